@@ -36,7 +36,11 @@ def extension(source: Path) -> Extension:
 
 setup(
     ext_modules=cythonize(
-        [extension(path) for package in ("opus", "multitree") for path in sorted(Path(package).rglob("*.pyx"))],
+        [
+            extension(path)
+            for package in ("opus", "multitree")
+            for path in sorted(Path(package).rglob("*.pyx"))
+        ],
         build_dir="build/sanitize" if SANITIZE else "build/cython",
         compiler_directives={
             "language_level": 3,

@@ -1,1 +1,49 @@
-"""Exact rule search."""
+"""Exact rule search, and the Cover rule learner. The names in `__all__` are the public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from opus import datasets
+from opus._version import __version__
+
+if TYPE_CHECKING:
+    from opus.conditions import Condition
+    from opus.cover import CoverClassifier
+    from opus.data.readers import read_table
+    from opus.features import RuleFeatures
+    from opus.modelfile import load
+    from opus.result import SearchResult
+    from opus.rules import Rule
+
+# Imported on first use, so that a search on arrays loads NumPy alone.
+_LAZY = {
+    "Condition": "opus.conditions",
+    "CoverClassifier": "opus.cover",
+    "Rule": "opus.rules",
+    "RuleFeatures": "opus.features",
+    "SearchResult": "opus.result",
+    "load": "opus.modelfile",
+    "read_table": "opus.data.readers",
+}
+
+__all__ = [
+    "Condition",
+    "CoverClassifier",
+    "Rule",
+    "RuleFeatures",
+    "SearchResult",
+    "__version__",
+    "datasets",
+    "load",
+    "read_table",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'opus' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

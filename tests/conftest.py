@@ -13,3 +13,12 @@ def data():
     if not datasets.DATA.is_dir():
         pytest.skip(datasets.MISSING)
     return datasets
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """A client of a real two-process Dask cluster on loopback."""
+    distributed = pytest.importorskip("distributed")
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**settings) as local, distributed.Client(local) as client:
+        yield client

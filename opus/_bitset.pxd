@@ -1,0 +1,35 @@
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+# kernels.h documents each entry.
+cdef extern from "kernels.h" nogil:
+    ctypedef struct Batch "opus_batch":
+        const uint64_t* matrix
+        size_t stride
+        const int32_t* rows
+        size_t n_rows
+        size_t n_words
+
+    ctypedef struct Kernels "opus_kernels":
+        const char* name
+        int64_t (*count)(const uint64_t* a, const uint64_t* b, size_t n_words) noexcept nogil
+        void (*count_many)(const uint64_t* cover, const Batch* batch, double* out) noexcept nogil
+        void (*weigh_many)(
+            const uint64_t* cover, const Batch* batch, const double* weights, double* out) noexcept nogil
+        void (*compress_many)(
+            const uint64_t* mask, const Batch* batch, uint64_t* out, size_t out_stride) noexcept nogil
+        void (*intersect)(uint64_t* out, const uint64_t* a, const uint64_t* b, size_t n_words) noexcept nogil
+        bint (*subset)(const uint64_t* a, const uint64_t* b, size_t n_words) noexcept nogil
+        bint (*equal)(const uint64_t* a, const uint64_t* b, size_t n_words) noexcept nogil
+
+    # The index of the lowest set bit of a word that is not zero.
+    int lowest_bit "opus_lowest_bit"(uint64_t word) noexcept
+
+
+# The table chosen at import.
+cdef const Kernels* kernels() noexcept nogil
+
+# Bit j of out's row i is bit order[j] of matrix's row i, or 0 where order[j] is negative. `order` has
+# 64 * out_words entries, and `scratch` 64 * n_words.
+cdef void permute(
+    const uint64_t* matrix, size_t n_rows, size_t n_words, const int32_t* order,
+    uint64_t* out, size_t out_words, uint64_t* scratch) noexcept nogil

@@ -1,0 +1,77 @@
+"""Jobs on a Dask cluster. Dask schedules them, and reruns those of a worker that dies."""
+
+from __future__ import annotations
+
+import contextlib
+import pickle
+import threading
+import uuid
+from collections.abc import Iterable
+from typing import Any
+
+import distributed
+
+from opus._parallel import POLL_SECONDS, Job, stop_flag
+
+
+class _Shared(distributed.WorkerPlugin):
+    """Holds the shared data on each worker.
+
+    The scheduler keeps a plugin and hands it to every worker once, replacements included. Scattered data
+    would be lost with the last worker that held it.
+    """
+
+    def __init__(self, name: str, shared: Any) -> None:
+        self.name = name
+        self.pickled = pickle.dumps(shared, pickle.HIGHEST_PROTOCOL)
+
+    def setup(self, worker: Any) -> None:
+        self.stop = stop_flag()
+        self.lock = threading.Lock()
+
+    def teardown(self, worker: Any) -> None:
+        self.stop[0] = 1
+
+    def data(self) -> Any:
+        # Unpickled by the first job, since imports would stall the worker's event loop in setup().
+        with self.lock:
+            if self.pickled:
+                self.shared, self.pickled = pickle.loads(self.pickled), b""
+        return self.shared
+
+
+def _run(name: str, job: bytes) -> Any:
+    plugin: Any = distributed.get_worker().plugins.get(name)
+    if plugin is None:  # The pool has closed, and nobody waits for this job.
+        return None
+    function, item = pickle.loads(job)
+    return function(plugin.data(), item, plugin.stop)
+
+
+class Cluster:
+    """The counterpart of `Threads`. `size` is how many jobs to keep under way; Dask places them."""
+
+    remote = True
+
+    def __init__(self, client: distributed.Client, shared: Any, n_jobs: int) -> None:
+        self.size = n_jobs if n_jobs > 0 else max(1, sum(client.nthreads().values()) + 1 + n_jobs)
+        self._client = client
+        self._name = f"opus-{uuid.uuid4().hex}"
+        self._futures: list[Any] = []
+        client.register_plugin(_Shared(self._name, shared))
+
+    def submit(self, function: Job, item: Any) -> Any:
+        # As bytes, so that Dask does not look through the item for keys and tasks.
+        job = pickle.dumps((function, item), pickle.HIGHEST_PROTOCOL)
+        self._futures.append(
+            self._client.submit(_run, self._name, job, pure=False, priority=-len(self._futures))
+        )
+        return self._futures[-1]
+
+    def wait(self, pending: Iterable[Any]) -> None:
+        with contextlib.suppress(TimeoutError):
+            distributed.wait(list(pending), POLL_SECONDS, "FIRST_COMPLETED")
+
+    def close(self) -> None:
+        self._client.cancel(self._futures)
+        self._client.unregister_worker_plugin(self._name)

@@ -1,0 +1,13 @@
+/* x86-64 with the POPCNT instruction. */
+#include "kernels.h"
+#ifdef OPUS_X86
+#include <immintrin.h>
+
+#define TARGET OPUS_TARGET("popcnt")
+#define POPCOUNT _mm_popcnt_u64
+#include "loops.h"
+
+const opus_kernels opus_popcnt = {
+    "popcnt", count_words, count_many_words, weigh_many_words, compress_many, intersect, subset, equal,
+};
+#endif
