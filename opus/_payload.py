@@ -1,0 +1,141 @@
+"""What a model hands to its file, and the checks on what comes back.
+
+A payload is a dict of JSON values (no NaN or infinity) and numeric NumPy arrays. A model's
+`_from_payload` reads it through `Fields`, whose every method raises a ValueError that names the field.
+"""
+
+import math
+import reprlib
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+_LABEL_TYPES: dict[str, tuple[type, ...]] = {
+    "bool": (bool,),
+    "str": (str,),
+    "object": (str, bool, int, float),
+    **{f"{sign}int{bits}": (int,) for sign in ("", "u") for bits in (8, 16, 32, 64)},
+    **{f"float{bits}": (float,) for bits in (16, 32, 64)},
+    **{f"datetime64[{unit}]": (str,) for unit in ("D", "s", "ms", "us", "ns")},
+}
+
+
+def plain(value: Any) -> Any:
+    """A NumPy number or text as Python's own; anything else as it is."""
+    is_plain = isinstance(value, np.generic) and value.dtype.kind in "biufU"
+    return value.item() if is_plain else value
+
+
+def pack_labels(labels: np.ndarray) -> dict[str, Any]:
+    """Class labels, for `Fields.labels` to give back with the same dtype."""
+    dtype = "str" if labels.dtype.kind == "U" else labels.dtype.name
+    values = [plain(label) for label in (labels.astype(str) if labels.dtype.kind == "M" else labels)]
+    for value in values:
+        if type(value) not in _LABEL_TYPES.get(dtype, ()):
+            raise TypeError(
+                f"cannot save the class label {value!r}: a model file holds labels that are text, "
+                "numbers, booleans or datetime64"
+            )
+    return {"dtype": dtype, "values": values}
+
+
+class Fields:
+    """One JSON object of a model file, read with its types and ranges checked."""
+
+    def __init__(self, mapping: Any, where: str = "model") -> None:
+        if not isinstance(mapping, dict):
+            raise ValueError(f"{where} must be an object, not {reprlib.repr(mapping)}")
+        self.mapping: dict[str, Any] = mapping
+        self._where = where
+
+    def raw(self, name: str) -> Any:
+        """The field unchecked, for a reader that validates it itself."""
+        if name not in self.mapping:
+            raise ValueError(f"{self._where}.{name} is missing")
+        return self.mapping[name]
+
+    def is_null(self, name: str) -> bool:
+        """Whether an optional field is null or absent."""
+        return self.mapping.get(name) is None
+
+    def require(self, holds: Any, name: str, expected: str) -> None:
+        """Raise "<field> must be <expected>" unless `holds`."""
+        if not holds:
+            value = self.mapping.get(name)
+            found = "" if isinstance(value, np.ndarray) else f", not {reprlib.repr(value)}"
+            raise ValueError(f"{self._where}.{name} must be {expected}{found}")
+
+    def flag(self, name: str) -> bool:
+        value = self.raw(name)
+        self.require(isinstance(value, bool), name, "true or false")
+        return value
+
+    def integer(self, name: str, low: int = 0, high: int = 2**63 - 1) -> int:
+        """An integer with low <= value <= high."""
+        value = self.raw(name)
+        self.require(type(value) is int and low <= value <= high, name, f"an integer from {low} to {high}")
+        return value
+
+    def number(self, name: str, low: float = -math.inf, high: float = math.inf) -> float:
+        """A finite int or float, as stored, with low <= value <= high."""
+        value = self.raw(name)
+        self.require(type(value) in (int, float) and abs(value) < 1e308, name, "a finite number")
+        self.require(low <= value <= high, name, f"from {low} to {high}")
+        return value
+
+    def text(self, name: str, choices: Collection[str] | None = None) -> str:
+        value = self.raw(name)
+        self.require(isinstance(value, str), name, "text")
+        if choices is not None:
+            self.require(value in choices, name, f"one of {', '.join(choices)}")
+        return value
+
+    def items(self, name: str) -> list[Any]:
+        """A list whose items are not checked."""
+        value = self.raw(name)
+        self.require(isinstance(value, list), name, "a list")
+        return value
+
+    def child(self, name: str) -> "Fields":
+        return Fields(self.raw(name), f"{self._where}.{name}")
+
+    def children(self, name: str) -> list["Fields"]:
+        return [Fields(item, f"{self._where}.{name}[{i}]") for i, item in enumerate(self.items(name))]
+
+    def labels(self, name: str) -> np.ndarray:
+        """At least one label, all different, as written by `pack_labels`."""
+        packed = self.child(name)
+        dtype, values = packed.text("dtype", _LABEL_TYPES), packed.items("values")
+        fits = all(type(value) in _LABEL_TYPES[dtype] for value in values)
+        packed.require(values and fits, "values", f"one or more labels of type {dtype}")
+        packed.require(len(set(values)) == len(values), "values", "all different")
+        return np.array(values, dtype=dtype)
+
+    def array(
+        self,
+        name: str,
+        dtype: DTypeLike,
+        shape: tuple[int | None, ...] = (None,),
+        low: float = -math.inf,
+        high: float = math.inf,
+    ) -> np.ndarray:
+        """A C-contiguous array of `dtype`, all finite and with low <= value <= high.
+
+        None in `shape` admits any length. Integers may be stored in any integer type that holds them.
+        """
+        value, wanted = self.raw(name), np.dtype(dtype)
+        kinds = "iu" if wanted.kind in "iu" else wanted.kind
+        is_array = isinstance(value, np.ndarray) and value.dtype.kind in kinds
+        self.require(is_array, name, f"an array of {wanted}")
+        same_rank = value.ndim == len(shape)
+        fits = same_rank and all(n in (None, found) for n, found in zip(shape, value.shape, strict=True))
+        self.require(fits, name, f"of shape {shape}, not {value.shape}".replace("None", "any"))
+        if value.size and wanted.kind != "b":
+            limits: Any = np.finfo(wanted) if wanted.kind == "f" else np.iinfo(wanted)
+            low, high = max(low, plain(limits.min)), min(high, plain(limits.max))
+            # NaN fails both comparisons.
+            inside = low <= value.min().item() and value.max().item() <= high
+            self.require(inside, name, f"from {low} to {high} throughout")
+        return np.ascontiguousarray(value, dtype=wanted)

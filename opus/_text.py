@@ -1,0 +1,68 @@
+"""Conditions and figures as people read them."""
+
+import math
+from collections.abc import Sequence
+from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
+from typing import Any
+
+from opus.conditions import Condition
+
+
+def describe(conditions: Sequence[Condition]) -> str:
+    """A conjunction as one line."""
+    return " and ".join(clauses(conditions))
+
+
+def clauses(conditions: Sequence[Condition]) -> list[str]:
+    """The parts of a conjunction: two cuts on a column make one range, several `!=` one `not in`."""
+    return [_clause(group) for group in grouped(conditions)] or ["true"]
+
+
+def grouped(conditions: Sequence[Condition]) -> list[list[Condition]]:
+    """The conditions in order, but with each column's `!=` together, and its `>` before its `<=`."""
+    groups: dict[Any, list[Condition]] = {}
+    for i, condition in enumerate(conditions):
+        key: Any = i
+        if condition.operator == "!=":
+            key = (condition.column, "not in")
+        elif condition.operator in ("<=", ">"):
+            key = (condition.column, "range")
+            if any(other.operator == condition.operator for other in groups.get(key, ())):
+                key = i
+        groups.setdefault(key, []).append(condition)
+    return [sorted(group, key=lambda condition: condition.operator != ">") for group in groups.values()]
+
+
+def _clause(group: list[Condition]) -> str:
+    first = group[0]
+    if len(group) == 1:
+        return str(first)
+    if first.operator == ">":
+        return f"{show_value(first.value)} < {group[1]}"
+    return f"{first.column} not in {{{', '.join(show_value(c.value) for c in group)}}}"
+
+
+def show_value(value: Any) -> str:
+    return str(value)
+
+
+def show_number(number: float | None, digits: int = 4, round_up: bool = False) -> str:
+    """A figure to `digits` significant digits, but with its whole part in full. Bounds round up."""
+    if number is None or math.isnan(number):
+        return "-"
+    if math.isinf(number):
+        return str(float(number))
+    exact = Decimal(repr(float(number)))
+    ordinary = -5 <= exact.adjusted() < 15
+    precision = max(digits, exact.adjusted() + 1) if ordinary else digits
+    rounded = Context(precision, ROUND_CEILING if round_up else ROUND_HALF_EVEN).normalize(exact)
+    return format(rounded, ",f" if ordinary else "e") if rounded else "0"
+
+
+def show_share(share: float) -> str:
+    """A percentage, which reads 0.0% or 100.0% only if it is exactly that."""
+    if math.isnan(share):
+        return "-"
+    if 0 < share < 0.0005:
+        return f"{show_number(100 * share, digits=1)}%"
+    return f"{min(share, 0.999) if share < 1 else share:.1%}"

@@ -1,0 +1,94 @@
+"""What a search returns."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING
+
+from opus import display, export, export_records
+from opus.rules import Rule
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class SearchStats:
+    """The states examined, the seconds of the search alone, and what each pruning rule removed."""
+
+    states: int
+    seconds: float
+    pruned: dict[str, int]
+
+
+@dataclass(frozen=True, repr=False)
+class SearchResult:
+    """The rules that a search found, and what it proved about them. Print it for a table.
+
+    Attributes
+    ----------
+    rules : list of Rule
+        Best first; of several classes if every class was searched. Empty if nothing beats the empty cover.
+    optimal : bool
+        Whether the search ran to its proof.
+    upper_bound : float
+        No rule within the search's constraints has a higher value.
+    stop_reason : str or None
+        None if the search finished, else "time_limit", "max_states", "memory_limit" or "interrupted".
+    stats : SearchStats
+    objective : str
+        The name of what was maximised.
+    notes : tuple of str
+        What to know about the data, such as a column that was left out.
+    history : tuple of (seconds, best value, upper bound)
+        The search's progress.
+    binned : bool
+        Whether some possible cuts were left out, so that proof and bound hold for the cuts tried.
+    max_length : int or None
+        The length limit for which they hold.
+    """
+
+    rules: list[Rule]
+    optimal: bool
+    upper_bound: float
+    stop_reason: str | None
+    stats: SearchStats
+    _: KW_ONLY
+    objective: str
+    notes: tuple[str, ...] = ()
+    history: tuple[tuple[float, float, float], ...] = ()
+    binned: bool = False
+    max_length: int | None = None
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per rule, with its text and figures."""
+        return export_records.to_frame(self.rules)
+
+    def to_csv(self) -> str:
+        """The rows of `to_frame` as CSV text, in which no cell reads as a spreadsheet formula."""
+        return export_records.to_csv(self.rules)
+
+    def to_json(self) -> str:
+        """The rules, their conditions and what was proved, as strict JSON."""
+        return export_records.to_json(self)
+
+    def to_sql(self) -> str:
+        """A SQL CASE expression: the number, from 1, of the first rule that covers a row, else NULL."""
+        return export.sql_case([(rule.conditions, i) for i, rule in enumerate(self.rules, 1)], None)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the rules in coverage space; for a numeric target, their means against their sizes."""
+        from opus import plots
+
+        return plots.plot_rules(self.rules, ax)
+
+    def plot_progress(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the best value and the upper bound over time."""
+        from opus import plots
+
+        return plots.plot_progress(self, ax)
+
+    def __repr__(self) -> str:
+        return display.result_text(self)
+
+    def _repr_html_(self) -> str:
+        return display.result_html(self)

@@ -1,0 +1,175 @@
+"""A rule, and the figures that say how far to trust it."""
+
+import math
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from opus import export
+from opus._intervals import mean_interval, wilson_interval
+from opus._text import describe, show_number, show_value
+from opus.conditions import Condition, cover_of
+from opus.data.labels import check_weights, encode_labels, numeric_target
+
+
+@dataclass(frozen=True, repr=False)
+class Rule:
+    """A conjunction of conditions, with its counts on the rows that it was scored on.
+
+    Counts are integers, or sums of weights. A ratio with nothing to divide by is NaN.
+
+    Attributes
+    ----------
+    conditions : tuple of Condition
+        All must hold. An interval is two conditions; a rule without any covers every row.
+    target
+        The class sought, or None for a numeric target.
+    value : float
+        The objective's value.
+    pos, neg
+        The covered rows that are, and are not, of the target class. For a numeric target all rows count
+        as positive.
+    total_pos, total_neg
+        The same for all rows.
+    optimal : bool
+        Whether the search that found the rule ran to its proof.
+    p_value : float or None
+        From the permutation test, if one was asked for; corrected for the search.
+    mean, std, overall_mean : float or None
+        For a numeric target: its mean and standard deviation (ddof=0) in the covered rows, and its mean in
+        all rows.
+    effective_size : float or None
+        Kish's effective number of covered rows under weights; None stands for `pos + neg`.
+    """
+
+    conditions: tuple[Condition, ...]
+    target: Any
+    value: float
+    pos: float
+    neg: float
+    total_pos: float
+    total_neg: float
+    _: KW_ONLY
+    optimal: bool = False
+    p_value: float | None = None
+    mean: float | None = None
+    std: float | None = None
+    overall_mean: float | None = None
+    effective_size: float | None = None
+
+    @property
+    def coverage(self) -> float:
+        """The share of all rows that the rule covers."""
+        return _ratio(self.pos + self.neg, self.total_pos + self.total_neg)
+
+    @property
+    def precision(self) -> float:
+        """The share of covered rows that are of the target class; NaN for a numeric target."""
+        return _ratio(self.pos, self.pos + self.neg) if self.mean is None else math.nan
+
+    @property
+    def recall(self) -> float:
+        """The share of the target class that the rule covers; NaN for a numeric target."""
+        return _ratio(self.pos, self.total_pos) if self.mean is None else math.nan
+
+    @property
+    def lift(self) -> float:
+        """Precision over the class's share of all rows, or the covered mean over the overall mean."""
+        if self.mean is None:
+            return _ratio(self.precision, _ratio(self.total_pos, self.total_pos + self.total_neg))
+        return _ratio(self.mean, self.overall_mean or 0.0)
+
+    def confidence_interval(self, level: float = 0.95) -> tuple[float, float]:
+        """Wilson's interval for the precision, or Student's for the mean of a numeric target.
+
+        It is not corrected for the search, so it flatters a rule on the rows that the rule was chosen on.
+        `rule.evaluate(X_test, y_test).confidence_interval()` does not.
+        """
+        if not 0 < level < 1:
+            raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
+        size = self.pos + self.neg if self.effective_size is None else self.effective_size
+        if self.mean is None:
+            return wilson_interval(self.precision, size, level)
+        return mean_interval(self.mean, math.nan if self.std is None else self.std, size, level)
+
+    def covers(self, X: Any) -> np.ndarray:
+        """Which rows of X meet every condition, as a boolean array."""
+        return cover_of(self.conditions, X)
+
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> "Rule":
+        """The same rule with its counts, and so every figure, taken on other rows.
+
+        What only the search can tell is dropped: `value` is NaN, `optimal` False and `p_value` None.
+        """
+        covered = self.covers(X)
+        outcome = _is_target(y, self.target) if self.mean is None else numeric_target(y)
+        if len(outcome) != len(covered):
+            raise ValueError(f"X has {len(covered)} rows but y has {len(outcome)}")
+        weights = check_weights(sample_weight, len(covered))
+        mass = np.ones(len(covered), dtype=np.int64) if weights is None else weights
+        figures = (_class_figures if self.mean is None else _mean_figures)(covered, outcome, mass)
+        size = None if weights is None else _effective_size(weights[covered])
+        return replace(self, value=math.nan, optimal=False, p_value=None, effective_size=size, **figures)
+
+    def to_sql(self) -> str:
+        """A SQL condition that selects the rows of `covers`, where missing values are NULL."""
+        return export.sql_condition(self.conditions)
+
+    def to_python(self, name: str = "covers") -> str:
+        """The source of a function without dependencies that tells whether the rule covers one row."""
+        return export.python_predicate(self.conditions, name)
+
+    def __str__(self) -> str:
+        if self.mean is None:
+            outcome = show_value(self.target)
+            counts = f"pos {show_number(self.pos)}, neg {show_number(self.neg)}"
+        else:
+            outcome = f"mean {show_number(self.mean)}"
+            counts = f"size {show_number(self.pos)}, overall mean {show_number(self.overall_mean)}"
+        return f"if {describe(self.conditions)} then {outcome}  ({counts})"
+
+    def __repr__(self) -> str:
+        return f"<Rule: {self}>"
+
+
+def _ratio(top: float, bottom: float) -> float:
+    return float(top / bottom) if bottom else math.nan
+
+
+def _effective_size(weights: np.ndarray) -> float:
+    if not weights.any():
+        return 0.0
+    scaled = weights / weights.max()
+    return float(scaled.sum() ** 2 / (scaled @ scaled))
+
+
+def _is_target(y: Any, target: Any) -> np.ndarray:
+    classes, codes = encode_labels(y)
+    # Held-out rows may well lack the class, but labels of another type would make every row a negative.
+    if not any(isinstance(label, str) == isinstance(target, str) for label in classes):
+        raise ValueError(
+            f"the rule's class is {target!r}, but y holds labels such as {classes.tolist()[0]!r}"
+        )
+    return np.array([label == target for label in classes], dtype=bool)[codes]
+
+
+def _class_figures(covered: np.ndarray, positive: np.ndarray, mass: np.ndarray) -> dict[str, Any]:
+    return {
+        "pos": mass[covered & positive].sum().item(),
+        "neg": mass[covered & ~positive].sum().item(),
+        "total_pos": mass[positive].sum().item(),
+        "total_neg": mass[~positive].sum().item(),
+    }
+
+
+def _mean_figures(covered: np.ndarray, y: np.ndarray, mass: np.ndarray) -> dict[str, Any]:
+    size = mass[covered].sum().item()
+    mean = _ratio(mass[covered] @ y[covered], size)
+    return {
+        "pos": size,
+        "total_pos": mass.sum().item(),
+        "mean": mean,
+        "std": math.sqrt(_ratio(mass[covered] @ (y[covered] - mean) ** 2, size)),
+        "overall_mean": _ratio(mass @ y, mass.sum()),
+    }
