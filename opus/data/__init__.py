@@ -1,0 +1,1 @@
+"""From a user's table to small integer codes: frames, columns, schema, encoded table."""

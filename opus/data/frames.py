@@ -1,0 +1,168 @@
+"""Any table as named columns, converted one at a time so that the whole is never copied."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from opus.data.columns import Column, from_array, from_pandas, from_series
+from opus.data.values import Name, listing, plain_name
+
+
+@dataclass(frozen=True)
+class Frame:
+    names: tuple[Name, ...]  # positions, if the table has no names
+    n_rows: int
+    read: Callable[[int], Column]
+
+    @cached_property
+    def _positions(self) -> dict[Name, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def position(self, name: Name) -> int:
+        """Where a column is. An integer that is not a name is a position."""
+        if name in self._positions:
+            return self._positions[name]
+        if isinstance(name, int) and 0 <= name < len(self.names):
+            return name
+        raise ValueError(f"there is no column {name!r}; the columns are {listing(self.names)}")
+
+    def aligned(self, names: tuple[Name, ...]) -> "Frame":
+        """These columns: by name if both sides have names, else by position."""
+        if names == self.names:
+            return self
+        absent = [name for name in names if name not in self._positions]
+        if not absent and not _are_positions(self.names):
+            positions = [self._positions[name] for name in names]
+            return Frame(names, self.n_rows, lambda index: self.read(positions[index]))
+        if not _are_positions(self.names) and not _are_positions(names):
+            raise ValueError(f"X lacks these columns: {listing(absent)}")
+        if len(names) != len(self.names):
+            raise ValueError(f"X has {len(self.names)} columns, but {len(names)} are expected")
+        return replace(self, names=names)
+
+
+def _are_positions(names: tuple[Name, ...]) -> bool:
+    return names == tuple(range(len(names)))
+
+
+@contextmanager
+def blame(subject: str) -> Iterator[None]:
+    """Says in an error about values whose they are."""
+    try:
+        yield
+    except TypeError as error:
+        raise TypeError(f"{subject}: {error}") from None
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{subject}: {error}") from None
+
+
+def _is(thing: Any, module: str, *classes: str) -> bool:
+    """`isinstance` that imports nothing: an object's library is loaded already."""
+    return isinstance(thing, tuple(getattr(sys.modules.get(module), name, ()) for name in classes))
+
+
+def as_frame(X: Any) -> Frame:
+    """A view of a data frame, an array, a sparse matrix, a list of rows or a dictionary of columns."""
+    if isinstance(X, Frame):
+        return X
+    if _is(X, "pandas", "DataFrame"):
+        return _named(X.columns.tolist(), len(X), lambda index: from_pandas(X.iloc[:, index]))
+    if _is(X, "scipy.sparse", "sparray", "spmatrix"):
+        return _from_sparse(X)
+    if isinstance(X, Mapping):
+        return _from_mapping(X)
+    if isinstance(X, str | bytes) or hasattr(X, "__fspath__"):
+        raise TypeError(f"X must be a table, not {X!r:.60}; opus.read_table reads one from a file")
+    if not isinstance(X, np.ndarray | Sequence):
+        import narwhals as nw
+
+        table = nw.from_native(X, pass_through=True)
+        if isinstance(table, nw.LazyFrame):
+            raise TypeError("X is a lazy frame: collect it first")
+        if isinstance(table, nw.DataFrame):
+            names = table.columns
+            return _named(names, len(table), lambda index: from_series(table[names[index]].to_native()))
+    return _from_rows(X)
+
+
+def _named(names: Sequence[Any], n_rows: int, read: Callable[[int], Column]) -> Frame:
+    plain = tuple(name if type(name) is str else plain_name(name) for name in names)
+    if len(set(plain)) < len(plain):
+        twice = [name for name, count in Counter(plain).items() if count > 1]
+        raise ValueError(f"duplicate column names: {listing(twice)}")
+    return Frame(plain, n_rows, read)
+
+
+def _check_two_dimensions(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"X must be a table of rows and columns, but has shape {shape}. "
+            "Reshape your data: X.reshape(-1, 1) is one column, X.reshape(1, -1) one row"
+        )
+
+
+def _from_sparse(X: Any) -> Frame:
+    _check_two_dimensions(X.shape)
+    matrix = X.tocsc()
+
+    def read(index: int) -> Column:
+        stored = slice(matrix.indptr[index], matrix.indptr[index + 1])
+        dense = np.zeros(matrix.shape[0], dtype=matrix.dtype)
+        np.add.at(dense, matrix.indices[stored], matrix.data[stored])  # repeated entries add up
+        return from_array(dense)
+
+    return Frame(tuple(range(matrix.shape[1])), matrix.shape[0], read)
+
+
+def _from_mapping(X: Mapping[Any, Any]) -> Frame:
+    columns = list(X.values())
+    lengths = sorted({len(column) for column in columns})
+    if len(lengths) > 1:
+        raise ValueError(f"the columns of X have unequal lengths: {listing(lengths)}")
+    return _named(list(X), max(lengths, default=0), lambda index: as_column(columns[index]))
+
+
+def _as_array(items: Any) -> np.ndarray:
+    """Lists keep their objects: NumPy would turn the numbers beside text into text."""
+    if isinstance(items, np.ma.MaskedArray):
+        return items
+    return np.asarray(items, dtype=object if isinstance(items, Sequence) else None)
+
+
+def _from_rows(X: Any) -> Frame:
+    array = _as_array(X)
+    if array.dtype.names and array.ndim == 1:
+        return _from_mapping({name: array[name] for name in array.dtype.names})
+    if array.shape == (0,):
+        raise ValueError("X has no rows")
+    if array.ndim == 0:
+        raise TypeError(f"X must be a data frame, an array or a list of rows, not {type(X).__name__}")
+    if array.ndim == 1 and isinstance(array[0], list | tuple | np.ndarray):
+        raise ValueError("the rows of X have unequal lengths")
+    _check_two_dimensions(array.shape)
+    return Frame(tuple(range(array.shape[1])), len(array), lambda index: from_array(array[:, index]))
+
+
+def as_column(items: Any) -> Column:
+    """A series of any library, an array or a list."""
+    if _is(items, "pandas", "Series"):
+        return from_pandas(items)
+    if _is(items, "pandas", "Categorical", "Index") or _is(items, "pandas.api.extensions", "ExtensionArray"):
+        return from_pandas(sys.modules["pandas"].Series(items))
+    if _is(items, "pyarrow", "Array"):
+        return from_series(sys.modules["pyarrow"].chunked_array([items]))
+    if _is(items, "polars", "Series") or _is(items, "pyarrow", "ChunkedArray"):
+        return from_series(items)
+    array = _as_array(items)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        found = f"shape {array.shape}" if array.ndim else type(items).__name__
+        raise ValueError(f"expected one value per row, but got {found}")
+    return from_array(array)

@@ -1,0 +1,76 @@
+"""Class labels, numeric targets and row weights."""
+
+from typing import Any
+
+import numpy as np
+
+from opus.data.columns import Column
+from opus.data.frames import as_column, blame
+from opus.data.values import listing, sort_key
+
+
+def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes that occur, and for each row the index of its class."""
+    found = _complete(y, "y").as_categories()
+    used = np.zeros(len(found.levels), dtype=bool)
+    used[found.index] = True
+    classes = sorted({found.levels[index] for index in np.flatnonzero(used).tolist()}, key=sort_key)  # type: ignore[arg-type]
+    codes = {label: code for code, label in enumerate(classes)}
+    per_level = [codes.get(level, 0) for level in found.levels]
+    return np.array(classes, dtype=_label_type(y, classes)), found.spread(per_level, 0, np.intp)
+
+
+def _label_type(y: Any, classes: list[Any]) -> Any:
+    """Labels come back in the NumPy type they came in; text from elsewhere as Python strings."""
+    dtype = getattr(y, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufUSM":
+        return dtype
+    return None if all(isinstance(label, int | float) for label in classes) else object
+
+
+def numeric_target(y: Any) -> np.ndarray:
+    return _finite_numbers(y, "a numeric target")
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    """One float64 per row, or None. The result may be the caller's own array: never write to it."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, int | float | np.number):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = _finite_numbers(sample_weight, "sample_weight")
+    if len(weights) != n_rows:
+        raise ValueError(f"sample_weight has {len(weights):,} values, but X has {n_rows:,} rows")
+    _refuse(weights < 0, "sample_weight is negative")
+    if n_rows and not weights.any():
+        raise ValueError("sample_weight is zero in every row: at least one weight must be positive")
+    with np.errstate(over="ignore"):
+        if np.isinf(weights.sum()):
+            raise ValueError("sample_weight is too large: its sum overflows")
+    return weights
+
+
+def _complete(items: Any, subject: str) -> Column:
+    with blame(subject):
+        column = as_column(items)
+    _refuse(column.missing(), f"{subject} is missing (NaN or None)")
+    return column
+
+
+def _finite_numbers(items: Any, subject: str) -> np.ndarray:
+    column = _complete(items, subject)
+    try:
+        found = column.as_quantities()
+    except TypeError as error:
+        raise ValueError(f"{subject} must be numeric: {error}") from None
+    if found.dates:
+        raise ValueError(f"{subject} must be numeric, but holds dates")
+    numbers = found.values.astype(np.float64, copy=False)
+    _refuse(np.isinf(numbers), f"{subject} is infinite")
+    return numbers
+
+
+def _refuse(rows: np.ndarray, problem: str) -> None:
+    if rows.any():
+        where = np.flatnonzero(rows).tolist()
+        raise ValueError(f"{problem} in row{'s' * (len(where) > 1)} {listing(where)} (counting from 0)")

@@ -1,0 +1,196 @@
+"""What was learned about each column from the training rows, and how values become codes.
+
+Code 0 is missing. A nominal value has 1 + its index in `values`, and an unseen one `len(values) + 1`.
+A number has 1 + the count of cuts below it, so `x <= cuts[i]` is `1 <= code <= i + 1`.
+"""
+
+import warnings
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from opus.data.columns import Column
+from opus.data.cuts import thresholds
+from opus.data.frames import as_frame, blame
+from opus.data.values import Cut, Name, Value, listing, sort_key, value_from_json, value_to_json
+
+
+@dataclass(frozen=True)
+class NominalColumn:
+    name: Name
+    values: tuple[Value, ...]  # sorted
+    has_missing: bool
+
+    @property
+    def n_codes(self) -> int:
+        """Training rows have codes below this; it is itself the code of an unseen value."""
+        return len(self.values) + 1
+
+    @property
+    def left_out(self) -> bool:
+        """An identifier: it is never read, and every row has code 0."""
+        return not self.values and not self.has_missing
+
+    @cached_property
+    def _codes(self) -> dict[Value | None, int]:
+        return {value: code for code, value in enumerate((None, *self.values))}
+
+    def encode(self, column: Column, out: np.ndarray, *, training: bool = False) -> None:
+        """In training only a row without weight can hold an unseen value; it gets code 0."""
+        found = column.as_categories()
+        unseen = 0 if training else self.n_codes
+        codes = [self._codes.get(level, unseen) for level in found.levels]
+        if self.n_codes in codes:
+            self._warn_of_other_type(found.levels)
+        out[:] = found.spread(codes, 0, out.dtype)
+
+    def _warn_of_other_type(self, levels: list[Value | None]) -> None:
+        present = [level for level in levels if level is not None]
+        ends = self.values[:1] + self.values[-1:]
+        if ends and {isinstance(level, str) for level in present}.isdisjoint(
+            isinstance(v, str) for v in ends
+        ):
+            warnings.warn(
+                f"column {self.name!r} held values such as {ends[0]!r} in training and now holds "
+                f"{present[0]!r}: text never equals a number, so all of them count as unseen",
+                stacklevel=2,
+            )
+
+
+@dataclass(frozen=True)
+class NumericColumn:
+    name: Name
+    cuts: tuple[Cut, ...]  # ascending; numbers, or dates
+    has_missing: bool
+    all_cuts: bool  # no possible cut was left out
+    dates: bool = False
+    _thresholds: dict[np.dtype, tuple[np.ndarray, int]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.cuts) + 2
+
+    def encode(self, column: Column, out: np.ndarray, *, training: bool = False) -> None:
+        found = column.as_quantities()
+        if found.dates != self.dates and not found.missing().all():
+            raise TypeError(
+                "expected dates, but found numbers" if self.dates else "expected numbers, not dates"
+            )
+        dtype = found.values.dtype
+        if dtype not in self._thresholds:
+            self._thresholds[dtype] = thresholds(self.cuts, dtype)
+        limits, n_below = self._thresholds[dtype]
+        out[:] = np.searchsorted(limits, found.values) + (1 + n_below)
+        out[found.missing()] = 0
+
+
+SchemaColumn = NominalColumn | NumericColumn
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[SchemaColumn, ...]
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def names(self) -> tuple[Name, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def dtype(self) -> np.dtype:
+        return np.result_type(np.uint8, *{code_type(column) for column in self.columns})
+
+    def position(self, name: Any) -> int:
+        """Where a column is, given its name or its position."""
+        if name in self.names:
+            return self.names.index(name)
+        if isinstance(name, int | np.integer) and 0 <= name < len(self.columns):
+            return int(name)
+        raise ValueError(f"there is no column {name!r}; the columns are {listing(self.names)}")
+
+    def encode(self, X: Any) -> "EncodedTable":
+        """Columns are matched by name if both sides have names, else by position."""
+        frame = as_frame(X).aligned(self.names)
+        codes = np.zeros((len(self.columns), frame.n_rows), dtype=self.dtype)
+        for index, column in enumerate(self.columns):
+            if not (isinstance(column, NominalColumn) and column.left_out):
+                with blame(f"column {column.name!r}"):
+                    column.encode(frame.read(index), codes[index])
+        return EncodedTable(self, codes)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"columns": [_column_to_dict(column) for column in self.columns], "notes": list(self.notes)}
+
+    @classmethod
+    def from_dict(cls, fields: Any) -> "Schema":
+        match fields:
+            case {"columns": list(columns), "notes": list(notes)} if all(type(note) is str for note in notes):
+                schema = cls(tuple(_column_from_dict(*item) for item in enumerate(columns)), tuple(notes))
+            case _:
+                raise ValueError("a schema needs a list of columns and a list of notes")
+        if not columns or len(set(schema.names)) < len(columns):
+            raise ValueError("a schema needs at least one column, and no two of the same name")
+        return schema
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedTable:
+    schema: Schema
+    codes: np.ndarray  # (n_columns, n_rows), C-contiguous, of `schema.dtype`
+
+    @property
+    def n_rows(self) -> int:
+        return self.codes.shape[1]
+
+
+def code_type(column: SchemaColumn) -> np.dtype:
+    """The smallest unsigned type that holds the column's codes, that of an unseen value included."""
+    return np.min_scalar_type(column.n_codes - isinstance(column, NumericColumn))
+
+
+def _column_to_dict(column: SchemaColumn) -> dict[str, Any]:
+    shared = {"name": column.name, "has_missing": column.has_missing}
+    if isinstance(column, NominalColumn):
+        return {**shared, "type": "nominal", "values": [value_to_json(value) for value in column.values]}
+    cuts = [value_to_json(cut) for cut in column.cuts]
+    return {
+        **shared,
+        "type": "date" if column.dates else "numeric",
+        "cuts": cuts,
+        "all_cuts": column.all_cuts,
+    }
+
+
+def _column_from_dict(position: int, fields: Any) -> SchemaColumn:
+    with blame(f"column {position} of the schema"):
+        match fields:
+            case {"name": str() | int() as name, "has_missing": bool(has_missing)} if type(name) is not bool:
+                pass
+            case _:
+                raise ValueError("it needs a name and has_missing")
+        match fields:
+            case {"type": "nominal", "values": list(values)}:
+                return NominalColumn(name, _ascending(values), has_missing)
+            case {"type": "numeric" | "date" as kind, "cuts": list(items), "all_cuts": bool(all_cuts)}:
+                cuts, dates = _ascending(items), kind == "date"
+                if not all(isinstance(cut, date) if dates else _is_finite(cut) for cut in cuts):
+                    raise ValueError(f"its cuts must be {'dates' if dates else 'finite numbers'}")
+                return NumericColumn(name, cuts, has_missing, all_cuts, dates)
+        raise ValueError("it must be nominal with values, or numeric or date with cuts and all_cuts")
+
+
+def _is_finite(cut: Any) -> bool:
+    return type(cut) in (int, float) and abs(cut) <= float(np.finfo(np.float64).max)
+
+
+def _ascending(items: list[Any]) -> tuple[Any, ...]:
+    values = tuple(value_from_json(item) for item in items)
+    if any(first >= second for first, second in pairwise(map(sort_key, values))):
+        raise ValueError("its values or cuts must be distinct and in ascending order")
+    return values

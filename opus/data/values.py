@@ -1,0 +1,127 @@
+"""Single names and values: their plain Python form, their order, their text and their JSON."""
+
+import math
+import numbers
+import re
+import sys
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+Name = str | int
+Value = str | bool | int | float | date
+Cut = int | float | date
+
+EPOCH = datetime(1970, 1, 1)
+MICROSECOND = timedelta(microseconds=1)
+DAY = 86_400_000_000  # in microseconds
+
+_NEEDS_QUOTES = re.compile(r"""^$|^[\s'"]|\s$|[=<>]\s|\s[=<>]|\s(and|is)\s""", re.IGNORECASE)
+
+
+def plain_name(name: Any) -> Name:
+    return int(name) if isinstance(name, numbers.Integral) else str(name)
+
+
+def is_missing(value: Any) -> bool:
+    """None, NaN, NaT or pandas' NA."""
+    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
+        return True
+    return isinstance(value, numbers.Number | date | np.datetime64) and bool(value != value)
+
+
+def plain_value(value: Any) -> Value | None:
+    """The one spelling of a value that does not depend on its dtype: 2.0 is 2, and missing is None."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if is_missing(value):
+        return None
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, timedelta | np.timedelta64):
+        return plain_number(float(np.timedelta64(value) / np.timedelta64(1, "s")))
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real | Decimal):
+        return plain_number(float(value))
+    if isinstance(value, date | np.datetime64):
+        return moment(microseconds(value), utc=getattr(value, "tzinfo", None) is not None)
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "backslashreplace")
+    if isinstance(value, time):
+        return value.isoformat()
+    raise TypeError(
+        f"each argument must be a string, a number, a boolean or a date, not {type(value).__name__}"
+    )
+
+
+def plain_number(number: float) -> int | float:
+    return int(number) if number.is_integer() and -(2.0**63) <= number < 2.0**64 else number
+
+
+def microseconds(value: date | np.datetime64) -> int:
+    """Since 1970, in UTC if there is a time zone. Rounding up keeps `value <= cut` exact for nanoseconds."""
+    if isinstance(value, np.datetime64):
+        floor = value.astype("datetime64[us]")
+        return int(floor.astype(np.int64)) + int(floor < value)
+    if not isinstance(value, datetime):
+        return (value - EPOCH.date()).days * DAY
+    return -(((EPOCH if value.tzinfo is None else EPOCH.replace(tzinfo=UTC)) - value) // MICROSECOND)
+
+
+def moment(count: int, *, utc: bool = False, timed: bool = False) -> date:
+    """The inverse of `microseconds`. A midnight without a time zone is a date, unless `timed`."""
+    value = EPOCH + count * MICROSECOND
+    if utc:
+        return value.replace(tzinfo=UTC)
+    return value if timed or count % DAY else value.date()
+
+
+def sort_key(value: Value) -> tuple[int, Any]:
+    """Numbers, then dates, then text."""
+    if isinstance(value, str):
+        return 2, value
+    return (1, microseconds(value)) if isinstance(value, date) else (0, value)
+
+
+def name_text(name: Name) -> str:
+    """A column as rules print it: position 3 is x3."""
+    return value_text(name) if isinstance(name, str) else f"x{name}"
+
+
+def value_text(value: Value | None) -> str:
+    """A value as rules print it, quoted only where it could be misread."""
+    if isinstance(value, str) and (_NEEDS_QUOTES.search(value) or not value.isprintable()):
+        return repr(value)
+    return str(value)
+
+
+def value_to_json(value: Value | None) -> Any:
+    if isinstance(value, date):
+        return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
+    if isinstance(value, float) and math.isinf(value):
+        return {"infinity": 1 if value > 0 else -1}
+    return value
+
+
+def value_from_json(item: Any) -> Value:
+    match item:
+        case str() | int():
+            return item
+        case float() if math.isfinite(item):
+            return item
+        case {"date": str(text)}:
+            return date.fromisoformat(text)
+        case {"datetime": str(text)}:
+            return datetime.fromisoformat(text)
+        case {"infinity": (1 | -1) as sign}:
+            return sign * math.inf
+    raise ValueError(f"not a value that a column can hold: {item!r:.60}")
+
+
+def listing(items: Any, limit: int = 8) -> str:
+    """The first few items, for a message."""
+    shown = ", ".join(f"{item!r:.40}" for item in items[:limit])
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
