@@ -7,18 +7,22 @@ A payload is a dict of JSON values (no NaN or infinity) and numeric NumPy arrays
 import math
 import reprlib
 from collections.abc import Collection
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from opus.data.values import plain_value, value_from_json, value_to_json
+
 _LABEL_TYPES: dict[str, tuple[type, ...]] = {
     "bool": (bool,),
     "str": (str,),
-    "object": (str, bool, int, float),
+    "bytes": (str,),
+    "object": (str, bool, int, float, date, datetime),
     **{f"{sign}int{bits}": (int,) for sign in ("", "u") for bits in (8, 16, 32, 64)},
-    **{f"float{bits}": (float,) for bits in (16, 32, 64)},
-    **{f"datetime64[{unit}]": (str,) for unit in ("D", "s", "ms", "us", "ns")},
+    **{f"float{bits}": (int, float) for bits in (16, 32, 64)},
+    **{f"datetime64[{unit}]": (date, datetime) for unit in ("Y", "M", "D", "h", "m", "s", "ms", "us", "ns")},
 }
 
 
@@ -30,15 +34,10 @@ def plain(value: Any) -> Any:
 
 def pack_labels(labels: np.ndarray) -> dict[str, Any]:
     """Class labels, for `Fields.labels` to give back with the same dtype."""
-    dtype = "str" if labels.dtype.kind == "U" else labels.dtype.name
-    values = [plain(label) for label in (labels.astype(str) if labels.dtype.kind == "M" else labels)]
-    for value in values:
-        if type(value) not in _LABEL_TYPES.get(dtype, ()):
-            raise TypeError(
-                f"cannot save the class label {value!r}: a model file holds labels that are text, "
-                "numbers, booleans or datetime64"
-            )
-    return {"dtype": dtype, "values": values}
+    dtype = {"U": "str", "S": "bytes"}.get(labels.dtype.kind, labels.dtype.name)
+    if dtype not in _LABEL_TYPES:
+        raise TypeError(f"a model file cannot hold class labels of type {dtype}")
+    return {"dtype": dtype, "values": [value_to_json(plain_value(label)) for label in labels]}
 
 
 class Fields:
@@ -107,11 +106,13 @@ class Fields:
     def labels(self, name: str) -> np.ndarray:
         """At least one label, all different, as written by `pack_labels`."""
         packed = self.child(name)
-        dtype, values = packed.text("dtype", _LABEL_TYPES), packed.items("values")
+        dtype = packed.text("dtype", _LABEL_TYPES)
+        values = [value_from_json(item) for item in packed.items("values")]
         fits = all(type(value) in _LABEL_TYPES[dtype] for value in values)
         packed.require(values and fits, "values", f"one or more labels of type {dtype}")
-        packed.require(len(set(values)) == len(values), "values", "all different")
-        return np.array(values, dtype=dtype)
+        labels = np.array(values, dtype=dtype)
+        packed.require(len(set(labels.tolist())) == len(values), "values", "all different")
+        return labels
 
     def array(
         self,

@@ -6,6 +6,7 @@ from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
 from opus.conditions import Condition
+from opus.data.values import name_text, plain_value, value_text
 
 
 def describe(conditions: Sequence[Condition]) -> str:
@@ -38,12 +39,17 @@ def _clause(group: list[Condition]) -> str:
     if len(group) == 1:
         return str(first)
     if first.operator == ">":
-        return f"{show_value(first.value)} < {group[1]}"
-    return f"{first.column} not in {{{', '.join(show_value(c.value) for c in group)}}}"
+        return f"{value_text(first.value)} < {group[1]}"
+    return f"{name_text(first.column)} not in {{{', '.join(_member(c.value) for c in group)}}}"
+
+
+def _member(value: Any) -> str:
+    return repr(value) if isinstance(value, str) and set(value) & set(",{}") else value_text(value)
 
 
 def show_value(value: Any) -> str:
-    return str(value)
+    """A class label or a column's value, quoted only where it could be misread."""
+    return value_text(plain_value(value))
 
 
 def show_number(number: float | None, digits: int = 4, round_up: bool = False) -> str:

@@ -11,6 +11,7 @@ from opus._intervals import mean_interval, wilson_interval
 from opus._text import describe, show_number, show_value
 from opus.conditions import Condition, cover_of
 from opus.data.labels import check_weights, encode_labels, numeric_target
+from opus.data.values import listing, plain_value
 
 
 @dataclass(frozen=True, repr=False)
@@ -146,12 +147,11 @@ def _effective_size(weights: np.ndarray) -> float:
 
 def _is_target(y: Any, target: Any) -> np.ndarray:
     classes, codes = encode_labels(y)
+    labels, target = [plain_value(label) for label in classes], plain_value(target)
     # Held-out rows may well lack the class, but labels of another type would make every row a negative.
-    if not any(isinstance(label, str) == isinstance(target, str) for label in classes):
-        raise ValueError(
-            f"the rule's class is {target!r}, but y holds labels such as {classes.tolist()[0]!r}"
-        )
-    return np.array([label == target for label in classes], dtype=bool)[codes]
+    if labels and all(isinstance(label, str) != isinstance(target, str) for label in labels):
+        raise ValueError(f"the rule's class is {target!r}, but y holds {listing(labels)}")
+    return np.array([label == target for label in labels], dtype=bool)[codes]
 
 
 def _class_figures(covered: np.ndarray, positive: np.ndarray, mass: np.ndarray) -> dict[str, Any]:
