@@ -115,9 +115,17 @@ def as_condition(condition: Any, schema: Schema) -> Condition:
     elif not isinstance(condition, Condition):
         raise TypeError(f'a condition is a Condition, a tuple or text such as "age > 30", not {condition!r}')
     column = schema.columns[schema.position(condition.column)]
-    if condition.operator in ("<=", ">") and isinstance(column, NominalColumn):
-        raise ValueError(f"{condition}: column {column.name!r} is nominal, so use = or !=")
+    if isinstance(column, NominalColumn) and condition.value is not None:
+        if condition.operator in ("<=", ">"):
+            raise ValueError(f"{condition}: column {column.name!r} is nominal, so use = or !=")
+        if condition.value not in column.values:
+            raise _no_such_value(condition.value, column)
     return Condition(column.name, condition.operator, condition.value)
+
+
+def _no_such_value(value: Value, column: NominalColumn) -> ValueError:
+    found = "it was left out as an identifier" if column.left_out else f"it has {listing(column.values)}"
+    return ValueError(f"column {column.name!r} has no value {value!r}; {found}")
 
 
 _TEST = re.compile(r"\s*(?:(!=|<=|>=|==|=|<|>)\s*(.+)|(is missing|is not missing))", re.DOTALL)
@@ -150,7 +158,7 @@ def _parse_value(text: str, column: SchemaColumn) -> Value:
         for value in column.values:
             if text in (str(value), repr(value), f'"{value}"'):
                 return value
-        raise ValueError(f"column {column.name!r} has no value {text!r}; it has {listing(column.values)}")
+        raise _no_such_value(text, column)
     readers: Any = (date.fromisoformat, datetime.fromisoformat) if column.dates else (int, float)
     for read in readers:
         try:

@@ -1,64 +1,64 @@
 """Where a numeric column is cut, and the shortest way to write each cut."""
 
+import heapq
 import math
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from opus.data import _bins
 from opus.data.values import DAY, Cut, microseconds, moment, plain_number
 
 _LARGEST = float(np.finfo(np.float64).max)
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)
 
 
-def choose_gaps(weights: np.ndarray, n_cuts: int | None) -> np.ndarray:
+def choose_gaps(weights: np.ndarray, n_cuts: int | None) -> Sequence[int]:
     """The gaps to cut, given the weight of each distinct value; gap i lies between values i and i + 1.
 
     A value that would fill a bin alone gets its own, and the others share the remaining cuts evenly.
     """
     if n_cuts is None or len(weights) <= n_cuts + 1:
-        return np.arange(len(weights) - 1)
-    forced = _gaps_around_heavy_values(weights, n_cuts)
-    runs = np.split(weights, forced + 1)
-    starts = [0, *(forced + 1).tolist()]
-    shares = _apportion(runs, n_cuts - len(forced))
-    free = [start + _quantiles(run, n) for start, run, n in zip(starts, runs, shares, strict=True) if n]
-    return np.sort(np.concatenate([forced, *free]))
+        return range(len(weights) - 1)
+    around = (gap for value in _heavy_values(weights, n_cuts + 1) for gap in (value - 1, value))
+    gaps = sorted([gap for gap in dict.fromkeys(around) if 0 <= gap < len(weights) - 1][:n_cuts])
+    starts = [0, *(gap + 1 for gap in gaps)]
+    runs = [weights[start:stop] for start, stop in pairwise([*starts, len(weights)])]
+    totals = np.add.reduceat(weights, starts, dtype=weights.dtype).tolist()
+    shares = _apportion(totals, [len(run) - 1 for run in runs], n_cuts - len(gaps))
+    for start, run, total, share in zip(starts, runs, totals, shares, strict=True):
+        if share:
+            gaps += [start + gap for gap in _bins.even_gaps(run, total, share)]
+    return sorted(gaps)
 
 
-def _gaps_around_heavy_values(weights: np.ndarray, n_cuts: int) -> np.ndarray:
-    floor = np.partition(weights, -n_cuts)[-n_cuts]
-    above = np.flatnonzero(weights > floor)
-    rest, gaps = float(weights.sum()), {}
-    for rank, value in enumerate(above[np.argsort(-weights[above], kind="stable")].tolist()):
-        if weights[value] * (n_cuts + 1 - rank) < rest:
-            break
-        rest -= weights[value]
-        gaps.update({gap: None for gap in (value - 1, value) if 0 <= gap < len(weights) - 1})
-    return np.array(sorted(list(gaps)[:n_cuts]), dtype=np.intp)
+def _heavy_values(weights: np.ndarray, n_bins: int) -> list[int]:
+    """Heaviest first. Setting one aside makes the other bins lighter, so that more may qualify."""
+    total, heavy = int(weights.sum()), np.empty(0, dtype=np.intp)
+    while True:
+        rest, n_shared = total - int(weights[heavy].sum()), n_bins - len(heavy)
+        found = np.flatnonzero(weights >= rest / n_shared)
+        if len(found) <= len(heavy) or len(found) >= n_bins:
+            return sorted(heavy.tolist(), key=lambda value: -int(weights[value]))
+        heavy = found
 
 
-def _apportion(runs: list[np.ndarray], n_cuts: int) -> list[int]:
-    """Each cut goes to the run whose bins are heaviest."""
-    if len(runs) == 1:
+def _apportion(totals: list[float], room: list[int], n_cuts: int) -> list[int]:
+    """Each cut goes to the run whose bins are heaviest, among those with a gap to spare."""
+    if len(totals) == 1:
         return [n_cuts]
-    bins = [run.sum() / np.arange(1, min(len(run), n_cuts + 1)) for run in runs]
-    owners = np.repeat(np.arange(len(runs)), [len(sizes) for sizes in bins])
-    heaviest = np.argsort(-np.concatenate(bins), kind="stable")[:n_cuts]
-    return np.bincount(owners[heaviest], minlength=len(runs)).tolist()
-
-
-def _quantiles(weights: np.ndarray, n_cuts: int) -> np.ndarray:
-    """The gaps nearest to equal shares of the weight, pushed apart where they coincide."""
-    below = np.cumsum(weights)
-    steps = np.arange(n_cuts)
-    targets = (steps + 1.0) * below[-1] / (n_cuts + 1)
-    gaps = np.searchsorted(below, targets)
-    gaps -= below[gaps] - targets > weights[gaps] / 2
-    return np.clip(np.maximum.accumulate(gaps - steps), 0, len(weights) - 1 - n_cuts) + steps
+    shares = [0] * len(totals)
+    queue = sorted((-total, run) for run, total in enumerate(totals) if room[run])
+    for _ in range(n_cuts):
+        _, run = heapq.heappop(queue)
+        shares[run] += 1
+        if shares[run] < room[run]:
+            heapq.heappush(queue, (-totals[run] / (shares[run] + 1), run))
+    return shares
 
 
 def shortest_decimal(low: float, high: float) -> int | float:
@@ -117,26 +117,30 @@ def roundest_moment(low: int, high: int) -> int:
     return middle
 
 
-def write_cuts(distinct: np.ndarray, gaps: np.ndarray, *, dates: bool, utc: bool) -> tuple[Cut, ...]:
+def write_cuts(distinct: np.ndarray, gaps: Sequence[int], *, dates: bool, utc: bool) -> tuple[Cut, ...]:
     """One cut in each of these gaps between the sorted distinct values."""
-    pairs = zip(distinct[gaps].tolist(), distinct[gaps + 1].tolist(), strict=True)
     if dates:
         timed = bool((distinct % DAY).any())
-        return tuple(moment(roundest_moment(*pair), utc=utc, timed=timed) for pair in pairs)
+        counts = (roundest_moment(*distinct[gap : gap + 2].tolist()) for gap in gaps)
+        return tuple(moment(count, utc=utc, timed=timed) for count in counts)
+    cuts = [
+        shortest_decimal(*distinct[gap : gap + 2].tolist()) if cut is None else cut
+        for gap, cut in zip(gaps, _bins.ordinary_cuts(distinct, gaps), strict=True)
+    ]
     # No finite number lies between minus infinity and the lowest float.
-    return tuple(cut for pair in pairs if (cut := shortest_decimal(*pair)) != -math.inf)
+    return tuple(cuts[1:] if cuts[:1] == [-math.inf] else cuts)
 
 
 def thresholds(cuts: Sequence[Any], dtype: np.dtype) -> tuple[np.ndarray, int]:
     """The cuts rounded down to a dtype, which keeps `x <= cut` exact for every x of that dtype.
 
-    The cuts below all values of the dtype are left out, and counted in the second result.
+    Cuts below all values of the dtype are left out; the second result is the lowest code that remains.
     """
-    numbers = [microseconds(cut) if isinstance(cut, date | datetime) else cut for cut in cuts]
+    numbers = [microseconds(cut) if isinstance(cut, date) else cut for cut in cuts]
     if dtype.kind == "f":
         rounded = [float(n) if float(n) <= n else math.nextafter(float(n), -math.inf) for n in numbers]
-        return np.array(rounded, dtype=dtype), 0
+        return np.array(rounded, dtype=dtype), 1
     limits = np.iinfo(dtype)
     lowest, highest = limits.min, limits.max
     floors = [math.floor(min(number, highest)) for number in numbers if number >= lowest]
-    return np.array(floors, dtype=dtype), len(numbers) - len(floors)
+    return np.array(floors, dtype=dtype), 1 + len(numbers) - len(floors)

@@ -1,8 +1,7 @@
 """Any table as named columns, converted one at a time so that the whole is never copied."""
 
-import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from opus.data.columns import Column, from_array, from_pandas, from_series
+from opus.data.columns import Column
+from opus.data.convert import as_array, as_column, is_a
 from opus.data.values import Name, listing, plain_name
 
 
@@ -18,7 +18,12 @@ from opus.data.values import Name, listing, plain_name
 class Frame:
     names: tuple[Name, ...]  # positions, if the table has no names
     n_rows: int
-    read: Callable[[int], Column]
+    series: Callable[[int], Any]  # the column at a position, as its own library has it
+
+    def read(self, position: int, n_rows: int | None = None) -> Column:
+        """A column, or only its first rows."""
+        series = self.series(position)
+        return as_column(series if n_rows is None else getattr(series, "iloc", series)[:n_rows])
 
     @cached_property
     def _positions(self) -> dict[Name, int]:
@@ -39,7 +44,7 @@ class Frame:
         absent = [name for name in names if name not in self._positions]
         if not absent and not _are_positions(self.names):
             positions = [self._positions[name] for name in names]
-            return Frame(names, self.n_rows, lambda index: self.read(positions[index]))
+            return Frame(names, self.n_rows, lambda index: self.series(positions[index]))
         if not _are_positions(self.names) and not _are_positions(names):
             raise ValueError(f"X lacks these columns: {listing(absent)}")
         if len(names) != len(self.names):
@@ -62,18 +67,15 @@ def blame(subject: str) -> Iterator[None]:
         raise ValueError(f"{subject}: {error}") from None
 
 
-def _is(thing: Any, module: str, *classes: str) -> bool:
-    """`isinstance` that imports nothing: an object's library is loaded already."""
-    return isinstance(thing, tuple(getattr(sys.modules.get(module), name, ()) for name in classes))
-
-
 def as_frame(X: Any) -> Frame:
     """A view of a data frame, an array, a sparse matrix, a list of rows or a dictionary of columns."""
     if isinstance(X, Frame):
         return X
-    if _is(X, "pandas", "DataFrame"):
-        return _named(X.columns.tolist(), len(X), lambda index: from_pandas(X.iloc[:, index]))
-    if _is(X, "scipy.sparse", "sparray", "spmatrix"):
+    if is_a(X, "pandas", "DataFrame"):
+        return _named(X.columns.tolist(), len(X), lambda index: X.iloc[:, index])
+    if is_a(X, "pyarrow", "Table", "RecordBatch"):
+        return _named(X.schema.names, X.num_rows, X.column)
+    if is_a(X, "scipy.sparse", "sparray", "spmatrix"):
         return _from_sparse(X)
     if isinstance(X, Mapping):
         return _from_mapping(X)
@@ -87,16 +89,16 @@ def as_frame(X: Any) -> Frame:
             raise TypeError("X is a lazy frame: collect it first")
         if isinstance(table, nw.DataFrame):
             names = table.columns
-            return _named(names, len(table), lambda index: from_series(table[names[index]].to_native()))
+            return _named(names, len(table), lambda index: table[names[index]])
     return _from_rows(X)
 
 
-def _named(names: Sequence[Any], n_rows: int, read: Callable[[int], Column]) -> Frame:
+def _named(names: Sequence[Any], n_rows: int, series: Callable[[int], Any]) -> Frame:
     plain = tuple(name if type(name) is str else plain_name(name) for name in names)
     if len(set(plain)) < len(plain):
         twice = [name for name, count in Counter(plain).items() if count > 1]
         raise ValueError(f"duplicate column names: {listing(twice)}")
-    return Frame(plain, n_rows, read)
+    return Frame(plain, n_rows, series)
 
 
 def _check_two_dimensions(shape: tuple[int, ...]) -> None:
@@ -111,32 +113,28 @@ def _from_sparse(X: Any) -> Frame:
     _check_two_dimensions(X.shape)
     matrix = X.tocsc()
 
-    def read(index: int) -> Column:
+    def densify(index: int) -> np.ndarray:
         stored = slice(matrix.indptr[index], matrix.indptr[index + 1])
         dense = np.zeros(matrix.shape[0], dtype=matrix.dtype)
         np.add.at(dense, matrix.indices[stored], matrix.data[stored])  # repeated entries add up
-        return from_array(dense)
+        return dense
 
-    return Frame(tuple(range(matrix.shape[1])), matrix.shape[0], read)
+    return Frame(tuple(range(matrix.shape[1])), matrix.shape[0], densify)
 
 
 def _from_mapping(X: Mapping[Any, Any]) -> Frame:
     columns = list(X.values())
+    for name, column in X.items():
+        if isinstance(column, str) or not isinstance(column, Sized):
+            raise TypeError(f"column {name!r} must hold one value per row, but is {column!r:.40}")
     lengths = sorted({len(column) for column in columns})
     if len(lengths) > 1:
         raise ValueError(f"the columns of X have unequal lengths: {listing(lengths)}")
-    return _named(list(X), max(lengths, default=0), lambda index: as_column(columns[index]))
-
-
-def _as_array(items: Any) -> np.ndarray:
-    """Lists keep their objects: NumPy would turn the numbers beside text into text."""
-    if isinstance(items, np.ma.MaskedArray):
-        return items
-    return np.asarray(items, dtype=object if isinstance(items, Sequence) else None)
+    return _named(list(X), max(lengths, default=0), columns.__getitem__)
 
 
 def _from_rows(X: Any) -> Frame:
-    array = _as_array(X)
+    array = as_array(X)
     if array.dtype.names and array.ndim == 1:
         return _from_mapping({name: array[name] for name in array.dtype.names})
     if array.shape == (0,):
@@ -146,23 +144,4 @@ def _from_rows(X: Any) -> Frame:
     if array.ndim == 1 and isinstance(array[0], list | tuple | np.ndarray):
         raise ValueError("the rows of X have unequal lengths")
     _check_two_dimensions(array.shape)
-    return Frame(tuple(range(array.shape[1])), len(array), lambda index: from_array(array[:, index]))
-
-
-def as_column(items: Any) -> Column:
-    """A series of any library, an array or a list."""
-    if _is(items, "pandas", "Series"):
-        return from_pandas(items)
-    if _is(items, "pandas", "Categorical", "Index") or _is(items, "pandas.api.extensions", "ExtensionArray"):
-        return from_pandas(sys.modules["pandas"].Series(items))
-    if _is(items, "pyarrow", "Array"):
-        return from_series(sys.modules["pyarrow"].chunked_array([items]))
-    if _is(items, "polars", "Series") or _is(items, "pyarrow", "ChunkedArray"):
-        return from_series(items)
-    array = _as_array(items)
-    if array.ndim == 2 and array.shape[1] == 1:
-        array = array[:, 0]
-    if array.ndim != 1:
-        found = f"shape {array.shape}" if array.ndim else type(items).__name__
-        raise ValueError(f"expected one value per row, but got {found}")
-    return from_array(array)
+    return Frame(tuple(range(array.shape[1])), len(array), lambda index: array[:, index])

@@ -5,16 +5,15 @@ from typing import Any
 import numpy as np
 
 from opus.data.columns import Column
-from opus.data.frames import as_column, blame
+from opus.data.convert import as_column
+from opus.data.frames import blame
 from opus.data.values import listing, sort_key
 
 
 def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes that occur, and for each row the index of its class."""
     found = _complete(y, "y").as_categories()
-    used = np.zeros(len(found.levels), dtype=bool)
-    used[found.index] = True
-    classes = sorted({found.levels[index] for index in np.flatnonzero(used).tolist()}, key=sort_key)  # type: ignore[arg-type]
+    classes = sorted(found.occurring(), key=sort_key)
     codes = {label: code for code, label in enumerate(classes)}
     per_level = [codes.get(level, 0) for level in found.levels]
     return np.array(classes, dtype=_label_type(y, classes)), found.spread(per_level, 0, np.intp)
@@ -23,9 +22,12 @@ def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
 def _label_type(y: Any, classes: list[Any]) -> Any:
     """Labels come back in the NumPy type they came in; text from elsewhere as Python strings."""
     dtype = getattr(y, "dtype", None)
-    if isinstance(dtype, np.dtype) and dtype.kind in "biufUSM":
+    dtype = getattr(dtype, "numpy_dtype", dtype)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufSM":
         return dtype
-    return None if all(isinstance(label, int | float) for label in classes) else object
+    if isinstance(y, np.ndarray) and y.dtype.kind == "U":
+        return y.dtype
+    return None if all(isinstance(label, int | float) and abs(label) < 2**63 for label in classes) else object
 
 
 def numeric_target(y: Any) -> np.ndarray:

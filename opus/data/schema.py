@@ -46,7 +46,7 @@ class NominalColumn:
         codes = [self._codes.get(level, unseen) for level in found.levels]
         if self.n_codes in codes:
             self._warn_of_other_type(found.levels)
-        out[:] = found.spread(codes, 0, out.dtype)
+        found.spread(codes, 0, out.dtype, out)
 
     def _warn_of_other_type(self, levels: list[Value | None]) -> None:
         present = [level for level in levels if level is not None]
@@ -85,9 +85,7 @@ class NumericColumn:
         dtype = found.values.dtype
         if dtype not in self._thresholds:
             self._thresholds[dtype] = thresholds(self.cuts, dtype)
-        limits, n_below = self._thresholds[dtype]
-        out[:] = np.searchsorted(limits, found.values) + (1 + n_below)
-        out[found.missing()] = 0
+        found.bin(*self._thresholds[dtype], out)
 
 
 SchemaColumn = NominalColumn | NumericColumn

@@ -18,6 +18,7 @@ __all__ = ["EncodedTable", "fit_table"]
 # Text with up to FEW_VALUES distinct values is never an identifier; with over MANY_VALUES it always is.
 FEW_VALUES = 50
 MANY_VALUES = 10_000
+GLANCE = 3 * MANY_VALUES  # rows that betray most identifiers, before millions of strings are made
 
 
 def fit_table(
@@ -29,33 +30,69 @@ def fit_table(
     everything = isinstance(categorical, str) and categorical == "all"
     named = set() if everything else {frame.position(plain_name(name)) for name in as_list(categorical)}
     weights = check_weights(weights, frame.n_rows)
-    # Normalised weights must not make an ordinary column look as if each value had a row of its own.
-    size = frame.n_rows if weights is None else round(float(np.maximum(weights, weights > 0).sum()))
-    weights = None if weights is None else _summable(weights)
-
-    codes = np.zeros((len(frame.names), frame.n_rows), dtype=np.uint8)
-    columns: list[SchemaColumn] = []
-    notes = []
-    for index, name in enumerate(frame.names):
+    fitter = _ColumnFitter(frame, max_bins, weights)
+    columns, notes = [], []
+    for position, name in enumerate(frame.names):
         with blame(f"column {name!r}"):
-            found = frame.read(index)
-            column: SchemaColumn
-            if isinstance(found, Quantities) and not everything and index not in named:
-                column = _fit_numeric(name, found, weights, max_bins)
-            else:
-                found = found.as_categories()
-                column = _fit_nominal(name, found, weights)
-                if index not in named and _is_identifier(column, size):
-                    notes.append(
-                        f"column {name!r} was left out: with {len(column.values):,} distinct values it "
-                        "looks like an identifier (name it as categorical to keep it)"
-                    )
-                    columns.append(NominalColumn(name, (), has_missing=False))
-                    continue
-            codes = codes.astype(np.promote_types(codes.dtype, code_type(column)), copy=False)
-            column.encode(found, codes[index], training=True)
-            columns.append(column)
-    return EncodedTable(Schema(tuple(columns), tuple(notes)), codes)
+            column = fitter.fit(position, nominal=everything or position in named, keep=position in named)
+        if column is None:
+            notes.append(
+                f"column {name!r} was left out: with over {fitter.most_values:,} distinct values it looks "
+                "like an identifier (name it as categorical to keep it)"
+            )
+        columns.append(column or NominalColumn(name, (), has_missing=False))
+    return EncodedTable(Schema(tuple(columns), tuple(notes)), fitter.codes)
+
+
+class _ColumnFitter:
+    """Describes one column at a time and fills in its row of `codes`."""
+
+    def __init__(self, frame: Frame, max_bins: int | None, weights: np.ndarray | None) -> None:
+        self.frame = frame
+        self.max_bins = None if max_bins is None else int(max_bins)
+        self.weights = None if weights is None else _summable(weights)
+        # A row counts at least once, or normalised weights would make any text look like an identifier.
+        size = frame.n_rows if weights is None else int(np.maximum(weights, weights > 0).sum())
+        self.most_values = min(max(FEW_VALUES, size // 2), MANY_VALUES)
+        self.codes = np.zeros((len(frame.names), frame.n_rows), dtype=np.uint8)
+
+    def fit(self, position: int, *, nominal: bool, keep: bool) -> SchemaColumn | None:
+        """None for an identifier, unless it is to be kept."""
+        if not keep and self.frame.n_rows > 10 * GLANCE:
+            head = self.frame.read(position, GLANCE)
+            if isinstance(head, Categories) and self._is_identifier(head.occurring(self.weights)):
+                return None
+        name, found = self.frame.names[position], self.frame.read(position)
+        if isinstance(found, Quantities) and not nominal:
+            column = self._describe_numbers(name, found)
+        else:
+            found = found.as_categories()
+            values = found.occurring(self.weights)
+            if not keep and self._is_identifier(values):
+                return None
+            column = NominalColumn(name, tuple(sorted(values - {None}, key=sort_key)), None in values)
+        if code_type(column).itemsize > self.codes.itemsize:
+            self.codes = self.codes.astype(code_type(column))
+        column.encode(found, self.codes[position], training=True)
+        return column
+
+    def _is_identifier(self, values: set[Any]) -> bool:
+        return len(values) - (None in values) > self.most_values and any(type(v) is str for v in values)
+
+    def _describe_numbers(self, name: Name, found: Quantities) -> SchemaColumn:
+        distinct, totals = found.tally()
+        if self.weights is None:
+            has_missing = int(totals.sum()) < len(found)
+        else:
+            totals = np.zeros(1 + len(distinct))
+            np.add.at(totals, found.bin(distinct, 1, np.empty(len(found), dtype=np.uint32)), self.weights)
+            has_missing, totals = bool(totals[0]), totals[1:]
+            if not totals.all():
+                distinct, totals = distinct[totals > 0], totals[totals > 0]
+        if not len(distinct):
+            return NominalColumn(name, (), has_missing=True)  # without a value, a dtype means nothing
+        cuts = write_cuts(distinct, choose_gaps(totals, self.max_bins), dates=found.dates, utc=found.utc)
+        return NumericColumn(name, cuts, has_missing, len(cuts) == len(distinct) - 1, found.dates)
 
 
 def as_list(names: Any) -> list[Any]:
@@ -73,6 +110,8 @@ def _check_size(frame: Frame, max_bins: Any) -> None:
         raise ValueError(f"max_bins must be a positive integer or None, not {max_bins!r}")
     if not frame.n_rows:
         raise ValueError("X has no rows")
+    if frame.n_rows >= 2**31:
+        raise ValueError(f"X has {frame.n_rows:,} rows; the limit is {2**31 - 1:,}")
     if not frame.names:
         raise ValueError(
             f"X has no columns: 0 feature(s) (shape=({frame.n_rows}, 0)) while a minimum of 1 is required."
@@ -83,33 +122,3 @@ def _summable(weights: np.ndarray) -> np.ndarray:
     """Whole numbers in proportion to the weights, whose sums are exact and so ignore the order of rows."""
     exponent = 53 - math.frexp(weights.max())[1] - len(weights).bit_length()
     return np.maximum(np.rint(np.ldexp(weights, exponent)), weights > 0)
-
-
-def _fit_nominal(name: Name, found: Categories, weights: np.ndarray | None) -> NominalColumn:
-    used = np.zeros(len(found.levels) + 1, dtype=bool)
-    used[found.index if weights is None else found.index[weights > 0]] = True
-    values = {level for level, occurs in zip([*found.levels, None], used.tolist(), strict=True) if occurs}
-    present = [value for value in values if value is not None]
-    return NominalColumn(name, tuple(sorted(present, key=sort_key)), None in values)
-
-
-def _is_identifier(column: NominalColumn, size: int) -> bool:
-    count = len(column.values)
-    return count > min(max(FEW_VALUES, size // 2), MANY_VALUES) and isinstance(column.values[-1], str)
-
-
-def _fit_numeric(
-    name: Name, found: Quantities, weights: np.ndarray | None, max_bins: int | None
-) -> SchemaColumn:
-    missing = found.missing()
-    if weights is None:
-        distinct, totals = np.unique(found.values[~missing], return_counts=True)
-    else:
-        counted = ~missing & (weights > 0)
-        distinct, inverse = np.unique(found.values[counted], return_inverse=True)
-        totals, missing = np.bincount(inverse, weights[counted]), missing & (weights > 0)
-    if not len(distinct):
-        return NominalColumn(name, (), has_missing=True)  # without a value, a dtype means nothing
-    gaps = choose_gaps(totals.astype(np.float64), max_bins)
-    cuts = write_cuts(distinct, gaps, dates=found.dates, utc=found.utc)
-    return NumericColumn(name, cuts, bool(missing.any()), len(cuts) == len(distinct) - 1, found.dates)
