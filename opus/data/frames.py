@@ -72,7 +72,7 @@ def as_frame(X: Any) -> Frame:
     if isinstance(X, Frame):
         return X
     if is_a(X, "pandas", "DataFrame"):
-        return _named(X.columns.tolist(), len(X), lambda index: X.iloc[:, index])
+        return _from_pandas(X)
     if is_a(X, "pyarrow", "Table", "RecordBatch"):
         return _named(X.schema.names, X.num_rows, X.column)
     if is_a(X, "scipy.sparse", "sparray", "spmatrix"):
@@ -107,6 +107,16 @@ def _check_two_dimensions(shape: tuple[int, ...]) -> None:
             f"X must be a table of rows and columns, but has shape {shape}. "
             "Reshape your data: X.reshape(-1, 1) is one column, X.reshape(1, -1) one row"
         )
+
+
+def _from_pandas(X: Any) -> Frame:
+    labels = X.columns.tolist()
+
+    def series(index: int) -> Any:
+        # By name is three times as fast as `iloc`, which was half the time of encoding a small table.
+        return X[labels[index]] if type(labels[index]) in (str, int) else X.iloc[:, index]
+
+    return _named(labels, len(X), series)
 
 
 def _from_sparse(X: Any) -> Frame:
