@@ -1,7 +1,7 @@
 """Conditions on one column: in the user's own values, and as ranges of codes for the search."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
@@ -91,19 +91,25 @@ class Condition:
 
 
 def cover_of(conditions: Iterable[Condition], X: Any) -> np.ndarray:
-    """The rows of X on which all the conditions hold. Each column is converted once."""
+    """The rows of X on which all the conditions hold."""
+    return covers_of([conditions], X)[0]
+
+
+def covers_of(conjunctions: Sequence[Iterable[Condition]], X: Any) -> np.ndarray:
+    """A boolean array of conjunctions by rows. Each column is converted, and each condition tested, once."""
     frame = as_frame(X)
-    by_column: dict[Name, list[Condition]] = {}
-    for condition in conditions:
-        by_column.setdefault(condition.column, []).append(condition)
-    cover = np.ones(frame.n_rows, dtype=bool)
-    for name, tests in by_column.items():
+    users: dict[Name, dict[Condition, list[int]]] = {}
+    for index, conditions in enumerate(conjunctions):
+        for condition in conditions:
+            users.setdefault(condition.column, {}).setdefault(condition, []).append(index)
+    covers = np.ones((len(conjunctions), frame.n_rows), dtype=bool)
+    for name, tests in users.items():
         position = frame.position(name)
         with blame(f"column {name!r}"):
             column = frame.read(position)
-            for condition in tests:
-                cover &= condition._holds(column)
-    return cover
+            for condition, indices in tests.items():
+                covers[indices] &= condition._holds(column)
+    return covers
 
 
 def as_condition(condition: Any, schema: Schema) -> Condition:

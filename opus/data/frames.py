@@ -113,7 +113,7 @@ def _from_pandas(X: Any) -> Frame:
     labels = X.columns.tolist()
 
     def series(index: int) -> Any:
-        # By name is three times as fast as `iloc`, which was half the time of encoding a small table.
+        # By name is twice as fast as `iloc`, which was half the time of encoding a small table.
         return X[labels[index]] if type(labels[index]) in (str, int) else X.iloc[:, index]
 
     return _named(labels, len(X), series)
