@@ -1,0 +1,169 @@
+"""From a grid of text to a typed DataFrame."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from opus.data.readers import inference
+from opus.data.readers.cells import Cells, tidied
+from opus.data.readers.conventions import Conventions
+from opus.data.readers.doubts import doubts
+from opus.data.readers.grid import Batch, Column, Grid, Kind, Piece, shorten
+from opus.data.readers.inference import Reading
+from opus.data.readers.options import ReadOptions
+from opus.data.values import listing
+
+
+def whole_frame(grid: Grid, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
+    """All rows, each column typed as declared or as its cells suggest, and a declared label last."""
+    batches = list(_filled_rows(grid, notes, keep_empty=False))
+    if not batches:
+        raise ValueError("there are no rows below the column names")
+    lines = np.concatenate([batch.lines for batch in batches])
+    nominal = nominal_names([column.name for column in grid.columns], options)
+    readings = {}
+    for position, column in enumerate(grid.columns):
+        pieces = [batch.pieces.pop(0) for batch in batches]  # frees the text as the values are made
+        cells = _without_blanks(Cells.join(column.name, pieces, lines), grid, options)
+        if column.unnamed and not cells.values:
+            continue
+        if reason := column.left_out or _row_numbers(column, cells, position):
+            notes.append(f"left out column {shorten(column.name)}: {reason}")
+        elif column.kind:
+            readings[column.name] = inference.read_declared(cells, column, options)
+        elif column.name in nominal:
+            readings[column.name] = inference.infer_categories(cells)
+        else:
+            readings[column.name] = inference.infer(cells, options)
+    if grid.label in readings:
+        readings[grid.label] = readings.pop(grid.label)
+    conventions = Conventions(options, grid.usual_decimal)
+    frame = _frame(readings, conventions, len(lines))
+    notes += conventions.notes()
+    notes += _column_notes(readings)
+    frame = frame.astype({name: "category" for name in frame if name in nominal})
+    frame.attrs.update(label=grid.label if grid.label in readings else None, weights=grid.weights)
+    return frame
+
+
+def typed_chunks(
+    grid: Grid, kinds: Mapping[str, Kind], options: ReadOptions, notes: list[str]
+) -> Iterator[pd.DataFrame]:
+    """The columns named in `kinds`, a batch at a time."""
+    positions = find_columns([column.name for column in grid.columns], kinds)
+    conventions = Conventions(options, grid.usual_decimal)
+    # With no other column to fill, a row of empty cells may be a case whose values are all missing.
+    keep_empty = len(kinds) == len(grid.columns)
+    for lines, pieces in _filled_rows(grid, notes, keep_empty=keep_empty):
+        readings = {}
+        for name, position in positions.items():
+            column = grid.columns[position]
+            cells = _without_blanks(Cells.join(name, [pieces[position]], lines), grid, options)
+            if column.kind == kinds[name]:
+                readings[name] = inference.read_declared(cells, column, options)
+            else:
+                readings[name] = inference.read_as(kinds[name], cells, options)
+        yield _frame(readings, conventions, len(lines))
+
+
+def find_columns(names: list[str], wanted: Iterable[str]) -> dict[str, int]:
+    """The position of each wanted column: by its name, or else by the one name that differs only in case."""
+    positions = {name: position for position, name in enumerate(names)}
+    found, absent = {}, []
+    for name in wanted:
+        alike = [name] if name in positions else [n for n in names if n.casefold() == name.strip().casefold()]
+        if len(alike) == 1:
+            found[name] = positions[alike[0]]
+        else:
+            absent.append(name)
+    if absent:
+        noun = "is no column" if len(absent) == 1 else "are no columns"
+        raise ValueError(f"there {noun} {listing(absent)}; the columns are {listing(names, 20)}")
+    return found
+
+
+def nominal_names(names: list[str], options: ReadOptions) -> set[str]:
+    if options.categorical == "all":
+        return set(names)
+    chosen = [key for key in options.categorical if isinstance(key, str)]
+    for key in options.categorical:
+        if not isinstance(key, str):
+            if not 0 <= key < len(names):
+                raise ValueError(f"there is no column at position {key}; there are {len(names)} columns")
+            chosen.append(names[key])
+    return {names[position] for position in find_columns(names, chosen).values()}
+
+
+def _filled_rows(grid: Grid, notes: list[str], *, keep_empty: bool) -> Iterator[Batch]:
+    """The batches, tidied, less empty rows and repeats of the header, as joined files have."""
+    if grid.verbatim:
+        yield from grid.batches
+        return
+    names = ["" if column.unnamed else column.name for column in grid.columns]
+    dropped = {"empty": 0, "repeating the column names": 0}
+    for lines, pieces in grid.batches:
+        batch = Batch(lines, [tidied(piece) for piece in pieces])
+        empty = _rows_holding(batch.pieces, [""] * len(names)) & (not keep_empty)
+        repeated = _rows_holding(batch.pieces, names) & (len(names) > 1 and any(names))
+        dropped["empty"] += int(empty.sum())
+        dropped["repeating the column names"] += int(repeated.sum())
+        if not (kept := ~(empty | repeated)).all():
+            batch = Batch.of(lines[kept], batch.cells()[kept].tolist(), len(names))
+        if len(batch.lines):
+            yield batch
+    notes += [f"left out {n:,} row{'s' * (n > 1)}: {reason}" for reason, n in dropped.items() if n]
+
+
+def _column_notes(readings: dict[str, Reading]) -> list[str]:
+    """Each remark once, with the columns that it is about."""
+    columns = defaultdict(list)
+    for name, reading in readings.items():
+        for note in (*reading.notes, *doubts(name, reading)):
+            columns[note].append(name)
+    return [f"column{'s' * (len(names) > 1)} {listing(names)}: {note}" for note, names in columns.items()]
+
+
+def _rows_holding(pieces: list[Piece], texts: list[str]) -> np.ndarray:
+    rows = np.ones(len(pieces[0].codes), bool)
+    for piece, text in zip(pieces, texts, strict=True):
+        rows &= piece.equals(text)
+        if not rows.any():
+            break
+    return rows
+
+
+def _without_blanks(cells: Cells, grid: Grid, options: ReadOptions) -> Cells:
+    return cells.without({*options.missing, *(() if grid.verbatim else inference.BLANKS)})
+
+
+def _row_numbers(column: Column, cells: Cells, position: int) -> str | None:
+    """pandas and R save their row numbers in a first column without a name."""
+    if column.unnamed and position == 0 and all(map(str.isdecimal, cells.values)):
+        distinct = cells.distinct()
+        if len(distinct.values) == len(cells.codes):
+            return "it has no name and numbers the rows"
+    return None
+
+
+def _frame(readings: dict[str, Reading], conventions: Conventions, n_rows: int) -> pd.DataFrame:
+    conventions.observe(readings.values())
+    columns = {
+        name: expand(reading.candidates[conventions.choose(name, reading)], reading.codes)
+        for name, reading in readings.items()
+    }
+    return pd.DataFrame(columns, index=pd.RangeIndex(n_rows), copy=False)
+
+
+def expand(values: Any, codes: np.ndarray) -> Any:
+    """One value per row. With gaps, booleans and integers that a float would round become nullable."""
+    if isinstance(values, np.ndarray):
+        if codes.min() >= 0:
+            return values[codes]
+        exact_as_float = values.dtype.kind == "i" and max(-int(values.min()), int(values.max())) <= 2**53
+        if exact_as_float or values.dtype.kind == "f":
+            return np.append(values, np.nan)[codes]
+        values = pd.array(values)
+    return values.take(codes, allow_fill=True)

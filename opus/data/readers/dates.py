@@ -1,0 +1,83 @@
+"""Dates as people write them, rewritten as ISO 8601 under each order of day and month."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (name, name[:3], name[:4])
+}
+_TIME = (
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?P<second>:\d\d(?:[.,]\d{1,9})?)?"
+    r" ?(?P<half>[ap]m)? ?(?P<zone>Z|UTC|[+-]\d\d(?::?\d\d)?)?)?"
+)
+_SPELLINGS = [
+    re.compile(date + _TIME, re.IGNORECASE | re.ASCII)
+    for date in (
+        r"(?P<year>\d{4})(?P<gap>[-/.])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)",
+        r"(?P<first>\d\d?)(?P<gap>[-/])(?P<then>\d\d?)(?P=gap)(?P<year>\d{4})",
+        r"(?P<first>\d\d?)/(?P<then>\d\d?)/(?P<year>\d\d)",
+        r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
+        r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
+        r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- /](?P<month>[a-z]{3,9})[.,]?[- /](?P<year>\d{4}|\d\d)",
+        r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
+    )
+]
+_ISO_COLUMN = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?\0)++", re.ASCII)
+_ZONE = re.compile(r"T.*[Z+-]")
+ORDERS = ("dmy", "mdy")
+
+
+def iso_spellings(value: str) -> tuple[str, str] | None:
+    """`value` in ISO 8601 if the day comes first and if the month does; they need not be valid."""
+    match = next(filter(None, (spelling.fullmatch(value) for spelling in _SPELLINGS)), None)
+    if not match:
+        return None
+    parts = match.groupdict()
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        year += 1900 if year >= 69 else 2000  # POSIX's pivot
+    if "first" in parts:
+        first, then = int(parts["first"]), int(parts["then"])
+        orders = [(then, first), (first, then)]
+    else:
+        name = parts["month"].lower()
+        if not (name.isdigit() or name in _MONTHS):
+            return None
+        orders = [(int(_MONTHS.get(name, name)), int(parts["day"]))] * 2
+    day_first, month_first = (f"{year:04}-{month:02}-{day:02}{_iso_time(parts)}" for month, day in orders)
+    return day_first, month_first
+
+
+def _iso_time(parts: dict[str, str]) -> str:
+    if not parts["hour"]:
+        return ""
+    hour = int(parts["hour"])
+    if parts["half"]:
+        hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
+    zone = (parts["zone"] or "").upper().replace("UTC", "Z")
+    return f"T{hour:02}:{parts['minute']}{(parts['second'] or '').replace(',', '.')}{zone}"
+
+
+def parse_dates(values: list[str]) -> dict[str, pd.DatetimeIndex]:
+    """The values under each order, or under "" when it makes no difference; NaT where one is no date."""
+    if _ISO_COLUMN.fullmatch("\0".join(values) + "\0"):
+        return {"": to_dates(values, "ISO8601")}
+    pairs = [iso_spellings(value) or ("", "") for value in values]
+    day_first, month_first = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    zoned = any(map(_ZONE.search, day_first))
+    if day_first == month_first:
+        return {"": to_dates(day_first, "ISO8601", zoned=zoned)}
+    return {
+        order: to_dates(texts, "ISO8601", zoned=zoned)
+        for order, texts in zip(ORDERS, (day_first, month_first), strict=True)
+    }
+
+
+def to_dates(values: list[str], date_format: str, *, zoned: bool = False) -> pd.DatetimeIndex:
+    """Times with a zone are given in UTC, since one column can hold only one zone."""
+    return pd.to_datetime(np.array(values, object), format=date_format, errors="coerce", utc=zoned)

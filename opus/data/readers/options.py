@@ -1,0 +1,64 @@
+"""What a user can say about a file, and how messages spell it."""
+
+import shlex
+from collections.abc import Collection
+from dataclasses import dataclass
+
+FORMATS = ("csv", "parquet", "excel", "arff", "keel", "orange", "c45")
+SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The arguments of `read_table`; None means "work it out from the file"."""
+
+    file_format: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    skip_footer: int = 0
+    sheet: str | None = None
+    date_order: str | None = None
+    missing: Collection[str] = ()
+    categorical: Collection[str | int] = ()  # or the string "all"
+    as_flags: bool = False  # messages name command-line flags, not arguments
+
+    def __post_init__(self) -> None:
+        for name, choices in (
+            ("file_format", FORMATS),
+            ("decimal", (".", ",")),
+            ("date_order", ("dmy", "mdy")),
+        ):
+            if getattr(self, name) not in (None, *choices):
+                listed = ", ".join(map(repr, choices))
+                raise ValueError(f"{self.spell(name)} must be one of {listed}, not {getattr(self, name)!r}")
+        for name in ("skip_rows", "skip_footer"):
+            count = getattr(self, name)
+            if count is not None and not (isinstance(count, int) and count >= 0):
+                raise ValueError(f"{self.spell(name)} must be a whole number, 0 or more, not {count!r}")
+        if self.header is not None and not isinstance(self.header, bool):
+            raise TypeError(f"header must be True, False or None, not {self.header!r}")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n\0'):
+            raise ValueError(
+                f"{self.spell('separator')} must be one character, 'tab' or 'space', not {self.separator!r}"
+            )
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"{self.spell('encoding')}: no encoding is called {self.encoding!r}") from None
+
+    @property
+    def delimiter(self) -> str | None:
+        return None if self.separator is None else SEPARATOR_NAMES.get(self.separator, self.separator)
+
+    def spell(self, name: str, value: object = None) -> str:
+        """An option as its user would type it: `decimal=','` or `--decimal ,`."""
+        if not self.as_flags:
+            return name if value is None else f"{name}={value!r}"
+        flag = name.replace("_", "-")
+        if value is None or isinstance(value, bool):
+            return f"--no-{flag}" if value is False else f"--{flag}"
+        text = str(value[0] if isinstance(value, list) else value)
+        return f"--{flag}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"

@@ -1,0 +1,139 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture
+def column(read):
+    """Read texts as the cells of one column."""
+
+    def read_column(*texts, separator=",", **options):
+        lines = [f'"{text}"{separator}k\n' for text in texts]
+        return read(f"x{separator}y\n" + "".join(lines), header=True, **options)["x"]
+
+    return read_column
+
+
+def listed(column):
+    return [None if pd.isna(value) else value for value in column]
+
+
+@pytest.mark.parametrize(
+    ("texts", "values"),
+    [
+        (["NA", "None", "red", "null"], ["NA", "None", "red", "null"]),
+        (["red", "", "?"], ["red", None, None]),
+        (["007", "12", "NA"], ["007", "12", "NA"]),
+        (["2", "3", "4", "5more"] * 3, ["2", "3", "4", "5more"] * 3),
+        (["1 star", "2 star"], ["1 star", "2 star"]),
+        (["$5", "€6"], ["$5", "€6"]),
+        (["1_000", "2_000"], ["1_000", "2_000"]),
+        (["9" * 30, "8" * 30], ["9" * 30, "8" * 30]),
+        (["1", "?", "", "NA", "#DIV/0!", "2"], [1, None, None, None, None, 2]),
+        (["0.5", "-1e-3", "+.25", "inf", "-Infinity"], [0.5, -0.001, 0.25, np.inf, -np.inf]),
+        (["0.30000000000000004", "0.3"], [0.30000000000000004, 0.3]),
+        ([2**53, 2**53 + 1], [2**53, 2**53 + 1]),
+        ([2**53, "", 2**53 + 1], [2**53, None, 2**53 + 1]),
+        (["1,234.5", "12,000", "1,00,000"], [1234.5, 12000, 100000]),
+        (["1.234,5", "1\xa0234", "0,125"], [1234.5, 1234, 0.125]),
+        (["(5)", "6-", "\u22127", "\uff18", "1'000"], [-5, -6, -7, 8, 1000]),
+        (["$1.50", "-$2", "$-3"], [1.5, -2, -3]),
+        (["5 kg", "6kg", "7"], [5, 6, 7]),
+        (["1.234", "5"], [1.234, 5]),
+        (["TRUE", "false", ""], [True, False, None]),
+    ],
+)
+def test_values(column, texts, values):
+    assert listed(column(*texts)) == values
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%m/%d/%y",
+        "%d.%m.%Y",
+        "%d %b %Y",
+        "%B %d, %Y",
+        "%d-%b-%y",
+    ],
+)
+@pytest.mark.parametrize("clock", ["", " %H:%M", " %I:%M:%S %p"])
+def test_dates(column, spelling, clock):
+    moments = pd.to_datetime(["2024-01-31 00:30", "1999-02-03 12:05", "2024-12-01 23:59"])
+    expected = moments if clock else moments.normalize()
+    assert column(*moments.strftime(spelling + clock)).tolist() == expected.tolist()
+
+
+def test_time_zones_become_utc(column):
+    read = column("2024-01-01T12:00:00+02:00", "2024-01-01T10:00:00Z")
+    assert read.tolist() == [pd.Timestamp("2024-01-01 10:00", tz="UTC")] * 2
+
+
+@pytest.mark.parametrize(
+    ("texts", "separator", "option", "readings"),
+    [
+        (["5", "1,234"], ",", "decimal", {".": 1234, ",": 1.234}),
+        (["5", "1.234"], ";", "decimal", {".": 1.234, ",": 1234}),
+        (
+            ["03/03/2024", "01/02/2024"],
+            ",",
+            "date_order",
+            {"dmy": pd.Timestamp("2024-02-01"), "mdy": pd.Timestamp("2024-01-02")},
+        ),
+    ],
+)
+def test_ambiguity_names_the_option_that_settles_it(column, texts, separator, option, readings):
+    with pytest.raises(
+        ValueError, match=f"line 3, column 'x': '{texts[1]}' can be read in two ways; give {option}"
+    ):
+        column(*texts, separator=separator)
+    for choice, value in readings.items():
+        assert column(*texts, separator=separator, **{option: choice})[1] == value
+
+
+def test_other_columns_settle_an_ambiguous_one(read):
+    frame = read("a\tb\tc\td\n1.234\t0,5\t01/02/2024\t31/01/2024\n")
+    assert frame.iloc[0, :3].tolist() == [1234, 0.5, pd.Timestamp("2024-02-01")]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["1.5", "2.5", "3.5", "4.5", "about 5"],
+        ["1.5", "2.5", "3.5", "4.5", "5,5"],
+        ["2024-01-01", "2024-01-02", "2024-01-03", "2024-01-04", "2024-02-30"],
+    ],
+)
+def test_a_slip_does_not_turn_a_column_into_text(column, texts):
+    with pytest.raises(
+        ValueError, match=f"line 6, column 'x': '{texts[-1]}' is not a .*missing=.*categorical="
+    ):
+        column(*texts)
+    assert column(*texts, missing=texts[-1]).isna().tolist() == [False] * 4 + [True]
+    assert column(*texts, categorical="x").tolist() == texts
+
+
+def test_categorical_keeps_numbers_unless_they_would_merge(column, read):
+    assert listed(column("10", "2", "NA", categorical="all")) == [10, 2, None]
+    assert column("1.1", "1.10", categorical=[0]).tolist() == ["1.1", "1.10"]
+    assert column("1", "2", categorical=["x"]).dtype == "category"
+    with pytest.raises(ValueError, match="no column 'z'; the columns are 'x', 'y'"):
+        column("1", categorical=["z"])
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("a,b\nYes,1\nyes,2\n", "'Yes' and 'yes' count as different"),
+        ("date,b\n45306,1\n45325,2\n", "day numbers"),
+        ("a,b\n5%,1\n6%,2\n", "without the unit '%'"),
+        ("a,b\n1,1\n2,1\n3,1\nmore,1\nmore,1\n", "text because of 'more' on line 5"),
+        ("a,b\n1,1\nNone,1\n", "'None' read as missing"),
+    ],
+)
+def test_doubtful_readings_are_noted(read, content, note):
+    assert note in " ".join(read(content).attrs["notes"])
