@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from fractions import Fraction
 from itertools import pairwise
@@ -108,13 +108,20 @@ def _single(number: float) -> float:
 def roundest_moment(low: int, high: int) -> int:
     """The start of a year, else of a month, a day, an hour and so on, with `low <= t < high`."""
     middle = (low + high) // 2
-    for unit in ("Y", "M", "D", "h", "m", "s", "ms"):
-        start = np.datetime64(middle, "us").astype(f"datetime64[{unit}]")
-        around = np.array([start, start + 1]).astype("datetime64[us]").astype(np.int64).tolist()
+    for around in _round_moments(middle, by_calendar=(low - 1) // DAY < (high - 1) // DAY):
         inside = [count for count in around if low <= count < high]
         if inside:
             return min(inside, key=lambda count: abs(count - middle))
     return middle
+
+
+def _round_moments(count: int, by_calendar: bool) -> Iterator[list[int]]:
+    """For each unit, coarsest first, its starts just before and just after `count`."""
+    for unit in ("Y", "M") if by_calendar else ():
+        start = np.datetime64(count, "us").astype(f"datetime64[{unit}]")
+        yield np.array([start, start + 1]).astype("datetime64[us]").astype(np.int64).tolist()
+    for step in (DAY, DAY // 24, 60_000_000, 1_000_000, 1000):
+        yield [count - count % step, count - count % step + step]
 
 
 def write_cuts(distinct: np.ndarray, gaps: Sequence[int], *, dates: bool, utc: bool) -> tuple[Cut, ...]:

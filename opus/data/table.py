@@ -31,17 +31,13 @@ def fit_table(
     named = set() if everything else {frame.position(plain_name(name)) for name in as_list(categorical)}
     weights = check_weights(weights, frame.n_rows)
     fitter = _ColumnFitter(frame, max_bins, weights)
-    columns, notes = [], []
+    columns = []
     for position, name in enumerate(frame.names):
         with blame(f"column {name!r}"):
-            column = fitter.fit(position, nominal=everything or position in named, keep=position in named)
-        if column is None:
-            notes.append(
-                f"column {name!r} was left out: with over {fitter.most_values:,} distinct values it looks "
-                "like an identifier (name it as categorical to keep it)"
+            columns.append(
+                fitter.fit(position, nominal=everything or position in named, keep=position in named)
             )
-        columns.append(column or NominalColumn(name, (), has_missing=False))
-    return EncodedTable(Schema(tuple(columns), tuple(notes)), fitter.codes)
+    return EncodedTable(Schema(tuple(columns), tuple(fitter.notes)), fitter.codes)
 
 
 class _ColumnFitter:
@@ -55,22 +51,26 @@ class _ColumnFitter:
         size = frame.n_rows if weights is None else int(np.maximum(weights, weights > 0).sum())
         self.most_values = min(max(FEW_VALUES, size // 2), MANY_VALUES)
         self.codes = np.zeros((len(frame.names), frame.n_rows), dtype=np.uint8)
+        self.notes: list[str] = []
 
-    def fit(self, position: int, *, nominal: bool, keep: bool) -> SchemaColumn | None:
-        """None for an identifier, unless it is to be kept."""
+    def fit(self, position: int, *, nominal: bool, keep: bool) -> SchemaColumn:
+        """`keep` spares a column that looks like an identifier."""
+        name = self.frame.names[position]
         if not keep and self.frame.n_rows > 10 * GLANCE:
             head = self.frame.read(position, GLANCE)
             if isinstance(head, Categories) and self._is_identifier(head.occurring(self.weights)):
-                return None
-        name, found = self.frame.names[position], self.frame.read(position)
+                return self._leave_out(name)
+        found = self.frame.read(position)
         if isinstance(found, Quantities) and not nominal:
             column = self._describe_numbers(name, found)
         else:
             found = found.as_categories()
             values = found.occurring(self.weights)
             if not keep and self._is_identifier(values):
-                return None
+                return self._leave_out(name)
             column = NominalColumn(name, tuple(sorted(values - {None}, key=sort_key)), None in values)
+            if not nominal:
+                self._note_mixture(column)
         if code_type(column).itemsize > self.codes.itemsize:
             self.codes = self.codes.astype(code_type(column))
         column.encode(found, self.codes[position], training=True)
@@ -78,6 +78,21 @@ class _ColumnFitter:
 
     def _is_identifier(self, values: set[Any]) -> bool:
         return len(values) - (None in values) > self.most_values and any(type(v) is str for v in values)
+
+    def _leave_out(self, name: Name) -> NominalColumn:
+        self.notes.append(
+            f"column {name!r} was left out: text with over {self.most_values:,} distinct values looks like "
+            "an identifier (name it as categorical to keep it, or convert it if it holds numbers or dates)"
+        )
+        return NominalColumn(name, (), has_missing=False)
+
+    def _note_mixture(self, column: NominalColumn) -> None:
+        """One stray "?" among numbers would otherwise cost a column its cuts unnoticed."""
+        if column.values and sort_key(column.values[0])[0] != sort_key(column.values[-1])[0]:
+            self.notes.append(
+                f"column {column.name!r} is taken as nominal: it mixes values such as "
+                f"{column.values[0]!r:.40} and {column.values[-1]!r:.40}"
+            )
 
     def _describe_numbers(self, name: Name, found: Quantities) -> SchemaColumn:
         distinct, totals = found.tally()

@@ -103,6 +103,14 @@ def test_a_glance_at_the_first_rows_changes_nothing(monkeypatch):
     assert [len(schema.notes) for schema in expected] == [1, 0]
 
 
+def test_a_mixture_of_numbers_and_text_gets_a_note():
+    X = {"x": [1.5, "?", 3]}
+    assert fit_table(X).schema.notes == (
+        "column 'x' is taken as nominal: it mixes values such as 1.5 and '?'",
+    )
+    assert fit_table(X, categorical="x").schema.notes == ()
+
+
 def test_the_unseen_code_fits_the_dtype():
     schema = fit_table({"x": np.arange(255)}, categorical="all").schema
     assert schema.encode({"x": [254, 999, None]}).codes.tolist() == [[255, 256, 0]]
