@@ -1,0 +1,6 @@
+"""Multi-trees: ensembles of decision trees that share their common parts (Estruch et al.)."""
+
+from multitree.archetype import Archetype
+from multitree.classifier import MultiTreeClassifier
+
+__all__ = ["Archetype", "MultiTreeClassifier"]

@@ -1,0 +1,81 @@
+# distutils: language = c++
+"""The tree inside a structure that agrees best with labelled rows, by dynamic programming."""
+
+cimport cython
+from libc.stdint cimport int32_t
+from libcpp.vector cimport vector
+
+from multitree._router cimport Visit, Walk
+from multitree._structure cimport NONE, Split, Structure
+
+import numpy as np
+
+
+@cython.final
+cdef class Agreement:
+    """For each node, the rows that reach it and how many of them have its commonest label."""
+
+    cdef Structure structure
+    cdef int32_t[::1] _sizes, agreeing
+
+    def __cinit__(self, Structure structure not None):
+        self.structure = structure
+        self._sizes = np.zeros(structure.nodes.size(), np.int32)
+        self.agreeing = np.zeros(structure.nodes.size(), np.int32)
+
+    @property
+    def sizes(self):
+        return np.asarray(self._sizes)
+
+    def count(self, codes, const int32_t[::1] labels, int32_t n_classes, int32_t[:, ::1] table=None):
+        """Send the rows down. `table`, of shape (nodes, classes), gets every count if it is given."""
+        cdef Walk walk = Walk(self.structure, codes, labels.shape[0])
+        cdef vector[int32_t] counts = vector[int32_t](n_classes)
+        cdef const int32_t* rows = walk.router.rows.data()
+        cdef bint keep = table is not None
+        cdef int32_t i, label, node
+        cdef Visit visit
+        with nogil:
+            walk.start(0, labels.shape[0])
+            while True:
+                for visit in walk.visits:
+                    if visit.stranded:
+                        continue
+                    node = visit.reach.node
+                    self._sizes[node] = visit.reach.end - visit.reach.begin
+                    for i in range(visit.reach.begin, visit.reach.end):
+                        counts[labels[rows[i]]] += 1
+                    for i in range(visit.reach.begin, visit.reach.end):
+                        label = labels[rows[i]]
+                        self.agreeing[node] = max(self.agreeing[node], counts[label])
+                        if keep:
+                            table[node, label] += counts[label]
+                        counts[label] = 0
+                if not walk.advance():
+                    break
+
+    def best_tree(self, double penalty):
+        """Maximise agreeing rows minus `penalty` per leaf.
+
+        Returns each node's split (-1 for a leaf), the agreeing rows and the leaves. Branches that no row
+        reaches do not count, and a split needs two that do.
+        """
+        cdef size_t n_nodes = self.structure.nodes.size()
+        cdef int32_t[::1] chosen = np.full(n_nodes, NONE, np.int32)
+        cdef int32_t[::1] agreeing = self.agreeing.copy()
+        cdef vector[int32_t] leaves = vector[int32_t](n_nodes, 1)
+        cdef int32_t index, child, n_reached, n_agreeing, n_leaves
+        cdef const Split* split
+        with nogil:
+            # The splits below one come after it, so going backwards finds its branches settled.
+            for index in range(<int32_t>self.structure.splits.size() - 1, -1, -1):
+                split = &self.structure.splits[index]
+                n_reached = n_agreeing = n_leaves = 0
+                for child in range(split.first_child, split.first_child + split.n_branches):
+                    if self._sizes[child]:
+                        n_reached += 1
+                        n_agreeing += agreeing[child]
+                        n_leaves += leaves[child]
+                if n_reached > 1 and n_agreeing - agreeing[split.node] > penalty * (n_leaves - leaves[split.node]):
+                    chosen[split.node], agreeing[split.node], leaves[split.node] = index, n_agreeing, n_leaves
+        return np.asarray(chosen), agreeing[0], leaves[0]

@@ -1,0 +1,44 @@
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libcpp.vector cimport vector
+
+from multitree._structure cimport Structure
+from multitree._training cimport TrainingSet
+
+
+cdef class Histogram:
+    cdef TrainingSet data
+
+    # Set by focus(). Classes are numbered among those that the node holds, which deep down are few.
+    cdef const int32_t* rows
+    cdef int32_t n_rows
+    cdef int32_t n_classes
+    cdef vector[int32_t] labels
+    cdef vector[int32_t] starts  # class k has rows[starts[k]:starts[k + 1]]
+    cdef vector[double] totals
+    cdef double total
+
+    # Set by count(): the codes that occur, ascending, and the weight of class k at cells[code * n_classes + k].
+    # Every other cell is zero.
+    cdef int32_t n_codes
+    cdef vector[int32_t] codes
+    cdef vector[double] cells
+
+    cdef size_t n_words  # in the node's classes
+    cdef bint has_cover
+    cdef vector[uint64_t] cover
+    cdef vector[uint64_t] marks
+    cdef vector[uint32_t] lanes
+    cdef vector[int32_t] row_class
+
+    cdef void focus(self, const int32_t* rows, int32_t n_rows) noexcept nogil
+    cdef void count(self, int32_t column) noexcept nogil
+    cdef int record(self, Structure structure, int32_t node) except -1 nogil
+    cdef void clear(self) noexcept nogil
+    cdef void build_cover(self) noexcept nogil
+    cdef void count_bits(self, int32_t column) noexcept nogil
+    cdef void keep_if_filled(self, int32_t code) noexcept nogil
+
+
+cdef inline int32_t cut_between(int32_t code, int32_t next_code) noexcept nogil:
+    """The last code below the middle of a gap. Missing is parted from all numbers, seen here or not."""
+    return code + (next_code - 1 - code) // 2 if code else 0

@@ -1,0 +1,31 @@
+from libc.stdint cimport int32_t
+from libcpp.vector cimport vector
+
+from multitree._histogram cimport Histogram
+from multitree._structure cimport MULTIWAY, Test
+
+# A published split: multiway if `cut` is MULTIWAY, else code <= cut, with missing below every number.
+cdef struct Candidate:
+    int32_t column
+    int32_t cut
+    double gain  # in nats, times the node's weight
+    double optimality  # gain ratio
+
+
+cdef inline Test test_of(int32_t column, int32_t cut) noexcept nogil:
+    return Test(column, MULTIWAY if cut == MULTIWAY else 0, cut)
+
+
+cdef class GainRatio:
+    cdef Histogram histogram
+    cdef vector[Candidate] candidates
+    cdef vector[double] below
+    cdef vector[double] table
+    cdef double information
+
+    cdef int score(self, const int32_t* stop) except -1 nogil
+    cdef Candidate take_best(self) noexcept nogil
+    cdef int add_multiway(self, int32_t column) except -1 nogil
+    cdef int add_cuts(self, int32_t column) except -1 nogil
+    cdef int add(self, int32_t column, int32_t cut, double branches, double cells) except -1 nogil
+    cdef double x_log_x(self, double x) noexcept nogil

@@ -1,0 +1,110 @@
+# distutils: language = c++
+"""The published method's candidate splits and their gain ratios."""
+
+cimport cython
+from libc.math cimport log
+
+from multitree._histogram cimport cut_between
+
+# Values this close are equal but for rounding, so the earlier candidate wins on every platform.
+cdef double TOLERANCE = 1e-10
+
+
+@cython.final
+cdef class GainRatio:
+    """Scores the node that `histogram` has in focus.
+
+    With f(x) = x log x, a node's weight times its entropy is f(weight) - sum of f(class weight).
+    """
+
+    def __cinit__(self, Histogram histogram not None):
+        cdef int32_t n
+        self.histogram = histogram
+        self.below.resize(histogram.data.n_classes)
+        if not histogram.data.weighted:
+            self.table.resize(histogram.data.n_rows + 1)
+            for n in range(1, histogram.data.n_rows + 1):
+                self.table[n] = n * log(n)
+
+    cdef int score(self, const int32_t* stop) except -1 nogil:
+        """Fill `candidates`, by column and cut. A pure node has none."""
+        cdef int32_t k, column
+        self.candidates.clear()
+        if self.histogram.n_classes < 2:
+            return 0
+        self.information = self.x_log_x(self.histogram.total)
+        for k in range(self.histogram.n_classes):
+            self.information -= self.x_log_x(self.histogram.totals[k])
+        for column in range(self.histogram.data.n_columns):
+            if stop[0]:
+                break
+            self.histogram.count(column)
+            if not self.histogram.data.nominal[column]:
+                self.add_cuts(column)
+            elif self.histogram.n_codes > 1:
+                self.add_multiway(column)
+        return 0
+
+    cdef Candidate take_best(self) noexcept nogil:
+        """Remove and return the best candidate among those with at least average gain."""
+        cdef size_t i, best = 0
+        cdef double least_gain = 0, best_ratio = -1
+        for i in range(self.candidates.size()):
+            least_gain += self.candidates[i].gain
+        least_gain = least_gain / self.candidates.size() - TOLERANCE * self.histogram.total
+        for i in range(self.candidates.size()):
+            if self.candidates[i].gain >= least_gain and self.candidates[i].optimality > best_ratio + TOLERANCE:
+                best, best_ratio = i, self.candidates[i].optimality
+        cdef Candidate taken = self.candidates[best]
+        self.candidates[best] = self.candidates.back()
+        self.candidates.pop_back()
+        return taken
+
+    cdef int add_multiway(self, int32_t column) except -1 nogil:
+        cdef size_t k, n = self.histogram.n_classes
+        cdef double weight, branches = 0, cells = 0
+        cdef const double* cell
+        cdef int32_t i
+        for i in range(self.histogram.n_codes):
+            cell = &self.histogram.cells[self.histogram.codes[i] * n]
+            weight = 0
+            for k in range(n):
+                weight += cell[k]
+                cells += self.x_log_x(cell[k])
+            branches += self.x_log_x(weight)
+        return self.add(column, MULTIWAY, branches, cells)
+
+    cdef int add_cuts(self, int32_t column) except -1 nogil:
+        cdef size_t k, n = self.histogram.n_classes
+        cdef const int32_t* codes = self.histogram.codes.data()
+        cdef const double* cell
+        cdef double* below = self.below.data()
+        cdef double weight = 0, branches, cells
+        cdef int32_t i
+        for k in range(n):
+            below[k] = 0
+        for i in range(self.histogram.n_codes - 1):
+            cell = &self.histogram.cells[codes[i] * n]
+            cells = 0
+            for k in range(n):
+                below[k] += cell[k]
+                weight += cell[k]
+                cells += self.x_log_x(below[k]) + self.x_log_x(self.histogram.totals[k] - below[k])
+            branches = self.x_log_x(weight) + self.x_log_x(self.histogram.total - weight)
+            self.add(column, cut_between(codes[i], codes[i + 1]), branches, cells)
+        return 0
+
+    cdef int add(self, int32_t column, int32_t cut, double branches, double cells) except -1 nogil:
+        """`branches` and `cells` are the sums of x log x over the branches, and over their classes."""
+        cdef double gain = self.information - (branches - cells)
+        cdef double split_information = self.x_log_x(self.histogram.total) - branches
+        if gain > TOLERANCE * self.histogram.total and split_information > 0:
+            self.candidates.push_back(Candidate(column, cut, gain, min(1.0, gain / split_information)))
+        else:
+            self.candidates.push_back(Candidate(column, cut, 0, 0))
+        return 0
+
+    cdef double x_log_x(self, double x) noexcept nogil:
+        if not self.table.empty():
+            return self.table[<int32_t>x]
+        return x * log(x) if x > 0 else 0

@@ -1,0 +1,139 @@
+# distutils: language = c++
+"""The list of suspended splits: what is kept (forgetting) and what is opened next (selection).
+
+Every criterion is a priority in one heap. The random ones give each split an alarm clock that rings after an
+exponential wait. Such clocks have no memory, so the next to ring is a fair draw from the present list, with
+chances in proportion to their rates.
+"""
+
+cimport cython
+from libc.math cimport ceil, log, log2
+from libc.string cimport memcpy
+
+from multitree._random cimport next_below, next_unit
+
+cdef extern from "<algorithm>" namespace "std" nogil:
+    ctypedef bint (*Order)(const Record&, const Record&) noexcept nogil
+    void push_heap(Record* first, Record* last, Order before)
+    void pop_heap(Record* first, Record* last, Order before)
+
+SELECTIONS = (
+    "bottom", "topmost", "rival_absolute", "rival_ratio", "rival_ratio_depth", "random", "random_depth",
+    "discrepancy",
+)
+FORGETTINGS = ("none", "constant", "log", "log_depth")
+
+cdef enum:
+    BOTTOM, TOPMOST, RIVAL_ABSOLUTE, RIVAL_RATIO, RIVAL_RATIO_DEPTH, RANDOM, RANDOM_DEPTH, DISCREPANCY
+
+cdef enum:
+    KEEP_ALL, CONSTANT, LOG, LOG_DEPTH
+
+
+cdef bint opens_later(const Record& a, const Record& b) noexcept nogil:
+    """A total order, so that the result does not depend on the C++ library's heap."""
+    if a.priority != b.priority:
+        return a.priority < b.priority
+    if a.node != b.node:
+        return a.node > b.node
+    return a.column > b.column if a.column != b.column else a.cut > b.cut
+
+
+cdef size_t n_kept(int forgetting, size_t n_rejected, int32_t depth) noexcept nogil:
+    cdef double kept = n_rejected
+    if forgetting == CONSTANT:
+        kept = 5
+    elif forgetting == LOG:
+        kept = max(2.0, ceil(log2(n_rejected + 1)))
+    elif forgetting == LOG_DEPTH:
+        kept = max(1.0, ceil(log2(n_rejected + 1) / (depth + 1)))
+    return min(n_rejected, <size_t>kept)
+
+
+@cython.final
+cdef class Suspended:
+    def __cinit__(self, str selection, str forgetting, uint64_t seed):
+        self.selection, self.forgetting = SELECTIONS.index(selection), FORGETTINGS.index(forgetting)
+        self.state = seed
+
+    cdef int suspend(self, vector[Candidate]& rejected, Site site) except -1 nogil:
+        """Keep some of a node's rejected splits. Those that are forgotten are never stored."""
+        cdef size_t i, drawn, n = rejected.size(), kept = n_kept(self.forgetting, n, site.depth)
+        cdef Candidate candidate
+        for i in range(kept):
+            drawn = i if kept == n else i + next_below(&self.state, n - i)
+            candidate, rejected[drawn] = rejected[drawn], rejected[i]
+            self.records.push_back(Record(
+                self.priority(candidate.optimality, site), site.node, candidate.column, candidate.cut,
+                candidate.gain,
+            ))
+        return 0
+
+    cdef double priority(self, double optimality, Site site) noexcept nogil:
+        # Gain ratios lie in [0, 1], so a step of 2 per level leaves them the ties alone.
+        if self.selection == BOTTOM:
+            return optimality + 2.0 * site.depth
+        if self.selection == TOPMOST:
+            return optimality - 2.0 * site.depth
+        if self.selection == RIVAL_ABSOLUTE:
+            return optimality
+        if self.selection == RANDOM:
+            return self.ring(1)
+        if self.selection == RANDOM_DEPTH:
+            return self.ring(1.0 / (site.depth + 1))
+        if self.selection == DISCREPANCY:
+            return self.ring(site.impurity)
+        cdef double ratio = optimality / site.first_optimality if site.first_optimality > 0 else 1
+        return ratio if self.selection == RIVAL_RATIO else ratio + 1.0 / (site.depth + 1)
+
+    cdef double ring(self, double rate) noexcept nogil:
+        """The priority of a clock set now: minus the time at which it rings."""
+        return self.now + log(next_unit(&self.state)) / max(rate, 1e-100)
+
+    cdef void commit(self) noexcept nogil:
+        while self.n_committed < self.records.size():
+            self.n_committed += 1
+            push_heap(self.records.data(), self.records.data() + self.n_committed, opens_later)
+
+    cdef void discard(self) noexcept nogil:
+        """Drop what was suspended since the last commit."""
+        self.records.erase(self.records.begin() + self.n_committed, self.records.end())
+
+    cdef Record pop(self) noexcept nogil:
+        pop_heap(self.records.data(), self.records.data() + self.n_committed, opens_later)
+        cdef Record record = self.records.back()
+        self.records.pop_back()
+        self.n_committed -= 1
+        self.now = record.priority
+        return record
+
+    cdef int put_back(self, Record record) except -1 nogil:
+        self.records.push_back(record)
+        self.commit()
+        return 0
+
+    cdef int64_t size(self) noexcept nogil:
+        return self.records.size() * sizeof(Record)
+
+    @property
+    def n_bytes(self):
+        return self.size()
+
+    def __len__(self):
+        return self.records.size()
+
+    def shrink(self):
+        """Give back the room kept for growth."""
+        self.records.shrink_to_fit()
+
+    def __reduce__(self):
+        records = (<char*>self.records.data())[:self.size()] if self.size() else b""
+        return Suspended, (SELECTIONS[self.selection], FORGETTINGS[self.forgetting], self.state), (self.now, records)
+
+    def __setstate__(self, state):
+        cdef bytes records
+        self.now, records = state
+        self.n_committed = len(records) // sizeof(Record)
+        self.records.resize(self.n_committed)
+        if self.n_committed:
+            memcpy(self.records.data(), <const char*>records, self.size())

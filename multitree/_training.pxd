@@ -1,0 +1,28 @@
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libcpp.vector cimport vector
+
+from multitree._router cimport Codes, Router
+
+
+cdef class TrainingSet:
+    cdef readonly int32_t n_rows, n_columns, n_classes
+    cdef object arguments
+    cdef object array
+    cdef Codes codes
+    cdef const int32_t[::1] n_codes
+    cdef const uint8_t[::1] nominal
+    cdef const double[::1] weights  # by position; only if `weighted`
+    cdef bint weighted
+    cdef const int32_t[::1] rows  # the positions that hold a row, ascending
+    cdef const int32_t[::1] class_start  # positions; one more than there are classes
+    cdef const int32_t[::1] word_label
+
+    # The bitsets of column c are first_bitset[c]:first_bitset[c + 1], one per code that occurs.
+    cdef size_t n_words
+    cdef vector[uint64_t] bitsets
+    cdef vector[int32_t] first_bitset
+    cdef vector[int32_t] bitset_code
+    cdef double rows_per_word
+
+    cdef int pack(self, int32_t column) except -1 nogil
+    cdef void reset(self, Router router) noexcept nogil

@@ -1,0 +1,331 @@
+"""The scikit-learn estimator."""
+
+import os
+import time
+import warnings
+import zlib
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from multitree import export, plots
+from multitree._predict import FUSIONS
+from multitree._suspended import Suspended
+from multitree.archetype import Archetype
+from multitree.extraction import extract
+from multitree.growth import Budget, DescentRule, Growth, descend, open_splits, training_set
+from multitree.model import Model
+from multitree.outline import outline_structure
+from multitree.parameters import MOST, check_choice, check_parameters, columns_drawn
+from multitree.payload import read_model, read_parameters, write_model, write_parameters
+from opus import display, modelfile
+from opus._estimator import TableClassifier
+from opus._payload import Fields
+from opus.data.schema import EncodedTable
+from opus.data.table import fit_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SMOOTHING = 2.0
+_STOP_REASONS = ("time_limit", "memory_limit", "exhausted", "interrupted")
+# A warm start may change the budget, but none of these.
+_SHAPING = ("growth", "selection", "forgetting", "max_features", "min_samples_split", "max_depth")
+
+
+class MultiTreeClassifier(TableClassifier):
+    """An ensemble of decision trees that share their common parts in one AND/OR structure.
+
+    The defaults are chosen for accuracy and speed; `as_published` gives the method of Estruch et al.
+
+    Parameters
+    ----------
+    growth : "descents" or "openings"
+        Randomised descents from one root, or the paper's greedy tree and openings of suspended splits.
+    n_descents : int or None
+        How many descents to make. None goes on until `time_limit` or `memory_limit`.
+    max_features : "sqrt", int, float or None
+        How many columns, or what share of them, a descent draws at each node. None takes all.
+    min_samples_split : int
+        A descent stops at a node with less weight than this.
+    max_depth : int or None
+        A descent stops at this depth.
+    n_openings : int or None
+        How many suspended splits to open after the first tree. None is as for `n_descents`.
+    selection : str
+        Which split to open next: "random", "random_depth", "topmost", "bottom", "rival_absolute",
+        "rival_ratio", "rival_ratio_depth" or "discrepancy".
+    forgetting : str
+        How many rejected splits a node keeps for opening: "none" (all), "constant", "log" or "log_depth".
+    fusion : str
+        How a node combines its splits: "mean", "maximum", "sum" or "product". It can be changed after `fit`.
+    categorical : column names or positions, "all" or None
+        Columns to treat as nominal whatever their dtype.
+    max_bins : int or None
+        The most cuts per numeric column. None allows one between any two values.
+    class_weight : dict, "balanced" or None
+    time_limit : float or None
+        Seconds for one call of `fit`. The first tree is always finished.
+    memory_limit : int or None
+        The most that `n_bytes_` may reach. None is a safe share of the machine.
+    warm_start : bool
+        Whether `fit` grows the present model further, to the budget now set. It needs the same rows.
+    n_jobs : int or None
+        Workers for descents and prediction; -1 is all. The model does not depend on it.
+    random_state : int, RandomState or None
+    progress : bool or None
+        None shows a bar on a terminal or in a notebook once a second has passed.
+
+    Attributes
+    ----------
+    classes_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+    feature_importances_ : ndarray
+        Each column's share of the fall in impurity over all splits.
+    n_descents_, n_openings_ : int
+        How many were made.
+    n_nodes_, n_splits_, n_suspended_ : int
+        Nodes, open splits and suspended splits.
+    n_bytes_ : int
+        The memory that these take.
+    n_trees_ : int
+        The exact number of decision trees that the structure contains.
+    stop_reason_ : str or None
+        Why growth ended before its count: "time_limit", "memory_limit", "interrupted", or "exhausted" when
+        no suspended split was left.
+    """
+
+    _kind = "multitree"
+
+    def __init__(
+        self,
+        *,
+        growth: str = "descents",
+        n_descents: int | None = 32,
+        max_features: str | float | None = "sqrt",
+        min_samples_split: int = 4,
+        max_depth: int | None = None,
+        n_openings: int | None = 100,
+        selection: str = "random",
+        forgetting: str = "log",
+        fusion: str = "mean",
+        categorical: Any = None,
+        max_bins: int | None = 254,
+        class_weight: Any = None,
+        time_limit: float | None = None,
+        memory_limit: int | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = 1,
+        random_state: Any = 0,
+        progress: bool | None = None,
+    ) -> None:
+        self.growth = growth
+        self.n_descents = n_descents
+        self.max_features = max_features
+        self.min_samples_split = min_samples_split
+        self.max_depth = max_depth
+        self.n_openings = n_openings
+        self.selection = selection
+        self.forgetting = forgetting
+        self.fusion = fusion
+        self.categorical = categorical
+        self.max_bins = max_bins
+        self.class_weight = class_weight
+        self.time_limit = time_limit
+        self.memory_limit = memory_limit
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.progress = progress
+
+    @classmethod
+    def as_published(
+        cls, selection: str = "random", forgetting: str = "none", random_state: Any = 0, **parameters: Any
+    ) -> Self:
+        """The paper's method: gain ratio, every cut, 100 openings and fusion by maximum."""
+        published = {"growth": "openings", "fusion": "maximum", "max_bins": None, **parameters}
+        return cls(selection=selection, forgetting=forgetting, random_state=random_state, **published)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the structure. After Ctrl-C the model keeps the trees that were finished."""
+        started, before = time.monotonic(), dict(vars(self))
+        try:
+            self._fit(X, y, sample_weight, started)
+        finally:
+            if vars(self).get("_model") is before.get("_model"):
+                vars(self).clear()
+                vars(self).update(before)
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, started: float) -> None:
+        check_parameters(self.get_params())
+        frame, labels, weights = self._training_data(X, y, sample_weight, self.class_weight)
+        table = fit_table(frame, categorical=self.categorical, max_bins=self.max_bins, weights=weights)
+        for note in table.schema.notes:
+            warnings.warn(note, stacklevel=3)
+        weights = _as_row_counts(weights)
+        growth = self._start(table, labels, weights)
+        data, budget = training_set(table, labels, len(self.classes_), weights), self._budget(started)
+        stop_reason: str | None = "interrupted"
+        try:
+            with progress_bar(self.progress, budget) as report:
+                if self.growth == "openings":
+                    stop_reason = open_splits(data, growth, budget, report)
+                else:
+                    stop_reason = descend(data, self._descent_rule(), growth, budget, self.n_jobs, report)
+        finally:
+            if growth.n_trees:
+                self._adopt(table, growth, stop_reason)
+        if not growth.n_trees:
+            raise ValueError(
+                f"the first tree does not fit in {budget.max_bytes:,} bytes; raise memory_limit, or lower "
+                + ("max_bins or choose a forgetting policy" if self.growth == "openings" else "max_depth")
+            )
+        if stop_reason == "memory_limit" and self.memory_limit is None:
+            warnings.warn(f"growth stopped at {growth.n_bytes:,} bytes; set memory_limit for more", stacklevel=3)
+
+    def _start(self, table: EncodedTable, labels: np.ndarray, weights: np.ndarray | None) -> Growth:
+        """The growth to go on with, or a new one."""
+        shaping = {name: getattr(self, name) for name in _SHAPING}
+        arrays = (table.codes, labels, weights)
+        rows = (table.schema, self.classes_.tolist(), [a is None or zlib.crc32(a.tobytes()) for a in arrays])
+        growth: Growth | None = getattr(self, "_growth", None) if self.warm_start else None
+        if growth is None:
+            seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.int64))
+            suspended = Suspended(self.selection, self.forgetting, seed) if self.growth == "openings" else None
+            self._grown_with = shaping, rows
+            return Growth(seed, np.zeros(len(table.codes)), suspended)
+        for name, value in self._grown_with[0].items():
+            if shaping[name] != value:
+                raise ValueError(f"warm_start cannot change {name}, which was {value!r}")
+        if rows != self._grown_with[1]:
+            raise ValueError("warm_start needs the same rows, labels, weights and cuts as the first fit")
+        if self._count() < growth.n_trees:
+            made = self.n_descents_ + self.n_openings_
+            raise ValueError(f"with warm_start, n_{self.growth} must be at least the {made} already made")
+        return growth
+
+    def _count(self) -> int:
+        count = self.n_openings if self.growth == "openings" else self.n_descents
+        return MOST if count is None else min(MOST, int(count) + (self.growth == "openings"))
+
+    def _budget(self, started: float) -> Budget:
+        max_bytes = safe_memory() if self.memory_limit is None else int(min(self.memory_limit, 2**62))
+        return Budget(self._count(), started + (self.time_limit or np.inf), max_bytes)
+
+    def _descent_rule(self) -> DescentRule:
+        max_features = columns_drawn(self.max_features, self.n_features_in_)
+        return DescentRule(max_features, self.min_samples_split, min(self.max_depth or MOST, MOST))
+
+    def _adopt(self, table: EncodedTable, growth: Growth, stop_reason: str | None) -> None:
+        growth.shrink()
+        by_descents = growth.suspended is None
+        self._growth: Growth | None = growth
+        self._model = Model(table.schema, self.classes_, growth.structure, _SMOOTHING if by_descents else None)
+        self.feature_importances_ = growth.gains / (growth.gains.sum() or 1)
+        self.n_descents_, self.n_openings_ = (growth.n_trees, 0) if by_descents else (0, growth.n_trees - 1)
+        self.stop_reason_ = stop_reason
+        self._measure(growth.suspended)
+
+    def _measure(self, suspended: Suspended | None) -> None:
+        structure = self._model.structure
+        self.n_nodes_, self.n_splits_ = structure.n_nodes, structure.n_splits
+        self.n_suspended_ = len(suspended) if suspended else 0
+        self.n_bytes_ = structure.n_bytes + (suspended.n_bytes if suspended else 0)
+
+    @property
+    def n_trees_(self) -> int:
+        return self._fitted().structure.count_trees()
+
+    def _fitted(self) -> Model:
+        check_is_fitted(self, "_model")
+        return self._model
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The fused class scores, scaled to sum to 1, in the order of `classes_`."""
+        frame = self._predict_frame(X, "_model")
+        check_choice("fusion", self.fusion, FUSIONS)
+        return self._model.probabilities(self._model.schema.encode(frame).codes, self.fusion, self.n_jobs)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class with the highest score; of tied classes, the commoner in training."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def archetype(
+        self, X: Any, *, max_leaves: int | None = 32, leaf_penalty: float = 3.0, random_state: Any = 0
+    ) -> Archetype:
+        """One small tree that imitates the ensemble on rows like those of X, usually the training rows.
+
+        A leaf must win `leaf_penalty` more rows of agreement to be kept; more, if `max_leaves` demands it.
+        """
+        frame = self._predict_frame(X, "_model")
+        check_choice("fusion", self.fusion, FUSIONS)
+        table = self._model.schema.encode(frame)
+        return Archetype._of(*extract(self._model, self.fusion, table, max_leaves, leaf_penalty, random_state))
+
+    def to_dot(self, *, max_depth: int = 2, max_splits: int = 3) -> str:
+        """The top of the AND/OR structure, with each node's heaviest splits, for Graphviz."""
+        return export.dot(outline_structure(self._fitted(), max_depth, max_splits))
+
+    def plot(self, ax: "Axes | None" = None, *, max_depth: int = 2, max_splits: int = 3) -> "Axes":
+        """Draw what `to_dot` describes."""
+        return plots.draw(outline_structure(self._fitted(), max_depth, max_splits), self._summary(), ax)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, for `opus.load`. It leaves out the suspended splits, which a pickle keeps."""
+        modelfile.save(self, path)
+
+    def _summary(self) -> str:
+        made = ("descent", self.n_descents_) if self.n_descents_ else ("opening", self.n_openings_)
+        sizes = ("node", self.n_nodes_), ("open split", self.n_splits_), ("suspended split", self.n_suspended_)
+        return export.summary(made, sizes, self.n_trees_, self.n_bytes_, self.stop_reason_)
+
+    def __str__(self) -> str:
+        if not hasattr(self, "_model"):
+            return repr(self)
+        return f"{self._summary()}\n\n{export.text(outline_structure(self._model, 1, 5))}"
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle = super()._repr_mimebundle_(**options)
+        return {**bundle, "text/html": self._repr_html_()} if hasattr(self, "_model") else bundle
+
+    def _repr_html_inner(self) -> str:
+        if not hasattr(self, "_model"):
+            return super()._repr_html_inner()
+        return display.text_html(export.text(outline_structure(self._model, 2, 3)), title=self._summary())
+
+    def _to_payload(self) -> dict[str, Any]:
+        return {
+            **write_model(self._fitted()),
+            "parameters": write_parameters(self.get_params()),
+            "feature_importances": self.feature_importances_,
+            "n_descents": self.n_descents_,
+            "n_openings": self.n_openings_,
+            "stop_reason": self.stop_reason_,
+        }
+
+    @classmethod
+    def _from_payload(cls, payload: dict[str, Any]) -> Self:
+        fields = Fields(payload)
+        self = cls(**read_parameters(fields.child("parameters"), cls().get_params()))
+        self._model = model = read_model(fields)
+        self.classes_ = model.classes
+        self._remember_columns(model.schema.names)
+        self.feature_importances_ = fields.array("feature_importances", float, (self.n_features_in_,), 0, 1)
+        self.n_descents_, self.n_openings_ = fields.integer("n_descents"), fields.integer("n_openings")
+        self.stop_reason_ = None if fields.is_null("stop_reason") else fields.text("stop_reason", _STOP_REASONS)
+        self._measure(None)
+        return self
+
+
+def _as_row_counts(weights: np.ndarray | None) -> np.ndarray | None:
+    """Weights count as rows, so those that average less than one row, or absurdly many, are rescaled."""
+    if weights is None or (weights == 1).all():
+        return None
+    top = weights.max()
+    relative_mean = (weights[weights > 0] / top).mean()
+    mean = relative_mean * top
+    return weights if 1 - 1e-9 <= mean <= 2**32 else weights / top / relative_mean

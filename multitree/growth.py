@@ -1,0 +1,145 @@
+"""The two ways to grow a multi-tree, each within a budget and able to go on later."""
+
+import hashlib
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from multitree._descent import Descent
+from multitree._grower import Grower
+from multitree._structure import Structure
+from multitree._suspended import Suspended
+from multitree._training import TrainingSet
+from opus._parallel import workers
+from opus.data.schema import EncodedTable, NominalColumn
+
+# Descents on small tables go to a worker several at a time, until a job has about this many rows.
+_ROWS_PER_JOB = 50_000
+_MAX_DESCENTS_PER_JOB = 8
+
+
+@dataclass(frozen=True)
+class Budget:
+    """`n_trees` counts the first tree too. That one is finished whatever the deadline."""
+
+    n_trees: int
+    deadline: float  # on time.monotonic()
+    max_bytes: int
+
+    def out_of_time(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+
+@dataclass(frozen=True)
+class DescentRule:
+    max_features: int
+    min_weight: float
+    max_depth: int
+
+
+@dataclass
+class Growth:
+    """A structure and all that is needed to add to it, given the same rows again."""
+
+    seed: int
+    gains: np.ndarray  # per column, summed over the trees
+    suspended: Suspended | None = None
+    structure: Structure = field(default_factory=Structure)
+    n_trees: int = 0  # descents; or the first tree and one subtree per opening
+
+    @property
+    def n_bytes(self) -> int:
+        return self.structure.n_bytes + (0 if self.suspended is None else self.suspended.n_bytes)
+
+    def shrink(self) -> None:
+        self.structure.shrink()
+        if self.suspended is not None:
+            self.suspended.shrink()
+
+
+def training_set(
+    table: EncodedTable, labels: np.ndarray, n_classes: int, weights: np.ndarray | None
+) -> TrainingSet:
+    columns = table.schema.columns
+    nominal = [isinstance(column, NominalColumn) for column in columns]
+    return TrainingSet(table.codes, [c.n_codes for c in columns], nominal, labels, n_classes, weights)
+
+
+def descend(
+    data: TrainingSet,
+    rule: DescentRule,
+    growth: Growth,
+    budget: Budget,
+    n_jobs: int | None,
+    report: Callable[[int], object],
+) -> str | None:
+    """Add descents in the order of their numbers, which alone seed them. Returns the limit that struck."""
+    per_job = min(max(1, _ROWS_PER_JOB // data.n_rows), _MAX_DESCENTS_PER_JOB)
+    numbers = range(growth.n_trees, budget.n_trees)
+    jobs = (numbers[start : start + per_job] for start in range(0, len(numbers), per_job))
+    with workers((data, rule, growth.seed), n_jobs) as pool:
+        pending = deque(pool.submit(_descents, job) for job in islice(jobs, 2 * pool.size))
+        while pending:
+            if not pending[0].done():
+                pool.wait([pending[0]])
+            else:
+                pending.extend(pool.submit(_descents, job) for job in islice(jobs, 1))
+                for tree, gains in pending.popleft().result():
+                    if growth.n_bytes * bool(growth.n_trees) + tree.n_bytes > budget.max_bytes:
+                        return "memory_limit"
+                    growth.structure.merge(tree)
+                    growth.gains += gains
+                    growth.n_trees += 1
+            report(growth.n_trees)
+            if pending and growth.n_trees and budget.out_of_time():
+                return "time_limit"
+    return None
+
+
+def _descents(
+    shared: tuple[TrainingSet, DescentRule, int], numbers: range, stop: np.ndarray
+) -> list[tuple[Structure, np.ndarray] | None]:
+    data, rule, seed = shared
+    return [
+        Descent(data, _mix(seed, number), rule.max_features, rule.min_weight, rule.max_depth).run(stop)
+        for number in numbers
+    ]
+
+
+def _mix(seed: int, number: int) -> int:
+    return int.from_bytes(hashlib.blake2b(f"{seed} {number}".encode(), digest_size=8).digest(), "little")
+
+
+def open_splits(
+    data: TrainingSet, growth: Growth, budget: Budget, report: Callable[[int], object]
+) -> str | None:
+    """Open suspended splits. Each depends on those before it, so one thread does them all."""
+    with workers(data, 1) as pool:
+        future = pool.submit(_openings, (growth, budget))
+        while not future.done():
+            pool.wait([future])
+            report(growth.n_trees)
+            if not future.done() and growth.n_trees and budget.out_of_time():
+                return "time_limit"
+        return future.result()
+
+
+def _openings(data: TrainingSet, item: tuple[Growth, Budget], stop: np.ndarray) -> str | None:
+    growth, budget = item
+    assert growth.suspended is not None
+    grower = Grower(data, growth.structure, growth.suspended, budget.max_bytes)
+    while growth.n_trees < budget.n_trees:
+        if growth.n_trees and not growth.suspended:
+            return "exhausted"
+        if growth.n_trees and budget.out_of_time():
+            return "time_limit"
+        gains = grower.open_next(stop) if growth.n_trees else grower.grow_first(stop)
+        if gains is None:  # If `stop` was the cause, nobody reads the answer.
+            return "memory_limit"
+        growth.gains += gains
+        growth.n_trees += 1
+    return None

@@ -1,0 +1,113 @@
+"""A `Model` in a model file. Compiled code trusts a structure, so every index is checked here."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from multitree._structure import Structure, from_arrays
+from multitree.model import Model
+from multitree.parameters import check_parameters
+from opus._payload import Fields, pack_labels, plain
+from opus.data.schema import NominalColumn, Schema
+from opus.data.table import as_list
+
+_MULTIWAY = -1
+_MAX_COUNT = 1e200  # sums of such counts stay finite
+
+
+def write_model(model: Model) -> dict[str, Any]:
+    return {
+        "schema": model.schema.to_dict(),
+        "classes": pack_labels(model.classes),
+        "structure": model.structure.to_arrays(),
+        "smoothing": model.smoothing,
+    }
+
+
+def read_model(fields: Fields) -> Model:
+    schema, classes = Schema.from_dict(fields.raw("schema")), fields.labels("classes")
+    smoothing = None if fields.is_null("smoothing") else fields.number("smoothing", 0, _MAX_COUNT)
+    return Model(schema, classes, _read_structure(fields.child("structure"), schema, len(classes)), smoothing)
+
+
+def _read_structure(fields: Fields, schema: Schema, n_classes: int) -> Structure:
+    node = fields.array("node", np.int32, low=0)
+    code = fields.array("code", np.int32, low=0)
+    label = fields.array("label", np.int32, low=0, high=n_classes - 1)
+    arrays = {
+        "node": node,
+        "column": fields.array("column", np.int32, node.shape, 0, len(schema.columns) - 1),
+        "low": fields.array("low", np.int32, node.shape, _MULTIWAY),
+        "high": fields.array("high", np.int32, node.shape, _MULTIWAY),
+        "n_branches": fields.array("n_branches", np.int32, node.shape, 2),
+        "weight": fields.array("weight", np.int32, node.shape, 1),
+        "code": code,
+        "n_tallies": fields.array("n_tallies", np.int32, code.shape, 0, n_classes),
+        "label": label,
+        "count": fields.array("count", np.float64, label.shape, 5e-324, _MAX_COUNT),
+    }
+    _check_links(fields, arrays)
+    _check_tests(fields, arrays, schema)
+    _check_tallies(fields, arrays)
+    return from_arrays(arrays)
+
+
+def _check_links(fields: Fields, arrays: dict[str, np.ndarray]) -> None:
+    """Node 0 is the root, and each split's branches are the next nodes. Links that point back admit no cycle."""
+    n_branches = arrays["n_branches"].astype(np.int64)
+    fields.require(n_branches.sum() + 1 == len(arrays["code"]), "n_branches", "one per node but the root")
+    first_child = 1 + np.cumsum(n_branches) - n_branches
+    fields.require((arrays["node"] < first_child).all(), "node", "before the branches of its split")
+
+
+def _check_tests(fields: Fields, arrays: dict[str, np.ndarray], schema: Schema) -> None:
+    low, high, n_branches = arrays["low"], arrays["high"], arrays["n_branches"]
+    nominal = np.array([isinstance(column, NominalColumn) for column in schema.columns])[arrays["column"]]
+    n_codes = np.array([column.n_codes for column in schema.columns])[arrays["column"]]
+    multiway = low == _MULTIWAY
+    is_cut = ~multiway & (low <= 1) & (low <= high) & (high < n_codes - 1)
+    is_value = (low == high) & (high < n_codes)
+    fields.require(np.where(nominal, is_value, is_cut).all(), "high", "a value or a cut of its column")
+    fields.require((multiway | (n_branches == 2)).all(), "n_branches", "2 unless the split is multiway")
+
+    above = np.repeat(np.arange(len(low)), n_branches)
+    code = arrays["code"][1:]
+    fields.require((code < n_codes[above]).all(), "code", "a code of its split's column")
+    siblings = multiway[above[1:]] & (above[1:] == above[:-1])
+    fields.require((np.diff(code)[siblings] > 0).all(), "code", "ascending among a split's branches")
+
+
+def _check_tallies(fields: Fields, arrays: dict[str, np.ndarray]) -> None:
+    n_tallies = arrays["n_tallies"]
+    fields.require(n_tallies.sum(dtype=np.int64) == len(arrays["label"]), "n_tallies", "one per label in all")
+    needed = np.ones(len(n_tallies), dtype=bool)
+    needed[arrays["node"]] = False
+    needed[arrays["node"][arrays["low"] == _MULTIWAY]] = needed[0] = True
+    fields.require(n_tallies[needed].all(), "n_tallies", "above 0 at the root, leaves and multiway splits")
+
+
+def write_parameters(values: dict[str, Any]) -> dict[str, Any]:
+    """The estimator's parameters as JSON. One that JSON cannot hold, such as a RandomState, is left out."""
+    if isinstance(values["class_weight"], Mapping):
+        values = {**values, "class_weight": [list(map(plain, pair)) for pair in values["class_weight"].items()]}
+    if values["categorical"] is not None and not isinstance(values["categorical"], str):
+        values = {**values, "categorical": list(map(plain, as_list(values["categorical"])))}
+    return {name: plain(value) for name, value in values.items() if _is_json(plain(value))}
+
+
+def _is_json(value: Any) -> bool:
+    if isinstance(value, list):
+        return all(map(_is_json, value))
+    return math.isfinite(value) if isinstance(value, float) else value is None or isinstance(value, str | int)
+
+
+def read_parameters(fields: Fields, defaults: dict[str, Any]) -> dict[str, Any]:
+    values = {name: fields.mapping.get(name, default) for name, default in defaults.items()}
+    for name, value in values.items():
+        fields.require(_is_json(value), name, "a plain value")
+    if isinstance(values["class_weight"], list):
+        values["class_weight"] = dict(values["class_weight"])
+    check_parameters(values)
+    return values
