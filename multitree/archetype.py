@@ -72,7 +72,9 @@ class Archetype(TableClassifier):
             pos, size, total_pos = counts[node][label], sum(counts[node]), counts[0][label]
             precision = pos / size if size else np.nan
             target = plain(self.classes_[label])
-            rules.append(Rule(conditions, target, precision, pos, size - pos, total_pos, sum(counts[0]) - total_pos))
+            rules.append(
+                Rule(conditions, target, precision, pos, size - pos, total_pos, sum(counts[0]) - total_pos)
+            )
         return rules
 
     def to_sql(self) -> str:
@@ -104,7 +106,9 @@ class Archetype(TableClassifier):
     def _summary(self) -> str:
         leaves = "1 leaf" if self.n_leaves_ == 1 else f"{self.n_leaves_:,} leaves"
         rows = export.counted("row", int(self._counts[0].sum()))
-        return f"Archetype of {leaves}; it agrees with the ensemble on {show_share(self.fidelity_)} of {rows}."
+        return (
+            f"Archetype of {leaves}; it agrees with the ensemble on {show_share(self.fidelity_)} of {rows}."
+        )
 
     def __str__(self) -> str:
         return f"{self._summary()}\n\n{export.text(outline_tree(self._model, self._counts))}"

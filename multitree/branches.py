@@ -31,7 +31,10 @@ def branches(split: OpenSplit, schema: Schema) -> list[Branch]:
         return [Branch(node, equal(code)) for node, code in zip(split.children, split.codes, strict=True)]
     first, second = split.children
     if split.high == 0:
-        return [Branch(first, Condition(name, "is missing")), Branch(second, Condition(name, "is not missing"))]
+        return [
+            Branch(first, Condition(name, "is missing")),
+            Branch(second, Condition(name, "is not missing")),
+        ]
     if isinstance(column, NominalColumn):
         value = column.values[split.high - 1]
         return [Branch(first, Condition(name, "=", value)), Branch(second, Condition(name, "!=", value))]

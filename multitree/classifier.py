@@ -20,6 +20,7 @@ from multitree.model import Model
 from multitree.outline import outline_structure
 from multitree.parameters import MOST, check_choice, check_parameters, columns_drawn
 from multitree.payload import read_model, read_parameters, write_model, write_parameters
+from multitree.resources import progress_bar, safe_memory
 from opus import display, modelfile
 from opus._estimator import TableClassifier
 from opus._payload import Fields
@@ -184,7 +185,9 @@ class MultiTreeClassifier(TableClassifier):
                 + ("max_bins or choose a forgetting policy" if self.growth == "openings" else "max_depth")
             )
         if stop_reason == "memory_limit" and self.memory_limit is None:
-            warnings.warn(f"growth stopped at {growth.n_bytes:,} bytes; set memory_limit for more", stacklevel=3)
+            warnings.warn(
+                f"growth stopped at {growth.n_bytes:,} bytes; set memory_limit for more", stacklevel=3
+            )
 
     def _start(self, table: EncodedTable, labels: np.ndarray, weights: np.ndarray | None) -> Growth:
         """The growth to go on with, or a new one."""
@@ -194,7 +197,9 @@ class MultiTreeClassifier(TableClassifier):
         growth: Growth | None = getattr(self, "_growth", None) if self.warm_start else None
         if growth is None:
             seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.int64))
-            suspended = Suspended(self.selection, self.forgetting, seed) if self.growth == "openings" else None
+            suspended = (
+                Suspended(self.selection, self.forgetting, seed) if self.growth == "openings" else None
+            )
             self._grown_with = shaping, rows
             return Growth(seed, np.zeros(len(table.codes)), suspended)
         for name, value in self._grown_with[0].items():
@@ -223,7 +228,9 @@ class MultiTreeClassifier(TableClassifier):
         growth.shrink()
         by_descents = growth.suspended is None
         self._growth: Growth | None = growth
-        self._model = Model(table.schema, self.classes_, growth.structure, _SMOOTHING if by_descents else None)
+        self._model = Model(
+            table.schema, self.classes_, growth.structure, _SMOOTHING if by_descents else None
+        )
         self.feature_importances_ = growth.gains / (growth.gains.sum() or 1)
         self.n_descents_, self.n_openings_ = (growth.n_trees, 0) if by_descents else (0, growth.n_trees - 1)
         self.stop_reason_ = stop_reason
@@ -264,7 +271,9 @@ class MultiTreeClassifier(TableClassifier):
         frame = self._predict_frame(X, "_model")
         check_choice("fusion", self.fusion, FUSIONS)
         table = self._model.schema.encode(frame)
-        return Archetype._of(*extract(self._model, self.fusion, table, max_leaves, leaf_penalty, random_state))
+        return Archetype._of(
+            *extract(self._model, self.fusion, table, max_leaves, leaf_penalty, random_state)
+        )
 
     def to_dot(self, *, max_depth: int = 2, max_splits: int = 3) -> str:
         """The top of the AND/OR structure, with each node's heaviest splits, for Graphviz."""
@@ -280,7 +289,11 @@ class MultiTreeClassifier(TableClassifier):
 
     def _summary(self) -> str:
         made = ("descent", self.n_descents_) if self.n_descents_ else ("opening", self.n_openings_)
-        sizes = ("node", self.n_nodes_), ("open split", self.n_splits_), ("suspended split", self.n_suspended_)
+        sizes = (
+            ("node", self.n_nodes_),
+            ("open split", self.n_splits_),
+            ("suspended split", self.n_suspended_),
+        )
         return export.summary(made, sizes, self.n_trees_, self.n_bytes_, self.stop_reason_)
 
     def __str__(self) -> str:
@@ -316,7 +329,9 @@ class MultiTreeClassifier(TableClassifier):
         self._remember_columns(model.schema.names)
         self.feature_importances_ = fields.array("feature_importances", float, (self.n_features_in_,), 0, 1)
         self.n_descents_, self.n_openings_ = fields.integer("n_descents"), fields.integer("n_openings")
-        self.stop_reason_ = None if fields.is_null("stop_reason") else fields.text("stop_reason", _STOP_REASONS)
+        self.stop_reason_ = (
+            None if fields.is_null("stop_reason") else fields.text("stop_reason", _STOP_REASONS)
+        )
         self._measure(None)
         return self
 

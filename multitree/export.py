@@ -20,7 +20,11 @@ _STOPS = {
 
 
 def summary(
-    made: tuple[str, int], sizes: Sequence[tuple[str, int]], n_trees: int, n_bytes: int, stop_reason: str | None
+    made: tuple[str, int],
+    sizes: Sequence[tuple[str, int]],
+    n_trees: int,
+    n_bytes: int,
+    stop_reason: str | None,
 ) -> str:
     # Python refuses to write out very long integers, and a float cannot hold them.
     trees = counted("tree", n_trees) if n_trees < 10**12 else f"about 10^{round(math.log10(n_trees))} trees"

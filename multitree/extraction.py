@@ -34,7 +34,9 @@ def extract(
     labels = model.probabilities(codes, fusion).argmax(axis=1).astype(np.int32)
 
     imitation = _imitate(EncodedTable(table.schema, codes), labels, n_classes, random)
-    found = [_best_tree(s, codes, labels, n_classes, max_leaves, penalty) for s in (model.structure, imitation)]
+    found = [
+        _best_tree(s, codes, labels, n_classes, max_leaves, penalty) for s in (model.structure, imitation)
+    ]
     tree = max(found, key=lambda pair: pair[0])[1]
     tree = _with_tallies(tree, _class_counts(tree, codes, labels, n_classes))
     counts = _class_counts(tree, table.codes, labels[: table.n_rows], n_classes)
@@ -102,7 +104,9 @@ def _two_way_tree(structure: Structure, chosen: np.ndarray, sizes: np.ndarray) -
         if split.codes is None:
             pending += zip(split.children, add(node, split.column, split.low, split.high), strict=True)
             continue
-        ranked = sorted((sizes[child], child, code) for child, code in zip(split.children, split.codes, strict=True))
+        ranked = sorted(
+            (sizes[child], child, code) for child, code in zip(split.children, split.codes, strict=True)
+        )
         for size, child, code in ranked[:-1]:
             if size:
                 branch, node = add(node, split.column, code, code)

@@ -44,7 +44,10 @@ def outline_structure(model: Model, max_depth: int, max_splits: int) -> list[Box
         elif isinstance(item, OpenSplit):
             name = name_text(model.schema.columns[item.column].name)
             box = Box(parent, depth, "split", name + (f", weight {item.weight}" if item.weight > 1 else ""))
-            below = [*branches(item, model.schema)[:_MAX_BRANCHES], *_more(len(item.children) - _MAX_BRANCHES)]
+            below = [
+                *branches(item, model.schema)[:_MAX_BRANCHES],
+                *_more(len(item.children) - _MAX_BRANCHES),
+            ]
         else:
             node = 0 if item is None else item.node
             splits = sorted(model.structure.splits_of(node), key=lambda split: -split.weight)
@@ -60,7 +63,9 @@ def _more(n: int) -> list[str]:
     return [f"{n:,} more"] if n > 0 else []
 
 
-def _node_box(model: Model, parent: int, depth: int, branch: Branch | None, n_splits: int, expanded: bool) -> Box:
+def _node_box(
+    model: Model, parent: int, depth: int, branch: Branch | None, n_splits: int, expanded: bool
+) -> Box:
     weights = model.structure.class_weights(0 if branch is None else branch.node, len(model.classes))
     label, title = model.winner(weights), "all rows" if branch is None else str(branch)
     if not n_splits:

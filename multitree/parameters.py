@@ -44,7 +44,9 @@ def check_count(name: str, value: Any, least: int, *, optional: bool = False) ->
     if value is None and optional:
         return
     if not (is_number(value) and isinstance(value, Integral) and int(value) >= least):
-        raise ValueError(f"{name} must be an integer of at least {least}{' or None' * optional}, not {value!r}")
+        raise ValueError(
+            f"{name} must be an integer of at least {least}{' or None' * optional}, not {value!r}"
+        )
 
 
 def is_number(value: Any) -> bool:

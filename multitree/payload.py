@@ -91,7 +91,10 @@ def _check_tallies(fields: Fields, arrays: dict[str, np.ndarray]) -> None:
 def write_parameters(values: dict[str, Any]) -> dict[str, Any]:
     """The estimator's parameters as JSON. One that JSON cannot hold, such as a RandomState, is left out."""
     if isinstance(values["class_weight"], Mapping):
-        values = {**values, "class_weight": [list(map(plain, pair)) for pair in values["class_weight"].items()]}
+        values = {
+            **values,
+            "class_weight": [list(map(plain, pair)) for pair in values["class_weight"].items()],
+        }
     if values["categorical"] is not None and not isinstance(values["categorical"], str):
         values = {**values, "categorical": list(map(plain, as_list(values["categorical"])))}
     return {name: plain(value) for name, value in values.items() if _is_json(plain(value))}

@@ -1,0 +1,96 @@
+"""The paper's Tables 2 to 6 beside ours: python -m benchmarks.multitree_tables [--repeats N]"""
+
+import argparse
+import sys
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from benchmarks import multitree_printed as printed
+from benchmarks.multitree_common import accuracy, folds, geometric_mean, paper_tables, show, timed, verdict
+from multitree import MultiTreeClassifier
+
+SELECTIONS = [(s, "none") for s in ("bottom", "rival_absolute", "random", "rival_ratio", "topmost")]
+FORGETTINGS = [("random", f) for f in ("none", "constant", "log", "log_depth")]
+OTHERS = [(s, "none") for s in ("rival_ratio_depth", "random_depth", "discrepancy")]
+Setting = tuple[str, str]
+Results = dict[Setting, np.ndarray]  # per set: accuracy, seconds, bytes
+
+
+def measure(X: pd.DataFrame, y: np.ndarray, settings: list[Setting], repeats: int) -> np.ndarray:
+    figures = []
+    for seed, (train, test) in enumerate(folds(len(y), repeats)):
+        X_train, X_test = X.iloc[train], X.iloc[test]
+        for setting in settings:
+            model = MultiTreeClassifier.as_published(*setting, random_state=seed, progress=False)
+            seconds = timed(model.fit, X_train, y[train])[1]
+            figures.append((accuracy(model.predict(X_test), y[test]), seconds, model.n_bytes_))
+    return np.reshape(figures, (-1, len(settings), 3)).mean(axis=0)
+
+
+def beside(
+    title: str, names: list[str], header: list[str], ours: np.ndarray, paper: tuple, digits: int
+) -> None:
+    ours = np.vstack([ours, geometric_mean(ours)])
+    lines = [
+        [name, *(f"{a:.{digits}f} ({b:.2f})" for a, b in zip(mine, theirs, strict=True))]
+        for name, mine, theirs in zip([*names, "geometric mean"], ours, paper, strict=True)
+    ]
+    show(f"{title}: ours (the paper's)", ["set", *header], lines)
+
+
+def show_tables(names: list[str], results: Results) -> None:
+    for number, settings, part, by in ((2, SELECTIONS, 0, "selection"), (4, FORGETTINGS, 1, "forgetting")):
+        ours, header = np.stack([results[s] for s in settings], axis=1), [s[part] for s in settings]
+        for offset, what in enumerate(("accuracy", "CPU seconds per fit")):
+            paper = getattr(printed, f"TABLE_{number + offset}")
+            beside(
+                f"Table {number + offset}, {what} by {by}",
+                names,
+                header,
+                ours[..., offset],
+                paper,
+                2 + offset,
+            )
+
+    lines = []
+    for name, paper in printed.TABLE_6.items():
+        sizes = [results[setting][names.index(name), 2] / 1024 for setting in FORGETTINGS]
+        pairs = zip(sizes, paper, strict=True)
+        lines.append([name, *(f"{a:,.0f}, {a / sizes[0]:.1%} ({b:,}, {b / paper[0]:.1%})" for a, b in pairs)])
+    show("Table 6, kilobytes by forgetting: ours (the paper's)", ["set", *(f for _, f in FORGETTINGS)], lines)
+
+    means = {setting[0]: geometric_mean(results[setting]) for setting in SELECTIONS + OTHERS}
+    lines = [[name, f"{a:.2f}", f"{s:.3f}", f"{b / 1024:,.0f}"] for name, (a, s, b) in means.items()]
+    show("All criteria, geometric means", ["selection", "accuracy", "CPU seconds", "kilobytes"], lines)
+
+
+def check_targets(names: list[str], results: Results) -> bool:
+    print()
+    met = []
+    paper = dict(zip(SELECTIONS + FORGETTINGS, printed.TABLE_2[-1] + printed.TABLE_4[-1], strict=True))
+    for setting, theirs in paper.items():
+        gap = geometric_mean(results[setting][:, 0]) - theirs
+        met.append(verdict(f"{', '.join(setting)} within 1.0 of the paper", f"{gap:+.2f}", abs(gap) <= 1))
+    for name in printed.TABLE_6:
+        log, none = (results["random", forgetting][names.index(name), 2] for forgetting in ("log", "none"))
+        met.append(verdict(f"log forgetting within 30% on {name}", f"{log / none:.1%}", log <= 0.3 * none))
+    return all(met)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=10, help="of 10-fold cross-validation")
+    repeats = parser.parse_args().repeats
+    settings, sets = list(dict.fromkeys(SELECTIONS + FORGETTINGS + OTHERS)), list(paper_tables())
+    figures = np.array(
+        [measure(X, y, settings, repeats) for _, X, y in tqdm(sets, disable=None, leave=False)]
+    )
+    names, results = [name for name, _, _ in sets], dict(zip(settings, figures.swapaxes(0, 1), strict=True))
+    show_tables(names, results)
+    sys.exit(not check_targets(names, results))
+
+
+if __name__ == "__main__":
+    main()
