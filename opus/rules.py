@@ -107,11 +107,14 @@ class Rule:
         outcome = _is_target(y, self.target) if self.mean is None else numeric_target(y)
         if len(outcome) != len(covered):
             raise ValueError(f"X has {len(covered)} rows but y has {len(outcome)}")
-        weights = check_weights(sample_weight, len(covered))
-        mass = np.ones(len(covered), dtype=np.int64) if weights is None else weights
-        figures = (_class_figures if self.mean is None else _mean_figures)(covered, outcome, mass)
+        scored = self._scored(covered, outcome, check_weights(sample_weight, len(covered)))
+        return replace(scored, value=math.nan, optimal=False, p_value=None)
+
+    def _scored(self, covered: np.ndarray, outcome: np.ndarray, weights: np.ndarray | None) -> "Rule":
+        """With the counts of these rows. `outcome` is a mask of the positives, or a numeric target."""
+        figures = (_class_figures if outcome.dtype == bool else _mean_figures)(covered, outcome, weights)
         size = None if weights is None else _effective_size(weights[covered])
-        return replace(self, value=math.nan, optimal=False, p_value=None, effective_size=size, **figures)
+        return replace(self, effective_size=size, **figures)
 
     def to_sql(self) -> str:
         """A SQL condition that selects the rows of `covers`, where missing values are NULL."""
@@ -154,22 +157,34 @@ def _is_target(y: Any, target: Any) -> np.ndarray:
     return np.array([label == target for label in labels], dtype=bool)[codes]
 
 
-def _class_figures(covered: np.ndarray, positive: np.ndarray, mass: np.ndarray) -> dict[str, Any]:
+def _class_figures(covered: np.ndarray, positive: np.ndarray, weights: np.ndarray | None) -> dict[str, Any]:
     return {
-        "pos": mass[covered & positive].sum().item(),
-        "neg": mass[covered & ~positive].sum().item(),
-        "total_pos": mass[positive].sum().item(),
-        "total_neg": mass[~positive].sum().item(),
+        "pos": _mass(covered & positive, weights),
+        "neg": _mass(covered & ~positive, weights),
+        "total_pos": _mass(positive, weights),
+        "total_neg": _mass(~positive, weights),
     }
 
 
-def _mean_figures(covered: np.ndarray, y: np.ndarray, mass: np.ndarray) -> dict[str, Any]:
-    size = mass[covered].sum().item()
-    mean = _ratio(mass[covered] @ y[covered], size)
+def _mean_figures(covered: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> dict[str, Any]:
+    values, their_weights = y[covered], None if weights is None else weights[covered]
+    mean = _mean(values, their_weights)
     return {
-        "pos": size,
-        "total_pos": mass.sum().item(),
+        "pos": _mass(covered, weights),
+        "neg": 0,
+        "total_pos": len(y) if weights is None else float(weights.sum()),
+        "total_neg": 0,
         "mean": mean,
-        "std": math.sqrt(_ratio(mass[covered] @ (y[covered] - mean) ** 2, size)),
-        "overall_mean": _ratio(mass @ y, mass.sum()),
+        "std": math.sqrt(_mean((values - mean) ** 2, their_weights)),
+        "overall_mean": _mean(y, weights),
     }
+
+
+def _mass(rows: np.ndarray, weights: np.ndarray | None) -> float:
+    return int(np.count_nonzero(rows)) if weights is None else float((weights * rows).sum())
+
+
+def _mean(values: np.ndarray, weights: np.ndarray | None) -> float:
+    if weights is None:
+        return _ratio(values.sum(), len(values))
+    return _ratio((weights * values).sum(), weights.sum())
