@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from opus import datasets
 from opus._version import __version__
+from opus.objective import Objective
+from opus.objectives import FBeta, MeanShift, MEstimate
+from opus.search import search
 
 if TYPE_CHECKING:
     from opus.conditions import Condition
@@ -29,6 +32,10 @@ _LAZY = {
 __all__ = [
     "Condition",
     "CoverClassifier",
+    "FBeta",
+    "MEstimate",
+    "MeanShift",
+    "Objective",
     "Rule",
     "RuleFeatures",
     "SearchResult",
@@ -36,6 +43,7 @@ __all__ = [
     "datasets",
     "load",
     "read_table",
+    "search",
 ]
 
 

@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterable
 from typing import Any
 
+import cloudpickle
 import distributed
 
 from opus._parallel import POLL_SECONDS, Job, stop_flag
@@ -23,7 +24,7 @@ class _Shared(distributed.WorkerPlugin):
 
     def __init__(self, name: str, shared: Any) -> None:
         self.name = name
-        self.pickled = pickle.dumps(shared, pickle.HIGHEST_PROTOCOL)
+        self.pickled = cloudpickle.dumps(shared)
 
     def setup(self, worker: Any) -> None:
         self.stop = stop_flag()
@@ -62,7 +63,7 @@ class Cluster:
 
     def submit(self, function: Job, item: Any) -> Any:
         # As bytes, so that Dask does not look through the item for keys and tasks.
-        job = pickle.dumps((function, item), pickle.HIGHEST_PROTOCOL)
+        job = cloudpickle.dumps((function, item))
         self._futures.append(
             self._client.submit(_run, self._name, job, pure=False, priority=-len(self._futures))
         )

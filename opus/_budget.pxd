@@ -1,0 +1,33 @@
+from libc.stdint cimport int32_t, int64_t
+
+from opus._objective cimport Scorer
+from opus._types cimport Stop
+
+
+cdef class Budget:
+    cdef Stop stop
+    cdef int64_t states, max_states, pause_at
+    cdef int64_t work  # Words to count before the next poll.
+    cdef double start, deadline, next_tick
+    cdef const int32_t* flag  # Set by another thread to stop this one.
+    cdef bint is_cursory      # Whether there is time for the warm start only.
+    cdef Scorer scorer
+    cdef object on_tick, error
+
+    cdef void begin(self, double seconds, int64_t max_states) noexcept nogil
+    cdef void poll(self) noexcept nogil
+    cdef void tick(self) noexcept nogil
+    cdef size_t allow(self, size_t n_states) noexcept nogil
+
+
+cdef inline bint halted(Budget budget) noexcept nogil:
+    """Whether to drop even the work on states already counted."""
+    return budget.stop != Stop.RUNNING and budget.stop != Stop.MAX_STATES and budget.stop != Stop.PAUSED
+
+
+cdef inline bint spend(Budget budget, size_t n_words) noexcept nogil:
+    """Accounts for work, and returns whether the step in hand may go on."""
+    budget.work -= n_words
+    if budget.work < 0:
+        budget.poll()
+    return not halted(budget)

@@ -1,0 +1,140 @@
+# distutils: language = c++
+"""OPUS-o depth first: the same reordering and pruning rules, in memory that grows only with a rule's length.
+
+Children are ordered by falling pos, and each has those before it as its active operators. So, as in the
+paper, the least promising child gets the largest subtree.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport INT64_MAX, int32_t, int64_t
+from libcpp.algorithm cimport sort
+
+from opus._beam cimport warm_start
+from opus._bitset cimport kernels
+from opus._compaction cimport compact, compaction_price, release
+from opus._losses cimport Losses, add_loss, clear_losses, largest_losses
+from opus._pruning cimport include_positive_neutral, include_required, prune_nested_cuts, prune_relative_cover
+from opus._search cimport Search, conditions_left, must_stop, optimistic, worthwhile
+from opus._types cimport SHORT_RULE, Child, Counts, Node, Stop, row, weigh
+
+# The reach of operators about which nothing is known.
+cdef Counts ANYWHERE = Counts(0, INFINITY, INFINITY)
+
+
+cdef inline bint goes_first(const Child& a, const Child& b) noexcept nogil:
+    if a.counts.pos != b.counts.pos:
+        return a.counts.pos > b.counts.pos
+    return a.counts.neg < b.counts.neg or (a.counts.neg == b.counts.neg and a.op < b.op)
+
+
+cdef void order_children(Node* node, bint nearly_sorted) noexcept nogil:
+    cdef Child* children = node.children.data()
+    cdef Child child
+    cdef size_t i, at
+    if node.children.size() > (128 if nearly_sorted else 16):
+        sort(node.children.begin(), node.children.end(), goes_first)
+        return
+    for i in range(1, node.children.size()):
+        child, at = children[i], i
+        while at and goes_first(child, children[at - 1]):
+            children[at] = children[at - 1]
+            at -= 1
+        children[at] = child
+
+
+cdef class DepthFirst(Search):
+    cdef int explore(self, Node* start) except -1 nogil:
+        if conditions_left(self) > 2 or self.budget.is_cursory:
+            warm_start(self)
+            start = self.enter()
+            self.offer(start)
+        if self.budget.is_cursory and self.budget.stop == Stop.RUNNING:
+            self.budget.stop = Stop.TIME_LIMIT
+        if self.budget.stop != Stop.RUNNING:
+            self.abandon(start)
+            return 0
+        return self.expand(0, self.everything.data(), self.everything.size(), -1, ANYWHERE)
+
+    cdef int expand(self, size_t depth, const Child* active, size_t n_active, int32_t taken, Counts reach
+                    ) except -1 nogil:
+        cdef Node* node = &self.nodes[depth]
+        self.generate(node, active, n_active, taken, reach)
+        while self.budget.stop == Stop.RUNNING and conditions_left(self) > 1:
+            if not include_positive_neutral(self, node) and not include_required(self, node):
+                order_children(node, depth > 0)
+                prune_nested_cuts(self, node)
+                # Comparing all pairs is worth it only where one pruning halves a vast space.
+                if depth == 0 and conditions_left(self) > SHORT_RULE and node.children.size() <= 2048:
+                    prune_relative_cover(self, node)
+                return self.branch(depth, 0, node.children.size())
+            if self.path.size() > self.settings.max_length:
+                return 0
+            self.measure(node)
+            self.offer(node)
+            if conditions_left(self) and self.budget.stop == Stop.RUNNING:
+                self.spare.swap(node.children)
+                self.generate(node, self.spare.data(), self.spare.size(), -1, ANYWHERE)
+        if self.budget.stop != Stop.RUNNING:
+            self.abandon(node)
+        return 0
+
+    cdef int branch(self, size_t depth, size_t first, size_t last) except -1 nogil:
+        """Searches below the children from `first` up to `last`."""
+        cdef Node* node = &self.nodes[depth]
+        cdef Node* below
+        cdef const Child* child
+        cdef size_t length = self.path.size(), r = conditions_left(self) - 1, i
+        cdef bint is_short = r < SHORT_RULE, first_deferred = True
+        cdef int64_t states_before = self.budget.states, price = -1
+        cdef Losses neg_losses, size_losses
+        cdef Counts least = Counts(0, 0, 0), reach = ANYWHERE
+        cdef double bound
+        cdef int32_t group
+        clear_losses(&neg_losses, r if is_short else 0)
+        clear_losses(&size_losses, r if is_short else 0)
+        node.unavoidable.clear()
+        for i in range(last):
+            child = &node.children[i]
+            group = self.problem.group[child.op]
+            if is_short:
+                least.neg = child.counts.neg - largest_losses(&neg_losses, r, group)
+                if self.sized:
+                    least.size = child.counts.size - largest_losses(&size_losses, r, group)
+            else:
+                least.neg = unavoidable_neg(node, i)
+            bound = optimistic(self, node, child.counts.pos, least.neg, least.size, length + 2)
+            if i >= max(first, <size_t>1) and worthwhile(self, bound, child.counts.pos, length + 2, child.floor):
+                if must_stop(self, depth):
+                    self.defer(node, i, bound, first_deferred)
+                    first_deferred = False
+                else:
+                    if price < 0 and self.budget.states - states_before > 4 * <int64_t>last:
+                        price = compaction_price(node)
+                    if 0 <= price <= self.budget.states - states_before:
+                        compact(node)
+                        price = INT64_MAX
+                    if is_short:
+                        reach.neg = node.counts.neg - child.counts.neg + largest_losses(&neg_losses, r - 1, group)
+                        reach.size = (
+                            node.counts.size - child.counts.size + largest_losses(&size_losses, r - 1, group))
+                    below = self.step(depth, child)
+                    below.least = Counts(0, max(least.neg, node.least.neg), max(least.size, node.least.size))
+                    self.expand(depth + 1, node.children.data(), i, group, reach)
+                    self.path.resize(length)
+            if is_short:
+                add_loss(&neg_losses, node.counts.neg - child.counts.neg, group)
+                add_loss(&size_losses, node.counts.size - child.counts.size, group)
+        release(node)
+        return 0
+
+
+cdef double unavoidable_neg(Node* node, size_t i) except -1 nogil:
+    """Webb's bound: the negatives that the children up to the i-th all cover. Call it for each i in turn."""
+    cdef size_t first = node.view.pos_words, n_words = node.view.neg_words, j = i
+    if node.unavoidable.size() != node.cover.size():  # The first call, or the first since compaction.
+        node.unavoidable = node.cover
+        j = 0
+    for j in range(j, i + 1):
+        kernels().intersect(node.unavoidable.data() + first, node.unavoidable.data() + first,
+                            row(&node.view, node.children[j].slot) + first, n_words)
+    return weigh(node.unavoidable.data(), node.view.weights, first, n_words)

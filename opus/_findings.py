@@ -1,0 +1,37 @@
+"""Turns what the engine found into rules in the user's own values."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from opus._study import Study
+from opus._task import Found, Outcome
+from opus.conditions import Condition
+from opus.rules import Rule, _class_figures, _effective_size, _mean_figures
+
+
+def to_rule(
+    study: Study, required: tuple[Condition, ...], outcome: Outcome, found: Found, code: int, label: Any
+) -> Rule:
+    conditions = (*required, *(study.conditions[op] for op in found.indices))
+    pos, neg, total_pos, total_neg = (int(count) for count in (found.pos, found.neg, *outcome.totals))
+    rule = Rule(conditions, label, found.value, pos, neg, total_pos, total_neg, optimal=found.optimal)
+    if study.weights is None and not study.preference.sign:
+        return rule
+    y = study.y if study.preference.sign else study.y == code
+    covered, w = _cover(study, found.indices), study.weights
+    figures = (_mean_figures if study.preference.sign else _class_figures)(
+        covered, y, np.ones(len(y), int) if w is None else w
+    )
+    return replace(rule, effective_size=None if w is None else _effective_size(w[covered]), **figures)
+
+
+def _cover(study: Study, ops: tuple[int, ...]) -> np.ndarray:
+    conditions = study.conditions
+    cover = np.ones(study.table.n_rows, bool) if study.within is None else study.within.copy()
+    for op in ops:
+        codes = study.table.codes[conditions.column[op]]
+        inside = (codes >= int(conditions.low[op])) & (codes <= int(conditions.high[op]))
+        cover &= inside != bool(conditions.negate[op])
+    return cover

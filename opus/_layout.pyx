@@ -1,0 +1,245 @@
+# distutils: language = c++
+"""Gives each row its bit: positives first, and rows of nearly equal weight in the same words.
+
+A weighted count is then a popcount times one weight per word. That weight is the largest among a word's
+positives, or the smallest among its negatives, so a rule's value under the words' weights is never below
+its true value, and a bound on the first is a bound on the second. The search runs on the words' weights;
+only a rule that would be kept is measured row by row.
+"""
+
+from libc.math cimport fabs, frexp, ilogb, ldexp, rint
+from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memcpy
+from libcpp.algorithm cimport sort
+from libcpp.unordered_map cimport unordered_map
+from libcpp.vector cimport vector
+
+from opus._bitset cimport lowest_bit
+from opus._types cimport Counts, weigh, width
+
+
+# Rounds one column of weights and sorts them into bands.
+cdef struct Scale:
+    double quantum
+    double typical
+    int shift
+
+
+# Rows that share their words.
+cdef struct Band:
+    uint64_t key
+    size_t index
+    bint positive
+    size_t n_rows
+    double weight, size
+
+
+cdef inline size_t words_for(size_t n_bits) noexcept nogil:
+    return (n_bits + 63) // 64
+
+
+cdef inline bint selected(const unsigned char* mask, size_t i) noexcept nogil:
+    return mask == NULL or mask[i]
+
+
+cdef Scale scale_of(const double* values, const Rows* rows, int band_bits) noexcept nogil:
+    cdef double total = 0, n = 0
+    cdef int exponent
+    cdef size_t i
+    for i in range(rows.n if values != NULL else 0):
+        if selected(rows.active, i) and values[i] != 0:
+            total += fabs(values[i])
+            n += 1
+    if n == 0:
+        return Scale(1, 1, 52 - band_bits)
+    # The odd factor keeps round totals, such as 1, away from a power of two, where the exponent would
+    # depend on the order of summation. The margin leaves room for positives to be rounded up.
+    frexp(1.37 * total, &exponent)
+    return Scale(ldexp(1, exponent - 52), ldexp(1, ilogb(1.37 * total / n)), 52 - band_bits)
+
+
+cdef inline double rounded(const Scale* scale, double value) noexcept nogil:
+    # A row that weighs anything keeps some weight, so that equal sums of nested covers mean equal covers.
+    return max(rint(value / scale.quantum), 1.0) * scale.quantum if value > 0 else 0
+
+
+cdef inline uint64_t band_of(const Scale* scale, double value) noexcept nogil:
+    # A band's width is a fixed share of (value + typical), which the leading bits of that double measure.
+    cdef double shifted = value + scale.typical
+    cdef uint64_t bits
+    memcpy(&bits, &shifted, sizeof(bits))
+    return (bits >> scale.shift) + 1 if value > 0 else 0
+
+
+cdef bint steepest_first(const Band& a, const Band& b) noexcept nogil:
+    # Search.ceiling relies on positives falling in weight per size.
+    if a.positive != b.positive:
+        return a.positive
+    if a.size > 0 and a.weight / a.size != b.weight / b.size:
+        return a.weight / a.size > b.weight / b.size
+    return a.key > b.key
+
+
+cdef int band_bits(const Rows* rows) noexcept nogil:
+    """Finer bands give tighter bounds, but each band pads half a word."""
+    cdef int bits = min(max(ilogb(rows.n + 1.0) - 8, 4), 10)
+    cdef size_t i
+    for i in range(rows.n if rows.sizes != NULL else 0):
+        if rows.sizes[i] != rows.sizes[0]:
+            return max(bits // 2 + 1, 4)
+    return bits
+
+
+cdef class Layout:
+    cdef int arrange(self, const Rows* rows) except -1 nogil:
+        self.total = Counts(0, 0, 0)
+        self.slack = 0
+        self.view.weights = self.view.sizes = NULL
+        self.bit_weights.clear()
+        self.bit_sizes.clear()
+        if rows.weights == NULL:
+            return self.arrange_unweighted(rows)
+        return self.arrange_weighted(rows)
+
+    cdef int reserve(self, size_t pos_words, size_t neg_words) except -1 nogil:
+        # An empty word keeps every pointer valid when there are no rows.
+        self.view.pos_words, self.view.neg_words = max(pos_words, <size_t>1), neg_words
+        self.order.assign(64 * width(&self.view), -1)
+        self.occupied.assign(width(&self.view), 0)
+        return 0
+
+    cdef void occupy(self, size_t first_word, size_t n_bits) noexcept nogil:
+        cdef size_t w
+        for w in range(n_bits // 64):
+            self.occupied[first_word + w] = ~<uint64_t>0
+        if n_bits % 64:
+            self.occupied[first_word + n_bits // 64] = (<uint64_t>1 << n_bits % 64) - 1
+
+    cdef int arrange_unweighted(self, const Rows* rows) except -1 nogil:
+        cdef size_t n_active = 0, n_active_pos = 0, n_placed = 0, n_pos = 0, i, next_pos = 0, next_neg
+        cdef bint active, placed, positive
+        for i in range(rows.n):
+            active, positive = selected(rows.active, i), rows.positive[i] != 0
+            placed = active & selected(rows.within, i)
+            n_active += active
+            n_active_pos += active & positive
+            n_placed += placed
+            n_pos += placed & positive
+        self.total = Counts(n_active_pos, n_active - n_active_pos, 0)
+        self.reserve(words_for(n_pos), words_for(n_placed - n_pos))
+        self.occupy(0, n_pos)
+        self.occupy(self.view.pos_words, n_placed - n_pos)
+        next_neg = 64 * self.view.pos_words
+        for i in range(rows.n):
+            if selected(rows.active, i) and selected(rows.within, i):
+                positive = rows.positive[i] != 0
+                self.order[next_neg + positive * (next_pos - next_neg)] = i
+                next_pos += positive
+                next_neg += not positive
+        return 0
+
+    cdef int arrange_weighted(self, const Rows* rows) except -1 nogil:
+        cdef int bits = band_bits(rows)
+        cdef Scale weights = scale_of(rows.weights, rows, bits), sizes = scale_of(rows.sizes, rows, bits)
+        cdef unordered_map[uint64_t, size_t] index_of  # A band's index, plus 1.
+        cdef vector[Band] bands
+        cdef vector[int32_t] row_band
+        cdef vector[size_t] next_bit
+        cdef Band* band
+        cdef size_t* index
+        cdef size_t i, w, at, pos_words = 0, neg_words = 0
+        cdef double weight, size
+        cdef bint positive, exact_weights = True, exact_sizes = True
+        cdef uint64_t key
+
+        row_band.assign(rows.n, -1)
+        for i in range(rows.n):
+            weight = rounded(&weights, fabs(rows.weights[i]))
+            size = rounded(&sizes, rows.sizes[i]) if rows.sizes != NULL else 0
+            if not selected(rows.active, i) or weight + size == 0:
+                continue
+            positive = rows.positive[i] != 0 if rows.positive != NULL else rows.sign * rows.weights[i] > 0
+            self.total.pos += weight * positive
+            self.total.neg += weight * (not positive)
+            self.total.size += size
+            if not selected(rows.within, i):
+                continue
+            key = band_of(&weights, weight) << 32 | band_of(&sizes, size) << 1 | positive
+            index = &index_of[key]
+            if index[0] == 0:
+                bands.push_back(Band(key, bands.size(), positive, 0, weight, size))
+                index[0] = bands.size()
+            row_band[i] = index[0] - 1
+            band = &bands[row_band[i]]
+            exact_weights &= weight == band.weight
+            exact_sizes &= size == band.size
+            band.n_rows += 1
+            band.weight = max(band.weight, weight) if positive else min(band.weight, weight)
+            band.size = min(band.size, size)
+
+        sort(bands.begin(), bands.end(), steepest_first)
+        for i in range(bands.size()):
+            pos_words += words_for(bands[i].n_rows) * bands[i].positive
+            neg_words += words_for(bands[i].n_rows) * (not bands[i].positive)
+        self.reserve(pos_words, neg_words)
+        self.word_weights.assign(width(&self.view), 0)
+        self.word_sizes.assign(width(&self.view), 0)
+        next_bit.resize(bands.size())
+        at = self.view.pos_words - pos_words
+        for i in range(bands.size()):
+            band = &bands[i]
+            next_bit[band.index] = 64 * at
+            self.occupy(at, band.n_rows)
+            for w in range(words_for(band.n_rows)):
+                self.word_weights[at], self.word_sizes[at] = band.weight, band.size
+                at += 1
+        self.view.weights = self.word_weights.data()
+        self.view.sizes = self.word_sizes.data() if rows.sizes != NULL else NULL
+
+        self.bit_weights.resize(0 if exact_weights else self.order.size())
+        self.bit_sizes.resize(0 if exact_sizes else self.order.size())
+        for i in range(rows.n):
+            if row_band[i] < 0:
+                continue
+            at = next_bit[row_band[i]]
+            next_bit[row_band[i]] += 1
+            self.order[at] = i
+            if not exact_weights:
+                self.bit_weights[at] = rounded(&weights, fabs(rows.weights[i]))
+                if rows.sizes == NULL:
+                    self.slack += max(self.bit_weights[at] - self.word_weights[at // 64], 0.0)
+            if not exact_sizes:
+                self.bit_sizes[at] = rounded(&sizes, rows.sizes[i])
+                self.slack += self.bit_sizes[at] - self.word_sizes[at // 64]
+        return 0
+
+    cdef bint is_exact(self) noexcept nogil:
+        return self.bit_weights.empty() and self.bit_sizes.empty()
+
+    cdef double total_of(self, const uint64_t* cover, size_t first, size_t n_words, bint sizes) noexcept nogil:
+        """The true weight, or size, of the rows in some of a cover's words."""
+        cdef const vector[double]* per_bit = &self.bit_sizes if sizes else &self.bit_weights
+        cdef const double* per_word = self.view.sizes if sizes else self.view.weights
+        cdef const double* bit_weights
+        cdef double total = 0, other = 0
+        cdef uint64_t word
+        cdef size_t w
+        if per_bit.empty():
+            return weigh(cover, per_word, first, n_words)
+        for w in range(first, first + n_words):
+            word, bit_weights = cover[w], per_bit.const_data() + 64 * w
+            while word:
+                # Two sums in turn, so that an addition need not wait for the last.
+                total, other = other, total + bit_weights[lowest_bit(word)]
+                word &= word - 1
+        return total + other
+
+    cdef Counts measure(self, const uint64_t* cover) noexcept nogil:
+        return Counts(
+            self.total_of(cover, 0, self.view.pos_words, False),
+            self.total_of(cover, self.view.pos_words, self.view.neg_words, False),
+            self.total_of(cover, 0, width(&self.view), True) if self.view.sizes != NULL else 0,
+        )
+
+    cdef double support(self, const uint64_t* cover) noexcept nogil:
+        return self.total_of(cover, 0, width(&self.view), self.view.sizes != NULL)

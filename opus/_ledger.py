@@ -1,0 +1,53 @@
+"""What one call has spent, and may still spend, over all its classes, rounds and workers."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from opus._options import PRUNING_RULES, UNLIMITED, Options
+
+Report = Callable[[int, float, float], object]  # (states, best value, upper bound)
+
+
+class Ledger:
+    def __init__(
+        self, options: Options, flag: np.ndarray | None = None, report: Report | None = None
+    ) -> None:
+        self.flag = flag
+        self.states = 0
+        self.seconds = 0.0  # In the search alone; the time limit also counts the building of bitsets.
+        self.pruned = dict.fromkeys(PRUNING_RULES, 0)
+        self.history: list[tuple[float, float, float]] = []
+        self.error: BaseException | None = None
+        self.reserve = (0.0, 0)  # Seconds and states that exact searches leave for cursory ones.
+        self._deadline = time.perf_counter() + (
+            math.inf if options.time_limit is None else options.time_limit
+        )
+        self._max_states = min(options.max_states or UNLIMITED, UNLIMITED)
+        self._report = report
+
+    def allowance(self, *, cursory: bool = False) -> tuple[float, int]:
+        seconds, states = (0, 0) if cursory else self.reserve
+        return self._deadline - time.perf_counter() - seconds, max(self._max_states - self.states - states, 0)
+
+    def exhausted(self) -> str | None:
+        """Why no exact search can start, if none can."""
+        seconds, states = self.allowance()
+        if self.error is not None or (self.flag is not None and self.flag[0]):
+            return "interrupted"
+        return "time_limit" if seconds <= 0 else None if states else "max_states"
+
+    def charge(self, states: int, pruned: Sequence[int]) -> None:
+        self.states += states
+        for name, count in zip(PRUNING_RULES, pruned, strict=False):
+            self.pruned[name] += count
+
+    def observe(self, seconds: float, states: int, best: float, bound: float) -> None:
+        """Notes the progress of the search under way, whose seconds and states are not yet charged."""
+        self.history.append((self.seconds + seconds, best, max(best, bound)))
+        if len(self.history) > 2000:
+            del self.history[1:-1:2]
+        if self._report is not None:
+            self._report(self.states + states, best, max(best, bound))

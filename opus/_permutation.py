@@ -1,0 +1,67 @@
+"""P-values that allow for the search: how often shuffled labels give some rule that is as good."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opus._ledger import Ledger
+from opus._parallel import ordered_map
+from opus._progress import shuffle_bar
+from opus._study import Study
+from opus._task import solve
+
+MAX_JOBS = 40
+
+
+class _Shuffles(NamedTuple):
+    study: Study
+    targets: list[int]
+    # Rows sorted by their columns, and by their labels, so that the order of the input does not matter.
+    places: np.ndarray
+    sources: np.ndarray
+
+
+def _best_values(shuffles: _Shuffles, seeds: list[Any], stop: np.ndarray) -> list[float]:
+    study, targets, places, sources = shuffles
+    values = []
+    for seed in seeds:
+        order = np.arange(len(study.y))
+        order[places] = np.random.default_rng(seed).permutation(sources)
+        shuffled = replace(
+            study, y=study.y[order], weights=None if study.weights is None else study.weights[order]
+        )
+        ledger = Ledger(study.options, stop)
+        # A search that a limit cuts short counts with its bound, which can only raise a p-value.
+        values.append(max(outcome.upper_bound for outcome in solve(shuffled, targets, ledger)))
+        if ledger.error is not None:
+            raise ledger.error
+        if stop[0]:
+            break
+    return values
+
+
+def p_values(
+    study: Study,
+    targets: list[int],
+    values: list[float],
+    permutations: int,
+    random_state: int | None,
+    n_jobs: int | None,
+    progress: bool | None,
+) -> list[float]:
+    matched = np.array(values) - 1e-12 * np.abs(values)  # A tie must not be lost to rounding.
+    # No shuffle needs the best rule if that is worse than every rule tested, which prunes nearly everything.
+    floor = float(np.nextafter(matched.min(), -np.inf))
+    options = replace(study.options, top_k=1, ties=False, max_overlap=None, pruning=None, min_value=floor)
+    weights = np.ones(len(study.y)) if study.weights is None else study.weights
+    places = np.lexsort([*study.table.codes, *([] if study.within is None else [study.within])])
+    sources = np.lexsort([weights, study.y])
+    shuffles = _Shuffles(
+        replace(study, options=options), targets, places[weights[places] > 0], sources[weights[sources] > 0]
+    )
+    seeds = np.random.SeedSequence(random_state).spawn(permutations)
+    batches = [seeds[first::MAX_JOBS] for first in range(min(permutations, MAX_JOBS))]
+    with shuffle_bar(progress, permutations) as advance:
+        best = np.concatenate(ordered_map(_best_values, shuffles, batches, n_jobs, advance))
+    return [(1 + int((best >= value).sum())) / (1 + permutations) for value in matched]

@@ -1,0 +1,133 @@
+"""Turns the `objective` argument into what the engine and the choice of pruning rules need."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opus import _objective
+from opus._checks import check_choice
+from opus.objective import Objective
+from opus.objectives import FBeta, MeanShift, MEstimate
+
+Function = Callable[[float, float, float, float], float]
+
+
+@dataclass(frozen=True)
+class Context:
+    n_classes: int = 2
+    n_required: int = 0
+    noise: float = 0.0  # The rounding error in a numeric target's sums.
+
+
+@dataclass(frozen=True)
+class Preference:
+    name: str
+    scorer: Callable[[Context], _objective.Scorer]
+    monotone: bool = True  # In pos and neg alone.
+    penalised: bool = False
+    sign: int = 0  # For a numeric target: 1 up, -1 down.
+    function: Function | None = None  # A user's objective, which is taken on trust only after a check.
+
+    def check(self, total_pos: float, total_neg: float) -> None:
+        if self.function is not None:
+            _check_monotone(self.name, self.function, total_pos, total_neg)
+
+
+_PLAIN: dict[str, Callable[[Context], _objective.Scorer]] = {
+    "wracc": lambda _: _objective.Wracc(),
+    "max_consistent": lambda _: _objective.MaxConsistent(),
+    "laplace": lambda context: _objective.Laplace(context.n_classes),
+    "precision": lambda _: _objective.Estimate(0),
+    "lift": lambda _: _objective.Lift(),
+    "binomial": lambda _: _objective.Binomial(),
+    "chi_square": lambda _: _objective.ChiSquare(),
+    "information_gain": lambda _: _objective.InformationGain(),
+}
+_PARAMETRIC = {"m_estimate": MEstimate, "f_beta": FBeta, "mean_shift": MeanShift}
+NAMES = (*_PLAIN, *_PARAMETRIC)
+
+
+def resolve(objective: Any) -> Preference:
+    match objective:
+        case str(name):
+            check_choice("objective", name, NAMES)
+            return Preference(name, _PLAIN[name]) if name in _PLAIN else resolve(_PARAMETRIC[name]())
+        case MEstimate(m, penalty):
+            return Preference(
+                "m_estimate",
+                lambda context: _objective.Estimate(m, penalty, context.n_required),
+                penalised=penalty > 0,
+            )
+        case FBeta(beta):
+            return Preference("f_beta", lambda _: _objective.FBeta(beta))
+        case MeanShift(a, direction):
+            return Preference(
+                "mean_shift",
+                lambda context: _objective.Shift(a, context.noise),
+                monotone=a == 1,
+                sign=1 if direction == "up" else -1,
+            )
+        case Objective() if hasattr(objective, "value"):  # Python cannot see a method written in Cython.
+            return _from_python(type(objective).__name__, objective.value)
+        case Objective():
+            return Preference(
+                type(objective).__name__,
+                lambda _: _objective.Compiled(objective),
+                function=lambda *counts: _objective.compiled_value(objective, *counts),
+            )
+    if isinstance(objective, type) or not callable(objective):
+        raise TypeError(
+            f"objective must be a name, an instance of opus.Objective or a function of (pos, neg), not {objective!r}"
+        )
+    name = getattr(objective, "__name__", "<lambda>").replace("<lambda>", "custom")
+    return _from_python(name, lambda pos, neg, *_: objective(pos, neg))
+
+
+def _from_python(name: str, function: Function) -> Preference:
+    def checked(*counts: float) -> float:
+        value = float(function(*(int(count) if count.is_integer() else count for count in counts)))
+        if math.isnan(value):
+            raise ValueError(f"the objective {name} is NaN at pos={counts[0]:g}, neg={counts[1]:g}")
+        return value
+
+    return Preference(name, lambda _: _objective.Callback(checked), function=checked)
+
+
+def _samples(total: float) -> list[float]:
+    """Every count up to 40; beyond that, pairs of neighbours spread evenly and crowded towards 0."""
+    if not total.is_integer():
+        return np.linspace(0, total, 41).tolist()
+    if total <= 40:
+        return np.arange(total + 1).tolist()
+    spread = np.floor(np.r_[np.linspace(0, total - 1, 12), np.geomspace(1, total - 1, 10)])
+    return np.union1d(spread, spread + 1).tolist()
+
+
+def _check_monotone(name: str, function: Function, total_pos: float, total_neg: float) -> None:
+    """Every bound rests on monotonicity. A grid cannot prove it, but catches most mistakes."""
+    positives, negatives = _samples(total_pos), _samples(total_neg)
+    values = {}
+    for pos, neg in itertools.product(positives, negatives):
+        try:
+            values[pos, neg] = function(pos, neg, total_pos, total_neg)
+        except (ArithmeticError, ValueError):
+            if pos > 0:  # The search needs no value for a rule without positives.
+                raise
+        if pos > 0 and math.isnan(values[pos, neg]):
+            raise ValueError(
+                f"the objective {name} is NaN at pos={pos:g}, neg={neg:g}; does it define value()?"
+            )
+    steps = [((a, neg), (b, neg)) for a, b in itertools.pairwise(positives) for neg in negatives]
+    steps += [((pos, b), (pos, a)) for a, b in itertools.pairwise(negatives) for pos in positives]
+    for worse, better in steps:
+        low, high = values.get(worse, -math.inf), values.get(better, math.inf)
+        if low > high and not math.isclose(low, high, rel_tol=1e-9, abs_tol=1e-14):
+            raise ValueError(
+                f"the objective {name} is not monotone: it is {low:g} at pos={worse[0]:g}, neg={worse[1]:g} but "
+                f"{high:g} at pos={better[0]:g}, neg={better[1]:g}. It must never fall with more positives "
+                "nor rise with more negatives"
+            )

@@ -1,0 +1,19 @@
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libcpp.vector cimport vector
+
+from opus._layout cimport Layout, Rows
+from opus._types cimport View
+
+
+cdef class Problem:
+    cdef Layout layout
+    cdef View view
+    cdef vector[int32_t] ops     # The operators active at the start state.
+    cdef vector[int32_t] group   # A rule uses at most one operator of a group.
+    cdef vector[uint8_t] nested  # Whether the covers in an operator's group form a chain.
+    cdef bint has_chains
+    cdef object storage
+    cdef vector[uint64_t] matrix, scratch
+
+    cdef int load(self, const Rows* rows, const uint64_t* matrix, size_t n_words) except -1 nogil
+    cdef int cover_of(self, const int32_t* ops, size_t n_ops, vector[uint64_t]* cover) except -1 nogil

@@ -1,0 +1,26 @@
+from collections.abc import Sequence
+
+from numpy.typing import NDArray
+
+from opus.conditions import ConditionSet
+from opus.data.table import EncodedTable
+
+class Problem:
+    def __init__(self, n_ops: int) -> None: ...
+    def arrange(
+        self,
+        n_rows: int,
+        positive: NDArray | None,
+        active: NDArray | None,
+        within: NDArray | None,
+        weights: NDArray | None,
+        sizes: NDArray | None,
+    ) -> int: ...
+    def pack(self, table: EncodedTable, conditions: ConditionSet) -> None: ...
+    def cover_only(self, rows: NDArray) -> None: ...
+    def restrict(self, ops: Sequence[int]) -> None: ...
+    def merge_equal(self) -> dict[int, list[int]]: ...
+    @property
+    def total(self) -> tuple[float, float, float]: ...
+    @property
+    def n_words(self) -> int: ...

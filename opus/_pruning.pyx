@@ -1,0 +1,132 @@
+# distutils: language = c++
+"""Webb's pruning rules that compare a node's children; `_options.py` decides when each is sound.
+
+Optimistic and negative-cover-neutral pruning test one child at a time, and are part of generating it.
+An inclusion applies operators to the node and returns how many. The counts are then the caller's to renew.
+"""
+
+from libc.stdint cimport int32_t, uint64_t
+
+from opus._bitset cimport kernels
+from opus._budget cimport spend
+from opus._search cimport Search, uses
+from opus._types cimport Child, Node, PruningRule, row, width
+
+cdef int32_t GONE = -1
+
+
+cdef void sweep(Node* node) noexcept nogil:
+    cdef size_t n_kept = 0, i
+    for i in range(node.children.size()):
+        if node.children[i].op != GONE:
+            node.children[n_kept] = node.children[i]
+            n_kept += 1
+    node.children.erase(node.children.begin() + n_kept, node.children.end())
+
+
+cdef int apply_operator(Search search, Node* node, Child* child, PruningRule rule) except -1 nogil:
+    kernels().intersect(node.cover.data(), node.cover.data(), row(&node.view, child.slot), width(&node.view))
+    search.path.push_back(child.op)
+    search.pruned[<int>rule] += 1
+    child.op = GONE
+    return 0
+
+
+cdef int include_positive_neutral(Search search, Node* node) except -1 nogil:
+    """An operator that loses no positive can only improve a rule below the node."""
+    cdef size_t before = search.path.size(), i
+    if not uses(search, PruningRule.POSITIVE_NEUTRAL):
+        return 0
+    for i in range(node.children.size()):
+        if node.children[i].counts.pos == node.counts.pos:
+            apply_operator(search, node, &node.children[i], PruningRule.POSITIVE_NEUTRAL)
+    sweep(node)
+    return search.path.size() - before
+
+
+cdef int include_required(Search search, Node* node) except -1 nogil:
+    """A consistent rule must use an operator that is alone in excluding some negative."""
+    cdef size_t before = search.path.size(), first = node.view.pos_words, n_words = node.view.neg_words, i, w
+    cdef const uint64_t* bits
+    cdef const int32_t* group = search.problem.group.data()
+    if not uses(search, PruningRule.REQUIRED):
+        return 0
+    search.words.assign(2 * n_words, 0)
+    cdef uint64_t* once = search.words.data()
+    cdef uint64_t* twice = once + n_words
+    for i in range(node.children.size()):
+        bits = row(&node.view, node.children[i].slot) + first
+        for w in range(n_words):
+            twice[w] |= once[w] & ~bits[w]
+            once[w] |= ~bits[w]
+    for w in range(n_words):
+        once[w] &= ~twice[w] & node.cover[first + w]
+    for i in range(node.children.size()):
+        if not kernels().subset(once, row(&node.view, node.children[i].slot) + first, n_words):
+            apply_operator(search, node, &node.children[i], PruningRule.REQUIRED)
+    # The rest of a required operator's group is looser, or shares no row with it.
+    for w in range(before, search.path.size()):
+        for i in range(node.children.size()):
+            if node.children[i].op != GONE and group[node.children[i].op] == group[search.path[w]]:
+                node.children[i].op = GONE
+    sweep(node)
+    return search.path.size() - before
+
+
+cdef inline bint within(const Node* node, const Child* inner, const Child* outer, size_t first, size_t last
+                        ) noexcept nogil:
+    cdef const uint64_t* a = row(&node.view, inner.slot)
+    cdef const uint64_t* b = row(&node.view, outer.slot)
+    cdef size_t w
+    for w in range(first, last):
+        if node.cover[w] & a[w] & ~b[w]:
+            return False
+    return True
+
+
+cdef void prune_relative_cover(Search search, Node* node) noexcept nogil:
+    """An operator can be replaced by another that keeps all its positives and none but its negatives.
+
+    A pruned operator replaces no other, so that one of several equals survives: the first.
+    """
+    cdef size_t n = node.children.size(), pos_words = node.view.pos_words, i, j
+    cdef Child* child
+    cdef const Child* other
+    if not uses(search, PruningRule.RELATIVE_COVER):
+        return
+    for i in reversed(range(n)):
+        child = &node.children[i]
+        if not spend(search.budget, 4 * n):
+            break
+        for j in range(n):
+            other = &node.children[j]
+            if (other.counts.pos >= child.counts.pos and other.counts.neg <= child.counts.neg
+                    and j != i and other.op != GONE and within(node, child, other, 0, pos_words)
+                    and within(node, other, child, pos_words, width(&node.view))):
+                child.op = GONE
+                search.pruned[<int>PruningRule.RELATIVE_COVER] += 1
+                break
+    sweep(node)
+
+
+cdef void prune_nested_cuts(Search search, Node* node) noexcept nogil:
+    """Relative cover pruning within each chain of cuts, where the counts alone decide it.
+
+    The children must be in order of falling pos, then rising neg.
+    """
+    cdef Child* child
+    cdef double* least_neg = search.by_group.data()
+    cdef const int32_t* group = search.problem.group.data()
+    cdef size_t i
+    if not uses(search, PruningRule.RELATIVE_COVER) or not search.problem.has_chains:
+        return
+    for i in range(node.children.size()):
+        least_neg[group[node.children[i].op]] = 2 * node.counts.neg + 1
+    for i in range(node.children.size()):
+        child = &node.children[i]
+        if child.counts.neg < least_neg[group[child.op]]:
+            least_neg[group[child.op]] = child.counts.neg
+        elif search.problem.nested[child.op]:
+            child.op = GONE
+            search.pruned[<int>PruningRule.RELATIVE_COVER] += 1
+    sweep(node)

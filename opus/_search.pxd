@@ -1,0 +1,111 @@
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libcpp.deque cimport deque
+from libcpp.vector cimport vector
+
+from opus._budget cimport Budget
+from opus._collector cimport Collector
+from opus._objective cimport Scorer
+from opus._problem cimport Problem
+from opus._types cimport MAX_DEPTH, Bar, Child, Counts, Node, PruningRule, Settings, Stop, clears, same_counts
+
+
+# The children of one node that a paused search has yet to visit, and their bounds.
+cdef struct Leftover:
+    vector[int32_t] path
+    vector[Child] children
+    vector[size_t] indices
+    vector[double] bounds
+
+
+cdef enum Part:
+    POS, NEG, SIZE
+
+
+cdef class Search:
+    cdef Problem problem
+    cdef Scorer scorer
+    cdef Collector collector
+    cdef Budget budget
+    cdef const Settings* settings
+    cdef const Bar* bar
+    cdef bint sized
+    cdef vector[int32_t] path  # The operators applied so far.
+    cdef deque[Node] nodes     # One per depth, reused.
+    cdef vector[Child] everything, spare
+    cdef vector[int32_t] slots, picked
+    cdef vector[double] sums, by_group
+    cdef vector[uint64_t] words
+    cdef int64_t pruned[6]
+    cdef double open_bound     # No state left unexamined has a higher value.
+    cdef double horizon        # The same, while the search runs.
+    cdef vector[Leftover] leftovers
+
+    cdef int run(self) except -1 nogil
+    cdef int explore(self, Node* start) except -1 nogil
+    cdef int branch(self, size_t depth, size_t first, size_t last) except -1 nogil
+    cdef int prepare(self) except -1 nogil
+    cdef Node* node_at(self, size_t depth) except NULL nogil
+    cdef Node* enter(self) except NULL nogil
+    cdef Node* step(self, size_t depth, const Child* child) except NULL nogil
+    cdef void count(self, const Node* node, Part part, size_t n) noexcept nogil
+    cdef void count_children(self, Node* node, Part part) noexcept nogil
+    cdef void measure(self, Node* node) noexcept nogil
+    cdef double ceiling(self, const Node* node) noexcept nogil
+    cdef int generate(self, Node* node, const Child* active, size_t n_active, int32_t taken, Counts reach
+                      ) except -1 nogil
+    cdef int offer(self, Node* node) except -1 nogil
+    cdef int offer_child(self, Child* child) except -1 nogil
+    cdef void abandon(self, const Node* node) noexcept nogil
+    cdef int defer(self, const Node* node, size_t index, double bound, bint first) except -1 nogil
+
+
+cdef inline bint uses(Search search, PruningRule rule) noexcept nogil:
+    return search.settings.pruning >> <int>rule & 1
+
+
+cdef inline size_t conditions_left(Search search) noexcept nogil:
+    return search.settings.max_length - search.path.size()
+
+
+cdef inline double optimistic(Search search, const Node* node, double pos, double neg, double size,
+                              size_t length) noexcept nogil:
+    """A bound on the rules below `node` with at most this pos, and at least this neg, size and length."""
+    if pos <= 0 or pos < search.settings.min_pos:
+        return -INFINITY
+    neg = max(neg, node.least.neg)
+    if not search.sized:
+        # A rule makes up its support with negatives where it has too few positives.
+        return search.scorer.value(pos, max(neg, search.settings.min_support - pos), 0, length)
+    size = max(size, node.least.size, search.settings.min_support)
+    # The ceiling bounds what the positives alone are worth, and at least neg / pos of that is cancelled.
+    return min(search.scorer.value(pos, neg, size, length), node.ceiling * max(1 - neg / pos, 0.0))
+
+
+cdef inline bint worthwhile(Search search, double bound, double pos, size_t length, double floor) noexcept nogil:
+    """Optimistic pruning: whether rules with this bound could be kept."""
+    if (bound > floor and clears(search.bar, bound, pos, length)) or not uses(search, PruningRule.OPTIMISTIC):
+        return True
+    search.pruned[<int>PruningRule.OPTIMISTIC] += 1
+    return False
+
+
+cdef inline bint is_viable(Search search, const Node* node, const Counts* counts) noexcept nogil:
+    """Whether an operator excludes something that matters, and leaves enough support."""
+    # Without the operator, a rule that uses it keeps all its positives and gains no negative.
+    if (uses(search, PruningRule.NEGATIVE_NEUTRAL) and counts.neg == node.counts.neg) or (
+            uses(search, PruningRule.COVER_NEUTRAL) and same_counts(counts, &node.counts)):
+        search.pruned[<int>PruningRule.NEGATIVE_NEUTRAL] += 1
+        return False
+    cdef double support = counts.size if search.sized else counts.pos + counts.neg
+    return support + search.problem.layout.slack >= search.settings.min_support
+
+
+cdef inline bint must_stop(Search search, size_t depth) noexcept nogil:
+    """Whether to defer a child of the node at `depth`. A search pauses only here, between nodes."""
+    if search.budget.stop == Stop.RUNNING:
+        if depth >= MAX_DEPTH:
+            search.budget.stop = Stop.MEMORY_LIMIT
+        elif search.budget.states >= search.budget.pause_at:
+            search.budget.stop = Stop.PAUSED
+    return search.budget.stop != Stop.RUNNING

@@ -1,0 +1,219 @@
+# distutils: language = c++
+"""What the strategies share: states, the generation of a node's children, and the work left by a stop."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+
+from opus._bitset cimport Batch, kernels
+from opus._budget cimport halted, spend
+from opus._collector cimport Collector
+from opus._types cimport Child, Counts, Node, Stop, View, band_end, clears, row, weigh, width
+
+
+cdef inline bint may_be_kept(Search self, const Counts* counts, size_t length, double floor) noexcept nogil:
+    if counts.pos <= 0:
+        return False
+    cdef double value = self.scorer.value(counts.pos, counts.neg, counts.size, length)
+    return value > floor and clears(self.bar, value, counts.pos, length)
+
+
+cdef class Search:
+    """A strategy defines `explore`, and `branch` if it can be paused and resumed."""
+
+    def __cinit__(self, Collector collector):
+        self.collector, self.problem = collector, collector.problem
+        self.scorer, self.budget = collector.scorer, collector.budget
+        self.settings, self.bar = &collector.settings, &collector.bar
+
+    cdef int explore(self, Node* start) except -1 nogil:
+        with gil:
+            raise NotImplementedError
+
+    cdef int branch(self, size_t depth, size_t first, size_t last) except -1 nogil:
+        with gil:
+            raise NotImplementedError
+
+    cdef int prepare(self) except -1 nogil:
+        cdef size_t n_ops = self.problem.ops.size(), i
+        self.sized = self.problem.view.sizes != NULL
+        self.open_bound = -INFINITY
+        self.leftovers.clear()
+        self.path.clear()
+        self.slots.resize(n_ops + 1)
+        self.picked.resize(n_ops + 1)
+        self.sums.resize(n_ops + 1)
+        self.by_group.resize(self.problem.group.size())
+        self.everything.resize(n_ops)
+        for i in range(n_ops):
+            self.everything[i] = Child(self.problem.ops[i], self.problem.ops[i], Counts(INFINITY, 0, 0), -INFINITY)
+        return 0
+
+    cdef int run(self) except -1 nogil:
+        self.prepare()
+        cdef Node* start = self.enter()
+        self.offer(start)
+        self.horizon = optimistic(self, start, start.counts.pos, 0, 0, 0)
+        if conditions_left(self) == 0 or start.counts.pos <= 0:
+            return 0
+        self.budget.allow(1)
+        return self.explore(start)
+
+    cdef Node* node_at(self, size_t depth) except NULL nogil:
+        if self.nodes.size() <= depth:
+            self.nodes.resize(depth + 1)
+        return &self.nodes[depth]
+
+    cdef Node* enter(self) except NULL nogil:
+        """Makes the node at depth 0 the state of self.path."""
+        cdef Node* node = self.node_at(0)
+        node.view = self.problem.view
+        self.problem.cover_of(self.path.data(), self.path.size(), &node.cover)
+        node.floor, node.least = -INFINITY, Counts(0, 0, 0)
+        self.measure(node)
+        return node
+
+    cdef Node* step(self, size_t depth, const Child* child) except NULL nogil:
+        """Applies a child's operator to the node at `depth`, giving the one below."""
+        cdef Node* node = self.node_at(depth + 1)
+        cdef const Node* parent = &self.nodes[depth]
+        node.view, node.counts, node.floor, node.least = parent.view, child.counts, child.floor, parent.least
+        node.cover.resize(width(&node.view))
+        kernels().intersect(node.cover.data(), parent.cover.const_data(), row(&node.view, child.slot),
+                            node.cover.size())
+        node.ceiling = self.ceiling(node)
+        self.path.push_back(child.op)
+        return node
+
+    cdef void count(self, const Node* node, Part part, size_t n) noexcept nogil:
+        """Counts the node's cover against the first n of self.slots, into self.sums."""
+        cdef const View* view = &node.view
+        cdef size_t first = view.pos_words if part == NEG else 0
+        cdef size_t n_words = view.pos_words if part == POS else width(view) - first
+        cdef Batch batch = Batch(view.matrix + first, width(view), self.slots.data(), n, n_words)
+        cdef const double* weights = view.sizes if part == SIZE else view.weights
+        if weights == NULL:
+            kernels().count_many(node.cover.const_data() + first, &batch, self.sums.data())
+        else:
+            kernels().weigh_many(node.cover.const_data() + first, &batch, weights + first, self.sums.data())
+        spend(self.budget, n * (n_words + 16) + 16)
+
+    cdef void count_children(self, Node* node, Part part) noexcept nogil:
+        cdef size_t n = node.children.size(), i
+        cdef Child* children = node.children.data()
+        if part == SIZE and not self.sized:
+            return
+        for i in range(n):
+            self.slots[i] = children[i].slot
+        self.count(node, part, n)
+        for i in range(n):
+            if part == POS:
+                children[i].counts.pos = self.sums[i]
+            elif part == NEG:
+                children[i].counts.neg = self.sums[i]
+            else:
+                children[i].counts.size = self.sums[i]
+
+    cdef void measure(self, Node* node) noexcept nogil:
+        """Counts the node's own cover."""
+        cdef const View* view = &node.view
+        node.counts.pos = weigh(node.cover.data(), view.weights, 0, view.pos_words)
+        node.counts.neg = weigh(node.cover.data(), view.weights, view.pos_words, view.neg_words)
+        node.counts.size = weigh(node.cover.data(), view.sizes, 0, width(view)) if self.sized else 0
+        node.ceiling = self.ceiling(node)
+
+    cdef double ceiling(self, const Node* node) noexcept nogil:
+        """The highest value of any subset of the node's cover.
+
+        For each size the best subset takes the steepest positives, which come first. Along rows of one
+        slope the value has no inner maximum, so only the ends matter, and the point that meets the support.
+        """
+        cdef const View* view = &node.view
+        cdef double best = 0, pos = 0, size = 0, n_rows, lacking, support = self.settings.min_support
+        cdef size_t first = 0, last
+        if not self.sized:
+            return INFINITY
+        while first < view.pos_words:
+            last = band_end(view, first, view.pos_words)
+            n_rows = weigh(node.cover.const_data(), NULL, first, last - first)
+            if n_rows > 0:
+                lacking = (support - size) / view.sizes[first]
+                if 0 < lacking < n_rows:
+                    best = max(best, self.scorer.value(pos + lacking * view.weights[first], 0, support, 0))
+                pos += n_rows * view.weights[first]
+                size += n_rows * view.sizes[first]
+                best = max(best, self.scorer.value(pos, 0, max(size, support), 0))
+            first = last
+        return best * (1 + 1e-12)  # `optimistic` rounds differently from the value that it bounds.
+
+    cdef int generate(self, Node* node, const Child* active, size_t n_active, int32_t taken, Counts reach
+                      ) except -1 nogil:
+        """Offers the node's children, and keeps those whose operators could still lead to a rule worth having.
+
+        `active` holds the operators with their counts at the parent; those of the group `taken` are skipped.
+        A rule below that uses one has at least that neg and size, less `reach`. Each count is made only if
+        the bound from what is known so far calls for it.
+        """
+        cdef size_t length = self.path.size() + 1, n = 0, n_kept = 0, i
+        cdef const int32_t* group = self.problem.group.data()
+        cdef const Child* op
+        cdef Child* child
+        cdef double pos, bound
+        for i in range(n_active):
+            op = &active[i]
+            if group[op.op] == taken:
+                continue
+            pos = min(node.counts.pos, op.counts.pos)
+            bound = optimistic(self, node, pos, op.counts.neg - reach.neg, op.counts.size - reach.size, length)
+            if worthwhile(self, bound, pos, length, max(node.floor, op.floor)):
+                self.picked[n], self.slots[n] = i, op.slot
+                n += 1
+        n = self.budget.allow(n)
+
+        self.count(node, POS, n)
+        node.children.clear()
+        for i in range(n):
+            op, pos = &active[self.picked[i]], self.sums[i]
+            bound = optimistic(self, node, pos, op.counts.neg - reach.neg, op.counts.size - reach.size, length)
+            if worthwhile(self, bound, pos, length, max(node.floor, op.floor)):
+                node.children.push_back(Child(op.op, op.slot, Counts(pos, 0, 0), max(node.floor, op.floor)))
+
+        self.count_children(node, NEG)
+        self.count_children(node, SIZE)
+        for i in range(node.children.size()):
+            child = &node.children[i]
+            if is_viable(self, node, &child.counts):
+                if may_be_kept(self, &child.counts, length, child.floor):
+                    self.offer_child(child)
+                node.children[n_kept] = child[0]
+                n_kept += 1
+        node.children.resize(n_kept)
+        return 0
+
+    cdef int offer(self, Node* node) except -1 nogil:
+        if may_be_kept(self, &node.counts, self.path.size(), node.floor):
+            self.collector.offer(self.path, node.counts, &node.floor)
+        return 0
+
+    cdef int offer_child(self, Child* child) except -1 nogil:
+        if not halted(self.budget) and may_be_kept(self, &child.counts, self.path.size() + 1, child.floor):
+            self.path.push_back(child.op)
+            self.collector.offer(self.path, child.counts, &child.floor)
+            self.path.pop_back()
+        return 0
+
+    cdef void abandon(self, const Node* node) noexcept nogil:
+        """Records that a stop left the states below this node unexamined."""
+        self.open_bound = max(self.open_bound, optimistic(self, node, node.counts.pos, 0, 0, self.path.size()))
+
+    cdef int defer(self, const Node* node, size_t index, double bound, bint first) except -1 nogil:
+        """Records that a stop left a child's subtree unexamined. `first` says that it is the node's first."""
+        if self.budget.stop != Stop.PAUSED:
+            self.open_bound = max(self.open_bound, bound)
+            return 0
+        if first:
+            self.leftovers.resize(self.leftovers.size() + 1)
+            self.leftovers.back().path = self.path
+            self.leftovers.back().children = node.children
+        self.leftovers.back().indices.push_back(index)
+        self.leftovers.back().bounds.push_back(bound)
+        return 0

@@ -1,0 +1,205 @@
+"""Runs one search, which if it proves long is cut into subtrees that workers can share.
+
+The result is defined by one thread taking the subtrees in order. Workers run ahead from the rules settled
+so far. A job that finds nothing better than those would have found nothing in its turn either; one that
+does, from rules that have since changed, is run again. So ties fall the same way for any `n_jobs`.
+"""
+
+import itertools
+import math
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opus._engine import Engine
+from opus._ledger import Ledger
+from opus._options import UNLIMITED
+from opus._study import Study
+
+# The words to count before a search is cut up: a few hundredths of a second.
+WORDS_BEFORE_SPLIT = 10**8
+SUBTREES = 256
+JOBS_PER_THREAD, JOBS_PER_REMOTE_WORKER = 64, 12
+
+RawRule = tuple[tuple[int, ...], float, float, float, float]
+
+
+class Subtree(NamedTuple):
+    path: list[int]
+    children: bytes
+    child: int
+    bound: float
+
+
+class Job(NamedTuple):
+    target: int
+    earlier: Sequence[Sequence[int]]
+    rules: list[RawRule]
+    subtrees: list[Subtree]
+
+
+class Report(NamedTuple):
+    rules: list[RawRule]
+    open_bound: float
+    stop_reason: str | None
+    states: int
+    pruned: list[int]
+
+
+def _leftovers(engine: Engine) -> list[Subtree]:
+    return [
+        Subtree(path, children, index, bound)
+        for path, children, indices, bounds in engine.leftovers()
+        for index, bound in zip(indices, bounds, strict=True)
+    ]
+
+
+def _bound(subtrees: Sequence[Subtree]) -> float:
+    return max((subtree.bound for subtree in subtrees), default=-math.inf)
+
+
+def _search_each(engine: Engine, subtrees: list[Subtree]) -> float:
+    """Searches the subtrees, siblings in one call. Returns a bound on whatever a stop leaves unexamined."""
+    open_bound = -math.inf
+    for _, group in itertools.groupby(subtrees, lambda subtree: id(subtree.children)):
+        siblings = list(group)
+        engine.resume(siblings[0].path, siblings[0].children, siblings[0].child, siblings[-1].child + 1)
+        open_bound = max(open_bound, engine.open_bound)
+    return open_bound
+
+
+def _work(study: Study, job: Job, stop: np.ndarray) -> Report:
+    engine = study.engine(job.target, job.earlier)
+    engine.begin(math.inf, UNLIMITED, stop)
+    engine.restore(job.rules)
+    open_bound = _search_each(engine, job.subtrees)
+    if (error := engine.take_error()) is not None:
+        raise error
+    return Report(engine.rules(), open_bound, engine.stop_reason, engine.states, engine.pruned)
+
+
+class Round:
+    """One search: for all of a target's rules, or for the one after the `earlier` ones."""
+
+    def __init__(
+        self, study: Study, target: int, earlier: Sequence[Sequence[int]], ledger: Ledger, *, cursory: bool
+    ) -> None:
+        self._study, self._target, self._earlier, self._ledger = study, target, earlier, ledger
+        self._cursory = cursory
+        self._engine = study.engine(target, earlier, cursory=cursory)
+        self._start = time.perf_counter()
+        self._pending_bound: float | None = None  # Of the subtrees not yet settled.
+        self._open_bound = -math.inf
+        self.stop_reason: str | None = None
+
+    def run(self, get_pool: Callable[[], Any] | None) -> tuple[list[RawRule], float]:
+        """The rules, and an upper bound."""
+        engine, ledger = self._engine, self._ledger
+        engine.begin(*ledger.allowance(cursory=self._cursory), ledger.flag, self._observe, self._cursory)
+        # A budget in states is spent in one order, by one thread.
+        whole = self._cursory or self._study.options.max_states is not None
+        n_words = self._study.packed(self._target).problem.n_words
+        engine.run(None if whole else WORDS_BEFORE_SPLIT // (n_words + 32))
+        self._open_bound = engine.open_bound
+        if engine.stop_reason == "paused":
+            self._pending_bound = engine.horizon
+            try:
+                self._finish(get_pool)
+            except KeyboardInterrupt as error:
+                ledger.error, self.stop_reason = error, "interrupted"
+            self._open_bound = max(self._open_bound, self._pending_bound)
+        if engine.stop_reason != "paused":
+            self.stop_reason = self.stop_reason or engine.stop_reason
+        engine.simplify()
+        ledger.error = ledger.error or engine.take_error()
+        self._pending_bound = -math.inf
+        self._observe()
+        ledger.charge(engine.states, engine.pruned)
+        ledger.seconds += time.perf_counter() - self._start
+        return engine.rules(), max(engine.best, self._open_bound)
+
+    def _observe(self) -> None:
+        engine = self._engine
+        bound = max(engine.horizon if self._pending_bound is None else self._pending_bound, self._open_bound)
+        if not self._cursory:
+            self._ledger.observe(time.perf_counter() - self._start, engine.states, engine.best, bound)
+
+    def _is_running(self) -> bool:
+        return self.stop_reason is None and self._engine.stop_reason in (None, "paused")
+
+    def _finish(self, get_pool: Callable[[], Any] | None) -> None:
+        subtrees = self._split()
+        self._pending_bound = _bound(subtrees)
+        # Ties are found in every subtree, so nearly every job would have to be run twice.
+        if get_pool is None or self._study.options.ties or not self._is_running():
+            batches = _batches(subtrees, JOBS_PER_THREAD)
+            for i, batch in enumerate(batches):
+                if not self._is_running():
+                    break
+                self._open_bound = max(self._open_bound, _search_each(self._engine, batch))
+                self._pending_bound = _bound([subtree for rest in batches[i + 1 :] for subtree in rest])
+        else:
+            pool = get_pool()
+            per_worker = JOBS_PER_REMOTE_WORKER if pool.remote else JOBS_PER_THREAD
+            self._share(pool, _batches(subtrees, pool.size * per_worker))
+
+    def _split(self) -> list[Subtree]:
+        """Expands the subtrees with the highest bounds, which tend to be the largest, until there are enough."""
+        engine, max_length = self._engine, self._study.options.max_length or UNLIMITED
+        subtrees = _leftovers(engine)
+        for _ in range(4 * SUBTREES):
+            deep = [i for i, subtree in enumerate(subtrees) if max_length - len(subtree.path) > 3]
+            if len(subtrees) >= SUBTREES or not deep or not self._is_running():
+                break
+            i = max(deep, key=lambda i: subtrees[i].bound)
+            path, children, child, _ = subtrees[i]
+            engine.resume(path, children, child, child + 1, pause_after=1)
+            self._open_bound = max(self._open_bound, engine.open_bound)
+            subtrees[i : i + 1] = _leftovers(engine)
+        return subtrees
+
+    def _share(self, pool: Any, batches: list[list[Subtree]]) -> None:
+        engine, ledger = self._engine, self._ledger
+        jobs: dict[
+            int, tuple[list[RawRule], Any]
+        ] = {}  # By batch: the rules it started from, and its future.
+        turn = n_started = 0
+
+        def start(index: int) -> None:
+            rules = engine.rules()
+            jobs[index] = rules, pool.submit(_work, Job(self._target, self._earlier, rules, batches[index]))
+
+        while turn < len(batches) and self.stop_reason is None:
+            running = [future for _, future in jobs.values() if not future.done()]
+            if turn in jobs and jobs[turn][1].done():
+                started_from, future = jobs.pop(turn)
+                if self._settle(started_from, future.result()):
+                    turn += 1
+                    self._pending_bound = _bound([subtree for rest in batches[turn:] for subtree in rest])
+                else:
+                    start(turn)
+            elif n_started < len(batches) and len(running) < 2 * pool.size:
+                start(n_started)
+                n_started += 1
+            else:
+                pool.wait(running)
+                self._observe()
+                self.stop_reason = ledger.exhausted()
+
+    def _settle(self, started_from: list[RawRule], report: Report) -> bool:
+        """Takes a job's findings in its turn. Returns False if it must be run again."""
+        self._ledger.charge(report.states, report.pruned)
+        if started_from == self._engine.rules():
+            self._engine.restore(report.rules)
+        elif any(self._engine.admits(rule) for rule in set(report.rules) - set(started_from)):
+            return False
+        self._open_bound = max(self._open_bound, report.open_bound)
+        self.stop_reason = report.stop_reason
+        return True
+
+
+def _batches(subtrees: list[Subtree], n_batches: int) -> list[list[Subtree]]:
+    size = max(len(subtrees) // n_batches, 1)
+    return [subtrees[i : i + size] for i in range(0, len(subtrees), size)]

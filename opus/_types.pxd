@@ -1,0 +1,127 @@
+# The records that the engine's modules share.
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libcpp.vector cimport vector
+
+from opus._bitset cimport Batch, kernels
+
+
+# What a cover holds: row counts, or sums of weights. Weights are multiples of one power of two, so every
+# sum is exact, whatever the order of the rows.
+cdef struct Counts:
+    double pos
+    double neg
+    double size  # Only where pos and neg hold the masses of a numeric target; otherwise 0.
+
+
+# One row of bits per operator: pos_words of positives, then neg_words of negatives.
+cdef struct View:
+    const uint64_t* matrix
+    size_t pos_words
+    size_t neg_words
+    const double* weights  # What a bit of each word adds to pos or neg; NULL for 1.
+    const double* sizes    # What it adds to size; NULL where there is none.
+
+
+# An operator that is active at a node, and the state that it leads to.
+cdef struct Child:
+    int32_t op
+    int32_t slot  # The operator's row in the node's view.
+    Counts counts
+    double floor  # The best known value of a generalisation, which a productive rule must beat.
+
+
+cdef struct Node:
+    View view
+    vector[uint64_t] cover
+    Counts counts
+    double floor
+    Counts least    # No state below has less neg or size.
+    double ceiling  # With sizes: no subset of the cover has a higher value.
+    vector[Child] children
+    vector[uint64_t] unavoidable  # What the children so far all cover.
+    # What the view points to after compaction, and that step's scratch space.
+    vector[uint64_t] matrix, compact_cover
+    vector[double] weights
+    vector[int32_t] slots
+
+
+# The rank that a rule must beat to be kept. Rules rank by value, then positives, then brevity.
+cdef struct Bar:
+    double value
+    double pos
+    size_t length
+
+
+cdef enum Keep:
+    PRODUCTIVE, DISTINCT, ALL
+
+
+# In the order of _options.PRUNING_RULES, then the weaker form of negative-cover-neutral pruning that stays
+# sound for distinct covers and numeric targets: an operator that excludes no row at all.
+cdef enum PruningRule:
+    OPTIMISTIC, NEGATIVE_NEUTRAL, RELATIVE_COVER, REQUIRED, POSITIVE_NEUTRAL, COVER_NEUTRAL
+
+
+cdef enum Stop:
+    RUNNING, TIME_LIMIT, MAX_STATES, MEMORY_LIMIT, INTERRUPTED, PAUSED
+
+
+cdef enum:
+    # Up to this length limit the search bounds a state by the conditions it has left, and proves that no
+    # tied rule is shorter. Beyond it that bound is useless, and that proof a set cover problem.
+    SHORT_RULE = 8
+    # The deepest recursion, which fits a thread stack of 512 KiB.
+    MAX_DEPTH = 500
+
+
+cdef struct Settings:
+    size_t max_length
+    size_t top_k
+    Keep keep
+    bint ties
+    double min_support
+    double min_pos
+    double min_value  # A rule must beat this as well as the empty cover.
+    double max_overlap
+    unsigned pruning  # One bit per PruningRule.
+    int64_t memory_limit
+
+
+cdef inline size_t width(const View* view) noexcept nogil:
+    return view.pos_words + view.neg_words
+
+
+cdef inline const uint64_t* row(const View* view, int32_t slot) noexcept nogil:
+    return view.matrix + <size_t>slot * width(view)
+
+
+cdef inline bint clears(const Bar* bar, double value, double pos, size_t length) noexcept nogil:
+    if value != bar.value:
+        return value > bar.value
+    return pos > bar.pos or (pos == bar.pos and length < bar.length)
+
+
+cdef inline bint same_counts(const Counts* a, const Counts* b) noexcept nogil:
+    return a.pos == b.pos and a.neg == b.neg and a.size == b.size
+
+
+cdef inline size_t band_end(const View* view, size_t first, size_t limit) noexcept nogil:
+    """The end of the run of words that weigh what the word `first` does."""
+    cdef size_t last = first + 1
+    if view.weights == NULL:
+        return limit
+    while last < limit and view.weights[last] == view.weights[first] and (
+            view.sizes == NULL or view.sizes[last] == view.sizes[first]):
+        last += 1
+    return last
+
+
+cdef inline double weigh(const uint64_t* cover, const double* weights, size_t first, size_t n_words) noexcept nogil:
+    """The bits set in some of a cover's words, each counting its word's weight, or 1 without weights."""
+    cdef int32_t itself = 0
+    cdef Batch batch = Batch(cover + first, 0, &itself, 1, n_words)
+    cdef double total = 0
+    if weights == NULL:
+        return kernels().count(cover + first, cover + first, n_words)
+    kernels().weigh_many(cover + first, &batch, weights + first, &total)
+    return total

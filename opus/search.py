@@ -1,0 +1,185 @@
+"""The exact search of a table for its best rules."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from opus._checks import check_count
+from opus._constraints import check_satisfiable, operators_beside, required_conditions
+from opus._findings import to_rule
+from opus._ledger import Ledger
+from opus._options import Options
+from opus._parallel import check_n_jobs
+from opus._permutation import p_values
+from opus._preference import resolve
+from opus._progress import search_bar
+from opus._study import Study
+from opus._target import read_target
+from opus._task import solve
+from opus.conditions import candidates, cover_of
+from opus.data.frames import as_frame
+from opus.data.labels import check_weights
+from opus.data.schema import NumericColumn
+from opus.data.table import fit_table
+from opus.result import SearchResult, SearchStats
+
+
+def search(
+    X: Any,
+    y: Any,
+    target: Any = None,
+    *,
+    objective: Any = "wracc",
+    conditions: str = "all",
+    categorical: Any = None,
+    max_bins: int | None = 32,
+    max_length: int | None = 4,
+    top_k: int = 1,
+    keep: str = "productive",
+    max_overlap: float | None = None,
+    ties: bool = False,
+    min_support: float = 1,
+    sample_weight: Any = None,
+    exclude: Any = (),
+    require: Any = (),
+    directions: Mapping[Any, str] | None = None,
+    permutations: int = 0,
+    random_state: int | None = 0,
+    strategy: str = "auto",
+    pruning: Collection[str] | None = None,
+    time_limit: float | None = None,
+    max_states: int | None = None,
+    memory_limit: float | None = None,
+    n_jobs: int | None = 1,
+    progress: bool | None = None,
+) -> SearchResult:
+    """Find the conjunctions of conditions on X that best describe a class or a numeric target, and prove it.
+
+    Parameters
+    ----------
+    X : table
+        A pandas, polars or Arrow frame, an array, a list of rows or a sparse matrix.
+    y : one label or number per row
+    target : label or list of labels
+        The class sought; each of a list gets its own `top_k` rules. Not needed for True/False or 0/1
+        labels, nor for mean shift.
+    objective : str, Objective or function of (pos, neg)
+        "wracc", "max_consistent", "laplace", "m_estimate", "precision", "lift", "f_beta", "binomial",
+        "chi_square", "information_gain" or "mean_shift". See also MEstimate, FBeta and MeanShift.
+    conditions : {"all", "equal", "not_equal"}
+        The conditions on nominal columns: `A = v`, `A != v` or both.
+    categorical : columns or "all"
+        Numeric columns to treat as nominal.
+    max_bins : int or None
+        The cuts tried per numeric column; None tries every one.
+    max_length : int or None
+        The most conditions in a rule. An interval counts as two.
+    top_k : int
+        How many rules to return.
+    keep : {"productive", "distinct", "all"}
+        Which rules count: those better than each rule made of some of their conditions, one per set of
+        rows, or all.
+    max_overlap : float or None
+        Each rule is the best of those whose Jaccard overlap with every earlier one is at most this.
+    ties : bool
+        Return every rule with the best value.
+    min_support : int or float
+        The least rows (or weight) that a rule covers; below 1, a share of all.
+    sample_weight : array or None
+        A row of weight 2 counts as two rows.
+    exclude : columns
+        Columns to leave out.
+    require : conditions
+        Conditions that every rule has, as Condition, tuple or text such as "age > 30".
+    directions : dict
+        For numeric columns, the one side of cut to allow: "<=" or ">".
+    permutations : int
+        Shuffles of y on which to repeat the search, to give each rule a `p_value`.
+    random_state : int or None
+        The seed of those shuffles.
+    strategy : {"auto", "depth_first", "best_first"}
+        "best_first" is the published algorithm; "auto" is the fastest.
+    pruning : names or None
+        Among "optimistic", "negative_neutral", "relative_cover", "required" and "positive_neutral".
+        None uses all that are sound.
+    time_limit, max_states, memory_limit : number or None
+        Seconds, states and bytes. At a limit, the result holds the best rules so far and an upper bound.
+        The default for memory is half of the machine's.
+    n_jobs : int
+        Threads, or workers under `joblib.parallel_config(backend="dask")`; -1 for all.
+    progress : bool or None
+        None shows a bar after a second, on a terminal or in a notebook.
+
+    Raises
+    ------
+    KeyboardInterrupt
+        On Ctrl-C. If the search had begun, its `result` attribute holds the best rules so far.
+    """
+    preference = resolve(objective)
+    options = Options(
+        max_length=max_length,
+        top_k=top_k,
+        keep=keep,
+        ties=ties,
+        max_overlap=max_overlap,
+        min_support=min_support,
+        strategy=strategy,
+        pruning=pruning,
+        time_limit=time_limit,
+        max_states=max_states,
+        memory_limit=memory_limit,
+    )
+    options.sound_pruning(preference)
+    check_n_jobs(n_jobs)
+    check_count("permutations", permutations, 0)
+    check_count("random_state", random_state, 0, optional=True)
+
+    frame = as_frame(X)
+    weights = check_weights(sample_weight, frame.n_rows)
+    table = fit_table(frame, categorical=categorical, max_bins=max_bins, weights=weights)
+    values, labels, n_classes = read_target(y, target, preference, frame.n_rows, weights)
+    operators = candidates(table, conditions, exclude=exclude, directions=directions, twins=keep == "all")
+    study = Study(table, operators, values, preference, options, n_classes, weights)
+    required = required_conditions(require, table.schema, exclude, directions, max_length)
+    if required:
+        allowed = operators_beside(required, operators)
+        study = replace(study, within=cover_of(required, frame), n_required=len(required), allowed=allowed)
+    check_satisfiable(study, required, list(labels))
+
+    with search_bar(progress) as report:
+        ledger = Ledger(options, report=report)
+        outcomes = solve(study, list(labels), ledger, n_jobs)
+    rules = [
+        to_rule(study, required, outcome, found, code, label)
+        for (code, label), outcome in zip(labels.items(), outcomes, strict=True)
+        for found in outcome.found
+    ]
+    reasons = [outcome.stop_reason for outcome in outcomes if outcome.stop_reason is not None]
+    searched = [table.schema.columns[position] for position in np.unique(operators.column)]
+    result = SearchResult(
+        sorted(rules, key=lambda rule: -rule.value),
+        optimal=not reasons,
+        upper_bound=max(outcome.upper_bound for outcome in outcomes),
+        stop_reason="interrupted" if "interrupted" in reasons else next(iter(reasons), None),
+        stats=SearchStats(ledger.states, ledger.seconds, ledger.pruned),
+        objective=preference.name,
+        notes=table.schema.notes,
+        history=tuple(ledger.history),
+        binned=any(isinstance(column, NumericColumn) and not column.all_cuts for column in searched),
+        max_length=max_length,
+    )
+    try:
+        if ledger.error is not None:
+            raise ledger.error
+        if permutations and result.rules:
+            scores = [rule.value for rule in result.rules]
+            found = p_values(study, list(labels), scores, permutations, random_state, n_jobs, progress)
+            result = replace(
+                result, rules=[replace(r, p_value=p) for r, p in zip(result.rules, found, strict=True)]
+            )
+    except KeyboardInterrupt as error:
+        error.result = result  # type: ignore[attr-defined]
+        raise
+    return result
