@@ -15,6 +15,7 @@ from opus.data.readers.formats import detect_format
 from opus.data.readers.grid import Kind
 from opus.data.readers.options import ReadOptions
 from opus.data.readers.source import FileLike, Source, name_of, open_source, plain_path
+from opus.data.values import Name
 
 _GRID_READERS = {
     "csv": delimited.read,
@@ -102,7 +103,7 @@ def read_whole(file: FileLike, options: ReadOptions) -> pd.DataFrame:
 
 
 def read_chunks(
-    file: FileLike, kinds: Mapping[str, Kind], options: ReadOptions, notes: list[str]
+    file: FileLike, kinds: Mapping[Name, Kind], options: ReadOptions, notes: list[str]
 ) -> Iterator[pd.DataFrame]:
     """The named columns as the given kinds, in chunks whose size does not grow with the file."""
     with _opened(file, options, notes) as (source, file_format):

@@ -1,7 +1,7 @@
 """From a grid of text to a typed DataFrame."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,9 @@ from opus.data.readers.conventions import Conventions
 from opus.data.readers.doubts import doubts
 from opus.data.readers.grid import Batch, Column, Grid, Kind, Piece, shorten
 from opus.data.readers.inference import Reading
+from opus.data.readers.names import find_columns, nominal_names
 from opus.data.readers.options import ReadOptions
-from opus.data.values import listing
+from opus.data.values import Name, listing
 
 
 def whole_frame(grid: Grid, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
@@ -50,7 +51,7 @@ def whole_frame(grid: Grid, options: ReadOptions, notes: list[str]) -> pd.DataFr
 
 
 def typed_chunks(
-    grid: Grid, kinds: Mapping[str, Kind], options: ReadOptions, notes: list[str]
+    grid: Grid, kinds: Mapping[Name, Kind], options: ReadOptions, notes: list[str]
 ) -> Iterator[pd.DataFrame]:
     """The columns named in `kinds`, a batch at a time."""
     positions = find_columns([column.name for column in grid.columns], kinds)
@@ -61,40 +62,12 @@ def typed_chunks(
         readings = {}
         for name, position in positions.items():
             column = grid.columns[position]
-            cells = _without_blanks(Cells.join(name, [pieces[position]], lines), grid, options)
+            cells = _without_blanks(Cells.join(column.name, [pieces[position]], lines), grid, options)
             if column.kind == kinds[name]:
                 readings[name] = inference.read_declared(cells, column, options)
             else:
                 readings[name] = inference.read_as(kinds[name], cells, options)
         yield _frame(readings, conventions, len(lines))
-
-
-def find_columns(names: list[str], wanted: Iterable[str]) -> dict[str, int]:
-    """The position of each wanted column: by its name, or else by the one name that differs only in case."""
-    positions = {name: position for position, name in enumerate(names)}
-    found, absent = {}, []
-    for name in wanted:
-        alike = [name] if name in positions else [n for n in names if n.casefold() == name.strip().casefold()]
-        if len(alike) == 1:
-            found[name] = positions[alike[0]]
-        else:
-            absent.append(name)
-    if absent:
-        noun = "is no column" if len(absent) == 1 else "are no columns"
-        raise ValueError(f"there {noun} {listing(absent)}; the columns are {listing(names, 20)}")
-    return found
-
-
-def nominal_names(names: list[str], options: ReadOptions) -> set[str]:
-    if options.categorical == "all":
-        return set(names)
-    chosen = [key for key in options.categorical if isinstance(key, str)]
-    for key in options.categorical:
-        if not isinstance(key, str):
-            if not 0 <= key < len(names):
-                raise ValueError(f"there is no column at position {key}; there are {len(names)} columns")
-            chosen.append(names[key])
-    return {names[position] for position in find_columns(names, chosen).values()}
 
 
 def _filled_rows(grid: Grid, notes: list[str], *, keep_empty: bool) -> Iterator[Batch]:
@@ -148,10 +121,10 @@ def _row_numbers(column: Column, cells: Cells, position: int) -> str | None:
     return None
 
 
-def _frame(readings: dict[str, Reading], conventions: Conventions, n_rows: int) -> pd.DataFrame:
+def _frame(readings: Mapping[Any, Reading], conventions: Conventions, n_rows: int) -> pd.DataFrame:
     conventions.observe(readings.values())
     columns = {
-        name: expand(reading.candidates[conventions.choose(name, reading)], reading.codes)
+        name: expand(reading.candidates[conventions.choose(str(name), reading)], reading.codes)
         for name, reading in readings.items()
     }
     return pd.DataFrame(columns, index=pd.RangeIndex(n_rows), copy=False)

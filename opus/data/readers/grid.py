@@ -74,6 +74,12 @@ class Grid:
     usual_decimal: str | None = "."  # settles 1.234 when no other number does
 
 
+def kind_of(column: pd.Series) -> Kind:
+    dtype = column.dtype.categories.dtype if isinstance(column.dtype, pd.CategoricalDtype) else column.dtype
+    kinds: dict[str, Kind] = {"b": "boolean", "M": "date", "i": "number", "u": "number", "f": "number"}
+    return kinds.get(dtype.kind, "text")
+
+
 def batch_rows(width: int) -> int:
     return max(BATCH_CELLS // max(width, 1), 64)
 

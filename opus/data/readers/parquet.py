@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from opus.data.readers.assemble import find_columns, nominal_names, typed_chunks
+from opus.data.readers.assemble import typed_chunks
 from opus.data.readers.extras import import_extra
-from opus.data.readers.grid import Batch, Column, Grid, Kind, batch_rows, check_names, shorten
+from opus.data.readers.grid import Batch, Column, Grid, Kind, batch_rows, check_names, kind_of, shorten
+from opus.data.readers.names import find_columns, nominal_names
 from opus.data.readers.options import ReadOptions
 from opus.data.readers.source import Source
+from opus.data.values import Name
 
 
 def whole_frame(source: Source, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
@@ -32,7 +34,7 @@ def whole_frame(source: Source, options: ReadOptions, notes: list[str]) -> pd.Da
     return frame.astype(dict.fromkeys(nominal_names(names, options), "category"))
 
 
-def chunks(source: Source, kinds: Mapping[str, Kind], options: ReadOptions) -> Iterator[pd.DataFrame]:
+def chunks(source: Source, kinds: Mapping[Name, Kind], options: ReadOptions) -> Iterator[pd.DataFrame]:
     with _parquet_file(source) as file:
         names = file.schema_arrow.names
         check_names(names)
@@ -43,12 +45,6 @@ def chunks(source: Source, kinds: Mapping[str, Kind], options: ReadOptions) -> I
             columns = {name: _as_kind(frame[stored[name]], kinds[name], start, options) for name in kinds}
             yield pd.DataFrame(columns, index=pd.RangeIndex(batch.num_rows))
             start += batch.num_rows
-
-
-def kind_of(column: pd.Series) -> Kind:
-    dtype = column.dtype.categories.dtype if isinstance(column.dtype, pd.CategoricalDtype) else column.dtype
-    kinds: dict[str, Kind] = {"b": "boolean", "M": "date", "i": "number", "u": "number", "f": "number"}
-    return kinds.get(dtype.kind, "text")
 
 
 @contextmanager

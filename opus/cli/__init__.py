@@ -1,0 +1,80 @@
+"""The `opus` command. Each command's module imports what is slow only when it runs, so help is instant."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from opus._version import __version__
+from opus.cli import demo, evaluate, fit, info, predict, search, show
+from opus.cli.console import INTERRUPTED, Console
+from opus.cli.errors import USER_ERRORS, in_command_terms
+
+_COMMANDS = {
+    "search": search,
+    "fit": fit,
+    "predict": predict,
+    "evaluate": evaluate,
+    "show": show,
+    "demo": demo,
+    "info": info,
+}
+_MISTAKE = 2
+_BROKEN_PIPE = 141  # as if by SIGPIPE
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(_MISTAKE, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="opus",
+        description="Find the best rules in a table, with proof, or learn a classifier from it.",
+        epilog="Start with 'opus demo' or 'opus search FILE'. 'opus COMMAND --help' lists a command's flags.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"opus-rules {__version__}")
+    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=module.SUMMARY,
+            usage=f"opus {name} {module.USAGE}".rstrip(),
+            description=module.__doc__,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        module.add_arguments(command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    if args.command is None:
+        parser.print_help()
+        return 0
+    try:
+        with Console() as console, warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: console.note(in_command_terms(message))
+            status = _COMMANDS[args.command].run(args, console)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more on its way out, and would complain of the same pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    except KeyboardInterrupt:
+        print(f"opus {args.command}: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except USER_ERRORS as error:
+        print(f"opus {args.command}: error: {in_command_terms(error)}", file=sys.stderr)
+        return _MISTAKE
+    return status or 0

@@ -1,0 +1,85 @@
+"""Results on standard output; notes and progress on standard error."""
+
+import shutil
+import sys
+import textwrap
+import threading
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+INTERRUPTED = 130  # the exit status, as if by SIGINT
+_PATIENCE_SECONDS = 0.7  # less than the second after which progress bars appear
+
+
+class Console:
+    """Notes wait for the result, so that a mistake found meanwhile is the only line printed.
+
+    A person at a terminal gets them sooner if the work takes a while.
+    """
+
+    def __init__(self) -> None:
+        self._held: dict[str, None] = {}
+        self._shown: set[str] = set()
+        self._lock = threading.Lock()
+        self._timer = threading.Timer(_PATIENCE_SECONDS, self._release)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type | None, *_: object) -> None:
+        self._timer.cancel()
+        if error_type is None:
+            self._release()
+
+    def say(self, line: str) -> None:
+        with self._lock:
+            self._held[line] = None
+
+    def note(self, text: str) -> None:
+        self.say(f"Note: {text}")
+
+    def start_work(self) -> None:
+        if sys.stderr.isatty():
+            self._timer.start()
+
+    def result(self, text: str) -> None:
+        if self._release() and sys.stderr.isatty() and sys.stdout.isatty():
+            print(file=sys.stderr)
+        print(text.removesuffix("\n"), flush=True)
+
+    def _release(self) -> bool:
+        """Print each note once, and tell whether any has ever been."""
+        with self._lock:
+            for line in self._held:
+                if line not in self._shown:
+                    print(_wrapped(line), file=sys.stderr)
+            self._shown.update(self._held)
+            self._held.clear()
+            return bool(self._shown)
+
+
+def _wrapped(line: str) -> str:
+    if not sys.stderr.isatty():
+        return line
+    width = shutil.get_terminal_size().columns
+    return textwrap.fill(line, width, subsequent_indent="    ", break_on_hyphens=False)
+
+
+def progress_bar(progress: bool | None, unit: str, total: int | None = None) -> Any:
+    """A tqdm bar: on a terminal after a second, unless `progress` says otherwise."""
+    from tqdm import tqdm
+
+    hidden = None if progress is None else not progress
+    return tqdm(total=total, unit=unit, delay=0 if progress else 1, leave=False, disable=hidden)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def table(rows: Iterable[Sequence[str]]) -> str:
+    """The first column flush left, the others flush right."""
+    rows = list(rows)
+    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ([row[0].ljust(first), *map(str.rjust, row[1:], others)] for row in rows)
+    return "\n".join("  ".join(line).rstrip() for line in lines)

@@ -1,0 +1,141 @@
+"""A file as columns, a label and weights, with a report of how it was read."""
+
+import argparse
+from dataclasses import dataclass
+
+import pandas as pd
+
+from opus._text import show_value
+from opus.cli import arguments
+from opus.cli.console import Console, count
+from opus.data.readers import read_whole
+from opus.data.readers.grid import kind_of
+from opus.data.readers.names import typed_names
+from opus.data.readers.source import name_of
+from opus.data.values import listing, name_text
+
+MOST_CLASSES = 20  # a label with more whole numbers than this is a quantity
+_MOST_NAMES = 64
+
+
+@dataclass(frozen=True)
+class Dataset:
+    X: pd.DataFrame
+    y: pd.Series
+    weights: pd.Series | None
+    categorical: str | list[str]
+    is_quantity: bool  # the label looks like a measurement, not like classes
+
+
+def load(args: argparse.Namespace, console: Console) -> Dataset:
+    everything = args.categorical == ["all"]
+    # Excluded columns are read as categories too, so that nothing in them can be an error.
+    lenient = "all" if everything else args.categorical + args.exclude
+    frame = read_whole(args.file, arguments.read_options(args, lenient))
+    declared, frame.attrs = frame.attrs, {}
+    names = frame.columns.tolist()
+    excluded = typed_names(names, args.exclude)
+    named = [] if everything else typed_names(names, args.categorical)
+    weights = declared["weights"] if args.weights is None else _one_column(names, args.weights, "--weights")
+    label, why = _choose_label(args, names, declared["label"], {*excluded, weights})
+    features = [name for name in names if name not in {label, weights, *excluded}]
+    if not features:
+        raise ValueError(f"{name_of(args.file)} has no column to use besides the label {label!r}")
+
+    n_read = len(frame)
+    frame = _labelled_rows(frame, label, args.drop_unlabelled)
+    y = frame[label]
+    is_quantity = label not in named and _is_quantity(y)
+    _check_label(y, is_quantity)
+    console.say(f"{name_of(args.file)}: {count(len(frame), 'row')}")
+    console.say(f"  label: {_names([label])}{why}{'' if is_quantity else _class_counts(y)}")
+    for kind, columns in _by_kind(frame[features]).items():
+        console.say(f"  {kind}: {_names(columns)}")
+    for role, columns in (("weights", [weights] if weights else []), ("excluded", excluded)):
+        if columns:
+            console.say(f"  {role}: {_names(columns)}")
+    for note in declared["notes"]:
+        console.note(note)
+    if len(frame) < n_read:
+        console.note(f"left out {count(n_read - len(frame), 'row')} without a label")
+    categorical = "all" if everything else [name for name in named if name in features]
+    return Dataset(frame[features], y, frame[weights] if weights else None, categorical, is_quantity)
+
+
+def _one_column(names: list[str], typed: str, flag: str) -> str:
+    try:
+        found = typed_names(names, [typed])
+    except ValueError as error:
+        raise ValueError(f"{flag}: {error}") from None
+    if len(found) != 1:
+        raise ValueError(f"{flag} takes one column, not {typed!r}")
+    return found[0]
+
+
+def _choose_label(
+    args: argparse.Namespace, names: list[str], declared: str | None, taken: set[str | None]
+) -> tuple[str, str]:
+    """The label, and why it is."""
+    if args.label is not None:
+        label = _one_column(names, args.label, "--label")
+        if label in taken:
+            raise ValueError(f"column {label!r} cannot be the label and also be excluded or hold the weights")
+        return label, ""
+    if declared is not None and declared not in taken:
+        return declared, " (as the file declares)"
+    free = [name for name in names if name not in taken]
+    if not free:
+        raise ValueError("--exclude leaves no column")
+    return free[-1], " (the last column; --label chooses another)"
+
+
+def _labelled_rows(frame: pd.DataFrame, label: str, drop: bool) -> pd.DataFrame:
+    gaps = frame[label].isna().to_numpy()
+    if gaps.all():
+        raise ValueError(f"the label {label!r} is missing in every row; choose another column with --label")
+    if gaps.any() and not drop:
+        rows = (gaps.nonzero()[0] + 1).tolist()
+        raise ValueError(
+            f"the label {label!r} is missing in data row{'s' * (len(rows) > 1)} {listing(rows)}; "
+            "--drop-unlabelled leaves such rows out, and --label chooses another column"
+        )
+    return frame[~gaps] if gaps.any() else frame
+
+
+def _is_quantity(y: pd.Series) -> bool:
+    if kind_of(y) != "number":
+        return False
+    values = y.drop_duplicates().to_numpy(float)
+    return len(values) > MOST_CLASSES or (len(values) > 2 and bool((values != values.round()).any()))
+
+
+def _check_label(y: pd.Series, is_quantity: bool) -> None:
+    if kind_of(y) == "date":
+        raise ValueError(f"the label {y.name!r} holds dates; choose another column with --label")
+    if not is_quantity and (n_values := y.nunique()) > max(5 * MOST_CLASSES, len(y) / 2):
+        raise ValueError(
+            f"the label {y.name!r} has {n_values:,} different values in {len(y):,} rows, "
+            "which cannot be classes; choose another column with --label"
+        )
+
+
+def _class_counts(y: pd.Series) -> str:
+    counts = y.value_counts()
+    counts = counts[counts > 0]
+    if len(counts) > 6:
+        return f"; {len(counts):,} classes"
+    return "; " + ", ".join(f"{show_value(value)} ({n:,})" for value, n in counts.items())
+
+
+def _by_kind(X: pd.DataFrame) -> dict[str, list[str]]:
+    words = {"number": "numbers", "date": "dates", "boolean": "true or false", "text": "categories"}
+    groups: dict[str, list[str]] = {}
+    for name, column in X.items():
+        word = "categories" if column.dtype == "category" else words[kind_of(column)]
+        groups.setdefault(word if column.count() else "empty", []).append(name)
+    return groups
+
+
+def _names(names: list[str]) -> str:
+    shown = ", ".join(repr(name) if "," in name else name_text(name) for name in names[:_MOST_NAMES])
+    return shown if len(names) <= _MOST_NAMES else f"{shown} and {len(names) - _MOST_NAMES:,} more"

@@ -1,0 +1,36 @@
+"""Learn a classifier from a table, print it and save it.
+
+examples:
+  opus fit customers.csv --label churned -o model.json
+  opus fit customers.csv --learner multitree -o forest.json
+"""
+
+import argparse
+
+from opus.cli import arguments, learners, workers
+from opus.cli.console import Console
+from opus.cli.outputs import check_output
+
+SUMMARY = "learn a rule set or a tree ensemble, and save it"
+USAGE = "FILE [--label COLUMN] [--learner NAME] -o MODEL.json [flags]"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL.json", help="where to save the model")
+    arguments.add_columns(parser)
+    learners.add_arguments(parser)
+    workers.add_arguments(parser)
+    arguments.add_reading(parser)
+
+
+def run(args: argparse.Namespace, console: Console) -> None:
+    from opus.cli import dataset
+
+    check_output(args.output, args.file)
+    data = dataset.load(args, console)
+    learner = learners.choose(args, data)
+    with workers.workers(args, console) as n_jobs:
+        model = learner.fit(data.X, data.y, data.weights, n_jobs=n_jobs, progress=args.progress)
+    model.save(args.output)
+    console.result(str(model))
+    console.say(f"Saved {args.output}. 'opus evaluate' estimates the accuracy on new rows.")

@@ -1,0 +1,100 @@
+"""Chunks of a file in, CSV text out: the model's side of `opus predict`."""
+
+from collections import Counter
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from opus.cli.console import count
+from opus.data.readers.cells import tidy
+from opus.data.readers.grid import Kind
+from opus.data.schema import NominalColumn, NumericColumn, Schema, SchemaColumn
+from opus.data.values import Name, Value, plain_value
+from opus.export_records import defuse
+
+
+class Scorer:
+    def __init__(self, model: Any, copied: list[str], *, with_probabilities: bool) -> None:
+        self._model = model
+        self._schema: Schema = model._schema if model._kind == "cover" else model._model.schema
+        self._copied = copied
+        self._with_probabilities = with_probabilities
+        self._unseen: Counter[Name] = Counter()
+        self._example: dict[Name, Any] = {}
+        used = [column for column in self._schema.columns if not _is_left_out(column)]
+        self.kinds: dict[Name, Kind] = {name: "text" for name in copied}
+        self.kinds |= {column.name: _kind(column) for column in used}
+
+    def header(self) -> str:
+        classes = self._model.classes_ if self._with_probabilities else []
+        names = [*self._copied, "prediction", *(f"p({plain_value(label)})" for label in classes)]
+        return ",".join(map(_cell, names)) + "\n"
+
+    def rows(self, chunk: pd.DataFrame) -> str:
+        columns = {column.name: self._model_values(column, chunk) for column in self._schema.columns}
+        X = pd.DataFrame(columns, index=chunk.index)
+        cells = [_cells(chunk[name]) for name in self._copied] + [_cells(self._model.predict(X))]
+        if self._with_probabilities:
+            cells += [_cells(column) for column in self._model.predict_proba(X).round(6).T]
+        return "\n".join(map(",".join, zip(*cells, strict=True))) + "\n"
+
+    def notes(self) -> list[str]:
+        notes = [
+            f"column {name!r}: {count(n_rows, 'row')} with a value not seen in training, "
+            f"such as {self._example[name]!r:.40}"
+            for name, n_rows in self._unseen.items()
+        ]
+        if not all(isinstance(name, str) for name in self._schema.names):
+            notes.append("the model was fitted without column names, so columns were matched by position")
+        return notes
+
+    def _model_values(self, column: SchemaColumn, chunk: pd.DataFrame) -> Any:
+        if _is_left_out(column):
+            return np.full(len(chunk), np.nan)
+        if isinstance(column, NumericColumn):
+            return chunk[column.name]
+        codes, levels = pd.factorize(chunk[column.name])
+        values = _as_in_training([plain_value(level) for level in levels], column)
+        unseen = np.flatnonzero(~pd.Index(values[:-1], dtype=object).isin(column.values))
+        if len(unseen):
+            self._unseen[column.name] += int(np.isin(codes, unseen).sum())
+            self._example.setdefault(column.name, values[unseen[0]])
+        return np.array(values, object)[codes]
+
+
+def _is_left_out(column: SchemaColumn) -> bool:
+    return isinstance(column, NominalColumn) and column.left_out
+
+
+def _kind(column: SchemaColumn) -> Kind:
+    if isinstance(column, NumericColumn):
+        return "date" if column.dates else "number"
+    kinds: dict[Kind, Any] = {"boolean": bool, "number": int | float, "date": date}
+    for kind, types in kinds.items():
+        if column.values and all(isinstance(value, types) for value in column.values):
+            return kind
+    return "text"
+
+
+def _as_in_training(levels: list[Value | None], column: NominalColumn) -> list[Value | None]:
+    """The levels, and then what stands for a gap.
+
+    A model fitted in Python may know a value with its padding, or know "?" as a value; files are read
+    without either.
+    """
+    known = {tidy(str(value)): value for value in column.values} | {value: value for value in column.values}
+    gap = None if column.has_missing else known.get("?", known.get(""))
+    return [*(known.get(level, level) for level in levels if level is not None), gap]
+
+
+def _cells(column: Any) -> list[str]:
+    codes, values = pd.factorize(column)
+    return np.array([*(_cell(plain_value(value)) for value in values), ""], object)[codes].tolist()
+
+
+def _cell(value: object) -> str:
+    text = defuse(str(value))
+    needs_quotes = not text or any(mark in text for mark in ',"\r\n')
+    return '"' + text.replace('"', '""') + '"' if needs_quotes else text

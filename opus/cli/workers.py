@@ -1,0 +1,46 @@
+"""Where the work runs: threads here, or a Dask cluster."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from opus.cli.arguments import add_progress
+from opus.cli.console import Console, count
+
+CONNECT_SECONDS = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("running")
+    group.add_argument(
+        "--n-jobs", type=int, metavar="N", help="workers; -1 for all (default: 1, or all of a cluster)"
+    )
+    group.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
+    add_progress(group)
+
+
+@contextmanager
+def workers(args: argparse.Namespace, console: Console) -> Iterator[int]:
+    """Yields `n_jobs`. With --scheduler, work within the block goes to the cluster."""
+    if args.scheduler is None:
+        console.start_work()
+        yield 1 if args.n_jobs is None else args.n_jobs
+        return
+    import joblib
+
+    from opus.data.readers.extras import import_extra
+
+    distributed = import_extra("distributed", "dask", "--scheduler")
+    try:
+        client = distributed.Client(args.scheduler, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(
+            f"no Dask scheduler answers at --scheduler {args.scheduler} ({error})"
+        ) from None
+    with client, joblib.parallel_config(backend="dask"):
+        threads = client.nthreads()
+        if not threads:
+            raise ConnectionError(f"the Dask scheduler at {args.scheduler} has no workers")
+        console.say(f"Cluster: {count(len(threads), 'worker')}, {count(sum(threads.values()), 'thread')}")
+        console.start_work()
+        yield -1 if args.n_jobs is None else args.n_jobs
