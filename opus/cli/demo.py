@@ -1,4 +1,4 @@
-"""Generate the 958 tic-tac-toe endgames, search them for rules, and learn a rule set. Nothing is downloaded."""
+"""Generate the 958 tic-tac-toe endgames, search them for rules, and learn a rule set."""
 
 import argparse
 
@@ -20,7 +20,7 @@ def run(args: argparse.Namespace, console: Console) -> None:
     boards, labels = opus.datasets.tic_tac_toe()
     outcomes = labels.map({"positive": "win", "negative": "no win"})
     console.result(
-        f"Tic-tac-toe can end on {len(boards)} boards, and x has won on {(outcomes == 'win').sum()} of them.\n"
+        f"Tic-tac-toe can end on {len(boards)} boards, and x has won on {sum(outcomes == 'win')} of them.\n"
         "Each square holds x, o or b (blank). Nothing below is told the rules of the game.\n\n"
         "1. Search: which rules cover the most wins, and nothing else?\n\n"
     )

@@ -78,8 +78,8 @@ class Learner:
 def choose(args: argparse.Namespace, data: "Dataset") -> Learner:
     if data.is_quantity:
         raise ValueError(
-            f"the label {data.y.name!r} holds {data.y.nunique():,} different numbers, and the learners predict "
-            "classes; choose another with --label, name it in --categorical, or use opus search"
+            f"the label {data.y.name!r} holds {data.y.nunique():,} different numbers, and the learners "
+            "predict classes; choose another with --label, name it in --categorical, or use opus search"
         )
     for other, names in _FLAGS.items():
         if strays := [name for name in given(args, names) if name not in _FLAGS[args.learner]]:

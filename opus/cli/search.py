@@ -107,13 +107,15 @@ def _add_answer(parser: argparse.ArgumentParser) -> None:
         "--top-k",
         type=whole(1),
         metavar="N",
-        help=f"how many rules (default: {TOP_K}; 1 with max_consistent, best_first, --ties or no length limit)",
+        help=f"how many rules (default: {TOP_K}; "
+        "1 with max_consistent, best_first, --ties or no length limit)",
     )
     add(
         "--max-overlap",
         type=or_none(number),
         metavar="X",
-        help=f"the most Jaccard overlap with a better rule, or none (default: {MAX_OVERLAP}; none with --keep)",
+        help=f"the most Jaccard overlap with a better rule, or none "
+        f"(default: {MAX_OVERLAP}; none with --keep)",
     )
     add(
         "--keep",
@@ -210,8 +212,8 @@ def _objective_name(args: argparse.Namespace, data: "Dataset", console: Console)
         )
     if seeks_mean and "objective" not in args and not implied:
         console.note(
-            f"the label holds {data.y.nunique():,} different numbers, so rules seek a high mean (--shift down: "
-            "a low one); to treat the numbers as classes, name the label in --categorical"
+            f"the label holds {data.y.nunique():,} different numbers, so rules seek a high mean "
+            "(--shift down: a low one); to treat the numbers as classes, name the label in --categorical"
         )
     return name
 

@@ -16,7 +16,7 @@ USAGE = "MODEL.json [--format text|sql|python|dot] [--plot OUT.png]"
 
 _NO_SUCH_FORM = {
     "cover": "a rule set is not a tree; use --format text, sql or python, or --plot",
-    "multitree": "an ensemble is too large for that; 'opus fit --learner archetype' makes one tree that has it",
+    "multitree": "an ensemble is too large; 'opus fit --learner archetype' makes one tree of it",
 }
 
 

@@ -1,0 +1,126 @@
+"""fit, predict, show and evaluate."""
+
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import opus as library
+from opus.data.readers import source
+
+pytestmark = pytest.mark.usefixtures("people")
+LEARNERS = ["cover", "multitree", "archetype"]
+
+
+def table(run):
+    assert run.status == 0, run.err
+    return pd.read_csv(io.StringIO(run.out), keep_default_na=False, dtype={"zone": str})
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_fit_show_predict(opus, people, learner, monkeypatch):
+    fitted = opus(f"fit people.csv --learner {learner} -o m.json")
+    model = library.load("m.json")
+    assert fitted.status == 0
+    assert opus("show m.json").out == f"{model}\n"
+    monkeypatch.setattr(source, "BLOCK_BYTES", 1024)
+    scored = table(opus("predict m.json people.csv --proba --copy zone"))
+    X = people.iloc[:, :-1]
+    assert scored.columns.tolist() == ["zone", "prediction", "p(no)", "p(yes)"]
+    assert scored["zone"].tolist() == people["zone"].tolist()
+    assert scored["prediction"].tolist() == model.predict(X).tolist()
+    np.testing.assert_allclose(scored.iloc[:, 2:], model.predict_proba(X), atol=1e-6)
+    assert (scored["prediction"] == people["buys"]).mean() > 0.95
+
+
+def test_predict_aligns_by_name_and_reads_with_the_model_s_types(opus, refusal, people):
+    people.replace({"zone": {"007": "12", "12": "007"}}).to_csv("swapped.csv", index=False)
+    opus("fit swapped.csv --exclude visits,spend -o m.json")
+    Path("new.csv").write_text("note;ZONE;age\na;12;60\nb;12;20\nc;13;NA\n")
+    run = opus("predict m.json new.csv")
+    assert table(run)["prediction"].tolist() == ["yes", "no", "no"]
+    assert "column 'zone': 1 row with a value not seen in training, such as '13'" in run.err
+    Path("new.csv").write_text("zone,other\n12,60\n")
+    assert "there is no column 'age'" in refusal("predict m.json new.csv")
+
+
+def test_a_late_error_leaves_the_output_file_alone(opus, refusal, people):
+    opus("fit people.csv -o m.json")
+    assert "Wrote 200 predictions" in opus("predict m.json people.csv -o out.csv").err
+    before = Path("out.csv").read_text()
+    Path("bad.csv").write_text(pd.concat([people] * 3).to_csv(index=False) + "old,12,1,2,no\n")
+    assert "line 602, column 'age': 'old' is not a number" in refusal("predict m.json bad.csv -o out.csv")
+    assert Path("out.csv").read_text() == before
+
+
+def test_predict_with_models_from_python(opus):
+    X = pd.DataFrame({"job": [" clerk", "?", " cook"] * 9})
+    y = ["=1+1", "b,c", "d"] * 9
+    library.CoverClassifier().fit(X, y).save("m.json")
+    X.to_csv("new.csv", index=False)
+    assert table(opus("predict m.json new.csv"))["prediction"].tolist()[:3] == ["'=1+1", "b,c", "d"]
+    library.CoverClassifier().fit(np.arange(40).reshape(20, 2), [0] * 10 + [1] * 10).save("m.json")
+    Path("new.csv").write_text("a,b\n0,1\n38,39\n")
+    run = opus("predict m.json new.csv")
+    assert table(run)["prediction"].tolist() == [0, 1]
+    assert "by position" in run.err
+
+
+def test_learner_flags_reach_the_model(opus):
+    opus("fit people.csv --max-rules 1 --set condition_cost=0.5 --set ordered=false -o m.json")
+    parameters = library.load("m.json").get_params()
+    assert [parameters[name] for name in ("max_rules", "condition_cost", "ordered")] == [1, 0.5, False]
+    opus("fit people.csv --learner multitree --published --set n_openings=3 -o m.json")
+    assert library.load("m.json").n_openings_ == 3
+    opus("fit people.csv --learner archetype --max-leaves 2 -o m.json")
+    assert library.load("m.json").n_leaves_ <= 2
+
+
+def test_show_formats(opus, refusal):
+    opus("fit people.csv -o m.json")
+    assert opus("show m.json --format sql").out.startswith("CASE")
+    assert "def predict(" in opus("show m.json --format python --plot m.svg").out
+    assert "<svg" in Path("m.svg").read_text()
+    assert "not a tree" in refusal("show m.json --format dot")
+    opus("fit people.csv --learner multitree -o m.json")
+    assert opus("show m.json --format dot").out.startswith("digraph")
+    assert "--learner archetype" in refusal("show m.json --format sql")
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_evaluate(opus, people, learner):
+    run = opus(f"evaluate people.csv --learner {learner} --folds 3")
+    matrix = np.array(re.findall(r"^(?:no|yes) +(\d+) +(\d+)", run.out, re.MULTILINE), int)
+    assert matrix.sum(axis=1).tolist() == people["buys"].value_counts().sort_index().tolist()
+    assert f"Accuracy: {matrix.trace() / 200:.1%}" in run.out
+    assert matrix.trace() > 180
+    assert re.search(r"Mean model size: [\d.,]+ (rules|nodes|leaves)", run.out)
+    assert opus(f"evaluate people.csv --learner {learner} --folds 3 --n-jobs 2") == run
+
+
+def test_evaluate_scores_rows_that_the_model_has_not_seen(opus, people):
+    people.assign(buys=np.random.default_rng(1).choice(["a", "b"], 200)).to_csv("noise.csv", index=False)
+    out = opus("evaluate noise.csv --learner multitree --folds 4 --weights visits").out
+    assert float(re.search(r"Accuracy: ([\d.]+)%", out)[1]) < 62
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("fit people.csv", "-o/--output"),
+        ("fit people.csv -o people.csv", "also an input"),
+        ("fit people.csv -o nowhere/m.json", "no folder"),
+        ("fit people.csv -o m.json --label spend", "predict classes"),
+        ("fit people.csv -o m.json --max-leaves 3", "--max-leaves goes with --learner archetype"),
+        ("fit people.csv -o m.json --set speed=3", "no parameter 'speed'"),
+        ("evaluate people.csv --folds 1", "--folds"),
+        ("evaluate people.csv --folds 201", "--folds 201 is more than"),
+        ("predict people.csv people.csv", "not a model file"),
+        ("show absent.json", "absent.json: No such file"),
+    ],
+)
+def test_mistakes(refusal, line, words):
+    assert words in refusal(line)
