@@ -1,0 +1,132 @@
+"""The top rules of a search as features for other learners."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from opus._estimator import TableEstimator, class_labels
+from opus._preference import resolve
+from opus._text import describe
+from opus.conditions import Condition, covers_of
+from opus.data.labels import check_weights
+from opus.data.values import Name
+from opus.rules import Rule
+from opus.search import search
+
+
+class RuleFeatures(TransformerMixin, TableEstimator):
+    """Finds the best rules for y, and turns each into a column: 1 where it covers the row, else 0.
+
+    Parameters
+    ----------
+    top_k : int, default=10
+        The most rules for each class, or in all for a numeric objective.
+    target : optional
+        The one class to describe. By default each class is searched against the rest.
+    objective : str, objective or function, default="wracc"
+        As in `opus.search`. "mean_shift" takes a numeric y.
+    max_length : int or None, default=3
+        The most conditions in a rule.
+    max_overlap : float or None, default=0.5
+        The largest Jaccard overlap that a rule may have with a better one of its class.
+    max_states : int or None, default=500_000
+        The budget of each search. It counts states, so the features do not depend on the machine.
+    conditions, categorical, max_bins, min_support, n_jobs
+        As in `opus.search`.
+
+    Attributes
+    ----------
+    rules_ : list of Rule
+        One for each output column, class by class and best first. A rule found twice is kept once.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if X has text column names.
+    """
+
+    def __init__(
+        self,
+        top_k: int = 10,
+        *,
+        target: Any = None,
+        objective: Any = "wracc",
+        max_length: int | None = 3,
+        max_overlap: float | None = 0.5,
+        max_states: int | None = 500_000,
+        conditions: str = "all",
+        categorical: Any = None,
+        max_bins: int | None = 32,
+        min_support: float = 1,
+        n_jobs: int | None = 1,
+    ) -> None:
+        self.top_k = top_k
+        self.target = target
+        self.objective = objective
+        self.max_length = max_length
+        self.max_overlap = max_overlap
+        self.max_states = max_states
+        self.conditions = conditions
+        self.categorical = categorical
+        self.max_bins = max_bins
+        self.min_support = min_support
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64"]
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Search for the rules."""
+        vars(self).pop("rules_", None)
+        frame = self._fit_frame(X, y)
+        options = self.get_params(deep=False)
+        del options["target"]
+        found: dict[frozenset[Condition], Rule] = {}
+        notes: dict[str, None] = {}
+        for target in self._targets(y, frame.n_rows, sample_weight):
+            result = search(frame, y, target, sample_weight=sample_weight, progress=False, **options)
+            notes |= dict.fromkeys(result.notes)
+            for rule in result.rules:
+                found.setdefault(frozenset(rule.conditions), rule)
+        found.pop(frozenset(), None)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        if not found:
+            warnings.warn("no rule was found, so there are no features", stacklevel=2)
+        self.rules_ = list(found.values())
+        return self
+
+    def _targets(self, y: Any, n_rows: int, sample_weight: Any) -> list[Any]:
+        if self.target is not None or resolve(self.objective).sign:
+            return [self.target]
+        classes, labels = class_labels(y, n_rows)
+        return classes[np.bincount(labels, check_weights(sample_weight, n_rows)) > 0].tolist()
+
+    def transform(self, X: Any) -> np.ndarray:
+        """A float64 array of rows by rules, holding 0 and 1."""
+        frame = self._predict_frame(X, fitted="rules_")
+        return covers_of([rule.conditions for rule in self.rules_], frame).T.astype(np.float64)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The text of each rule. `input_features` names the columns of a table that had no names."""
+        check_is_fitted(self, "rules_")
+        names = self._renaming(input_features)
+        texts = [
+            describe([Condition(names[c.column], c.operator, c.value) for c in rule.conditions])
+            for rule in self.rules_
+        ]
+        return np.array(texts, dtype=object)
+
+    def _renaming(self, input_features: Any) -> dict[Name, Name]:
+        given = self._column_names if input_features is None else tuple(input_features)
+        if hasattr(self, "feature_names_in_") and given != self._column_names:
+            raise ValueError("input_features is not equal to feature_names_in_")
+        if len(given) != self.n_features_in_:
+            raise ValueError(
+                f"input_features should have length equal to number of features ({self.n_features_in_}), "
+                f"got {len(given)}"
+            )
+        return dict(zip(self._column_names, given, strict=True))
