@@ -1,0 +1,144 @@
+"""Cover's accuracy and size beside JRip, PART and wittgenstein, on the same folds.
+
+python -m benchmarks.cover [--only small|adult|large] [--cache FOLDER]
+"""
+
+import argparse
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import Memory
+from sklearn.model_selection import StratifiedKFold, train_test_split
+
+import opus
+from benchmarks import cover_peers, datasets
+from benchmarks.cover_peers import Learner, Score
+
+Measure = Callable[[Learner, str], Score]
+Scores = Callable[[Measure, str], dict[str, Score]]  # of every learner on one set
+
+# The defaults were chosen by accuracy on TUNING, with other folds; HELD_OUT was set aside beforehand.
+TUNING = [
+    *("breast-cancer", "primary-tumor", "soybean", "tic-tac-toe", "monk2"),
+    *("01-balance-scale", "06-dermatology", "09-hepatitis", "17-new-thyroid"),
+]
+HELD_OUT = [
+    *("vote", "lymphography", "wisconsin", "audiology"),
+    *("05-cmc", "08-heart-disease", "11-horse-colic-surgical", "23-wine"),
+]
+
+
+def load_small(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    """For every learner, a column is numeric if it holds more than 6 distinct values, all numbers."""
+    folder = "webb" if name in datasets.names("webb") else "smiles"
+    frame = pd.read_csv(datasets.path(folder, name), dtype=str, na_values=["?"], keep_default_na=False)
+    X, y = frame.iloc[:, :-1].copy(), frame.iloc[:, -1]
+    for column, text in X.items():
+        numbers = pd.to_numeric(text, errors="coerce")
+        if numbers.count() == text.count() and numbers.nunique() > 6:
+            X[column] = numbers
+    return X, y
+
+
+def small_score(learner: Learner, name: str) -> Score:
+    X, y = load_small(name)
+    with warnings.catch_warnings(action="ignore"):  # some classes have fewer rows than there are folds
+        folds = list(StratifiedKFold(5, shuffle=True, random_state=0).split(X, y))
+    return Score(*np.mean([learner(X, y, train, test) for train, test in folds], axis=0))
+
+
+def large_score(learner: Learner, name: str) -> Score:
+    X, y = datasets.load("large", name)
+    return learner(X, y, *train_test_split(np.arange(len(y)), test_size=0.2, stratify=y, random_state=0))
+
+
+def cover(settings: dict, X: pd.DataFrame, y: pd.Series, train: np.ndarray, test: np.ndarray) -> Score:
+    X_train, y_train = X.iloc[train], y.iloc[train]
+    model = opus.CoverClassifier(progress=False, **settings)
+    start = time.process_time()
+    model.fit(X_train, y_train)
+    seconds = time.process_time() - start
+    return Score(100 * model.score(X.iloc[test], y.iloc[test]), model.n_conditions_, seconds)
+
+
+OURS = {
+    "Cover": partial(cover, {}),
+    "Cover, compact": partial(cover, {"condition_cost": 0.5}),
+    "Cover, unordered": partial(cover, {"ordered": False}),
+}
+
+
+def table(rows: dict[str, dict[str, Score]], timed: bool) -> None:
+    """Each cell is accuracy / conditions, and if `timed`, / seconds."""
+    cell = "{0:.1f} / {1:.1f}" + " / {2:.2f}" * timed
+    cells = {row: {name: cell.format(*score) for name, score in found.items()} for row, found in rows.items()}
+    print(pd.DataFrame(cells).T.to_string(), end="\n\n", flush=True)
+
+
+def verdict(claim: str, met: bool) -> bool:
+    print(f"{'met' if met else 'MISSED'}: {claim}")
+    return met
+
+
+def small(scores: Scores) -> bool:
+    print("Small sets, 5 folds: accuracy % / conditions")
+    rows = {name: scores(small_score, name) for name in TUNING + HELD_OUT}
+    learners = list(rows[TUNING[0]])
+    for title, names in (("TUNING", TUNING), ("HELD OUT", HELD_OUT), ("ALL", TUNING + HELD_OUT)):
+        rows[title] = {
+            each: Score(*np.mean([rows[name][each] for name in names], axis=0)) for each in learners
+        }
+    table(rows, timed=False)
+    targets = {"Cover": (80.0, 40), "Cover, compact": (77.5, 13)}
+    return all([reaches(name, rows["ALL"][name], *target) for name, target in targets.items()])
+
+
+def adult(scores: Scores) -> bool:
+    print("adult, 80/20: accuracy % / conditions / CPU seconds to fit")
+    found = scores(large_score, "adult")
+    table({"adult": found}, timed=True)
+    met = reaches("Cover", found["Cover"], 85.0, 65)
+    if "JRip" in found:
+        ratio = found["JRip"].seconds / found["Cover"].seconds
+        met &= verdict(f"fitted {ratio:.1f} times faster than JRip (target: 5)", ratio >= 5)
+    return met
+
+
+def large(_: Scores) -> bool:
+    print("Large sets, 80/20, Cover alone: accuracy % / conditions / CPU seconds to fit")
+    table({name: {"Cover": large_score(OURS["Cover"], name)} for name in datasets.names("large")}, timed=True)
+    return True
+
+
+def reaches(name: str, score: Score, accuracy: float, conditions: int) -> bool:
+    claim = f"{name}: {score.accuracy:.2f}% with {score.conditions:.1f} conditions"
+    met = score.accuracy >= accuracy and score.conditions <= conditions
+    return verdict(f"{claim} (target: {accuracy}% with {conditions})", met)
+
+
+def main() -> int:
+    parts = {part.__name__: part for part in (small, adult, large)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--only", choices=parts, help="run one part")
+    parser.add_argument("--cache", type=Path, metavar="FOLDER", help="keep the peers' results between runs")
+    arguments = parser.parse_args()
+    if not datasets.DATA.is_dir():
+        parser.error(datasets.MISSING)
+    peers, memory = cover_peers.installed(), Memory(arguments.cache, verbose=0)
+
+    def scores(measure: Measure, name: str) -> dict[str, Score]:
+        ours = {each: measure(learner, name) for each, learner in OURS.items()}
+        return ours | {each: memory.cache(measure)(learner, name) for each, learner in peers.items()}
+
+    met = [part(scores) for name, part in parts.items() if arguments.only in (None, name)]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,113 @@
+"""The covering loop: for each class, the best rule for its uncovered rows against all other classes."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opus._cover_rows import Conjunction, TrainingRows
+from opus._options import Options
+from opus._parallel import workers
+from opus._progress import DELAY, _is_watched
+from opus._task import ClassSearch
+from opus.conditions import ConditionSet
+from opus.objectives import MEstimate
+
+
+class Learned(NamedTuple):
+    conditions: Conjunction
+    label: int  # a position in `classes_`
+    value: float
+    optimal: bool
+
+    def shortened(self, conditions: Conjunction) -> "Learned":
+        return self._replace(conditions=conditions, optimal=False)
+
+
+@dataclass(frozen=True)
+class Covering:
+    """What every class's searches share, with `CoverClassifier`'s meanings of None and "auto".
+
+    The automatic settings follow the total weight, never the number of rows, so that a row of weight 2
+    equals two rows.
+    """
+
+    rows: TrainingRows
+    conditions: ConditionSet
+    objective: Any
+    max_length: int | None
+    min_positives: Any
+    max_states: Any
+
+    def preference(self) -> Any:
+        if self.objective is not None:
+            return self.objective
+        m = max(16, math.sqrt(self.rows.totals.sum()) / 4)
+        return MEstimate(m=m, length_penalty=m / 32)
+
+    def min_pos(self, uncovered: float) -> float:
+        return max(2, uncovered / 100) if self.min_positives == "auto" else self.min_positives
+
+    def options(self) -> Options:
+        max_states = self.max_states
+        if max_states == "auto":
+            max_states = int(np.clip(1e9 / self.rows.totals.sum(), 20_000, 200_000))
+        return Options(max_length=self.max_length, max_states=max_states)
+
+
+@dataclass
+class _Job:
+    label: int
+    covered: float = 0  # the weight so far, which the progress bar reads while a thread works
+
+
+def grow(covering: Covering, n_jobs: int | None, progress: bool | None) -> list[Learned]:
+    """Every class's rules, class by class and in the order found."""
+    from tqdm.auto import tqdm
+
+    totals = covering.rows.totals
+    jobs = [_Job(label) for label in np.flatnonzero(totals).tolist()]
+    bar = tqdm(
+        total=totals.sum(),
+        bar_format="learning rules: {percentage:3.0f}%|{bar}| [{elapsed}]",
+        disable=not (_is_watched() if progress is None else progress),
+        delay=0 if progress else DELAY,
+        leave=False,
+        miniters=0,
+    )
+    learned: list[Learned] = []
+    with bar, workers(covering, n_jobs) as pool:
+        for job, future in [(job, pool.submit(_cover_class, job)) for job in jobs]:
+            while not future.done():
+                pool.wait([future])
+                bar.update(sum(each.covered for each in jobs) - bar.n)
+            learned += future.result()
+            job.covered = totals[job.label]
+    return learned
+
+
+def _cover_class(covering: Covering, job: _Job, stop: np.ndarray) -> list[Learned]:
+    rows = covering.rows
+    left = rows.of_class(job.label)
+    search = ClassSearch(
+        rows.table,
+        covering.conditions,
+        rows.unpack(left),
+        covering.preference(),
+        covering.options(),
+        weights=rows.weights,
+        n_classes=rows.n_classes,
+    )
+    negatives = rows.all ^ left
+    learned = []
+    while (uncovered := rows.weight(left)) and not stop[0]:
+        found = search.find(rows.unpack(left | negatives), stop, min_pos=covering.min_pos(uncovered)).found
+        # No better than a guess among the classes. Under Laplace this is the paper's `min_val`.
+        if not found or found[0].pos * (rows.n_classes - 1) <= found[0].neg:
+            break
+        conditions = tuple(covering.conditions[index] for index in found[0].indices)
+        learned.append(Learned(conditions, job.label, found[0].value, found[0].optimal))
+        left &= ~rows.cover(conditions)
+        job.covered += found[0].pos
+    return learned

@@ -1,0 +1,146 @@
+"""A fitted Cover model: rules in the order in which they decide, and their part of a model file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opus._cover_grow import Learned
+from opus._cover_rows import Conjunction, RowSets, TrainingRows, code_range
+from opus._payload import Fields, pack_labels, plain
+from opus.conditions import Condition
+from opus.data.frames import Frame
+from opus.data.schema import Schema
+from opus.rules import Rule
+
+PRIOR_ROWS = 2  # each rule's class counts are smoothed with so many rows in the overall proportions
+_COUNTS = ("pos", "neg", "total_pos", "total_neg")
+
+
+@dataclass(frozen=True, eq=False)
+class RuleList:
+    """The arrays have one row per rule and a last one for the default."""
+
+    schema: Schema
+    classes: np.ndarray
+    ordered: bool
+    rules: tuple[Rule, ...]
+    labels: np.ndarray  # positions in `classes`
+    decided: np.ndarray  # by class, the weight of the training rows decided there
+    probabilities: np.ndarray
+
+    def deciders(self, frame: Frame) -> np.ndarray:
+        return RowSets(self.schema.encode(frame)).deciders([rule.conditions for rule in self.rules])
+
+    def branches(self) -> tuple[list[tuple[Conjunction, Any]], Any]:
+        """The arguments of the exporters."""
+        return [(rule.conditions, rule.target) for rule in self.rules], self.default
+
+    @property
+    def default(self) -> Any:
+        return plain(self.classes[self.labels[-1]])
+
+    @property
+    def n_conditions(self) -> int:
+        return sum(len(rule.conditions) for rule in self.rules)
+
+    @property
+    def right(self) -> np.ndarray:
+        """The weight of the training rows that each rule decides correctly."""
+        return self.decided[np.arange(len(self.labels)), self.labels]
+
+    def to_payload(self) -> dict[str, Any]:
+        return {
+            "schema": self.schema.to_dict(),
+            "classes": pack_labels(self.classes),
+            "ordered": self.ordered,
+            "rules": [
+                _rule_to_dict(rule, label) for rule, label in zip(self.rules, self.labels, strict=False)
+            ],
+            "default": int(self.labels[-1]),
+            "decided": self.decided,
+            "probabilities": self.probabilities,
+        }
+
+    @classmethod
+    def from_payload(cls, fields: Fields) -> "RuleList":
+        schema, classes = Schema.from_dict(fields.raw("schema")), fields.labels("classes")
+        items, last = fields.children("rules"), len(classes) - 1
+        labels = [item.integer("class", high=last) for item in items] + [fields.integer("default", high=last)]
+        rules = [_read_rule(item, plain(classes[k]), schema) for item, k in zip(items, labels, strict=False)]
+        shape = (len(labels), len(classes))
+        decided = fields.array("decided", np.float64, shape, low=0)
+        probabilities = fields.array("probabilities", np.float64, shape, low=0, high=1)
+        agree = np.allclose(probabilities.sum(axis=1), 1) and probabilities.argmax(axis=1).tolist() == labels
+        fields.require(agree, "probabilities", "rows that sum to 1 and peak at their rule's class")
+        ordered = fields.flag("ordered")
+        return cls(schema, classes, ordered, tuple(rules), np.array(labels), decided, probabilities)
+
+
+def by_laplace(learned: Sequence[Learned], rows: TrainingRows) -> list[Learned]:
+    """Best Laplace value on the whole training set first; among equals, in the order given."""
+
+    def laplace(rule: Learned) -> float:
+        counts = rows.by_class(rows.cover(rule.conditions))
+        return (counts[rule.label] + 1) / (counts.sum() + rows.n_classes)
+
+    return sorted(learned, key=laplace, reverse=True)
+
+
+def assemble(
+    learned: Sequence[Learned], rows: TrainingRows, classes: np.ndarray, ordered: bool, unit: float
+) -> RuleList:
+    """Counts the training rows for the final rules. One of `rows.weights` is `unit` of the user's."""
+    shape = (len(learned) + 1, len(classes))
+    cells = rows.deciders([rule.conditions for rule in learned]) * len(classes) + rows.labels
+    decided = np.bincount(cells, rows.weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
+    default = max(range(len(classes)), key=lambda label: (decided[-1, label], rows.totals[label]))
+    labels = np.array([*(rule.label for rule in learned), default])
+
+    covered = [rows.by_class(rows.cover(rule.conditions)) for rule in learned]
+    evidence = decided if ordered else np.array([*covered, decided[-1]])
+    smoothed = evidence + PRIOR_ROWS * rows.totals / rows.totals.sum()
+    probabilities = np.array([_peaked(*item) for item in zip(smoothed, labels, strict=True)])
+    weights = None if rows.weights is None else rows.weights * unit
+    rules = [_rule(rule, rows, classes, weights) for rule in learned]
+    return RuleList(rows.table.schema, classes, ordered, tuple(rules), labels, decided * unit, probabilities)
+
+
+def _peaked(counts: np.ndarray, label: int) -> np.ndarray:
+    """The counts as shares. Classes that match or beat the predicted one are levelled to just below it."""
+    shares = counts / counts.sum()
+    rivals = shares >= shares[label]
+    if rivals.sum() > 1:
+        shares[rivals] = shares[rivals].mean()
+        shares[label] *= 1 + 1e-9
+    return shares / shares.sum()
+
+
+def _rule(learned: Learned, rows: TrainingRows, classes: np.ndarray, weights: np.ndarray | None) -> Rule:
+    target = plain(classes[learned.label])
+    rule = Rule(learned.conditions, target, learned.value, 0, 0, 0, 0, optimal=learned.optimal)
+    return rule._scored(rows.unpack(rows.cover(learned.conditions)), rows.labels == learned.label, weights)
+
+
+def _rule_to_dict(rule: Rule, label: int) -> dict[str, Any]:
+    return {
+        "conditions": [condition._to_dict() for condition in rule.conditions],
+        "class": int(label),
+        **{name: getattr(rule, name) for name in ("value", *_COUNTS, "optimal", "effective_size")},
+    }
+
+
+def _read_rule(fields: Fields, target: Any, schema: Schema) -> Rule:
+    conditions = tuple(Condition._from_dict(item) for item in fields.items("conditions"))
+    for condition in conditions:
+        fields.require(condition.column in schema.names, "conditions", "on columns of the schema")
+        code_range(condition, schema)
+    return Rule(
+        conditions,
+        target,
+        fields.number("value"),
+        *(fields.number(name, low=0) for name in _COUNTS),
+        optimal=fields.flag("optimal"),
+        effective_size=None if fields.is_null("effective_size") else fields.number("effective_size", low=0),
+    )

@@ -1,0 +1,136 @@
+"""Pruning a finished list of rules, in which the first rule that covers a row decides it.
+
+With E the weight of the misclassified training rows and K the classes, pruning lowers
+
+    K * sqrt(1 + 2 E / K) + condition_cost * conditions
+
+so a condition must save `condition_cost * sqrt(1 + 2 E / K)` errors. The root is about the chance variation
+in the errors between two classes: clean data keeps its rare exceptions, and noisy data only its broad rules.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from opus._cover_grow import Learned
+from opus._cover_rows import Conjunction, TrainingRows
+
+# Pruning depends on the class that uncovered rows fall to. More than the 3 commonest gained nothing.
+DEFAULTS_TRIED = 3
+
+Gain = Callable[[Conjunction], float]
+
+
+class Pruning(NamedTuple):
+    condition_cost: float
+    shorten: bool  # whether single conditions may go, or only whole rules
+    max_rules: float  # infinite without a cap, as is the next
+    max_conditions: float
+
+
+def prune(rules: Sequence[Learned], rows: TrainingRows, pruning: Pruning) -> list[Learned]:
+    """What is left of the rules, in the same order."""
+    members = cache(rows.of_class)
+    commonest = np.argsort(-rows.totals, kind="stable")[: min(DEFAULTS_TRIED, rows.n_classes)]
+    lists = [_List(list(rules), int(default), rows, members, pruning) for default in commonest]
+    for candidate in lists:
+        candidate.prune()
+    return min(lists, key=lambda candidate: (candidate.cost(), len(candidate.rules))).rules
+
+
+@dataclass
+class _List:
+    rules: list[Learned]
+    default: int
+    rows: TrainingRows
+    members: Callable[[int], int]  # the rows of a class
+    pruning: Pruning
+
+    def prune(self) -> None:
+        # At half the price first, so that weak rules go before the middling ones that they overlap.
+        self._sweep(self._price() / 2)
+        self._settle()
+        while len(self.rules) > self.pruning.max_rules:
+            self._give_up(whole_rule=True)
+        while self._n_conditions() > self.pruning.max_conditions:
+            self._give_up(whole_rule=False)
+
+    def cost(self) -> float:
+        return self.rows.n_classes * self._noise() + self.pruning.condition_cost * self._n_conditions()
+
+    def _n_conditions(self) -> int:
+        return sum(len(rule.conditions) for rule in self.rules)
+
+    def _price(self) -> float:
+        return self.pruning.condition_cost * self._noise()
+
+    def _noise(self) -> float:
+        right = self.members(self.default)
+        for rule in reversed(self.rules):
+            right = self._right_with(rule, right)
+        return math.sqrt(1 + 2 * self.rows.weight(self.rows.all ^ right) / self.rows.n_classes)
+
+    def _right_with(self, rule: Learned, right: int) -> int:
+        """The rows that are classified correctly once `rule` stands before a list that gets `right` so."""
+        return right ^ (self.rows.cover(rule.conditions) & (right ^ self.members(rule.label)))
+
+    def _settle(self) -> None:
+        # It ends, because every sweep that changes something removes a condition or a rule.
+        while self._sweep(self._price()):
+            pass
+
+    def _sweep(self, price: float) -> bool:
+        """Removes each condition and rule that does not save its price in errors. True if any went."""
+        before = list(self.rules)
+        for position, gain in self._gains():
+            rule = self.rules[position]
+            worth = gain(rule.conditions)
+            while shorter := [(gain(conditions), conditions) for conditions in self._shortenings(rule)]:
+                shorter_worth, conditions = max(shorter, key=lambda option: option[0])
+                if worth - shorter_worth > price:
+                    break
+                rule, worth = rule.shortened(conditions), shorter_worth
+            self.rules[position : position + 1] = [rule] if worth > price * len(rule.conditions) else []
+        return self.rules != before
+
+    def _give_up(self, whole_rule: bool) -> None:
+        """Removes the rule that saves the fewest errors, or whatever saves the fewest per condition."""
+        options: list[tuple[float, int, list[Learned]]] = []
+        for position, gain in self._gains():
+            rule = self.rules[position]
+            worth = gain(rule.conditions)
+            options.append((worth if whole_rule else worth / max(1, len(rule.conditions)), position, []))
+            if not whole_rule:
+                options += [(worth - gain(c), position, [rule.shortened(c)]) for c in self._shortenings(rule)]
+        _, position, replacement = min(options, key=lambda option: option[0])
+        self.rules[position : position + 1] = replacement
+        self._settle()
+
+    def _shortenings(self, rule: Learned) -> list[Conjunction]:
+        length = len(rule.conditions) if self.pruning.shorten and len(rule.conditions) > 1 else 0
+        return [rule.conditions[:i] + rule.conditions[i + 1 :] for i in range(length)]
+
+    def _gains(self) -> Iterator[tuple[int, Gain]]:
+        """From the last rule to the first: the errors that a conjunction would save in that rule's place.
+
+        The caller may replace or delete the rule at the position just given. That changes neither the
+        rows that reach the earlier rules nor their positions.
+        """
+        reaching = [self.rows.all]
+        for rule in self.rules[:-1]:
+            reaching.append(reaching[-1] & ~self.rows.cover(rule.conditions))
+        right = self.members(self.default)
+        for position in reversed(range(len(self.rules))):
+            members, length = self.members(self.rules[position].label), len(self.rules)
+            changed = reaching[position] & (members ^ right)
+            yield position, partial(self._gain, changed & members, changed & right)
+            if len(self.rules) == length:
+                right = self._right_with(self.rules[position], right)
+
+    def _gain(self, fixed: int, broken: int, conditions: Conjunction) -> float:
+        cover = self.rows.cover(conditions)
+        return self.rows.weight(cover & fixed) - self.rows.weight(cover & broken)

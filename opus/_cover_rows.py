@@ -1,0 +1,93 @@
+"""Sets of rows as Python integers, one bit a row, so that `&`, `|` and `bit_count` run in C."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from opus.conditions import Condition
+from opus.data.schema import EncodedTable, NominalColumn, Schema
+from opus.data.values import sort_key
+
+Conjunction = tuple[Condition, ...]
+
+
+def code_range(condition: Condition, schema: Schema) -> tuple[int, int]:
+    """The codes on which the condition holds; for "!=" and "is not missing", those on which it fails."""
+    column = schema.columns[schema.position(condition.column)]
+    if condition.value is None:
+        return 0, 0
+    nominal = isinstance(column, NominalColumn)
+    known = column.values if isinstance(column, NominalColumn) else column.cuts
+    index = bisect_left(known, sort_key(condition.value), key=sort_key)
+    found = index < len(known) and sort_key(known[index]) == sort_key(condition.value)
+    if not found or nominal != (condition.operator in ("=", "!=")):
+        raise ValueError(f"the condition {condition} does not fit the values or cuts of its column")
+    if nominal:
+        return index + 1, index + 1
+    return (1, index + 1) if condition.operator == "<=" else (index + 2, len(known) + 1)
+
+
+class RowSets:
+    """The covers of conjunctions in one table. Each condition is evaluated once."""
+
+    def __init__(self, table: EncodedTable) -> None:
+        self.table = table
+        self.all = (1 << table.n_rows) - 1
+        self._covers: dict[Condition, int] = {}
+
+    def pack(self, mask: np.ndarray) -> int:
+        return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
+
+    def unpack(self, rows: int) -> np.ndarray:
+        packed = np.frombuffer(rows.to_bytes((self.table.n_rows + 7) // 8, "little"), np.uint8)
+        return np.unpackbits(packed, count=self.table.n_rows, bitorder="little").view(bool)
+
+    def cover(self, conditions: Iterable[Condition]) -> int:
+        rows = self.all
+        for condition in conditions:
+            if (cover := self._covers.get(condition)) is None:
+                cover = self._covers[condition] = self._evaluate(condition)
+            rows &= cover
+        return rows
+
+    def deciders(self, conjunctions: Sequence[Conjunction]) -> np.ndarray:
+        """For each row, the position of the first conjunction that covers it, or their number if none does."""
+        positions = np.full(self.table.n_rows, len(conjunctions))
+        left = self.all
+        for position, conditions in enumerate(conjunctions):
+            if decided := left & self.cover(conditions):
+                positions[self.unpack(decided)] = position
+                left ^= decided
+        return positions
+
+    def _evaluate(self, condition: Condition) -> int:
+        low, high = code_range(condition, self.table.schema)
+        codes = self.table.codes[self.table.schema.position(condition.column)]
+        inside = self.pack((low <= codes) & (codes <= high))
+        return self.all ^ inside if condition.operator in ("!=", "is not missing") else inside
+
+
+class TrainingRows(RowSets):
+    """Rows with their classes, given as positions in `classes_`, and their weights."""
+
+    def __init__(self, table: EncodedTable, labels: np.ndarray, weights: np.ndarray | None) -> None:
+        super().__init__(table)
+        self.labels = labels
+        self.weights = weights
+        self.totals = np.bincount(labels, weights)
+        self.n_classes = int(np.count_nonzero(self.totals))  # those that occur
+
+    def of_class(self, label: int) -> int:
+        return self.pack(self.labels == label)
+
+    def weight(self, rows: int) -> float:
+        if self.weights is None or not rows:
+            return rows.bit_count()
+        return float(self.weights[self.unpack(rows)].sum())
+
+    def by_class(self, rows: int) -> np.ndarray:
+        """The weight of each class among the rows."""
+        mask = self.unpack(rows)
+        weights = None if self.weights is None else self.weights[mask]
+        return np.bincount(self.labels[mask], weights, len(self.totals))

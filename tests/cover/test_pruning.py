@@ -1,0 +1,99 @@
+"""Pruning and caps, against a plain recount of the errors."""
+
+import math
+
+import numpy as np
+import pytest
+
+from opus import CoverClassifier
+from opus._cover_grow import Learned
+from opus._cover_prune import Pruning, prune
+from opus._cover_rows import TrainingRows
+from opus.data.table import fit_table
+from tests.cover.tables import branches, first_match, mixed
+
+
+def neighbours(rules):
+    """Each list that lacks one rule or one condition, with the number of conditions saved."""
+    for i, (conditions, label) in enumerate(rules):
+        yield rules[:i] + rules[i + 1 :], len(conditions)
+        for j in range(len(conditions) if len(conditions) > 1 else 0):
+            yield [*rules[:i], (conditions[:j] + conditions[j + 1 :], label), *rules[i + 1 :]], 1
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_every_condition_and_rule_that_is_left_saves_its_price(seed, weighted):
+    X, y = mixed(seed)
+    y = np.unique(y, return_inverse=True)[1]
+    weights = np.random.default_rng(seed).integers(1, 4, len(y)).astype(float) if weighted else None
+    full = CoverClassifier(condition_cost=None).fit(X, y, weights)
+    learned = [Learned(rule.conditions, rule.target, rule.value, rule.optimal) for rule in full.rules_]
+    rows = TrainingRows(fit_table(X, weights=weights), y, weights)
+    kept = [rule[:2] for rule in prune(learned, rows, Pruning(0.3, True, math.inf, math.inf))]
+    assert 0 < sum(len(conditions) for conditions, _ in kept) < full.n_conditions_
+
+    def errors(rules, default):
+        return np.dot(first_match(rules, default, X) != y, np.ones(len(y)) if weights is None else weights)
+
+    def is_settled(default):
+        now = errors(kept, default)
+        price = 0.3 * math.sqrt(1 + 2 * now / 3)
+        return all(errors(rules, default) - now > price * saved for rules, saved in neighbours(kept))
+
+    assert any(is_settled(default) for default in range(3))
+
+
+def test_noise_is_pruned_back_to_the_true_rule():
+    rng = np.random.default_rng(0)
+    X = rng.integers(6, size=(2000, 5))
+    y = ((X[:, 0] < 3) & (X[:, 1] > 1)) ^ (rng.random(2000) < 0.1)
+    model = CoverClassifier().fit(X, y)
+    assert model.n_conditions_ == 2
+    assert (model.predict(X) == ((X[:, 0] < 3) & (X[:, 1] > 1))).all()
+
+
+def test_clean_data_keeps_a_rare_exception():
+    X = np.random.default_rng(0).integers(20, size=(4000, 3))
+    y = (X[:, 0] < 10) | ((X[:, 1] == 19) & (X[:, 2] == 19))
+    assert CoverClassifier().fit(X, y).score(X, y) == 1
+
+
+def test_an_unordered_set_holds_rules_as_they_were_found():
+    X, y = mixed(0)
+    full = CoverClassifier(condition_cost=None).fit(X, y)
+    model = CoverClassifier(ordered=False).fit(X, y)
+    assert 0 < len(model.rules_) < len(full.rules_)
+    assert model.rules_ == [rule for rule in full.rules_ if rule in model.rules_]
+
+
+def test_a_shortened_rule_is_not_called_optimal():
+    X, y = mixed(0)
+    found = branches(CoverClassifier(condition_cost=None, max_states=None).fit(X, y))
+    rules = CoverClassifier(max_states=None).fit(X, y).rules_
+    assert [rule.optimal for rule in rules] == [(rule.conditions, rule.target) in found for rule in rules]
+    assert {rule.optimal for rule in rules} == {True, False}
+
+
+@pytest.mark.parametrize("condition_cost", [None, 0.2])
+@pytest.mark.parametrize("ordered", [True, False])
+@pytest.mark.parametrize(
+    ("max_rules", "max_conditions"), [(1, None), (3, None), (None, 1), (None, 6), (2, 3)]
+)
+def test_caps_are_met_by_a_model_that_still_beats_the_default(
+    max_rules, max_conditions, ordered, condition_cost
+):
+    X, y = mixed(1)
+    caps = {"max_rules": max_rules, "max_conditions": max_conditions}
+    model = CoverClassifier(ordered=ordered, condition_cost=condition_cost, **caps).fit(X, y)
+    assert len(model.rules_) <= (max_rules or math.inf)
+    assert model.n_conditions_ <= (max_conditions or math.inf)
+    assert model.score(X, y) > max(np.mean(y == label) for label in "abc")
+
+
+def test_a_cap_that_does_not_bind_changes_nothing():
+    X, y = mixed(2)
+    for cost in (None, 0.2):
+        free = CoverClassifier(condition_cost=cost).fit(X, y)
+        caps = {"max_rules": len(free.rules_), "max_conditions": 1000}
+        assert CoverClassifier(condition_cost=cost, **caps).fit(X, y).rules_ == free.rules_
