@@ -33,7 +33,7 @@ class TableEstimator(BaseEstimator):
         if _are_text(names):
             self.feature_names_in_ = np.array(names, dtype=object)
         else:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
 
     def _fit_frame(self, X: Any, y: Any) -> Frame:
         if y is None:

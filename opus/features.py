@@ -80,7 +80,7 @@ class RuleFeatures(TransformerMixin, TableEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the rules."""
-        vars(self).pop("rules_", None)
+        self.__dict__.pop("rules_", None)
         frame = self._fit_frame(X, y)
         options = self.get_params(deep=False)
         del options["target"]

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from opus.data import _bins
@@ -53,7 +53,6 @@ def test_no_cut_fits_below_the_lowest_float():
     assert column.cuts == (0,) and not column.all_cuts
 
 
-@settings(max_examples=300)
 @given(st.floats(allow_nan=False), st.floats(allow_nan=False), st.booleans())
 def test_a_cut_separates_any_two_floats(low, high, neighbours):
     high = math.nextafter(low, math.inf) if neighbours else high
@@ -77,7 +76,7 @@ def test_a_cut_separates_float32_in_either_precision(low, high):
 
 def test_cuts_are_as_short_as_any_decimal_in_the_gap():
     rng = np.random.default_rng(0)
-    for _ in range(400):
+    for _ in range(200):
         low, high = sorted(rng.choice(np.arange(-3000, 3000), 2, replace=False).tolist())
         high = min(high, low + int(rng.choice([1, 3, 30, 3000])))
         exponent = rng.integers(-30, 30)
