@@ -36,7 +36,13 @@ def prune(rules: Sequence[Learned], rows: TrainingRows, pruning: Pruning) -> lis
     """What is left of the rules, in the same order."""
     members = cache(rows.of_class)
     commonest = np.argsort(-rows.totals, kind="stable")[: min(DEFAULTS_TRIED, rows.n_classes)]
-    lists = [_List(list(rules), int(default), rows, members, pruning) for default in commonest]
+    # The default's own rules can shield the others, which makes those shorter; but the list can also be
+    # simpler without them. Pruning one step at a time does not get from the one form to the other.
+    lists = [
+        _List(start, default, rows, members, pruning)
+        for default in commonest.tolist()
+        for start in ([rule for rule in rules if rule.label != default], list(rules))
+    ]
     for candidate in lists:
         candidate.prune()
     return min(lists, key=lambda candidate: (candidate.cost(), len(candidate.rules))).rules

@@ -52,7 +52,7 @@ class RowSets:
         return rows
 
     def deciders(self, conjunctions: Sequence[Conjunction]) -> np.ndarray:
-        """For each row, the position of the first conjunction that covers it, or their number if none does."""
+        """For each row, the position of the first conjunction that covers it, or else their number."""
         positions = np.full(self.table.n_rows, len(conjunctions))
         left = self.all
         for position, conditions in enumerate(conjunctions):

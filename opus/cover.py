@@ -113,7 +113,7 @@ class CoverClassifier(TableClassifier):
 
         The paper's objectives are "laplace" and "max_consistent". Other keywords override its settings.
         """
-        published = {
+        published: dict[str, Any] = {
             "conditions": "not_equal",
             "categorical": "all",
             "max_length": None,
@@ -128,7 +128,7 @@ class CoverClassifier(TableClassifier):
         """Learn the rules. A row of weight 2 counts as two rows."""
         self._check_parameters()
         for name in ("_model", "rules_", "default_class_", "n_conditions_"):
-            vars(self).pop(name, None)  # an interrupted fit must not leave old rules with new classes
+            self.__dict__.pop(name, None)  # an interrupted fit must not leave old rules with new classes
         frame, labels, weights = self._training_data(X, y, sample_weight, self.class_weight)
         table = fit_table(frame, categorical=self.categorical, max_bins=self.max_bins, weights=weights)
         weights, unit = _as_counts(weights)

@@ -1,6 +1,5 @@
 """Cover as published, against brute force."""
 
-import json
 from itertools import combinations
 
 import numpy as np
