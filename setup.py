@@ -1,13 +1,19 @@
 """Builds one extension per .pyx file. OPUS_SANITIZE=1 adds bounds checks, AddressSanitizer and UBSan."""
 
+import multiprocessing
 import os
 import sys
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 SANITIZE = os.environ.get("OPUS_SANITIZE") == "1"
+BUILD = "build/sanitize" if SANITIZE else "build"
+JOBS = os.cpu_count() or 1
+SHARED = "opus._cython_runtime"
 KERNELS = Path("opus/_kernels")
 
 if sys.platform == "win32":
@@ -34,14 +40,24 @@ def extension(source: Path) -> Extension:
     )
 
 
-setup(
-    ext_modules=cythonize(
-        [
-            extension(path)
-            for package in ("opus", "multitree")
-            for path in sorted(Path(package).rglob("*.pyx"))
-        ],
-        build_dir="build/sanitize" if SANITIZE else "build/cython",
+class BuildExtensions(build_ext):
+    def finalize_options(self) -> None:
+        super().finalize_options()
+        if self.editable_mode:
+            # Left to itself, each editable install compiles everything again in a temporary folder.
+            self.build_lib = f"{BUILD}/lib.{sysconfig.get_platform()}-{sys.implementation.cache_tag}"
+
+
+def extensions() -> list[Extension]:
+    sources = [path for package in ("opus", "multitree") for path in sorted(Path(package).rglob("*.pyx"))]
+    # Cython's memoryview code is compiled once, not into each extension: that halves the time of a build.
+    shared = Extension(SHARED, [], extra_compile_args=compile_args, extra_link_args=link_args)
+    return cythonize(
+        [shared, *map(extension, sources)],
+        shared_utility_qualified_name=SHARED,
+        build_dir=f"{BUILD}/cython",
+        # Elsewhere a worker process would start by running this file again.
+        nthreads=JOBS if multiprocessing.get_start_method() == "fork" else 0,
         compiler_directives={
             "language_level": 3,
             "boundscheck": SANITIZE,
@@ -49,7 +65,13 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "show_performance_hints": not SANITIZE,
         },
-    ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    )
+
+
+setup(
+    ext_modules=extensions(),
+    cmdclass={"build_ext": BuildExtensions},
+    options={"build": {"build_base": BUILD}, "build_ext": {"parallel": JOBS}},
 )

@@ -21,7 +21,7 @@ from opus._version import __version__
 FORMAT = "opus-rules model"
 VERSION = 1
 MAX_FILE_BYTES = 2**30
-MAX_ARRAY_BYTES = 2**32
+MAX_ARRAY_BYTES = 2**31
 MAX_DEPTH = 32
 
 # A file chooses among these by key; it never names a module or a class.
