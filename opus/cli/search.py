@@ -7,6 +7,7 @@ examples:
 """
 
 import argparse
+import math
 import re
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _add_question(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to look for", argument_default=ABSENT).add_argument
-    add("--target", metavar="VALUE", help="the class sought (default: every class)")
+    add("--target", action="append", metavar="VALUE", help="a class sought (default: every class)")
     add(
         "--objective",
         choices=_OBJECTIVES,
@@ -77,7 +78,7 @@ def _add_question(parser: argparse.ArgumentParser) -> None:
     add("--shift", choices=("up", "down"), help="mean_shift: seek high or low means (default: up)")
     add = parser.add_argument_group("which rules are allowed", argument_default=ABSENT).add_argument
     add(
-        "--max-length", type=or_none(whole(0)), metavar="N", help="conditions in a rule, or none (default: 4)"
+        "--max-length", type=or_none(whole(1)), metavar="N", help="conditions in a rule, or none (default: 4)"
     )
     add(
         "--conditions",
@@ -107,7 +108,7 @@ def _add_answer(parser: argparse.ArgumentParser) -> None:
         "--top-k",
         type=whole(1),
         metavar="N",
-        help=f"how many rules (default: {TOP_K}; "
+        help=f"rules for each class (default: {TOP_K}, shared among the classes; "
         "1 with max_consistent, best_first, --ties or no length limit)",
     )
     add(
@@ -162,9 +163,12 @@ def run(args: argparse.Namespace, console: Console) -> int:
     check_picture(args.plot)
     data = dataset.load(args, console)
     objective = _objective_name(args, data, console)
-    options = {**_defaults(args, objective), **given(args, _PASSED_ON)}
-    if "target" in args:
-        options["target"] = _find_class(args.target, data)
+    targets = _targets(args, data, objective)
+    options = {
+        **_defaults(args, objective, len(targets) or 1),
+        **given(args, _PASSED_ON),
+        "target": targets or None,
+    }
     if "directions" in args:
         options["directions"] = dict(args.directions)
     options |= {"objective": _objective(args, objective), "categorical": data.categorical}
@@ -182,7 +186,7 @@ def run(args: argparse.Namespace, console: Console) -> int:
     return 0
 
 
-def _defaults(args: argparse.Namespace, objective: str) -> dict[str, Any]:
+def _defaults(args: argparse.Namespace, objective: str, n_targets: int) -> dict[str, Any]:
     """Several different findings, unless the flags ask for the kind of search that seeks one best rule."""
     seeks_one = (
         objective == "max_consistent"
@@ -190,7 +194,7 @@ def _defaults(args: argparse.Namespace, objective: str) -> dict[str, Any]:
         or getattr(args, "strategy", "") == "best_first"
         or "ties" in args
     )
-    top_k = getattr(args, "top_k", 1 if seeks_one else TOP_K)
+    top_k = getattr(args, "top_k", 1 if seeks_one else math.ceil(TOP_K / n_targets))
     max_overlap = MAX_OVERLAP if top_k > 1 and "keep" not in args else None
     return {"top_k": top_k, "max_overlap": max_overlap, "time_limit": TIME_LIMIT}
 
@@ -226,13 +230,32 @@ def _objective(args: argparse.Namespace, name: str) -> Any:
     return getattr(opus, class_name)(**parameters) if parameters else name
 
 
-def _find_class(text: str, data: "Dataset") -> Any:
-    """The class that the user typed: 1 for 1.0, true for True, or Yes for the only yes."""
-    from opus.data.labels import encode_labels
-    from opus.data.readers.cells import tidy
-    from opus.data.values import listing, plain_value
+def _targets(args: argparse.Namespace, data: "Dataset", objective: str) -> list[Any]:
+    """The classes sought: those given, or all that have weight. Mean shift seeks none."""
+    from opus.data.labels import check_weights, encode_labels
+    from opus.data.readers.grid import kind_of
+    from opus.data.values import plain_value
 
-    classes = [plain_value(label) for label in encode_labels(data.y)[0]]
+    if objective == "mean_shift":
+        if "target" in args:
+            raise ValueError("--target names a class, but --objective mean_shift is for a numeric label")
+        if kind_of(data.y) == "text":
+            raise ValueError(f"--objective mean_shift needs a numeric label, but {data.y.name!r} holds text")
+        return []
+    weights = check_weights(data.weights, len(data.y))
+    classes = [
+        plain_value(label) for label in encode_labels(data.y if weights is None else data.y[weights > 0])[0]
+    ]
+    if "target" not in args:
+        return classes
+    return list(dict.fromkeys(_find_class(text, classes, data.y.name) for text in args.target))
+
+
+def _find_class(text: str, classes: list[Any], label_name: object) -> Any:
+    """The class that the user typed: 1 for 1.0, true for True, or Yes for the only yes."""
+    from opus.data.readers.cells import tidy
+    from opus.data.values import listing
+
     spelling = tidy(text).casefold()
     for matches in (
         [label for label in classes if str(label) == text],
@@ -241,7 +264,7 @@ def _find_class(text: str, data: "Dataset") -> Any:
         if len(matches) == 1:
             return matches[0]
     raise ValueError(
-        f"--target {text!r} does not occur in the label {data.y.name!r}, which holds {listing(classes, 30)}"
+        f"--target {text!r} does not occur in the label {label_name!r}, which holds {listing(classes, 30)}"
     )
 
 
@@ -266,7 +289,7 @@ def _report(
         console.result(getattr(result, f"to_{args.format}")())
     if options["max_overlap"] is not None and len(result.rules) > 1 and "max_overlap" not in args:
         console.note(
-            f"each rule is the best that overlaps those above it by at most {MAX_OVERLAP} (--max-overlap)"
+            f"each rule is the best that overlaps earlier ones of its class by at most {MAX_OVERLAP} (--max-overlap)"
         )
     if result.stop_reason == "time_limit" and "time_limit" not in args:
         console.note(
