@@ -16,6 +16,7 @@ from opus.data.values import listing, name_text
 
 MOST_CLASSES = 20  # a label with more whole numbers than this is a quantity
 _MOST_NAMES = 64
+_MOST_COUNTS = 8
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,9 @@ def load(args: argparse.Namespace, console: Console) -> Dataset:
     is_quantity = label not in named and _is_quantity(y)
     _check_label(y, is_quantity)
     console.say(f"{name_of(args.file)}: {count(len(frame), 'row')}")
-    console.say(f"  label: {_names([label])}{why}{'' if is_quantity else _class_counts(y)}")
+    console.say(f"  label: {_names([label])}{why}")
+    if not is_quantity:
+        console.say(f"  classes: {_class_counts(y)}")
     for kind, columns in _by_kind(frame[features]).items():
         console.say(f"  {kind}: {_names(columns)}")
     for role, columns in (("weights", [weights] if weights else []), ("excluded", excluded)):
@@ -122,9 +125,8 @@ def _check_label(y: pd.Series, is_quantity: bool) -> None:
 def _class_counts(y: pd.Series) -> str:
     counts = y.value_counts()
     counts = counts[counts > 0]
-    if len(counts) > 6:
-        return f"; {len(counts):,} classes"
-    return "; " + ", ".join(f"{show_value(value)} ({n:,})" for value, n in counts.items())
+    shown = ", ".join(f"{show_value(value)} ({n:,})" for value, n in counts.head(_MOST_COUNTS).items())
+    return shown if len(counts) <= _MOST_COUNTS else f"{shown} and {len(counts) - _MOST_COUNTS:,} more"
 
 
 def _by_kind(X: pd.DataFrame) -> dict[str, list[str]]:

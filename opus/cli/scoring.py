@@ -18,7 +18,7 @@ from opus.export_records import defuse
 class Scorer:
     def __init__(self, model: Any, copied: list[str], *, with_probabilities: bool) -> None:
         self._model = model
-        self._schema: Schema = model._schema if model._kind == "cover" else model._model.schema
+        self._schema: Schema = model._model.schema
         self._copied = copied
         self._with_probabilities = with_probabilities
         self._unseen: Counter[Name] = Counter()

@@ -7,13 +7,14 @@ examples:
 """
 
 import argparse
-import math
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from opus._preference import NAMES
 from opus.cli import arguments, workers
 from opus.cli.arguments import ABSENT, flag, given, number, or_none, size, whole
-from opus.cli.console import INTERRUPTED, Console
+from opus.cli.console import INTERRUPTED, Console, count
 from opus.cli.outputs import check_picture, save_picture
 
 if TYPE_CHECKING:
@@ -27,10 +28,6 @@ TOP_K = 10
 MAX_OVERLAP = 0.5
 TIME_LIMIT = 5
 
-_OBJECTIVES = (
-    *("wracc", "max_consistent", "laplace", "m_estimate", "precision", "lift", "f_beta"),
-    *("binomial", "chi_square", "information_gain", "mean_shift"),
-)
 # For the objectives that take parameters: the class, and its argument for each flag.
 _PARAMETERS = {
     "m_estimate": ("MEstimate", {"m": "m", "length_penalty": "length_penalty"}),
@@ -67,9 +64,9 @@ def _add_question(parser: argparse.ArgumentParser) -> None:
     add("--target", action="append", metavar="VALUE", help="a class sought (default: every class)")
     add(
         "--objective",
-        choices=_OBJECTIVES,
+        choices=NAMES,
         metavar="NAME",
-        help=f"{', '.join(_OBJECTIVES)} (default: wracc, or mean_shift for a label with many numbers)",
+        help=f"{', '.join(NAMES)} (default: wracc, or mean_shift for a label with many numbers)",
     )
     add("--m", type=number, metavar="X", help="m_estimate: the weight of the prior, in rows")
     add("--length-penalty", type=number, metavar="X", help="m_estimate: the cost of each condition")
@@ -194,7 +191,7 @@ def _defaults(args: argparse.Namespace, objective: str, n_targets: int) -> dict[
         or getattr(args, "strategy", "") == "best_first"
         or "ties" in args
     )
-    top_k = getattr(args, "top_k", 1 if seeks_one else math.ceil(TOP_K / n_targets))
+    top_k = getattr(args, "top_k", 1 if seeks_one else max(TOP_K // n_targets, 1))
     max_overlap = MAX_OVERLAP if top_k > 1 and "keep" not in args else None
     return {"top_k": top_k, "max_overlap": max_overlap, "time_limit": TIME_LIMIT}
 
@@ -287,14 +284,23 @@ def _report(
         for note in result.notes:
             console.note(note)
         console.result(getattr(result, f"to_{args.format}")())
-    if options["max_overlap"] is not None and len(result.rules) > 1 and "max_overlap" not in args:
-        console.note(
-            f"each rule is the best that overlaps earlier ones of its class by at most {MAX_OVERLAP} (--max-overlap)"
-        )
-    if result.stop_reason == "time_limit" and "time_limit" not in args:
-        console.note(
-            f"the default time limit is {TIME_LIMIT} s; for a proof, raise --time-limit (none: no limit), "
-            "or narrow the search with --target, --max-length or --top-k"
-        )
+    for note in _advice(result, args, options):
+        console.note(note)
     if args.plot:
         save_picture(result, args.plot)
+
+
+def _advice(result: "SearchResult", args: argparse.Namespace, options: dict[str, Any]) -> Iterator[str]:
+    """What the defaults did to the answer, and the flags that change it."""
+    n_classes, top_k = len(options["target"] or ()), options["top_k"]
+    if n_classes > 1 and result.rules and not given(args, ["target", "ties"]):
+        yield f"up to {count(top_k, 'rule')} for each of {n_classes} classes (--top-k, --target)"
+    if options["max_overlap"] and "max_overlap" not in args and len(result.rules) > max(n_classes, 1):
+        yield f"rules of one class overlap by at most {MAX_OVERLAP:.0%} (--max-overlap)"
+    if proved := [str(i) for i, rule in enumerate(result.rules, 1) if rule.optimal and not result.optimal]:
+        yield f"proved before the stop: rule{'s' * (len(proved) > 1)} {', '.join(proved)}"
+    if result.stop_reason == "time_limit" and "time_limit" not in args:
+        yield (
+            f"the default time limit is {TIME_LIMIT} s; for a full proof, raise --time-limit "
+            "(none: no limit), or narrow the search with --target, --max-length or --top-k"
+        )

@@ -1,6 +1,7 @@
 """Where the work runs: threads here, or a Dask cluster."""
 
 import argparse
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -26,6 +27,10 @@ def workers(args: argparse.Namespace, console: Console) -> Iterator[int]:
         console.start_work()
         yield 1 if args.n_jobs is None else args.n_jobs
         return
+    if not re.search(r"[\w\]]:\d+/?$", args.scheduler):
+        raise ValueError(
+            f"--scheduler needs a host and a port, as in tcp://HOST:8786, not {args.scheduler!r}"
+        )
     import joblib
 
     from opus.data.readers.extras import import_extra

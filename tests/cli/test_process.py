@@ -36,7 +36,8 @@ def test_info(opus):
 def test_demo_finds_the_lines_of_three(opus):
     status, out, _ = opus("demo")
     assert status == 0
-    assert out.count("top-left = x and middle-middle = x and bottom-right = x") == 2
+    assert "top-left = x and middle-middle = x and bottom-right = x" in out
+    assert "otherwise" in out
     assert "Proved optimal" in out
     assert "boards that it has not seen" in out
 
@@ -87,7 +88,10 @@ def test_ctrl_c_prints_the_best_so_far(tmp_path):
         ("use keep='all' or max_bins=None.", "use --keep all or --max-bins none."),
         ("ties=True needs top_k=1", "--ties needs --top-k 1"),
         ("sample_weight is negative", "--weights is negative"),
-        ("top_k.csv: no column 'a top_k here' to keep\nmore", "top_k.csv: no column 'a top_k here' to keep more"),
+        (
+            "top_k.csv: no column 'a top_k here' to keep\nmore",
+            "top_k.csv: no column 'a top_k here' to keep more",
+        ),
     ],
 )
 def test_arguments_are_named_as_flags(library, command):
