@@ -23,15 +23,20 @@ _MIN_RULE_WIDTH = 40
 
 
 def result_text(result: "SearchResult") -> str:
-    table = ["", rules_text(result.rules), ""] if result.rules else []
+    table = ["", _rules_text(result.rules), ""] if result.rules else []
     return "\n".join([_headline(result), *table, *_footer(result)])
 
 
 def result_html(result: "SearchResult") -> str:
-    return rules_html(result.rules, title=_headline(result), footer=_footer(result))
+    figures, texts = _figures(result.rules), [describe(rule.conditions) for rule in result.rules]
+    columns = {"#": figures.pop("#"), "rule": texts, **figures}
+    rows = list(zip(*columns.values(), strict=True))
+    return table_html(
+        list(columns), rows, title=_headline(result), footer=_footer(result), left=("rule", "class")
+    )
 
 
-def rules_text(rules: Sequence["Rule"]) -> str:
+def _rules_text(rules: Sequence["Rule"]) -> str:
     """One line per rule, figures first. On a terminal, long rules break between conditions."""
     columns = _figures(rules)
     for name, cells in columns.items():
@@ -49,14 +54,6 @@ def rules_text(rules: Sequence["Rule"]) -> str:
         text = f"\n{indent}".join(_wrap(clauses(rule.conditions), screen - len(indent)))
         lines.append(row + text if beside else f"{row.rstrip()}\n{indent}{text}")
     return "\n".join(lines)
-
-
-def rules_html(rules: Sequence["Rule"], *, title: str, footer: Sequence[str] = ()) -> str:
-    """Rules and their figures, for a `_repr_html_`. All text is escaped."""
-    figures = _figures(rules)
-    columns = {"#": figures.pop("#"), "rule": [describe(rule.conditions) for rule in rules], **figures}
-    rows = list(zip(*columns.values(), strict=True))
-    return table_html(list(columns), rows, title=title, footer=footer, left=("rule", "class"))
 
 
 def table_html(
@@ -130,10 +127,14 @@ def _figures(rules: Sequence["Rule"]) -> dict[str, list[str]]:
         shown["p"] = lambda rule: show_number(rule.p_value, digits=2)
 
     columns = {"#": [str(i + 1) for i in range(len(rules))]}
-    if any(rule.mean is None for rule in rules):
+    if _has_several_classes(rules):
         columns["class"] = [show_value(rule.target) for rule in rules]
     columns["value"] = [show_number(rule.value) for rule in rules]
     return columns | {name: [show(rule) for rule in rules] for name, show in shown.items()}
+
+
+def _has_several_classes(rules: Sequence["Rule"]) -> bool:
+    return any(rule.target != rules[0].target for rule in rules)
 
 
 def _headline(result: "SearchResult") -> str:
@@ -146,7 +147,7 @@ def _headline(result: "SearchResult") -> str:
     size = f"{show_number(total)} {'rows' if first.effective_size is None else 'weighted rows'}"
     if first.mean is not None:
         return f"{start}, in {size} with mean {show_number(first.overall_mean)}"
-    if any(rule.target != first.target for rule in rules):
+    if _has_several_classes(rules):
         return f"{start}, in {size}"
     return f"{start} for class {show_value(first.target)} ({show_number(first.total_pos)} of {size})"
 
@@ -154,7 +155,11 @@ def _headline(result: "SearchResult") -> str:
 def _footer(result: "SearchResult") -> list[str]:
     states, seconds = result.stats.states, result.stats.seconds
     elapsed = f"{show_number(seconds, 3)} s" if seconds >= 1 else f"{show_number(seconds * 1000, 3)} ms"
-    lines = [verdict(result), f"Examined {states:,} {'state' if states == 1 else 'states'} in {elapsed}."]
+    lines = [verdict(result)]
+    proved = [str(i) for i, rule in enumerate(result.rules, 1) if rule.optimal]
+    if proved and not result.optimal:
+        lines.append(f"Settled before the stop: rule{'s' * (len(proved) > 1)} {', '.join(proved)}.")
+    lines.append(f"Examined {states:,} state{'s' * (states != 1)} in {elapsed}.")
     if any(rule.p_value is not None for rule in result.rules):
         lines.append("The p-values are corrected for the search; the intervals are not.")
     return lines + [f"Note: {note}" for note in result.notes]

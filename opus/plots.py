@@ -61,15 +61,14 @@ def plot_rules(rules: Sequence["Rule"], ax: "Axes | None" = None) -> "Axes":
 
 
 def plot_progress(result: "SearchResult", ax: "Axes | None" = None) -> "Axes":
-    """Draw the best value and the upper bound as they close in on each other."""
+    """Draw the best value and the upper bound as they close in, for each of the result's searches in turn."""
     if ax is None:
         ax = new_axes()
     final = result.rules[0].value if result.rules else math.nan
-    last = max([result.stats.seconds, *(seconds for seconds, _, _ in result.history)])
-    steps = np.array([*result.history, (last, final, result.upper_bound)], dtype=float)
+    steps = np.array(result.history or [(result.stats.seconds, final, result.upper_bound)], dtype=float)
     steps[~np.isfinite(steps)] = np.nan
     seconds, best, bound = steps.T
-    unit, time = ("seconds", seconds) if last >= 1 else ("milliseconds", seconds * 1000)
+    unit, time = ("seconds", seconds) if seconds[-1] >= 1 else ("milliseconds", seconds * 1000)
 
     ax.fill_between(time, best, bound, step="post", color="0.92", label="gap")
     ax.step(time, bound, where="post", color="C1", marker="o", markevery=[-1], label="upper bound")
@@ -93,7 +92,7 @@ def _coverage_space(ax: "Axes", rules: Sequence["Rule"], as_shares: bool) -> lis
     ax.plot([0, width], [0, height], color="0.6", linestyle="--", linewidth=1, label="chance")
     ax.set(xlabel=f"negatives covered{unit}", ylabel=f"positives covered{unit}")
     ax.set(xlim=(0, width), ylim=(0, height))
-    ax.set_title("Coverage space: better rules lie to the top left", fontsize="medium")
+    ax.set_title("Coverage space: better rules lie to the top left", fontsize="medium", pad=16)
     return points
 
 

@@ -34,7 +34,7 @@ class Rule:
     total_pos, total_neg
         The same for all rows.
     optimal : bool
-        Whether the search that found the rule ran to its proof.
+        Whether the search that found the rule ran to its proof, though a later one may have been stopped.
     p_value : float or None
         From the permutation test, if one was asked for; corrected for the search.
     mean, std, overall_mean : float or None
@@ -76,10 +76,10 @@ class Rule:
 
     @property
     def lift(self) -> float:
-        """Precision over the class's share of all rows, or the covered mean over the overall mean."""
+        """Precision over the class's share of all rows, or the covered mean over a positive overall mean."""
         if self.mean is None:
             return _ratio(self.precision, _ratio(self.total_pos, self.total_pos + self.total_neg))
-        return _ratio(self.mean, self.overall_mean or 0.0)
+        return _ratio(self.mean, max(self.overall_mean or 0.0, 0.0))
 
     def confidence_interval(self, level: float = 0.95) -> tuple[float, float]:
         """Wilson's interval for the precision, or Student's for the mean of a numeric target.

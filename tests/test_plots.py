@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import opus
 from opus import Condition
 from tests.test_result import FIRST, NUMERIC, PROVED, SECOND, STOPPED
 
@@ -49,12 +50,20 @@ def test_no_rules(ax):
     assert [text.get_text() for text in replace(PROVED, rules=[]).plot(ax).texts] == ["No rules"]
 
 
-def test_progress_ends_at_the_result(ax):
-    replace(STOPPED, history=((0.0, -math.inf, math.inf), (0.002, 0.05, 0.2))).plot_progress(ax)
+def test_progress_leaves_out_what_is_not_finite(ax):
+    replace(
+        STOPPED, history=((0.0, -math.inf, math.inf), (0.002, 0.05, 0.2), (0.0123, 0.1, 0.15001))
+    ).plot_progress(ax)
     lines = {line.get_label(): line.get_xydata() for line in ax.lines}
     np.testing.assert_allclose(lines["best rule"], [[0, np.nan], [2, 0.05], [12.3, 0.1]])
     np.testing.assert_allclose(lines["upper bound"], [[0, np.nan], [2, 0.2], [12.3, 0.15001]])
     assert ax.get_title().startswith("Not proved")
+
+
+def test_progress_of_a_real_search_ends_where_value_and_bound_meet(ax):
+    result = opus.search(*opus.datasets.tic_tac_toe(), target="positive")
+    result.plot_progress(ax)
+    assert [line.get_ydata()[-1] for line in ax.lines] == pytest.approx([result.rules[0].value] * 2)
 
 
 def test_a_new_figure_lists_the_rules_and_takes_no_text_for_markup():

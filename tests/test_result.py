@@ -29,9 +29,9 @@ def test_a_proved_result_as_text():
     assert str(PROVED).splitlines() == [
         "Best 2 rules by wracc for class yes (50 of 200 rows)",
         "",
-        "#  class   value  pos  neg  coverage  precision      95% CI  recall  lift  rule",
-        "1  yes       0.1   30   10     20.0%      75.0%  59.8-85.8%   60.0%  3.00  age > 30 and job = clerk",
-        "2  yes    0.0125   40  110     75.0%      26.7%  20.2-34.3%   80.0%  1.07  age <= inf",
+        "#   value  pos  neg  coverage  precision      95% CI  recall  lift  rule",
+        "1     0.1   30   10     20.0%      75.0%  59.8-85.8%   60.0%  3.00  age > 30 and job = clerk",
+        "2  0.0125   40  110     75.0%      26.7%  20.2-34.3%   80.0%  1.07  age <= inf",
         "",
         "Proved optimal among rules of up to 4 conditions.",
         "Examined 1,234 states in 12.3 ms.",
@@ -64,7 +64,11 @@ def test_binning_limits_proof_and_bound(result):
 
 def test_what_else_the_text_tells():
     assert str(replace(PROVED, rules=[])).startswith("No rule beats the empty cover.")
-    assert "for class" not in str(replace(PROVED, rules=[FIRST, replace(SECOND, target="no")]))
+    several = str(replace(PROVED, rules=[FIRST, replace(SECOND, target="no")]))
+    assert "for class" not in several and "1  yes " in several and "2  no " in several
+    assert "Settled before the stop: rule 2." in str(
+        replace(STOPPED, rules=[FIRST, replace(SECOND, optimal=True)])
+    )
     assert str(replace(PROVED, notes=("id was left out",))).endswith("Note: id was left out")
     tested = str(replace(PROVED, rules=[replace(FIRST, p_value=1 / 101)]))
     assert " 0.0099 " in tested and "intervals are not" in tested

@@ -19,6 +19,7 @@ NUMERIC = Rule(MIDDLE_AGED, None, 0.1, 25, 0, 100, 0, mean=6.0, std=2.0, overall
 def test_figures():
     assert (RULE.coverage, RULE.precision, RULE.recall, RULE.lift) == (0.2, 0.75, 0.6, 3.0)
     assert (NUMERIC.coverage, NUMERIC.lift) == (0.25, 1.5)
+    assert math.isnan(dataclasses.replace(NUMERIC, overall_mean=-4.0).lift)
     assert math.isnan(NUMERIC.precision) and math.isnan(NUMERIC.recall)
 
 
