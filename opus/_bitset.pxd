@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 
 # kernels.h documents each entry.
 cdef extern from "kernels.h" nogil:
@@ -17,6 +17,8 @@ cdef extern from "kernels.h" nogil:
             const uint64_t* cover, const Batch* batch, const double* weights, double* out) noexcept nogil
         void (*compress_many)(
             const uint64_t* mask, const Batch* batch, uint64_t* out, size_t out_stride) noexcept nogil
+        void (*cheapest_bits)(
+            const uint64_t* mask, const Batch* batch, const uint16_t* costs, uint64_t* out) noexcept nogil
         void (*intersect)(uint64_t* out, const uint64_t* a, const uint64_t* b, size_t n_words) noexcept nogil
         bint (*subset)(const uint64_t* a, const uint64_t* b, size_t n_words) noexcept nogil
         bint (*equal)(const uint64_t* a, const uint64_t* b, size_t n_words) noexcept nogil

@@ -71,6 +71,13 @@ cdef class Kernel:
         self.table.compress_many(&mask[0], &batch, &out[0, 0], n_words)
         return out.base
 
+    def cheapest_bits(self, const uint64_t[::1] mask, const uint64_t[:, ::1] matrix, const int32_t[::1] rows,
+                      const uint16_t[::1] costs):
+        cdef Batch batch = Batch(&matrix[0, 0], matrix.shape[1], &rows[0], len(rows), len(mask))
+        cdef uint64_t[::1] out = np.empty(len(mask), np.uint64)
+        self.table.cheapest_bits(&mask[0], &batch, &costs[0], &out[0])
+        return out.base
+
     def intersect(self, const uint64_t[::1] a, const uint64_t[::1] b):
         cdef uint64_t[::1] out = np.empty(len(a), np.uint64)
         self.table.intersect(&out[0], &a[0], &b[0], len(a))
@@ -109,7 +116,7 @@ def pack_column(const code_t[::1] codes, size_t n_codes, const int32_t[::1] orde
                     if row >= 0:
                         below[<size_t>codes[row] + 1, w] |= <uint64_t>1 << bit
             for c in range(n_codes):
-                for w in range(BLOCK):
+                for w in range(<size_t>BLOCK):
                     below[c + 1, w] |= below[c, w]
             for i in range(<size_t>out.shape[0]):
                 start, stop = min(<size_t>low[i], n_codes), min(<size_t>high[i] + 1, n_codes)

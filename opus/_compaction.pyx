@@ -31,7 +31,6 @@ cdef size_t compact_width(const Node* node) noexcept nogil:
 cdef int64_t compaction_price(const Node* node) noexcept nogil:
     """How many states would pay for compacting this node.
 
-    The caller compacts once the subtree has cost that many, and so never loses more than a factor of two.
     Each copy is at most half as wide as the last, so together they are smaller than the matrix.
     """
     cdef size_t before = width(&node.view)
@@ -71,6 +70,17 @@ cdef int compact(Node* node) except -1 nogil:
     node.view.matrix = node.matrix.data()
     node.view.weights = node.weights.data() if old.weights != NULL else NULL
     node.view.sizes = node.weights.data() + n_words if old.sizes != NULL else NULL
+    return 0
+
+
+cdef int compact_when_paid(Node* node, Meter* meter, int64_t states) except -1 nogil:
+    """Compacts once the node's subtree has cost as much as that would, which at worst doubles its cost."""
+    cdef int64_t spent = states - meter.start
+    if meter.price < 0 and spent > COMPRESS_COST * <int64_t>node.children.size():
+        meter.price = compaction_price(node)
+    if 0 <= meter.price <= spent:
+        meter.price = INT64_MAX
+        compact(node)
     return 0
 
 

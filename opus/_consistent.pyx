@@ -1,2 +1,202 @@
 # distutils: language = c++
-from opus._depth_first import DepthFirst as Consistent
+"""The maximum consistent rule of any length, by branching on one negative at a time.
+
+Some operator must exclude each negative, so a node's children need be only the operators that exclude one
+chosen negative. With a single such operator, that is required-operator inclusion. A node's children are
+laid out as those branches, then the other operators; each branch has all that follow it active.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
+from libcpp.vector cimport vector
+
+from opus._bitset cimport Batch, kernels
+from opus._budget cimport spend
+from opus._compaction cimport Meter, compact_when_paid, release, start_meter
+from opus._pruning cimport (
+    include_positive_neutral, include_required, order_children, prune_nested_cuts, prune_relative_cover
+)
+from opus._search cimport Part, Search, must_stop
+from opus._types cimport Child, Counts, Node, PruningRule, Stop, row, width
+
+# A cursory search may examine each operator this many times.
+cdef int64_t CURSORY_PASSES = 200
+
+
+cdef bint can_exclude_all(const Node* node) noexcept nogil:
+    """Whether the children together exclude every negative. Most nodes end here, after a word or two."""
+    cdef const Child* children = node.children.const_data()
+    cdef size_t n = node.children.size(), w, i
+    cdef uint64_t left
+    for w in range(node.view.pos_words, width(&node.view)):
+        left = node.cover[w]
+        for i in range(n):
+            if not left:
+                break
+            left &= row(&node.view, children[i].slot)[w]
+        if left:
+            return False
+    return True
+
+
+cdef class Consistent(Search):
+    cdef vector[uint16_t] costs
+
+    cdef int explore(self, Node* start) except -1 nogil:
+        if self.budget.is_cursory:
+            self.budget.max_states = min(self.budget.max_states, CURSORY_PASSES * <int64_t>self.everything.size())
+        if self.budget.stop != Stop.RUNNING:
+            self.abandon(start)
+            return 0
+        return self.expand(0, self.everything.data(), self.everything.size())
+
+    cdef int expand(self, size_t depth, const Child* active, size_t n_active) except -1 nogil:
+        cdef Node* node = &self.nodes[depth]
+        while True:
+            self.keep_promising(node, active, n_active)
+            if self.budget.stop != Stop.RUNNING:
+                self.abandon(node)
+                return 0
+            if not can_exclude_all(node):
+                self.pruned[<int>PruningRule.OPTIMISTIC] += 1
+                return 0
+            self.drop_neutral(node)
+            if include_positive_neutral(self, node):
+                self.drop_neutral(node)
+            if node.children.empty():  # So no negative is left.
+                self.measure(node)
+                return self.offer(node)
+            if not include_required(self, node):
+                break
+            self.measure(node)
+            if node.counts.pos <= self.bar.value:
+                return 0
+            self.spare.swap(node.children)
+            active, n_active = self.spare.data(), self.spare.size()
+
+        if depth == 0 or self.problem.has_chains:
+            self.count_children(node, Part.NEG)
+            self.measure(node)
+        order_children(node, depth > 0)
+        prune_nested_cuts(self, node)
+        if depth == 0:
+            prune_relative_cover(self, node)
+        self.mark_hardest_negatives(node)
+        return self.branch(depth, 0, self.put_branches_first(node))
+
+    cdef int keep_promising(self, Node* node, const Child* active, size_t n_active) except -1 nogil:
+        """Optimistic pruning: a consistent rule's value is its positives."""
+        cdef size_t n = self.budget.allow(n_active), n_kept = 0, i
+        cdef double to_beat = self.bar.value, least = self.settings.min_pos
+        cdef int32_t* picked = self.picked.data()
+        cdef const double* pos = self.sums.data()
+        for i in range(n):
+            self.slots[i] = active[i].slot
+        self.count(node, Part.POS, n)
+        for i in range(n):
+            picked[n_kept] = i
+            n_kept += (pos[i] > to_beat) & (pos[i] >= least)
+        node.children.resize(n_kept)
+        for i in range(n_kept):
+            node.children[i] = Child(
+                active[picked[i]].op, active[picked[i]].slot, Counts(pos[picked[i]], 0, 0), -INFINITY)
+        self.pruned[<int>PruningRule.OPTIMISTIC] += n - n_kept
+        return 0
+
+    cdef void drop_neutral(self, Node* node) noexcept nogil:
+        cdef size_t first = node.view.pos_words, n_kept = 0, i
+        for i in range(node.children.size()):
+            if not kernels().subset(node.cover.data() + first, row(&node.view, node.children[i].slot) + first,
+                                    node.view.neg_words):
+                node.children[n_kept] = node.children[i]
+                n_kept += 1
+        self.pruned[<int>PruningRule.NEGATIVE_NEUTRAL] += node.children.size() - n_kept
+        node.children.erase(node.children.begin() + n_kept, node.children.end())
+
+    cdef int mark_hardest_negatives(self, const Node* node) except -1 nogil:
+        """Marks in self.words the negatives whose branches promise the least work.
+
+        A subtree's size grows steeply with the positives that it can spare. Costing a branch at the fifth
+        power of them, not at 1, cut the states of Wisconsin tenfold and of splice eightfold.
+        """
+        cdef size_t n = node.children.size(), first = node.view.pos_words, n_words = node.view.neg_words, i
+        cdef double share, total = 0, most_spare = node.children[0].counts.pos - self.bar.value
+        self.costs.resize(n)
+        for i in range(n):
+            share = (node.children[i].counts.pos - self.bar.value) / most_spare
+            self.sums[i] = share * share * share * share * share
+            self.slots[i] = node.children[i].slot
+            total += self.sums[i]
+        for i in range(n):
+            self.costs[i] = 1 + <uint16_t>(self.sums[i] * (max(65534.0 - n, 0.0) / total))
+        cdef Batch batch = Batch(node.view.matrix + first, width(&node.view), self.slots.data(), n, n_words)
+        self.words.resize(n_words)
+        kernels().cheapest_bits(node.cover.const_data() + first, &batch, self.costs.data(), self.words.data())
+        spend(self.budget, 8 * n * n_words)
+        return 0
+
+    cdef Py_ssize_t put_branches_first(self, Node* node) except -1 nogil:
+        """Moves the operators that exclude one of the hardest negatives to the front, and counts them.
+
+        Ties between negatives are broken by the operators, never by position, so the rows' order is
+        immaterial. Of a chain of cuts, only the loosest is a branch; the tighter ones follow it.
+        """
+        cdef size_t n = node.children.size(), first = node.view.pos_words, n_words = node.view.neg_words
+        cdef size_t n_rest = 0, n_branches, low = 0, i, j, w
+        cdef uint64_t* tied = self.words.data()
+        cdef const uint64_t* bits
+        cdef const int32_t* group = self.problem.group.data()
+        cdef int32_t* excludes = self.picked.data()
+        cdef Child* children = node.children.data()
+        for i in range(n):
+            while not tied[low]:
+                low += 1
+            while not tied[n_words - 1]:
+                n_words -= 1
+            bits = row(&node.view, children[i].slot) + first
+            excludes[i] = True
+            for w in range(low, n_words):
+                excludes[i] &= not tied[w] & bits[w]
+            for w in range(low, low if excludes[i] else n_words):
+                tied[w] &= bits[w]
+        self.spare.clear()
+        for i in range(n):
+            if children[i].op < 0:
+                continue
+            if not excludes[i]:
+                children[n_rest] = children[i]
+                n_rest += 1
+                continue
+            self.spare.push_back(children[i])
+            for j in range(i + 1, n if self.problem.nested[children[i].op] else 0):
+                if children[j].op >= 0 and excludes[j] and group[children[j].op] == group[children[i].op]:
+                    self.spare.push_back(children[j])
+                    children[j].op = -1
+        n_branches = self.spare.size()
+        self.spare.insert(self.spare.end(), node.children.begin(), node.children.begin() + n_rest)
+        self.spare.swap(node.children)
+        return n_branches
+
+    cdef int branch(self, size_t depth, size_t first, size_t last) except -1 nogil:
+        cdef Node* node = &self.nodes[depth]
+        cdef const Child* child
+        cdef size_t length = self.path.size(), n = node.children.size(), i
+        cdef const int32_t* group = self.problem.group.data()
+        cdef bint first_deferred = True
+        cdef Meter meter = start_meter(self.budget.states)
+        for i in range(first, last):
+            child = &node.children[i]
+            if i and self.problem.nested[child.op] and group[child.op] == group[node.children[i - 1].op]:
+                continue
+            if child.counts.pos <= self.bar.value:
+                self.pruned[<int>PruningRule.OPTIMISTIC] += 1
+            elif must_stop(self, depth):
+                self.defer(node, i, child.counts.pos, first_deferred)
+                first_deferred = False
+            else:
+                compact_when_paid(node, &meter, self.budget.states)
+                self.step(depth, child)
+                self.expand(depth + 1, child + 1, n - i - 1)
+                self.path.resize(length)
+        release(node)
+        return 0

@@ -6,40 +6,20 @@ paper, the least promising child gets the largest subtree.
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport INT64_MAX, int32_t, int64_t
-from libcpp.algorithm cimport sort
+from libc.stdint cimport int32_t
 
 from opus._beam cimport warm_start
 from opus._bitset cimport kernels
-from opus._compaction cimport compact, compaction_price, release
+from opus._compaction cimport Meter, compact_when_paid, release, start_meter
 from opus._losses cimport Losses, add_loss, clear_losses, largest_losses
-from opus._pruning cimport include_positive_neutral, include_required, prune_nested_cuts, prune_relative_cover
+from opus._pruning cimport (
+    include_positive_neutral, include_required, order_children, prune_nested_cuts, prune_relative_cover
+)
 from opus._search cimport Search, conditions_left, must_stop, optimistic, worthwhile
 from opus._types cimport SHORT_RULE, Child, Counts, Node, Stop, row, weigh
 
 # The reach of operators about which nothing is known.
 cdef Counts ANYWHERE = Counts(0, INFINITY, INFINITY)
-
-
-cdef inline bint goes_first(const Child& a, const Child& b) noexcept nogil:
-    if a.counts.pos != b.counts.pos:
-        return a.counts.pos > b.counts.pos
-    return a.counts.neg < b.counts.neg or (a.counts.neg == b.counts.neg and a.op < b.op)
-
-
-cdef void order_children(Node* node, bint nearly_sorted) noexcept nogil:
-    cdef Child* children = node.children.data()
-    cdef Child child
-    cdef size_t i, at
-    if node.children.size() > (128 if nearly_sorted else 16):
-        sort(node.children.begin(), node.children.end(), goes_first)
-        return
-    for i in range(1, node.children.size()):
-        child, at = children[i], i
-        while at and goes_first(child, children[at - 1]):
-            children[at] = children[at - 1]
-            at -= 1
-        children[at] = child
 
 
 cdef class DepthFirst(Search):
@@ -64,7 +44,7 @@ cdef class DepthFirst(Search):
                 order_children(node, depth > 0)
                 prune_nested_cuts(self, node)
                 # Comparing all pairs is worth it only where one pruning halves a vast space.
-                if depth == 0 and conditions_left(self) > SHORT_RULE and node.children.size() <= 2048:
+                if depth == 0 and conditions_left(self) > SHORT_RULE:
                     prune_relative_cover(self, node)
                 return self.branch(depth, 0, node.children.size())
             if self.path.size() > self.settings.max_length:
@@ -85,7 +65,7 @@ cdef class DepthFirst(Search):
         cdef const Child* child
         cdef size_t length = self.path.size(), r = conditions_left(self) - 1, i
         cdef bint is_short = r < SHORT_RULE, first_deferred = True
-        cdef int64_t states_before = self.budget.states, price = -1
+        cdef Meter meter = start_meter(self.budget.states)
         cdef Losses neg_losses, size_losses
         cdef Counts least = Counts(0, 0, 0), reach = ANYWHERE
         cdef double bound
@@ -108,11 +88,7 @@ cdef class DepthFirst(Search):
                     self.defer(node, i, bound, first_deferred)
                     first_deferred = False
                 else:
-                    if price < 0 and self.budget.states - states_before > 4 * <int64_t>last:
-                        price = compaction_price(node)
-                    if 0 <= price <= self.budget.states - states_before:
-                        compact(node)
-                        price = INT64_MAX
+                    compact_when_paid(node, &meter, self.budget.states)
                     if is_short:
                         reach.neg = node.counts.neg - child.counts.neg + largest_losses(&neg_losses, r - 1, group)
                         reach.size = (

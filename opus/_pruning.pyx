@@ -6,6 +6,7 @@ An inclusion applies operators to the node and returns how many. The counts are 
 """
 
 from libc.stdint cimport int32_t, uint64_t
+from libcpp.algorithm cimport sort
 
 from opus._bitset cimport kernels
 from opus._budget cimport spend
@@ -13,6 +14,8 @@ from opus._search cimport Search, uses
 from opus._types cimport Child, Node, PruningRule, row, width
 
 cdef int32_t GONE = -1
+# Comparing all pairs of more children than this costs more than it prunes.
+cdef size_t MAX_COMPARED = 2048
 
 
 cdef void sweep(Node* node) noexcept nogil:
@@ -92,7 +95,7 @@ cdef void prune_relative_cover(Search search, Node* node) noexcept nogil:
     cdef size_t n = node.children.size(), pos_words = node.view.pos_words, i, j
     cdef Child* child
     cdef const Child* other
-    if not uses(search, PruningRule.RELATIVE_COVER):
+    if not uses(search, PruningRule.RELATIVE_COVER) or n > MAX_COMPARED:
         return
     for i in reversed(range(n)):
         child = &node.children[i]
@@ -109,10 +112,32 @@ cdef void prune_relative_cover(Search search, Node* node) noexcept nogil:
     sweep(node)
 
 
+cdef inline bint goes_first(const Child& a, const Child& b) noexcept nogil:
+    if a.counts.pos != b.counts.pos:
+        return a.counts.pos > b.counts.pos
+    return a.counts.neg < b.counts.neg or (a.counts.neg == b.counts.neg and a.op < b.op)
+
+
+cdef void order_children(Node* node, bint nearly_sorted) noexcept nogil:
+    """By falling pos, then rising neg."""
+    cdef Child* children = node.children.data()
+    cdef Child child
+    cdef size_t i, at
+    if node.children.size() > (128 if nearly_sorted else 16):
+        sort(node.children.begin(), node.children.end(), goes_first)
+        return
+    for i in range(1, node.children.size()):
+        child, at = children[i], i
+        while at and goes_first(child, children[at - 1]):
+            children[at] = children[at - 1]
+            at -= 1
+        children[at] = child
+
+
 cdef void prune_nested_cuts(Search search, Node* node) noexcept nogil:
     """Relative cover pruning within each chain of cuts, where the counts alone decide it.
 
-    The children must be in order of falling pos, then rising neg.
+    The children must be in order.
     """
     cdef Child* child
     cdef double* least_neg = search.by_group.data()

@@ -54,6 +54,16 @@ def test_compress_keeps_the_selected_bits_in_order(kernel):
             assert not packed[:, expected.shape[1] :].any()
 
 
+def test_cheapest_bits_are_those_that_the_cheapest_rows_lack(kernel):
+    rng = np.random.default_rng(3)
+    rows = np.arange(6, dtype=np.int32)
+    for n in LENGTHS[:20]:
+        matrix, mask = random_words(rng, 6, n), random_words(rng, n) * (np.arange(n) % 3 != 1)
+        costs = rng.integers(1, 10000, 6).astype(np.uint16)
+        sums = np.where(bits(mask), costs.astype(int) @ ~bits(matrix), 2**20)
+        assert np.array_equal(bits(kernel.cheapest_bits(mask, matrix, rows, costs)), sums == sums.min())
+
+
 def test_intersection_subset_and_equality_see_every_word(kernel):
     rng = np.random.default_rng(2)
     for n in LENGTHS[:60]:

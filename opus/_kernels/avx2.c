@@ -5,7 +5,7 @@
 
 #define TARGET OPUS_TARGET("avx2,bmi,bmi2,popcnt")
 #define POPCOUNT _mm_popcnt_u64
-#define HAS_PEXT
+#define HAS_AVX2
 #include "loops.h"
 
 /* Below this many words, summing the lanes costs more than the vectors save. */
@@ -105,5 +105,8 @@ TARGET static void weigh_many(const uint64_t *cover, const opus_batch *batch, co
     }
 }
 
-const opus_kernels opus_avx2 = {"avx2", count, count_many, weigh_many, compress_many, intersect, subset, equal};
+const opus_kernels opus_avx2 = {
+    "avx2", count, count_many, weigh_many, compress_many,
+    cheapest_bits, intersect, subset, equal,
+};
 #endif

@@ -5,7 +5,7 @@
 
 #define TARGET OPUS_TARGET("avx512f,avx512dq,avx512vpopcntdq,bmi,bmi2,popcnt")
 #define POPCOUNT _mm_popcnt_u64
-#define HAS_PEXT
+#define HAS_AVX2
 #include "loops.h"
 
 /* Bitsets shorter than one vector use the scalar loops, which have no lanes to sum. */
@@ -50,5 +50,8 @@ TARGET static void weigh_many(const uint64_t *cover, const opus_batch *batch, co
     }
 }
 
-const opus_kernels opus_avx512 = {"avx512", count, count_many, weigh_many, compress_many, intersect, subset, equal};
+const opus_kernels opus_avx512 = {
+    "avx512", count, count_many, weigh_many, compress_many,
+    cheapest_bits, intersect, subset, equal,
+};
 #endif

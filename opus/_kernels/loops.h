@@ -1,5 +1,5 @@
 /* The plain loops, compiled once per instruction set. The including file defines TARGET and POPCOUNT,
- * and HAS_PEXT if the set has that instruction. */
+ * and HAS_AVX2 if the set includes AVX2 and BMI2. */
 #include "kernels.h"
 
 TARGET static inline int64_t count_words(const uint64_t *a, const uint64_t *b, size_t n_words) {
@@ -32,7 +32,7 @@ TARGET static inline void weigh_many_words(const uint64_t *cover, const opus_bat
 }
 
 TARGET static inline uint64_t extract(uint64_t word, uint64_t mask) {
-#ifdef HAS_PEXT
+#ifdef HAS_AVX2
     return _pext_u64(word, mask);
 #else
     uint64_t packed = 0;
@@ -62,6 +62,53 @@ TARGET static void compress_many(const uint64_t *mask, const opus_batch *batch, 
         }
         if (used) *to = pending;
     }
+}
+
+/* The cost of each bit of word w, or UINT16_MAX outside `mask`. Returns the least. */
+TARGET static inline uint16_t sum_costs(uint64_t mask, const opus_batch *batch, size_t w, const uint16_t *costs,
+                                        uint16_t *sums) {
+    uint16_t least = UINT16_MAX;
+#ifdef HAS_AVX2
+    const __m256i lane = _mm256_setr_epi16(1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, -32768);
+    const __m256i zero = _mm256_setzero_si256();
+    __m256i parts[4] = {zero, zero, zero, zero};
+    for (size_t i = 0; i < batch->n_rows; i++) {
+        uint64_t word = opus_batch_row(batch, i)[w];
+        __m256i cost = _mm256_set1_epi16((short)costs[i]), all = _mm256_set1_epi64x((long long)word);
+        for (int part = 0; part < 4; part++) {
+            __m256i bits = _mm256_shuffle_epi8(all, _mm256_set1_epi16((short)(0x0100 + 0x0202 * part)));
+            __m256i lacks = _mm256_cmpeq_epi16(_mm256_and_si256(bits, lane), zero);
+            parts[part] = _mm256_add_epi16(parts[part], _mm256_and_si256(lacks, cost));
+        }
+    }
+    for (int part = 0; part < 4; part++) {
+        __m256i outside = _mm256_cmpeq_epi16(_mm256_and_si256(_mm256_set1_epi16((short)(mask >> 16 * part)), lane), zero);
+        _mm256_storeu_si256((__m256i *)(sums + 16 * part), _mm256_or_si256(parts[part], outside));
+    }
+#else
+    for (int bit = 0; bit < 64; bit++) sums[bit] = mask >> bit & 1 ? 0 : UINT16_MAX;
+    for (size_t i = 0; i < batch->n_rows; i++)
+        for (uint64_t lacks = mask & ~opus_batch_row(batch, i)[w]; lacks; lacks &= lacks - 1)
+            sums[opus_lowest_bit(lacks)] += costs[i];
+#endif
+    for (int bit = 0; bit < 64; bit++) least = sums[bit] < least ? sums[bit] : least;
+    return least;
+}
+
+TARGET static void cheapest_bits(const uint64_t *mask, const opus_batch *batch, const uint16_t *costs,
+                                 uint64_t *out) {
+    uint16_t lowest = UINT16_MAX, sums[64];
+    size_t first = 0; /* The words before this one hold bits that have since been undercut. */
+    for (size_t w = 0; w < batch->n_words; w++) {
+        out[w] = 0;
+        if (!mask[w]) continue;
+        uint16_t least = sum_costs(mask[w], batch, w, costs, sums);
+        if (least > lowest) continue;
+        if (least < lowest) lowest = least, first = w;
+        for (int bit = 0; bit < 64; bit++) out[w] |= (uint64_t)(sums[bit] == least) << bit;
+        out[w] &= mask[w];
+    }
+    for (size_t w = 0; w < first; w++) out[w] = 0;
 }
 
 TARGET static void intersect(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t n_words) {

@@ -26,5 +26,8 @@ static void count_many(const uint64_t *cover, const opus_batch *batch, double *o
         out[i] = (double)count(cover, opus_batch_row(batch, i), batch->n_words);
 }
 
-const opus_kernels opus_neon = {"neon", count, count_many, weigh_many_words, compress_many, intersect, subset, equal};
+const opus_kernels opus_neon = {
+    "neon", count, count_many, weigh_many_words, compress_many,
+    cheapest_bits, intersect, subset, equal,
+};
 #endif
