@@ -59,15 +59,17 @@ def mixed_table(n_rows):
 
 
 def growth():
+    tables = [mixed_table(n_rows) for n_rows in (1_000_000, 10_000_000)]
+    # Taken in turns, so that both sizes meet the same load on the machine.
+    times = np.min([[best_time(fit_table, X, repeats=1)[0] for X in tables] for _ in range(4)], axis=0)
     print(f"{'rows':>12}{'seconds':>9}{'codes MB':>10}{'temporaries, in float64 columns':>33}")
-    for n_rows in (1_000_000, 10_000_000):
-        X = mixed_table(n_rows)
-        seconds, _ = best_time(fit_table, X, repeats=2)
+    for X, seconds in zip(tables, times, strict=True):
         tracemalloc.start()
         size = fit_table(X).codes.nbytes
         extra = tracemalloc.get_traced_memory()[1] - size
         tracemalloc.stop()
-        print(f"{n_rows:12,}{seconds:9.2f}{size / 1e6:10.0f}{extra / (8 * n_rows):33.2f}")
+        print(f"{len(X):12,}{seconds:9.2f}{size / 1e6:10.0f}{extra / (8 * len(X)):33.2f}")
+    print(f"time grows {times[1] / times[0]:.1f} times")
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ cdef inline Slot* find(
 
 
 cdef class TextLevels:
-    """Numbers byte strings in order of appearance. Three times as fast as Arrow's dictionary_encode."""
+    """Numbers byte strings in order of appearance. 1.4 to 2.2 times as fast as Arrow's dictionary_encode."""
 
     cdef vector[Slot] slots
     cdef int bits
