@@ -24,7 +24,7 @@ def in_command_terms(problem: object) -> str:
     if isinstance(problem, OSError) and problem.filename is not None:
         return f"{problem.filename}: {problem.strerror}"
     text = str(problem) or ("out of memory" if isinstance(problem, MemoryError) else repr(problem))
-    return _MENTION.sub(_as_flag, " ".join(text.splitlines()))
+    return _MENTION.sub(_as_flag, " ".join(text.splitlines())).replace(", or None,", ", or none,")
 
 
 def _as_flag(match: re.Match[str]) -> str:

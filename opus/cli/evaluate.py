@@ -51,11 +51,12 @@ def run(args: argparse.Namespace, console: Console) -> None:
 
     data = dataset.load(args, console)
     learner = learners.choose(args, data)
-    classes, actual = encode_labels(data.y)
+    y = learners.labels(data)
+    classes, actual = encode_labels(y)
     weights = check_weights(data.weights, len(actual))
     folds = _assign_folds(actual, weights, args.folds, args.random_state)
     with workers.workers(args, console) as n_jobs:
-        results = _run_folds(_Problem(learner, data.X, data.y, weights, folds), args, n_jobs)
+        results = _run_folds(_Problem(learner, data.X, y, weights, folds), args, n_jobs)
     code_of = {label: code for code, label in enumerate(classes.tolist())}
     confusion = np.zeros((args.folds, len(classes), len(classes)))
     for fold, result in enumerate(results):

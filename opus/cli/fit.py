@@ -30,7 +30,9 @@ def run(args: argparse.Namespace, console: Console) -> None:
     data = dataset.load(args, console)
     learner = learners.choose(args, data)
     with workers.workers(args, console) as n_jobs:
-        model = learner.fit(data.X, data.y, data.weights, n_jobs=n_jobs, progress=args.progress)
+        model = learner.fit(
+            data.X, learners.labels(data), data.weights, n_jobs=n_jobs, progress=args.progress
+        )
     model.save(args.output)
     console.result(str(model))
     console.say(f"Saved {args.output}. 'opus evaluate' estimates the accuracy on new rows.")

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from opus.cli.arguments import ABSENT, flag, given, number, or_none, whole
+from opus.cli.arguments import ABSENT, flag, given, number, or_none, size, whole
 
 if TYPE_CHECKING:
     from opus.cli.dataset import Dataset
@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 _SHARED = ("max_bins", "class_weight")
 _FLAGS = {
     "cover": ("max_rules", "max_conditions", "max_length"),
-    "multitree": ("n_descents", "time_limit"),
-    "archetype": ("n_descents", "time_limit", "max_leaves"),
+    "multitree": ("n_descents", "time_limit", "memory_limit"),
+    "archetype": ("n_descents", "time_limit", "memory_limit", "max_leaves"),
 }
 
 
@@ -27,11 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a short rule list (default), a more accurate tree ensemble, or one small tree that imitates it",
     )
     add("--published", action="store_true", default=False, help="the method as its paper gives it")
-    add("--max-rules", type=whole(0), metavar="N", help="cover: the most rules")
-    add("--max-conditions", type=whole(0), metavar="N", help="cover: the most conditions in all")
+    add("--max-rules", type=whole(1), metavar="N", help="cover: the most rules")
+    add("--max-conditions", type=whole(1), metavar="N", help="cover: the most conditions in all")
     add("--max-length", type=or_none(whole(1)), metavar="N", help="cover: the most in one rule, or none")
     add("--n-descents", type=or_none(whole(1)), metavar="N", help="multitree, archetype: the ensemble's size")
     add("--time-limit", type=or_none(number), metavar="SECONDS", help="multitree, archetype: stop growing")
+    add("--memory-limit", type=or_none(size), metavar="SIZE", help="multitree, archetype: such as 2G")
     add("--max-leaves", type=or_none(whole(1)), metavar="N", help="archetype: the most leaves")
     add("--max-bins", type=or_none(whole(1)), metavar="N", help="cuts per numeric column, or none for all")
     add("--class-weight", choices=("balanced",), help="let every class count the same")
@@ -84,6 +85,8 @@ def choose(args: argparse.Namespace, data: "Dataset") -> Learner:
     for other, names in _FLAGS.items():
         if strays := [name for name in given(args, names) if name not in _FLAGS[args.learner]]:
             raise ValueError(f"{flag(strays[0])} goes with --learner {other}, not {args.learner}")
+    if args.published and "n_descents" in args:
+        raise ValueError("the published multi-tree makes openings, not descents; use --set n_openings=N")
     parameters = given(args, _SHARED + _FLAGS[args.learner]) | {"categorical": data.categorical or None}
     kind: Any
     if args.learner == "cover":
@@ -103,6 +106,12 @@ def choose(args: argparse.Namespace, data: "Dataset") -> Learner:
             )
     classifier.set_params(**parameters | dict(args.set))
     return Learner(classifier, extraction if args.learner == "archetype" else None)
+
+
+def labels(data: "Dataset") -> Any:
+    """The classes. scikit-learn takes fractions for measurements, so those are passed as text."""
+    has_fractions = any(isinstance(label, float) and not label.is_integer() for label in data.y.unique())
+    return data.y.astype(str) if has_fractions else data.y
 
 
 def size_of(model: Any) -> dict[str, int]:

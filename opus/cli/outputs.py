@@ -8,8 +8,8 @@ _FORMATS = ("png", "svg", "pdf")
 
 def check_output(path: str, *inputs: str) -> None:
     """Refuse before the work is done, not after."""
-    if os.path.isdir(path) or not path:
-        raise ValueError(f"{path!r} is a folder; give a file's name")
+    if os.path.isdir(path) or path in ("", "-"):
+        raise ValueError(f"cannot write to {path!r}; give a file's name")
     if not os.path.isdir(os.path.dirname(path) or "."):
         raise ValueError(f"cannot write {path}: there is no folder {os.path.dirname(path)}")
     if os.path.isfile(path) and any(os.path.exists(file) and os.path.samefile(path, file) for file in inputs):

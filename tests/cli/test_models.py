@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import opus as library
-from opus.data.readers import source
+from opus.data.readers import assemble, source
 
 pytestmark = pytest.mark.usefixtures("people")
 LEARNERS = ["cover", "multitree", "archetype"]
@@ -27,6 +27,7 @@ def test_fit_show_predict(opus, people, learner, monkeypatch):
     assert fitted.status == 0
     assert opus("show m.json").out == f"{model}\n"
     monkeypatch.setattr(source, "BLOCK_BYTES", 1024)
+    monkeypatch.setattr(assemble, "CHUNK_SIZE", 1)
     scored = table(opus("predict m.json people.csv --proba --copy zone"))
     X = people.iloc[:, :-1]
     assert scored.columns.tolist() == ["zone", "prediction", "p(no)", "p(yes)"]
@@ -77,6 +78,12 @@ def test_learner_flags_reach_the_model(opus):
     assert library.load("m.json").n_openings_ == 3
     opus("fit people.csv --learner archetype --max-leaves 2 -o m.json")
     assert library.load("m.json").n_leaves_ <= 2
+
+
+def test_two_fractions_are_classes(opus, people):
+    people.replace({"buys": {"no": "0.5", "yes": "1.5"}}).to_csv("halves.csv", index=False)
+    opus("fit halves.csv -o m.json")
+    assert set(table(opus("predict m.json halves.csv"))["prediction"]) == {0.5, 1.5}
 
 
 def test_show_formats(opus, refusal):

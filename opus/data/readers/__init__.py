@@ -118,7 +118,6 @@ def read_chunks(
 def _opened(file: FileLike, options: ReadOptions, notes: list[str]) -> Iterator[tuple[Source, str]]:
     """The source and its format. Errors raised within get the file's name."""
     try:
-        file_format = options.file_format
         if isinstance(file, str | os.PathLike) and _is_names_file(Path(file)):
             data = c45.sibling(Path(file), ".data")
             if data is None:
@@ -127,7 +126,9 @@ def _opened(file: FileLike, options: ReadOptions, notes: list[str]) -> Iterator[
         with open_source(file) as source:
             if not source.head:
                 raise ValueError("the file is empty")
-            yield source, file_format or detect_format(source, options, notes)
+            file_format = options.file_format or detect_format(source, options, notes)
+            options.check_apply_to(file_format)
+            yield source, file_format
     except ValueError as error:
         raise ValueError(f"{name_of(file)}: {error}") from None
 

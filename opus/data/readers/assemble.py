@@ -17,6 +17,8 @@ from opus.data.readers.names import find_columns, nominal_names
 from opus.data.readers.options import ReadOptions
 from opus.data.values import Name, listing
 
+CHUNK_SIZE = 2_000_000  # cells plus characters: a small file is one chunk, and is judged as a whole
+
 
 def whole_frame(grid: Grid, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
     """All rows, each column typed as declared or as its cells suggest, and a declared label last."""
@@ -53,21 +55,35 @@ def whole_frame(grid: Grid, options: ReadOptions, notes: list[str]) -> pd.DataFr
 def typed_chunks(
     grid: Grid, kinds: Mapping[Name, Kind], options: ReadOptions, notes: list[str]
 ) -> Iterator[pd.DataFrame]:
-    """The columns named in `kinds`, a batch at a time."""
+    """The columns named in `kinds`, a chunk at a time."""
     positions = find_columns([column.name for column in grid.columns], kinds)
     conventions = Conventions(options, grid.usual_decimal)
     # With no other column to fill, a row of empty cells may be a case whose values are all missing.
     keep_empty = len(kinds) == len(grid.columns)
-    for lines, pieces in _filled_rows(grid, notes, keep_empty=keep_empty):
+    for batches in _chunks(_filled_rows(grid, notes, keep_empty=keep_empty)):
+        lines = np.concatenate([batch.lines for batch in batches])
         readings = {}
         for name, position in positions.items():
             column = grid.columns[position]
-            cells = _without_blanks(Cells.join(column.name, [pieces[position]], lines), grid, options)
+            pieces = [batch.pieces[position] for batch in batches]
+            cells = _without_blanks(Cells.join(column.name, pieces, lines), grid, options)
             if column.kind == kinds[name]:
                 readings[name] = inference.read_declared(cells, column, options)
             else:
                 readings[name] = inference.read_as(kinds[name], cells, options)
         yield _frame(readings, conventions, len(lines))
+
+
+def _chunks(batches: Iterator[Batch]) -> Iterator[list[Batch]]:
+    chunk, size = [], 0
+    for batch in batches:
+        chunk.append(batch)
+        size += sum(len(piece.codes) + len(piece.texts) for piece in batch.pieces)
+        if size >= CHUNK_SIZE:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
 
 
 def _filled_rows(grid: Grid, notes: list[str], *, keep_empty: bool) -> Iterator[Batch]:

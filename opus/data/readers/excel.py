@@ -3,6 +3,7 @@
 import datetime
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -34,8 +35,7 @@ def read(source: Source, options: ReadOptions, notes: list[str]) -> Grid:
     width = max(map(len, rows), default=0)
     if width * len(rows) > MAX_CELLS:
         raise ValueError(f"sheet {shorten(title)} spans more than {MAX_CELLS:,} cells; save it as CSV")
-    if any(None in row or len(row) < width for row in rows):
-        _check_formulas(stream, title, rows)
+    _check_formulas(stream, title, rows)
     grid = find_table(_records(rows, width, options), options, notes)
     columns = [_typed(column, rows, position) for position, column in enumerate(grid.columns)]
     return replace(grid, columns=columns, usual_decimal=None)
@@ -73,16 +73,14 @@ def _largest_sheet(workbook: Any) -> str:
 
 def _check_formulas(stream: IO[bytes], title: str, rows: list[tuple[Any, ...]]) -> None:
     """A workbook that no spreadsheet has opened holds formulas without results; they are not gaps."""
+    filled = Counter(position for row in rows for position, value in enumerate(row) if value is not None)
+    only_named = [position for position, count in filled.items() if count == 1]
+    if not only_named:
+        return
     with _workbook(stream, values=False) as workbook:
         written = list(_rows(workbook[title]))
-    results: dict[int, bool] = {}
-    for formulas, values in zip(written, rows, strict=True):
-        for position, formula in enumerate(formulas):
-            if isinstance(formula, str) and formula.startswith("="):
-                has_result = position < len(values) and values[position] is not None
-                results[position] = results.get(position, False) or has_result
-    for position, has_result in results.items():
-        if not has_result and sum(position < len(row) and row[position] is not None for row in rows) <= 1:
+    for position in only_named:
+        if sum(position < len(row) and row[position] is not None for row in written) > 1:
             raise ValueError(
                 f"the formulas in column {position + 1} have no saved results; "
                 "open the workbook in a spreadsheet and save it again"

@@ -111,7 +111,8 @@ def _votes(top: list[str], below: list[list[str]]) -> Counter[str]:
         elif cell in cells:
             votes["repeated"] += 1
         elif len(set(cells)) <= len(cells) / 2:
-            votes["new word"] += 1
+            # Where many rows brought no value only once, a data row would hardly bring a new one.
+            votes["new word"] += 3 if len(cells) >= 20 and min(Counter(cells).values()) > 1 else 1
     return votes
 
 
@@ -135,15 +136,15 @@ def _has_header(top: list[str], below: list[list[str]]) -> bool | None:
     """Whether `top` names the columns; None if it could as well be data."""
     votes = _votes(top, below)
     like_data = votes["measure"] + votes["repeated"]
-    if not like_data or votes["word over measures"] > votes["repeated"]:
+    words, names = votes["word over measures"], votes["new word"]
+    if not like_data or words > votes["repeated"] or (not votes["measure"] and (words or names >= like_data)):
         return True
     whole = [int(cell) for cell in top if cell.isdecimal() and len(cell) < 10]
     if len(whole) == votes["measure"] > 1 and all(b == a + 1 for a, b in pairwise(whole)):
-        return True if votes["new word"] else None  # years, or pandas' 0, 1, 2
-    like_names = votes["new word"] + votes["word over measures"]
-    if like_names >= like_data and not votes["measure"]:
-        return True
-    return False if not like_names and like_data > len(top) / 2 else None
+        # Years, or pandas' 0, 1, 2; among small whole numbers such a run can also be chance.
+        above_fractions = len(whole) > 2 and any("." in cell for cell in below[0])
+        return True if names or above_fractions or len(whole) > 6 else None
+    return False if not words + names and like_data > len(top) / 2 else None
 
 
 def _read_header(sample: list[Record], options: ReadOptions, notes: list[str]) -> tuple[list[Column], int]:

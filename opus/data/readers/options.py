@@ -6,6 +6,11 @@ from dataclasses import dataclass
 
 FORMATS = ("csv", "parquet", "excel", "arff", "keel", "orange", "c45")
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
+_ONLY_FOR = {
+    **dict.fromkeys(("header", "skip_rows", "skip_footer"), ("csv", "orange", "excel")),
+    "separator": ("csv", "orange"),
+    "sheet": ("excel",),
+}
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,12 @@ class ReadOptions:
     @property
     def delimiter(self) -> str | None:
         return None if self.separator is None else SEPARATOR_NAMES.get(self.separator, self.separator)
+
+    def check_apply_to(self, file_format: str) -> None:
+        """An option that would be ignored is refused."""
+        for name, formats in _ONLY_FOR.items():
+            if getattr(self, name) != getattr(ReadOptions, name) and file_format not in formats:
+                raise ValueError(f"{self.spell(name)} does not apply to the {file_format} format")
 
     def spell(self, name: str, value: object = None) -> str:
         """An option as its user would type it: `decimal=','` or `--decimal ,`."""

@@ -4,13 +4,14 @@ import tracemalloc
 import pandas as pd
 import pytest
 
-from opus.data.readers import read_chunks, source
+from opus.data.readers import assemble, read_chunks, source
 from opus.data.readers.options import ReadOptions
 
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(source, "BLOCK_BYTES", 4096)
+    monkeypatch.setattr(assemble, "CHUNK_SIZE", 4096)
 
 
 def read_all(text, **kinds):

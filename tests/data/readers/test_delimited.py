@@ -131,6 +131,11 @@ def test_names_are_opaque(read, names):
     pd.testing.assert_frame_equal(read(frame.to_csv(index=False)), frame)
 
 
+def test_names_that_also_occur_as_values(read):
+    assert read("a,b,kind\n" + "a,b,u\nb,a,v\nb,b,v\n" * 10).columns.tolist() == ["a", "b", "kind"]
+    assert read("0,1,2\n0.5,1.5,2\n1,0.5,1\n").columns.tolist() == ["0", "1", "2"]
+
+
 def test_a_value_called_total_is_data(read):
     assert len(read("kind,n\ntotal,1\npart,2\ntotal,3\n")) == 3
     assert len(read("n,loss\n1,part\n2,part\n3,total\n")) == 3
@@ -162,7 +167,14 @@ def test_the_end_of_a_long_file_counts(read, monkeypatch):
 
 @pytest.mark.parametrize(
     "options",
-    [{"decimal": ";"}, {"separator": "ab"}, {"encoding": "no"}, {"skip_rows": -1}, {"file_format": "pdf"}],
+    [
+        {"decimal": ";"},
+        {"separator": "ab"},
+        {"encoding": "no"},
+        {"skip_rows": -1},
+        {"file_format": "pdf"},
+        {"sheet": "a"},
+    ],
 )
 def test_bad_options(read, options):
     with pytest.raises(ValueError, match=next(iter(options))):
