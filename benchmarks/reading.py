@@ -32,9 +32,8 @@ def fastest(read: Callable[[], pd.DataFrame]) -> tuple[float, pd.DataFrame]:
 
 def compare(name: str, path: Path) -> None:
     ours, frame = fastest(partial(opus.read_table, path))
-    exact = {"na_values": "?", "keep_default_na": False, "float_precision": "round_trip"}
-    theirs, expected = fastest(partial(pd.read_csv, path, **exact))
-    pd.testing.assert_frame_equal(frame, expected, check_exact=True)
+    theirs, expected = fastest(partial(pd.read_csv, path, na_values="?", keep_default_na=False))
+    pd.testing.assert_frame_equal(frame, expected, rtol=1e-14, atol=0)
     print(f"{name:<16}{frame.size:>12,}{ours:>12.3f}{theirs:>12.3f}{ours / theirs:>8.1f}")
 
 

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from opus.data.readers import inference
-from opus.data.readers.cells import Cells, tidied
+from opus.data.readers.cells import Cells, joined_codes, tidied
 from opus.data.readers.conventions import Conventions
 from opus.data.readers.doubts import doubts
 from opus.data.readers.grid import Batch, Column, Grid, Kind, Piece, shorten
 from opus.data.readers.inference import Reading
 from opus.data.readers.names import find_columns, nominal_names
+from opus.data.readers.numbers import decimal_column
 from opus.data.readers.options import ReadOptions
 from opus.data.values import Name, listing
 
@@ -30,6 +31,9 @@ def whole_frame(grid: Grid, options: ReadOptions, notes: list[str]) -> pd.DataFr
     readings = {}
     for position, column in enumerate(grid.columns):
         pieces = [batch.pieces.pop(0) for batch in batches]  # frees the text as the values are made
+        if column.name not in nominal and (reading := _decimals(column, pieces, grid, options)):
+            readings[column.name] = reading
+            continue
         cells = _without_blanks(Cells.join(column.name, pieces, lines), grid, options)
         if column.unnamed and not cells.values:
             continue
@@ -66,6 +70,9 @@ def typed_chunks(
         for name, position in positions.items():
             column = grid.columns[position]
             pieces = [batch.pieces[position] for batch in batches]
+            if kinds[name] == "number" and (reading := _decimals(column, pieces, grid, options)):
+                readings[name] = reading
+                continue
             cells = _without_blanks(Cells.join(column.name, pieces, lines), grid, options)
             if column.kind == kinds[name]:
                 readings[name] = inference.read_declared(cells, column, options)
@@ -122,6 +129,16 @@ def _rows_holding(pieces: list[Piece], texts: list[str]) -> np.ndarray:
         if not rows.any():
             break
     return rows
+
+
+def _decimals(column: Column, pieces: list[Piece], grid: Grid, options: ReadOptions) -> Reading | None:
+    """A shortcut for the columns with the most distinct texts."""
+    if column.kind or column.left_out or grid.verbatim or options.missing:
+        return None
+    values = decimal_column("".join(piece.texts for piece in pieces))
+    if values is None:
+        return None
+    return Reading("number", {".": values}, joined_codes(pieces, np.arange(len(values))))
 
 
 def _without_blanks(cells: Cells, grid: Grid, options: ReadOptions) -> Cells:

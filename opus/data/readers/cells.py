@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -28,6 +27,13 @@ def tidied(piece: Piece) -> Piece:
     return Piece("\0".join([*map(tidy, piece.values()), ""]), piece.codes)
 
 
+def joined_codes(pieces: Sequence[Piece], index: np.ndarray) -> np.ndarray:
+    """For each row of the pieces, the entry of `index` for its text; `index` has one per text, in order."""
+    parts = np.split(index, np.cumsum([piece.n_texts for piece in pieces[:-1]], dtype=np.intp))
+    codes = [np.append(part, -1)[piece.codes] for part, piece in zip(parts, pieces, strict=True)]
+    return np.concatenate(codes, dtype=np.int32)
+
+
 @dataclass(frozen=True)
 class Cells:
     """Row i holds `values[codes[i]]`, or is missing if its code is -1. Values may repeat."""
@@ -39,15 +45,12 @@ class Cells:
 
     @classmethod
     def join(cls, name: str, pieces: Sequence[Piece], lines: np.ndarray) -> "Cells":
-        groups = [piece.values() for piece in pieces]
-        values = list(chain.from_iterable(groups))
+        values = "".join(piece.texts for piece in pieces).split("\0")[:-1]
         index = np.arange(len(values))
         if len(values) < len(lines) / 4:  # many repeats: merge them once, before every parser does
             index, distinct = pd.factorize(np.array(values, object))
             values = distinct.tolist()
-        parts = np.split(index, np.cumsum([len(group) for group in groups[:-1]], dtype=np.intp))
-        codes = [np.append(part, -1)[piece.codes] for part, piece in zip(parts, pieces, strict=True)]
-        return cls(name, values, np.concatenate(codes, dtype=np.int32), lines)
+        return cls(name, values, joined_codes(pieces, index), lines)
 
     def without(self, marks: Collection[str]) -> "Cells":
         """These cells with `marks` turned into missing values."""

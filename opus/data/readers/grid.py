@@ -35,7 +35,11 @@ class Piece(NamedTuple):
 
     @classmethod
     def packed(cls, texts: str, codes: np.ndarray) -> "Piece":
-        return cls(texts, codes.astype(np.min_scalar_type(-1 - texts.count("\0"))))
+        return cls(texts, codes.astype(np.min_scalar_type(-2 - codes.max(initial=0))))
+
+    @property
+    def n_texts(self) -> int:
+        return int(self.codes.max(initial=-1)) + 1
 
     def values(self) -> list[str]:
         return self.texts.split("\0")[:-1]

@@ -4,10 +4,12 @@ A column is read under both decimal marks. It comes back under each mark that fi
 key "" when the mark makes no difference.
 """
 
+import io
 import re
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 _CURRENCY = r"US\$|R\$|[$€£¥₹₽₩]|(?:USD|EUR|GBP|CHF|JPY|CAD|AUD)"
 _UNITS = re.compile(
@@ -34,6 +36,10 @@ _INFINITY = re.compile(r"([+-]?)(?:inf|infinity|∞)", re.IGNORECASE)
 _PLAIN = {mark: re.compile(rf"[0-9eE+\-\0{mark}]*+") for mark in ".,"}
 _MAY_BE_THOUSANDS = re.compile(r"\0(?:[+-]?(?:[1-9]\d{0,2}[.,]\d{3}|\d++)\0)*+")
 _CODE = re.compile(r"\0(0[0-9]+)\0")
+
+# Older versions of pandas can be one bit off unless asked; from 3.1 on the argument is deprecated.
+_PANDAS_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) else {}
 
 Readings = dict[str, np.ndarray]
 
@@ -79,6 +85,27 @@ def plain_numbers(values: list[str]) -> Readings:
         other = "," if mark == "." else "."
         return {mark: numbers, other: to_array(text[1:-1].replace(mark, "").split("\0"))}
     return {mark: numbers}
+
+
+def decimal_column(texts: str) -> np.ndarray | None:
+    """The quickest path: decimals with a point, each followed by a NUL, parsed with no object per value.
+
+    Blanks become NaN. None if the point could mark thousands, or if anything else needs a closer look.
+    """
+    text = "\0" + texts
+    for blank in ("\0?\0", "\0\0"):
+        if blank in text:  # twice, since neighbours share a NUL
+            text = text.replace(blank, "\0 \0").replace(blank, "\0 \0")
+    filled = text.replace(" \0", "")
+    if " " in texts or not _PLAIN["."].fullmatch(filled) or _MAY_BE_THOUSANDS.fullmatch(filled):
+        return None
+    if "." not in filled or _CODE.search(filled):
+        return None
+    try:
+        lines = io.BytesIO(text[1:].replace(" ", "nan").replace("\0", "\n").encode())
+        return pd.read_csv(lines, header=None, dtype=np.float64, **_EXACT_FLOATS)[0].to_numpy()
+    except ValueError:
+        return None
 
 
 def parse_number(value: str) -> Number | None:

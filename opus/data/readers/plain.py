@@ -47,6 +47,9 @@ def _piece(words: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> Piece:
     ]
     codes, distinct = pd.factorize(padded[0])
     for word in padded[1:]:
+        if len(distinct) > 0.9 * len(codes):  # little is left to gain, and a piece's texts may repeat
+            codes = distinct = np.arange(len(codes))
+            break
         codes, distinct = pd.factorize(codes * len(codes) + pd.factorize(word)[0])
     rows = np.empty(len(distinct), np.intp)
     rows[codes] = np.arange(len(codes))

@@ -8,7 +8,7 @@ import random
 import pandas as pd
 import pytest
 
-from opus.data.readers import read_table, source
+from opus.data.readers import assemble, read_table, source
 from opus.data.readers.plain import split_plain
 from tests.data.readers.test_declared_formats import ARFF, C45, KEEL, NAMES, ORANGE, rows
 from tests.data.readers.test_delimited import SAME_TABLE
@@ -72,6 +72,44 @@ def test_the_quick_splitter_agrees_with_the_csv_module():
             assert batch.cells().tolist() == list(csv.reader(io.StringIO(block), strict=True))
             accepted += 1
     assert accepted > ROUNDS
+
+
+def test_the_quick_decimals_agree_with_the_general_path(monkeypatch):
+    rng = random.Random(0)
+    cells = [
+        "",
+        "?",
+        "1.5",
+        "-2.25",
+        "1.234",
+        "7",
+        "007",
+        "1e-3",
+        ".5",
+        "5.",
+        "1.2.3",
+        "-",
+        "e",
+        "1 000",
+        "1e",
+        "1-2",
+        "+-1",
+        "1e999",
+        "+2.5",
+        "0.1",
+    ]
+
+    def outcome(text):
+        try:
+            frame = read_table(io.StringIO(text), header=True)
+        except ValueError as error:
+            return str(error)
+        return rows(frame), frame.attrs, frame.dtypes.tolist()
+
+    texts = ["x;y\n" + "".join(f"{cell};k\n" for cell in rng.choices(cells, k=3)) for _ in range(ROUNDS)]
+    quick = list(map(outcome, texts))
+    monkeypatch.setattr(assemble, "decimal_column", lambda texts: None)
+    assert quick == list(map(outcome, texts))
 
 
 def random_words(rng, count, alphabet):
