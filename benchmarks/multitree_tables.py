@@ -14,19 +14,19 @@ from multitree import MultiTreeClassifier
 SELECTIONS = [(s, "none") for s in ("bottom", "rival_absolute", "random", "rival_ratio", "topmost")]
 FORGETTINGS = [("random", f) for f in ("none", "constant", "log", "log_depth")]
 OTHERS = [(s, "none") for s in ("rival_ratio_depth", "random_depth", "discrepancy")]
+OTHERS_REPEATS = 2  # the paper has no figures for these, and they take as long as all the rest
 Setting = tuple[str, str]
-Results = dict[Setting, np.ndarray]  # per set: accuracy, seconds, bytes
+Results = dict[Setting, np.ndarray]  # per set: accuracy, seconds, bytes, suspended splits
 
 
-def measure(X: pd.DataFrame, y: np.ndarray, settings: list[Setting], repeats: int) -> np.ndarray:
+def measure(X: pd.DataFrame, y: np.ndarray, setting: Setting, repeats: int) -> np.ndarray:
     figures = []
     for seed, (train, test) in enumerate(folds(len(y), repeats)):
-        X_train, X_test = X.iloc[train], X.iloc[test]
-        for setting in settings:
-            model = MultiTreeClassifier.as_published(*setting, random_state=seed, progress=False)
-            seconds = timed(model.fit, X_train, y[train])[1]
-            figures.append((accuracy(model.predict(X_test), y[test]), seconds, model.n_bytes_))
-    return np.reshape(figures, (-1, len(settings), 3)).mean(axis=0)
+        model = MultiTreeClassifier.as_published(*setting, random_state=seed, progress=False)
+        seconds = timed(model.fit, X.iloc[train], y[train])[1]
+        score = accuracy(model.predict(X.iloc[test]), y[test])
+        figures.append((score, seconds, model.n_bytes_, model.n_suspended_))
+    return np.array(figures)
 
 
 def beside(
@@ -61,9 +61,16 @@ def show_tables(names: list[str], results: Results) -> None:
         lines.append([name, *(f"{a:,.0f}, {a / sizes[0]:.1%} ({b:,}, {b / paper[0]:.1%})" for a, b in pairs)])
     show("Table 6, kilobytes by forgetting: ours (the paper's)", ["set", *(f for _, f in FORGETTINGS)], lines)
 
-    means = {setting[0]: geometric_mean(results[setting]) for setting in SELECTIONS + OTHERS}
-    lines = [[name, f"{a:.2f}", f"{s:.3f}", f"{b / 1024:,.0f}"] for name, (a, s, b) in means.items()]
-    show("All criteria, geometric means", ["selection", "accuracy", "CPU seconds", "kilobytes"], lines)
+
+def show_criteria(by_fold: dict[Setting, np.ndarray]) -> None:
+    """Every criterion, on the folds that all have run."""
+    n_folds, lines = by_fold[OTHERS[0]].shape[1], []
+    for setting in SELECTIONS + OTHERS:
+        score, seconds, size = geometric_mean(by_fold[setting][:, :n_folds, :3].mean(axis=1))
+        lines.append([setting[0], f"{score:.2f}", f"{seconds:.3f}", f"{size / 1024:,.0f}"])
+    show(
+        f"Geometric means over {n_folds} folds", ["selection", "accuracy", "CPU seconds", "kilobytes"], lines
+    )
 
 
 def check_targets(names: list[str], results: Results) -> bool:
@@ -74,8 +81,10 @@ def check_targets(names: list[str], results: Results) -> bool:
         gap = geometric_mean(results[setting][:, 0]) - theirs
         met.append(verdict(f"{', '.join(setting)} within 1.0 of the paper", f"{gap:+.2f}", abs(gap) <= 1))
     for name in printed.TABLE_6:
-        log, none = (results["random", forgetting][names.index(name), 2] for forgetting in ("log", "none"))
-        met.append(verdict(f"log forgetting within 30% on {name}", f"{log / none:.1%}", log <= 0.3 * none))
+        log, none = (results["random", forgetting][names.index(name)] for forgetting in ("log", "none"))
+        for what, i in (("the whole model", 2), ("the suspended splits", 3)):
+            share = log[i] / none[i]
+            met.append(verdict(f"log forgetting within 30% on {name}, {what}", f"{share:.1%}", share <= 0.3))
     return all(met)
 
 
@@ -83,12 +92,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=10, help="of 10-fold cross-validation")
     repeats = parser.parse_args().repeats
-    settings, sets = list(dict.fromkeys(SELECTIONS + FORGETTINGS + OTHERS)), list(paper_tables())
-    figures = np.array(
-        [measure(X, y, settings, repeats) for _, X, y in tqdm(sets, disable=None, leave=False)]
-    )
-    names, results = [name for name, _, _ in sets], dict(zip(settings, figures.swapaxes(0, 1), strict=True))
+    sets, by_fold = list(paper_tables()), {}
+    for setting in tqdm(dict.fromkeys(SELECTIONS + FORGETTINGS + OTHERS), disable=None, leave=False):
+        n = min(repeats, OTHERS_REPEATS) if setting in OTHERS else repeats
+        by_fold[setting] = np.array([measure(X, y, setting, n) for _, X, y in sets])
+    names, results = [name for name, _, _ in sets], {s: found.mean(axis=1) for s, found in by_fold.items()}
     show_tables(names, results)
+    show_criteria(by_fold)
     sys.exit(not check_targets(names, results))
 
 

@@ -66,6 +66,7 @@ cdef class Agreement:
         cdef vector[int32_t] leaves = vector[int32_t](n_nodes, 1)
         cdef int32_t index, child, n_reached, n_agreeing, n_leaves
         cdef const Split* split
+        cdef double cost
         with nogil:
             # The splits below one come after it, so going backwards finds its branches settled.
             for index in range(<int32_t>self.structure.splits.size() - 1, -1, -1):
@@ -76,6 +77,7 @@ cdef class Agreement:
                         n_reached += 1
                         n_agreeing += agreeing[child]
                         n_leaves += leaves[child]
-                if n_reached > 1 and n_agreeing - agreeing[split.node] > penalty * (n_leaves - leaves[split.node]):
+                cost = penalty * (n_leaves - leaves[split.node])
+                if n_reached > 1 and n_agreeing - agreeing[split.node] > cost:
                     chosen[split.node], agreeing[split.node], leaves[split.node] = index, n_agreeing, n_leaves
         return np.asarray(chosen), agreeing[0], leaves[0]

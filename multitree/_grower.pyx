@@ -1,5 +1,5 @@
 # distutils: language = c++
-"""The published growth: a greedy tree, and then one greedy subtree for each suspended split that is opened."""
+"""The published growth: a greedy tree, and then a greedy subtree for each suspended split that is opened."""
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t
@@ -12,9 +12,9 @@ from multitree._structure cimport MULTIWAY, NONE, Split, Structure
 from multitree._suspended cimport Record, Site, Suspended
 from multitree._training cimport TrainingSet
 
-from multitree._suspended import SELECTIONS
-
 import numpy as np
+
+from multitree._suspended import SELECTIONS
 
 cdef enum:
     # How many splits the discrepancy criterion compares. Each costs a pass over its node's rows.
@@ -42,20 +42,22 @@ cdef class Grower:
 
     def __cinit__(
         self, TrainingSet data not None, Structure structure not None, Suspended suspended not None,
-        int64_t max_bytes,
+        double min_leaf, int64_t max_bytes,
     ):
         self.data, self.structure, self.suspended, self.max_bytes = data, structure, suspended, max_bytes
         self.router = Router(structure, data.array, data.n_rows)
         self.histogram = Histogram(data)
-        self.scorer = GainRatio(self.histogram)
+        self.scorer = GainRatio(self.histogram, min_leaf)
         self.by_discrepancy = SELECTIONS[suspended.selection] == "discrepancy"
 
     def grow_first(self, const int32_t[::1] stop):
         """Grow the first tree. Returns each column's gain; None, and a useless structure, if cut short."""
         cdef bint finished
+        cdef Task root
         self.gains = np.zeros(self.data.n_columns)
         with nogil:
-            self.tasks.push_back(self.locate(0))
+            self.locate(0, &root)
+            self.tasks.push_back(root)
             finished = self.finish(&stop[0])
             self.suspended.commit()
         return np.asarray(self.gains) if finished else None
@@ -66,12 +68,17 @@ cdef class Grower:
         cdef size_t n_tallies = self.structure.tallies.size()
         cdef bint finished = False
         cdef Record record
+        cdef Task task
         self.gains = np.zeros(self.data.n_columns)
         with nogil:
-            record = self.most_discrepant() if self.by_discrepancy else self.suspended.pop()
+            if self.by_discrepancy:
+                self.pop_most_discrepant(&record)
+            else:
+                record = self.suspended.pop()
+            self.locate(record.node, &task)
             state = self.suspended.state
             try:
-                self.branch_out(self.locate(record.node), record.column, record.cut, record.gain)
+                self.branch_out(task, record.column, record.cut, record.gain)
                 finished = self.finish(&stop[0])
             finally:
                 if finished:
@@ -88,17 +95,18 @@ cdef class Grower:
         """Grow greedily below every task; false if stopped or out of bytes."""
         cdef Task task
         cdef Candidate best
+        cdef Site site
         while not self.tasks.empty():
             task = self.tasks.back()
             self.tasks.pop_back()
             self.focus(task.reach)
-            self.histogram.record(self.structure, task.reach.node)
             self.scorer.score(stop)
+            if self.scorer.candidates.empty() or task.depth == 0:
+                self.histogram.record(self.structure, task.reach.node)
             if not self.scorer.candidates.empty():
                 best = self.scorer.take_best()
-                self.suspended.suspend(
-                    self.scorer.candidates, Site(task.reach.node, task.depth, best.optimality, self.impurity())
-                )
+                site = Site(task.reach.node, task.depth, best.optimality, self.histogram.impurity())
+                self.suspended.suspend(self.scorer.candidates, site)
                 self.branch_out(task, best.column, best.cut, best.gain)
             if stop[0] or self.structure.size() + self.suspended.size() > self.max_bytes:
                 return False
@@ -107,19 +115,13 @@ cdef class Grower:
     cdef void focus(self, Reach reach) noexcept nogil:
         self.histogram.focus(&self.router.rows[reach.begin], reach.end - reach.begin)
 
-    cdef double impurity(self) noexcept nogil:
-        """The Gini impurity of the node in focus, times its weight."""
-        cdef double squares = 0
-        cdef int32_t k
-        for k in range(self.histogram.n_classes):
-            squares += self.histogram.totals[k] * self.histogram.totals[k]
-        return self.histogram.total - squares / self.histogram.total
-
     cdef const Split* open(self, Reach reach, int32_t column, int32_t cut) except NULL nogil:
         """Open a split and divide the rows. A multiway split has a branch for each value that they hold."""
         cdef int32_t branch, n_branches = 2
         if cut == MULTIWAY:
             self.focus(reach)
+            if self.structure.nodes[reach.node].n_tallies == 0:
+                self.histogram.record(self.structure, reach.node)
             self.histogram.count(column)
             n_branches = self.histogram.n_codes
         cdef int32_t index = self.structure.open(reach.node, test_of(column, cut), n_branches)
@@ -138,23 +140,23 @@ cdef class Grower:
             self.tasks.push_back(Task(self.router.branch(split, branch), task.depth + 1))
         return 0
 
-    cdef Task locate(self, int32_t node) except * nogil:
-        """Find a node's rows by sending all rows down the path to it."""
+    cdef int locate(self, int32_t node, Task* task) except -1 nogil:
+        """Find a node's rows and depth by sending all rows down the path to it."""
         cdef vector[int32_t] path
-        cdef Task task = Task(Reach(0, 0, self.data.n_rows), 0)
         cdef const Split* split
         while node != 0:
             path.push_back(node)
             node = self.structure.splits[self.structure.split_above(node)].node
         self.data.reset(self.router)
+        task[0] = Task(Reach(0, 0, self.data.n_rows), 0)
         while not path.empty():
             split = &self.structure.splits[self.structure.split_above(path.back())]
             self.router.divide(split, task.reach.begin, task.reach.end)
-            task = Task(self.router.branch(split, path.back() - split.first_child), task.depth + 1)
+            task[0] = Task(self.router.branch(split, path.back() - split.first_child), task.depth + 1)
             path.pop_back()
-        return task
+        return 0
 
-    cdef Record most_discrepant(self) except * nogil:
+    cdef int pop_most_discrepant(self, Record* chosen) except -1 nogil:
         """Of a few drawn splits, the one whose subtree should disagree most with the ensemble.
 
         Two unrelated subtrees at a node disagree on about its weight times its Gini impurity, and two that
@@ -162,26 +164,28 @@ cdef class Grower:
         """
         cdef Record[N_CONTENDERS] contenders
         cdef double[N_CONTENDERS] impurities
-        cdef size_t i, best = 0, n = min(<size_t>N_CONTENDERS, self.suspended.records.size())
+        cdef size_t i, best = 0, n = min(<size_t>N_CONTENDERS, self.suspended.n_records)
         cdef double expected, most = -1
-        cdef Reach reach
+        cdef Task task
         for i in range(n):
             contenders[i] = self.suspended.pop()
-            reach = self.locate(contenders[i].node).reach
-            self.focus(reach)
-            impurities[i] = self.impurity()
-            expected = impurities[i] * self.novelty(reach, contenders[i])
+            self.locate(contenders[i].node, &task)
+            self.focus(task.reach)
+            impurities[i] = self.histogram.impurity()
+            expected = impurities[i] * self.novelty(task.reach, contenders[i])
             if expected > most:
                 best, most = i, expected
         for i in range(n):
             if i != best:
                 contenders[i].priority = self.suspended.ring(impurities[i])
                 self.suspended.put_back(contenders[i])
-        return contenders[best]
+        chosen[0] = contenders[best]
+        return 0
 
     cdef double novelty(self, Reach reach, Record record) except -1 nogil:
         """The distance from a suspended split to the nearest that is open at its node."""
         cdef int32_t index = self.structure.splits.size()
+        cdef size_t n_tallies = self.structure.tallies.size()
         cdef const Split* trial = self.open(reach, record.column, record.cut)
         cdef int32_t rival = trial.previous
         cdef double nearest = 1
@@ -190,7 +194,7 @@ cdef class Grower:
                 nearest = min(nearest, self.distance(trial, &self.structure.splits[rival]))
                 rival = self.structure.splits[rival].previous
         finally:
-            self.structure.close_from(index, self.structure.tallies.size())
+            self.structure.close_from(index, n_tallies)
         return nearest
 
     cdef double distance(self, const Split* divided, const Split* rival) except -1 nogil:

@@ -17,8 +17,8 @@ cdef class Histogram:
     cdef vector[double] totals
     cdef double total
 
-    # Set by count(): the codes that occur, ascending, and the weight of class k at cells[code * n_classes + k].
-    # Every other cell is zero.
+    # Set by count(): the codes that occur, ascending, and the weight of class k at
+    # cells[code * n_classes + k]. Every other cell is zero.
     cdef int32_t n_codes
     cdef vector[int32_t] codes
     cdef vector[double] cells
@@ -32,6 +32,7 @@ cdef class Histogram:
 
     cdef void focus(self, const int32_t* rows, int32_t n_rows) noexcept nogil
     cdef void count(self, int32_t column) noexcept nogil
+    cdef double impurity(self) noexcept nogil
     cdef int record(self, Structure structure, int32_t node) except -1 nogil
     cdef void clear(self) noexcept nogil
     cdef void build_cover(self) noexcept nogil

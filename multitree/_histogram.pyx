@@ -148,6 +148,14 @@ cdef class Histogram:
         else:
             count_rows(self, <const uint32_t*>codes, self.data.n_codes[column])
 
+    cdef double impurity(self) noexcept nogil:
+        """The Gini impurity of the node in focus, times its weight."""
+        cdef double purity = 0
+        cdef int32_t k
+        for k in range(self.n_classes):
+            purity += self.totals[k] * self.totals[k]
+        return self.total - purity / self.total
+
     cdef int record(self, Structure structure, int32_t node) except -1 nogil:
         """Give the node in focus its tallies."""
         cdef int32_t k

@@ -45,7 +45,8 @@ def fuse(Structure structure not None, codes, Py_ssize_t n_classes, str fusion, 
     A leaf returns its counts, or counts / (total + smoothing) unless that is None. A missing branch returns
     its parent's proportions. The product is of 1 + what is returned, so that one leaf cannot veto a class.
     """
-    cdef int32_t n_rows = codes.shape[1], t
+    cdef int32_t n_rows = codes.shape[1], n, t
+    cdef const int32_t* rows
     cdef double[:, ::1] scores = np.zeros((n_rows, n_classes))
     cdef Walk walk = Walk(structure, codes, n_rows)
     cdef int kind = FUSIONS.index(fusion)
@@ -65,13 +66,11 @@ def fuse(Structure structure not None, codes, Py_ssize_t n_classes, str fusion, 
                 divisor = total_of(tallies, node.n_tallies)
                 if not visit.stranded:
                     divisor = 1 if raw else divisor + extra
+                rows, n = &walk.router.rows[visit.reach.begin], visit.reach.end - visit.reach.begin
                 for t in range(node.n_tallies):
-                    value = tallies[t].weight / divisor
-                    value = value * visit.share if kind == MEAN else log1p(value) if kind == PRODUCT else value
-                    fold(
-                        kind, value, &walk.router.rows[visit.reach.begin], visit.reach.end - visit.reach.begin,
-                        &scores[0, tallies[t].label], n_classes,
-                    )
+                    value = tallies[t].weight / divisor * (visit.share if kind == MEAN else 1)
+                    value = log1p(value) if kind == PRODUCT else value
+                    fold(kind, value, rows, n, &scores[0, tallies[t].label], n_classes)
             if not walk.advance():
                 break
     return np.asarray(scores)

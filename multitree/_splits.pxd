@@ -22,6 +22,7 @@ cdef class GainRatio:
     cdef vector[double] below
     cdef vector[double] table
     cdef double information
+    cdef double min_leaf
 
     cdef int score(self, const int32_t* stop) except -1 nogil
     cdef Candidate take_best(self) noexcept nogil

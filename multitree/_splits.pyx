@@ -17,9 +17,9 @@ cdef class GainRatio:
     With f(x) = x log x, a node's weight times its entropy is f(weight) - sum of f(class weight).
     """
 
-    def __cinit__(self, Histogram histogram not None):
+    def __cinit__(self, Histogram histogram not None, double min_leaf):
         cdef int32_t n
-        self.histogram = histogram
+        self.histogram, self.min_leaf = histogram, min_leaf
         self.below.resize(histogram.data.n_classes)
         if not histogram.data.weighted:
             self.table.resize(histogram.data.n_rows + 1)
@@ -49,16 +49,18 @@ cdef class GainRatio:
         """Remove and return the best candidate among those with at least average gain."""
         cdef size_t i, best = 0
         cdef double least_gain = 0, best_ratio = -1
+        cdef Candidate candidate
         for i in range(self.candidates.size()):
             least_gain += self.candidates[i].gain
         least_gain = least_gain / self.candidates.size() - TOLERANCE * self.histogram.total
         for i in range(self.candidates.size()):
-            if self.candidates[i].gain >= least_gain and self.candidates[i].optimality > best_ratio + TOLERANCE:
-                best, best_ratio = i, self.candidates[i].optimality
-        cdef Candidate taken = self.candidates[best]
+            candidate = self.candidates[i]
+            if candidate.gain >= least_gain and candidate.optimality > best_ratio + TOLERANCE:
+                best, best_ratio = i, candidate.optimality
+        candidate = self.candidates[best]
         self.candidates[best] = self.candidates.back()
         self.candidates.pop_back()
-        return taken
+        return candidate
 
     cdef int add_multiway(self, int32_t column) except -1 nogil:
         cdef size_t k, n = self.histogram.n_classes
@@ -71,6 +73,8 @@ cdef class GainRatio:
             for k in range(n):
                 weight += cell[k]
                 cells += self.x_log_x(cell[k])
+            if weight < self.min_leaf:
+                return 0
             branches += self.x_log_x(weight)
         return self.add(column, MULTIWAY, branches, cells)
 
@@ -90,6 +94,8 @@ cdef class GainRatio:
                 below[k] += cell[k]
                 weight += cell[k]
                 cells += self.x_log_x(below[k]) + self.x_log_x(self.histogram.totals[k] - below[k])
+            if self.min_leaf and min(weight, self.histogram.total - weight) < self.min_leaf:
+                continue
             branches = self.x_log_x(weight) + self.x_log_x(self.histogram.total - weight)
             self.add(column, cut_between(codes[i], codes[i + 1]), branches, cells)
         return 0

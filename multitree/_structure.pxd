@@ -29,7 +29,7 @@ cdef struct Split:
     int32_t weight
 
 # The weight of one class in a node. The root, leaves and nodes with a multiway split have tallies.
-cdef struct Tally:
+cdef packed struct Tally:
     double weight
     int32_t label
 

@@ -63,6 +63,8 @@ cdef class Structure:
         """Take back one subtree, the latest, which starts with `first_split`."""
         cdef Split split = self.splits[first_split]
         self.nodes[split.node].last_split = split.previous
+        if <size_t>self.nodes[split.node].first_tally >= n_tallies:
+            self.nodes[split.node].first_tally = self.nodes[split.node].n_tallies = 0
         self.nodes.erase(self.nodes.begin() + split.first_child, self.nodes.end())
         self.splits.erase(self.splits.begin() + first_split, self.splits.end())
         self.tallies.erase(self.tallies.begin() + n_tallies, self.tallies.end())

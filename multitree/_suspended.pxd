@@ -23,10 +23,12 @@ cdef class Suspended:
     cdef int selection, forgetting
     cdef uint64_t state
     cdef double now
-    # records[:n_committed] is a heap; the rest belongs to the subtree being grown.
-    cdef vector[Record] records
-    cdef size_t n_committed
+    # records[:n_committed] is a heap; the rest, up to n_records, belongs to the subtree being grown.
+    cdef Record* records
+    cdef size_t n_committed, n_records, capacity
 
+    cdef int resize(self, size_t capacity) except -1 nogil
+    cdef int append(self, Record record) except -1 nogil
     cdef int suspend(self, vector[Candidate]& rejected, Site site) except -1 nogil
     cdef void commit(self) noexcept nogil
     cdef void discard(self) noexcept nogil

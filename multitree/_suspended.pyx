@@ -8,6 +8,8 @@ chances in proportion to their rates.
 
 cimport cython
 from libc.math cimport ceil, log, log2
+from libc.stdint cimport SIZE_MAX
+from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy
 
 from multitree._random cimport next_below, next_unit
@@ -56,6 +58,27 @@ cdef class Suspended:
         self.selection, self.forgetting = SELECTIONS.index(selection), FORGETTINGS.index(forgetting)
         self.state = seed
 
+    def __dealloc__(self):
+        free(self.records)
+
+    cdef int resize(self, size_t capacity) except -1 nogil:
+        """The list can take gigabytes, which realloc remaps where a vector would copy them."""
+        cdef Record* records = NULL
+        if capacity < SIZE_MAX // sizeof(Record):
+            records = <Record*>realloc(self.records, (capacity + 1) * sizeof(Record))
+        if records == NULL:
+            with gil:
+                raise MemoryError("no room for the suspended splits; set memory_limit or forgetting")
+        self.records, self.capacity = records, capacity
+        return 0
+
+    cdef int append(self, Record record) except -1 nogil:
+        if self.n_records == self.capacity:
+            self.resize(2 * self.capacity + 64)
+        self.records[self.n_records] = record
+        self.n_records += 1
+        return 0
+
     cdef int suspend(self, vector[Candidate]& rejected, Site site) except -1 nogil:
         """Keep some of a node's rejected splits. Those that are forgotten are never stored."""
         cdef size_t i, drawn, n = rejected.size(), kept = n_kept(self.forgetting, n, site.depth)
@@ -63,7 +86,7 @@ cdef class Suspended:
         for i in range(kept):
             drawn = i if kept == n else i + next_below(&self.state, n - i)
             candidate, rejected[drawn] = rejected[drawn], rejected[i]
-            self.records.push_back(Record(
+            self.append(Record(
                 self.priority(candidate.optimality, site), site.node, candidate.column, candidate.cut,
                 candidate.gain,
             ))
@@ -91,49 +114,47 @@ cdef class Suspended:
         return self.now + log(next_unit(&self.state)) / max(rate, 1e-100)
 
     cdef void commit(self) noexcept nogil:
-        while self.n_committed < self.records.size():
+        while self.n_committed < self.n_records:
             self.n_committed += 1
-            push_heap(self.records.data(), self.records.data() + self.n_committed, opens_later)
+            push_heap(self.records, self.records + self.n_committed, opens_later)
 
     cdef void discard(self) noexcept nogil:
         """Drop what was suspended since the last commit."""
-        self.records.erase(self.records.begin() + self.n_committed, self.records.end())
+        self.n_records = self.n_committed
 
     cdef Record pop(self) noexcept nogil:
-        pop_heap(self.records.data(), self.records.data() + self.n_committed, opens_later)
-        cdef Record record = self.records.back()
-        self.records.pop_back()
-        self.n_committed -= 1
-        self.now = record.priority
-        return record
+        pop_heap(self.records, self.records + self.n_committed, opens_later)
+        self.n_records = self.n_committed = self.n_committed - 1
+        self.now = self.records[self.n_records].priority
+        return self.records[self.n_records]
 
     cdef int put_back(self, Record record) except -1 nogil:
-        self.records.push_back(record)
+        self.append(record)
         self.commit()
         return 0
 
     cdef int64_t size(self) noexcept nogil:
-        return self.records.size() * sizeof(Record)
+        return self.n_records * sizeof(Record)
 
     @property
     def n_bytes(self):
         return self.size()
 
     def __len__(self):
-        return self.records.size()
+        return self.n_records
 
     def shrink(self):
         """Give back the room kept for growth."""
-        self.records.shrink_to_fit()
+        self.resize(self.n_records)
 
     def __reduce__(self):
-        records = (<char*>self.records.data())[:self.size()] if self.size() else b""
-        return Suspended, (SELECTIONS[self.selection], FORGETTINGS[self.forgetting], self.state), (self.now, records)
+        records = (<char*>self.records)[:self.size()] if self.size() else b""
+        arguments = SELECTIONS[self.selection], FORGETTINGS[self.forgetting], self.state
+        return Suspended, arguments, (self.now, records)
 
     def __setstate__(self, state):
         cdef bytes records
         self.now, records = state
-        self.n_committed = len(records) // sizeof(Record)
-        self.records.resize(self.n_committed)
-        if self.n_committed:
-            memcpy(self.records.data(), <const char*>records, self.size())
+        self.resize(len(records) // sizeof(Record))
+        self.n_records = self.n_committed = self.capacity
+        memcpy(self.records, <const char*>records, self.size())

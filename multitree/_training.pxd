@@ -6,6 +6,7 @@ from multitree._router cimport Codes, Router
 
 cdef class TrainingSet:
     cdef readonly int32_t n_rows, n_columns, n_classes
+    cdef readonly double total  # the weight of all rows
     cdef object arguments
     cdef object array
     cdef Codes codes

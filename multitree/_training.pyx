@@ -42,6 +42,7 @@ cdef class TrainingSet:
         source[positions] = order
 
         self.n_rows, self.n_words = len(order), words.sum()
+        self.total = weights.sum() if self.weighted else len(order)
         self.rows, self.class_start = positions.astype(np.int32), starts.astype(np.int32)
         self.word_label = np.repeat(np.arange(n_classes, dtype=np.int32), words)
         self.array = codes.take(source, axis=1)

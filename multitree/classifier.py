@@ -15,14 +15,15 @@ from multitree._predict import FUSIONS
 from multitree._suspended import Suspended
 from multitree.archetype import Archetype
 from multitree.extraction import extract
-from multitree.growth import Budget, DescentRule, Growth, descend, open_splits, training_set
+from multitree.growth import Growth, descend, open_splits, progress_bar, training_set
 from multitree.model import Model
 from multitree.outline import outline_structure
-from multitree.parameters import MOST, check_choice, check_parameters, columns_drawn
+from multitree.parameters import budget_of, check_parameters, rule_of
 from multitree.payload import read_model, read_parameters, write_model, write_parameters
-from multitree.resources import progress_bar, safe_memory
 from opus import display, modelfile
+from opus._checks import check_choice
 from opus._estimator import TableClassifier
+from opus._memory import TooLargeError
 from opus._payload import Fields
 from opus.data.schema import EncodedTable
 from opus.data.table import fit_table
@@ -33,7 +34,10 @@ if TYPE_CHECKING:
 _SMOOTHING = 2.0
 _STOP_REASONS = ("time_limit", "memory_limit", "exhausted", "interrupted")
 # A warm start may change the budget, but none of these.
-_SHAPING = ("growth", "selection", "forgetting", "max_features", "min_samples_split", "max_depth")
+_SHAPING = (
+    "growth", "max_features", "random_splits", "min_samples_split", "max_depth", "selection", "forgetting",
+    "min_weight_fraction_leaf",
+)  # fmt: skip
 
 
 class MultiTreeClassifier(TableClassifier):
@@ -45,12 +49,16 @@ class MultiTreeClassifier(TableClassifier):
     ----------
     growth : "descents" or "openings"
         Randomised descents from one root, or the paper's greedy tree and openings of suspended splits.
-    n_descents : int or None
-        How many descents to make. None goes on until `time_limit` or `memory_limit`.
+    n_descents : "auto", int or None
+        How many descents to make. "auto" is 100,000 / rows, but from 32 to 128. None goes on until
+        `time_limit` or `memory_limit`.
     max_features : "sqrt", int, float or None
         How many columns, or what share of them, a descent draws at each node. None takes all.
-    min_samples_split : int
-        A descent stops at a node with less weight than this.
+    random_splits : float
+        The chance that a drawn column offers one split at random rather than its best. A nominal column of
+        more than six values always offers its best.
+    min_samples_split : "auto" or int
+        A descent stops at a node with less weight than this. "auto" is 6, or less below 60 rows.
     max_depth : int or None
         A descent stops at this depth.
     n_openings : int or None
@@ -62,6 +70,8 @@ class MultiTreeClassifier(TableClassifier):
         How many rejected splits a node keeps for opening: "none" (all), "constant", "log" or "log_depth".
     fusion : str
         How a node combines its splits: "mean", "maximum", "sum" or "product". It can be changed after `fit`.
+    min_weight_fraction_leaf : float
+        The share of all weight that each branch of a split needs.
     categorical : column names or positions, "all" or None
         Columns to treat as nominal whatever their dtype.
     max_bins : int or None
@@ -104,14 +114,16 @@ class MultiTreeClassifier(TableClassifier):
         self,
         *,
         growth: str = "descents",
-        n_descents: int | None = 32,
+        n_descents: str | int | None = "auto",
         max_features: str | float | None = "sqrt",
-        min_samples_split: int = 4,
+        random_splits: float = 0.5,
+        min_samples_split: str | int = "auto",
         max_depth: int | None = None,
         n_openings: int | None = 100,
         selection: str = "random",
         forgetting: str = "log",
         fusion: str = "mean",
+        min_weight_fraction_leaf: float = 0.0,
         categorical: Any = None,
         max_bins: int | None = 254,
         class_weight: Any = None,
@@ -125,12 +137,14 @@ class MultiTreeClassifier(TableClassifier):
         self.growth = growth
         self.n_descents = n_descents
         self.max_features = max_features
+        self.random_splits = random_splits
         self.min_samples_split = min_samples_split
         self.max_depth = max_depth
         self.n_openings = n_openings
         self.selection = selection
         self.forgetting = forgetting
         self.fusion = fusion
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.categorical = categorical
         self.max_bins = max_bins
         self.class_weight = class_weight
@@ -156,31 +170,34 @@ class MultiTreeClassifier(TableClassifier):
             self._fit(X, y, sample_weight, started)
         finally:
             if vars(self).get("_model") is before.get("_model"):
-                vars(self).clear()
-                vars(self).update(before)
+                self.__dict__ = before
         return self
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, started: float) -> None:
-        check_parameters(self.get_params())
+        parameters = self.get_params()
+        check_parameters(parameters)
         frame, labels, weights = self._training_data(X, y, sample_weight, self.class_weight)
         table = fit_table(frame, categorical=self.categorical, max_bins=self.max_bins, weights=weights)
         for note in table.schema.notes:
             warnings.warn(note, stacklevel=3)
         weights = _as_row_counts(weights)
-        growth = self._start(table, labels, weights)
-        data, budget = training_set(table, labels, len(self.classes_), weights), self._budget(started)
+        data = training_set(table, labels, len(self.classes_), weights)
+        rule = rule_of(parameters, data.n_columns, data.total)
+        budget = budget_of(parameters, data.total, started)
+        growth = self._start(table, labels, weights, budget.n_trees)
+
         stop_reason: str | None = "interrupted"
         try:
             with progress_bar(self.progress, budget) as report:
                 if self.growth == "openings":
-                    stop_reason = open_splits(data, growth, budget, report)
+                    stop_reason = open_splits(data, rule, growth, budget, report)
                 else:
-                    stop_reason = descend(data, self._descent_rule(), growth, budget, self.n_jobs, report)
+                    stop_reason = descend(data, rule, growth, budget, self.n_jobs, report)
         finally:
             if growth.n_trees:
                 self._adopt(table, growth, stop_reason)
         if not growth.n_trees:
-            raise ValueError(
+            raise TooLargeError(
                 f"the first tree does not fit in {budget.max_bytes:,} bytes; raise memory_limit, or lower "
                 + ("max_bins or choose a forgetting policy" if self.growth == "openings" else "max_depth")
             )
@@ -189,7 +206,9 @@ class MultiTreeClassifier(TableClassifier):
                 f"growth stopped at {growth.n_bytes:,} bytes; set memory_limit for more", stacklevel=3
             )
 
-    def _start(self, table: EncodedTable, labels: np.ndarray, weights: np.ndarray | None) -> Growth:
+    def _start(
+        self, table: EncodedTable, labels: np.ndarray, weights: np.ndarray | None, n_trees: int
+    ) -> Growth:
         """The growth to go on with, or a new one."""
         shaping = {name: getattr(self, name) for name in _SHAPING}
         arrays = (table.codes, labels, weights)
@@ -207,22 +226,10 @@ class MultiTreeClassifier(TableClassifier):
                 raise ValueError(f"warm_start cannot change {name}, which was {value!r}")
         if rows != self._grown_with[1]:
             raise ValueError("warm_start needs the same rows, labels, weights and cuts as the first fit")
-        if self._count() < growth.n_trees:
+        if n_trees < growth.n_trees:
             made = self.n_descents_ + self.n_openings_
             raise ValueError(f"with warm_start, n_{self.growth} must be at least the {made} already made")
         return growth
-
-    def _count(self) -> int:
-        count = self.n_openings if self.growth == "openings" else self.n_descents
-        return MOST if count is None else min(MOST, int(count) + (self.growth == "openings"))
-
-    def _budget(self, started: float) -> Budget:
-        max_bytes = safe_memory() if self.memory_limit is None else int(min(self.memory_limit, 2**62))
-        return Budget(self._count(), started + (self.time_limit or np.inf), max_bytes)
-
-    def _descent_rule(self) -> DescentRule:
-        max_features = columns_drawn(self.max_features, self.n_features_in_)
-        return DescentRule(max_features, self.min_samples_split, min(self.max_depth or MOST, MOST))
 
     def _adopt(self, table: EncodedTable, growth: Growth, stop_reason: str | None) -> None:
         growth.shrink()

@@ -8,9 +8,9 @@ from sklearn.utils import check_random_state
 
 from multitree._extract import Agreement
 from multitree._structure import SPLIT_FIELDS, Structure, from_arrays
-from multitree.growth import Budget, DescentRule, Growth, descend, training_set
+from multitree.growth import Budget, Growth, SplitRule, descend, training_set
 from multitree.model import Model
-from multitree.parameters import check_count, is_number
+from opus._checks import check_count, check_number
 from opus.data.schema import EncodedTable
 
 _N_INVENTED = 2000
@@ -25,8 +25,7 @@ def extract(
 ) -> tuple[Model, np.ndarray]:
     """The tree, and for each of its nodes how the ensemble labels the table's rows there."""
     check_count("max_leaves", max_leaves, 1, optional=True)
-    if not (is_number(penalty) and penalty >= 0):
-        raise ValueError(f"leaf_penalty must be a number of rows, at least 0, not {penalty!r}")
+    check_number("leaf_penalty", penalty)
     if not table.n_rows:
         raise ValueError("X has no rows")
     random, n_classes = check_random_state(random_state), len(model.classes)
@@ -44,7 +43,7 @@ def extract(
 
 
 def _invent(codes: np.ndarray, random: np.random.RandomState) -> np.ndarray:
-    """Copies of rows with some cells taken from other rows, which show what the ensemble does between rows."""
+    """Copies of rows with some cells taken from others, which show what the ensemble does between rows."""
     shape = (len(codes), _N_INVENTED)
     own, other = random.randint(codes.shape[1], size=_N_INVENTED), random.randint(codes.shape[1], size=shape)
     return np.take_along_axis(codes, np.where(random.rand(*shape) < _REPLACED_SHARE, other, own), axis=1)
@@ -59,8 +58,8 @@ def _imitate(
     growth = Growth(random.randint(2**31), np.zeros(len(columns)))
     if seen.any():
         data = training_set(EncodedTable(table.schema, table.codes[:, seen]), labels[seen], n_classes, None)
-        rule = DescentRule(max(1, round(_FEATURES * len(columns))), 8, _MAX_DEPTH)
-        descend(data, rule, growth, Budget(_N_DESCENTS, np.inf, 2**62), 1, lambda _: None)
+        rule = SplitRule(max(1, round(_FEATURES * len(columns))), 0, _MAX_DEPTH, 8, 0)
+        descend(data, rule, growth, Budget(_N_DESCENTS), 1, lambda _: None)
     return growth.structure
 
 
@@ -115,7 +114,7 @@ def _two_way_tree(structure: Structure, chosen: np.ndarray, sizes: np.ndarray) -
 
     columns = np.array(splits, np.int32).reshape(-1, len(SPLIT_FIELDS)).T
     bare, empty = np.zeros(2 * len(splits) + 1, np.int32), np.zeros(0, np.int32)
-    nodes = {"code": bare, "n_tallies": bare, "label": empty, "count": np.zeros(0)}
+    nodes: dict[str, np.ndarray] = {"code": bare, "n_tallies": bare, "label": empty, "count": np.zeros(0)}
     return from_arrays({**dict(zip(SPLIT_FIELDS, columns, strict=True)), **nodes})
 
 

@@ -1,9 +1,11 @@
 """The two ways to grow a multi-tree, each within a budget and able to go on later."""
 
 import hashlib
+import math
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -15,7 +17,10 @@ from multitree._structure import Structure
 from multitree._suspended import Suspended
 from multitree._training import TrainingSet
 from opus._parallel import workers
+from opus._progress import DELAY, _is_watched
 from opus.data.schema import EncodedTable, NominalColumn
+
+UNLIMITED = 2**31 - 1
 
 # Descents on small tables go to a worker several at a time, until a job has about this many rows.
 _ROWS_PER_JOB = 50_000
@@ -27,18 +32,22 @@ class Budget:
     """`n_trees` counts the first tree too. That one is finished whatever the deadline."""
 
     n_trees: int
-    deadline: float  # on time.monotonic()
-    max_bytes: int
+    deadline: float = math.inf  # on time.monotonic()
+    max_bytes: int = 2**62
 
     def out_of_time(self) -> bool:
         return time.monotonic() >= self.deadline
 
 
 @dataclass(frozen=True)
-class DescentRule:
+class SplitRule:
+    """Openings heed `min_leaf` alone."""
+
     max_features: int
-    min_weight: float
+    random_splits: float
     max_depth: int
+    min_node: float  # the weight that a node needs to be split
+    min_leaf: float  # the weight that each branch needs
 
 
 @dataclass
@@ -69,9 +78,22 @@ def training_set(
     return TrainingSet(table.codes, [c.n_codes for c in columns], nominal, labels, n_classes, weights)
 
 
+@contextmanager
+def progress_bar(progress: bool | None, budget: Budget) -> Iterator[Callable[[int], object]]:
+    """Yields a function that takes the number of trees grown."""
+    if not (_is_watched() if progress is None else progress):
+        yield lambda _: None
+        return
+    from tqdm.auto import tqdm
+
+    total, delay = None if budget.n_trees == UNLIMITED else budget.n_trees, 0 if progress else DELAY
+    with tqdm(total=total, desc="growing", unit=" trees", delay=delay, leave=False) as bar:
+        yield lambda n_trees: bar.update(n_trees - bar.n)
+
+
 def descend(
     data: TrainingSet,
-    rule: DescentRule,
+    rule: SplitRule,
     growth: Growth,
     budget: Budget,
     n_jobs: int | None,
@@ -101,13 +123,10 @@ def descend(
 
 
 def _descents(
-    shared: tuple[TrainingSet, DescentRule, int], numbers: range, stop: np.ndarray
+    shared: tuple[TrainingSet, SplitRule, int], numbers: range, stop: np.ndarray
 ) -> list[tuple[Structure, np.ndarray] | None]:
     data, rule, seed = shared
-    return [
-        Descent(data, _mix(seed, number), rule.max_features, rule.min_weight, rule.max_depth).run(stop)
-        for number in numbers
-    ]
+    return [Descent(data, rule, _mix(seed, number)).run(stop) for number in numbers]
 
 
 def _mix(seed: int, number: int) -> int:
@@ -115,11 +134,11 @@ def _mix(seed: int, number: int) -> int:
 
 
 def open_splits(
-    data: TrainingSet, growth: Growth, budget: Budget, report: Callable[[int], object]
+    data: TrainingSet, rule: SplitRule, growth: Growth, budget: Budget, report: Callable[[int], object]
 ) -> str | None:
     """Open suspended splits. Each depends on those before it, so one thread does them all."""
     with workers(data, 1) as pool:
-        future = pool.submit(_openings, (growth, budget))
+        future = pool.submit(_openings, (rule, growth, budget))
         while not future.done():
             pool.wait([future])
             report(growth.n_trees)
@@ -128,10 +147,10 @@ def open_splits(
         return future.result()
 
 
-def _openings(data: TrainingSet, item: tuple[Growth, Budget], stop: np.ndarray) -> str | None:
-    growth, budget = item
+def _openings(data: TrainingSet, item: tuple[SplitRule, Growth, Budget], stop: np.ndarray) -> str | None:
+    rule, growth, budget = item
     assert growth.suspended is not None
-    grower = Grower(data, growth.structure, growth.suspended, budget.max_bytes)
+    grower = Grower(data, growth.structure, growth.suspended, rule.min_leaf, budget.max_bytes)
     while growth.n_trees < budget.n_trees:
         if growth.n_trees and not growth.suspended:
             return "exhausted"

@@ -8,7 +8,7 @@ import numpy as np
 from multitree._structure import OpenSplit
 from multitree.branches import Branch, branches
 from multitree.model import Model
-from multitree.parameters import check_count
+from opus._checks import check_count
 from opus._text import show_number, show_share, show_value
 from opus.data.values import name_text
 

@@ -55,7 +55,7 @@ def _read_structure(fields: Fields, schema: Schema, n_classes: int) -> Structure
 
 
 def _check_links(fields: Fields, arrays: dict[str, np.ndarray]) -> None:
-    """Node 0 is the root, and each split's branches are the next nodes. Links that point back admit no cycle."""
+    """Node 0 is the root, and each split's branches are the next nodes. Backward links admit no cycle."""
     n_branches = arrays["n_branches"].astype(np.int64)
     fields.require(n_branches.sum() + 1 == len(arrays["code"]), "n_branches", "one per node but the root")
     first_child = 1 + np.cumsum(n_branches) - n_branches

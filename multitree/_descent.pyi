@@ -1,0 +1,9 @@
+import numpy as np
+
+from multitree._structure import Structure
+from multitree._training import TrainingSet
+from multitree.growth import SplitRule
+
+class Descent:
+    def __init__(self, data: TrainingSet, rule: SplitRule, seed: int) -> None: ...
+    def run(self, stop: np.ndarray) -> tuple[Structure, np.ndarray] | None: ...

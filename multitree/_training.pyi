@@ -1,0 +1,21 @@
+from collections.abc import Sequence
+
+import numpy as np
+
+ROWS_PER_WORD: float
+
+class TrainingSet:
+    n_rows: int
+    n_columns: int
+    n_classes: int
+    total: float
+    def __init__(
+        self,
+        codes: np.ndarray,
+        n_codes: Sequence[int],
+        nominal: Sequence[bool],
+        labels: np.ndarray,
+        n_classes: int,
+        weights: np.ndarray | None,
+        rows_per_word: float = ...,
+    ) -> None: ...
