@@ -34,8 +34,8 @@ def folds(n_rows: int, repeats: int) -> list[Split]:
     return list(RepeatedKFold(n_splits=10, n_repeats=repeats, random_state=0).split(np.arange(n_rows)))
 
 
-def holdout(n_rows: int) -> list[Split]:
-    return [tuple(train_test_split(np.arange(n_rows), test_size=0.25, random_state=0))]
+def holdout(n_rows: int) -> Split:
+    return tuple(train_test_split(np.arange(n_rows), test_size=0.25, random_state=0))
 
 
 def one_hot(X: pd.DataFrame) -> np.ndarray:
