@@ -1,9 +1,12 @@
 """Exact rule search, and the Cover rule learner. The names in `__all__` are the public API."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from opus import datasets
+from opus._bitmatrix import BitMatrix
+from opus._searcher import Searcher
 from opus._version import __version__
 from opus.objective import Objective
 from opus.objectives import FBeta, MeanShift, MEstimate
@@ -30,6 +33,7 @@ _LAZY = {
 }
 
 __all__ = [
+    "BitMatrix",
     "Condition",
     "CoverClassifier",
     "FBeta",
@@ -39,12 +43,19 @@ __all__ = [
     "Rule",
     "RuleFeatures",
     "SearchResult",
+    "Searcher",
     "__version__",
     "datasets",
+    "get_include",
     "load",
     "read_table",
     "search",
 ]
+
+
+def get_include() -> str:
+    """The folder to put on Cython's include path, so that `cimport opus.api` finds its declarations."""
+    return str(Path(__file__).resolve().parent.parent)
 
 
 def __getattr__(name: str) -> Any:

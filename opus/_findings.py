@@ -1,6 +1,5 @@
 """Turns what the engine found into rules in the user's own values."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from opus._study import Study
 from opus._task import Found, Outcome
 from opus.conditions import Condition
-from opus.rules import Rule, _class_figures, _effective_size, _mean_figures
+from opus.rules import Rule
 
 
 def to_rule(
@@ -20,11 +19,7 @@ def to_rule(
     if study.weights is None and not study.preference.sign:
         return rule
     y = study.y if study.preference.sign else study.y == code
-    covered, w = _cover(study, found.indices), study.weights
-    figures = (_mean_figures if study.preference.sign else _class_figures)(
-        covered, y, np.ones(len(y), int) if w is None else w
-    )
-    return replace(rule, effective_size=None if w is None else _effective_size(w[covered]), **figures)
+    return rule._scored(_cover(study, found.indices), y, study.weights)
 
 
 def _cover(study: Study, ops: tuple[int, ...]) -> np.ndarray:

@@ -51,16 +51,23 @@ cdef Scale scale_of(const double* values, const Rows* rows, int band_bits) noexc
             total += fabs(values[i])
             n += 1
     if n == 0:
-        return Scale(1, 1, 52 - band_bits)
+        return Scale(ldexp(1, -200), 1, 52 - band_bits)
     # The odd factor keeps round totals, such as 1, away from a power of two, where the exponent would
     # depend on the order of summation. The margin leaves room for positives to be rounded up.
     frexp(1.37 * total, &exponent)
-    return Scale(ldexp(1, exponent - 52), ldexp(1, ilogb(1.37 * total / n)), 52 - band_bits)
+    return Scale(ldexp(1, max(exponent - 52, -1022)), ldexp(1, ilogb(1.37 * total / n)), 52 - band_bits)
 
 
 cdef inline double rounded(const Scale* scale, double value) noexcept nogil:
     # A row that weighs anything keeps some weight, so that equal sums of nested covers mean equal covers.
     return max(rint(value / scale.quantum), 1.0) * scale.quantum if value > 0 else 0
+
+
+cdef inline double size_of(const Scale* scale, const Rows* rows, size_t i) noexcept nogil:
+    if rows.sizes == NULL:
+        return 0
+    # Slopes divide by the size.
+    return max(rounded(scale, rows.sizes[i]), scale.quantum if rows.weights[i] != 0 else 0)
 
 
 cdef inline uint64_t band_of(const Scale* scale, double value) noexcept nogil:
@@ -155,7 +162,7 @@ cdef class Layout:
         row_band.assign(rows.n, -1)
         for i in range(rows.n):
             weight = rounded(&weights, fabs(rows.weights[i]))
-            size = rounded(&sizes, rows.sizes[i]) if rows.sizes != NULL else 0
+            size = size_of(&sizes, rows, i)
             if not selected(rows.active, i) or weight + size == 0:
                 continue
             positive = rows.positive[i] != 0 if rows.positive != NULL else rows.sign * rows.weights[i] > 0
@@ -209,7 +216,7 @@ cdef class Layout:
                 if rows.sizes == NULL:
                     self.slack += max(self.bit_weights[at] - self.word_weights[at // 64], 0.0)
             if not exact_sizes:
-                self.bit_sizes[at] = rounded(&sizes, rows.sizes[i])
+                self.bit_sizes[at] = size_of(&sizes, rows, i)
                 self.slack += self.bit_sizes[at] - self.word_sizes[at // 64]
         return 0
 

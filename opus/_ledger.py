@@ -28,14 +28,20 @@ class Ledger:
         self._max_states = min(options.max_states or UNLIMITED, UNLIMITED)
         self._report = report
 
+    @property
+    def is_interrupted(self) -> bool:
+        return self.error is not None or (self.flag is not None and bool(self.flag[0]))
+
     def allowance(self, *, cursory: bool = False) -> tuple[float, int]:
+        if self.is_interrupted:
+            return 0, 0
         seconds, states = (0, 0) if cursory else self.reserve
         return self._deadline - time.perf_counter() - seconds, max(self._max_states - self.states - states, 0)
 
     def exhausted(self) -> str | None:
         """Why no exact search can start, if none can."""
         seconds, states = self.allowance()
-        if self.error is not None or (self.flag is not None and self.flag[0]):
+        if self.is_interrupted:
             return "interrupted"
         return "time_limit" if seconds <= 0 else None if states else "max_states"
 

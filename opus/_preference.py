@@ -51,6 +51,13 @@ _PARAMETRIC = {"m_estimate": MEstimate, "f_beta": FBeta, "mean_shift": MeanShift
 NAMES = (*_PLAIN, *_PARAMETRIC)
 
 
+SUM = Preference("sum", lambda _: _objective.Shift(1))
+
+
+def gain(l2: float) -> Preference:
+    return Preference("gain", lambda _: _objective.Gain(l2), monotone=False)
+
+
 def resolve(objective: Any) -> Preference:
     match objective:
         case str(name):

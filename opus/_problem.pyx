@@ -11,20 +11,9 @@ from libcpp.map cimport map
 from libcpp.vector cimport vector
 
 from opus._bitset cimport kernels, permute
+from opus._buffers cimport flags, numbers
 from opus._layout cimport Layout, Rows
 from opus._types cimport row, width
-
-
-cdef const uint8_t* flags(const uint8_t[::1] array) except? NULL:
-    if array is None:
-        return NULL
-    return &array[0]
-
-
-cdef const double* numbers(const double[::1] array) except? NULL:
-    if array is None:
-        return NULL
-    return &array[0]
 
 
 cdef uint64_t fingerprint(const uint64_t* words, size_t n_words) noexcept nogil:

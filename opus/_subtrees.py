@@ -114,6 +114,8 @@ class Round:
             self.stop_reason = self.stop_reason or engine.stop_reason
         engine.simplify()
         ledger.error = ledger.error or engine.take_error()
+        if ledger.is_interrupted and self.stop_reason is not None:
+            self.stop_reason = "interrupted"
         self._pending_bound = -math.inf
         self._observe()
         ledger.charge(engine.states, engine.pruned)

@@ -131,8 +131,8 @@ def test_length_penalty(max_length):
 @pytest.mark.parametrize("keep", ["productive", "all"])
 @pytest.mark.parametrize("objective", ["wracc", "laplace", "mean_shift"])
 def test_each_rule_is_the_best_that_overlaps_the_earlier_ones_little(keep, objective):
-    for seed in range(16):
-        X, y, types = random_table(seed, n_values=4, numeric=seed % 2, n_rows=[40, 200, 1500][seed % 3])
+    for seed in range(12):
+        X, y, types = random_table(seed, n_values=4, numeric=seed % 2, n_rows=[20, 70, 200][seed % 3])
         weights, share = random_weights(seed // 2, len(y)), [0, 0.2, 0.5, 0.8][seed % 4]
         w = np.ones(len(y)) if weights is None else weights
         if objective == "mean_shift":

@@ -1,0 +1,40 @@
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from opus._bitmatrix import BitMatrix
+
+class Findings:
+    @property
+    def indices(self) -> list[list[int]]: ...
+    @property
+    def values(self) -> list[float]: ...
+    @property
+    def optimal(self) -> bool: ...
+    @property
+    def upper_bound(self) -> float: ...
+    @property
+    def states(self) -> int: ...
+
+class Searcher:
+    def __init__(
+        self,
+        matrix: BitMatrix,
+        *,
+        objective: Any = "wracc",
+        max_length: int | None = 4,
+        top_k: int = 1,
+        keep: str = "productive",
+        min_support: float = 1,
+        l2: float = 1.0,
+        time_limit: float | None = None,
+        max_states: int | None = None,
+    ) -> None: ...
+    def run(
+        self,
+        positive: ArrayLike | None = None,
+        rows: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        *,
+        hessians: ArrayLike | None = None,
+    ) -> Findings: ...

@@ -1,0 +1,196 @@
+# distutils: language = c++
+"""Repeated searches of one bit matrix, with no table and no Python between the call and the answer."""
+
+import numpy as np
+
+from opus._bitmatrix import BitMatrix, as_flags
+from opus._checks import check_number
+from opus._memory import default_limit
+from opus._options import UNLIMITED, Options
+from opus._preference import SUM, Context, gain, resolve
+
+cimport cython
+from libc.math cimport INFINITY, fabs, isfinite
+from libc.stdint cimport uint8_t, uint64_t
+
+from opus._buffers cimport flags, numbers
+from opus._collector cimport Entry
+from opus._engine cimport Engine
+from opus._layout cimport Rows
+from opus._problem cimport Problem
+from opus._types cimport Counts, Stop
+
+
+@cython.auto_pickle(True)
+cdef class Findings:
+    """What Searcher.run found: per rule, best first, its conditions' `indices` and its value in `values`."""
+
+    cdef readonly list indices, values
+    cdef readonly bint optimal
+    cdef readonly double upper_bound
+    cdef readonly long long states
+
+    def __repr__(self):
+        return f"<Findings: indices={self.indices}, values={self.values}, optimal={self.optimal}>"
+
+
+cdef int refuse(const char* problem, size_t row) except -1 nogil:
+    with gil:
+        raise ValueError(f"{problem.decode()} in row {row}")
+
+
+cdef int check_weights(const Rows* rows) except -1 nogil:
+    """Returns whether the weights are signed. If so, `positive` may only repeat their signs."""
+    cdef bint is_signed = rows.positive == NULL or rows.sizes != NULL
+    cdef size_t i
+    for i in range(rows.n):
+        if rows.active != NULL and not rows.active[i]:
+            continue
+        # Objectives multiply up to four sums of weights.
+        if not fabs(rows.weights[i]) < 1e60:
+            refuse("weights is not finite, or beyond 1e60,", i)
+        if rows.sizes != NULL and not (rows.sizes[i] >= 0 and isfinite(rows.sizes[i])):
+            refuse("hessians is negative or not finite", i)
+        is_signed |= rows.weights[i] < 0
+    for i in range(rows.n if is_signed and rows.positive != NULL else 0):
+        if rows.active != NULL and not rows.active[i]:
+            continue
+        if rows.weights[i] != 0 and (rows.weights[i] > 0) != (rows.positive[i] != 0):
+            refuse("with signed weights, positive must be None or match their signs, but differs", i)
+    return is_signed
+
+
+cdef object per_row(str name, values, dtype, size_t n_rows):
+    if values is None:
+        return None
+    values = np.asarray(values)
+    if values.dtype != dtype:
+        values = as_flags(name, values) if dtype is BOOL else values.astype(dtype, casting="same_kind")
+    if values.shape != (n_rows,):
+        raise ValueError(f"{name} must have one entry for each of the {n_rows} rows, not shape {values.shape}")
+    return np.ascontiguousarray(values)
+
+
+cdef object BOOL = np.dtype(np.bool_), FLOAT = np.dtype(np.float64)
+
+
+cdef class Searcher:
+    """Searches one BitMatrix again and again. Use one searcher per thread; they can share the matrix.
+
+    The arguments are those of `opus.search`. `l2` is added to the hessians' sum in a boosting gain.
+    """
+
+    def __cinit__(self, matrix, *, objective="wracc", max_length=4, top_k=1, keep="productive", min_support=1,
+                  l2=1.0, time_limit=None, max_states=None):
+        if not isinstance(matrix, BitMatrix):
+            raise TypeError(f"matrix must be an opus.BitMatrix, not {type(matrix).__name__}")
+        options = Options(max_length=max_length, top_k=top_k, keep=keep, min_support=min_support,
+                          time_limit=time_limit, max_states=max_states)
+        check_number("l2", l2)
+        preference = resolve(objective)
+        if preference.sign:
+            raise ValueError(f"{preference.name} needs a table; pass signed weights to run() instead")
+        preference.check(float(matrix.n_rows // 2 + 1), float(matrix.n_rows // 2))
+        cdef const uint64_t[:, ::1] words = matrix.words
+        self.words, self.n_rows = words, matrix.n_rows
+        if len(words):
+            self.matrix = &words[0, 0]
+        self.min_support = options.support(1)
+        self.seconds = INFINITY if time_limit is None else time_limit
+        self.max_states = min(max_states or UNLIMITED, UNLIMITED)
+        self.problem = Problem(len(words))
+        self.for_classes, self.for_sums, self.for_gains = [
+            Engine(self.problem, each.scorer(Context()), *options.engine_arguments(each, 1, default_limit()))
+            for each in (preference, SUM, gain(l2))
+        ]
+        self.latest = <void*>self.for_classes
+
+    def run(self, positive=None, rows=None, weights=None, *, hessians=None):
+        """The best conjunctions of the matrix's conditions. Each argument has one entry per row.
+
+        - With `positive`, they maximise the objective; `weights`, if given, count the rows.
+        - With signed `weights` alone, they maximise the sum of the weights covered.
+        - With `hessians` too, they maximise `sum(weights) ** 2 / (sum(hessians) + l2)`.
+
+        Where the boolean mask `rows` is False, a row is ignored.
+        """
+        cdef const uint8_t[::1] positive_view = per_row("positive", positive, BOOL, self.n_rows)
+        cdef const uint8_t[::1] rows_view = per_row("rows", rows, BOOL, self.n_rows)
+        cdef const double[::1] weights_view = per_row("weights", weights, FLOAT, self.n_rows)
+        cdef const double[::1] hessians_view = per_row("hessians", hessians, FLOAT, self.n_rows)
+        cdef Rows given = Rows(self.n_rows, flags(positive_view), flags(rows_view), NULL, numbers(weights_view),
+                               numbers(hessians_view), 1)
+        claim(self)
+        try:
+            with nogil:
+                self.dispatch(&given)
+            return findings(<Engine>self.latest, self.upper_bound)
+        finally:
+            self.busy.store(0)
+
+    cdef Py_ssize_t find(self, const uint8_t* positive, const uint8_t* rows, const double* weights,
+                         const double* hessians) except -1 nogil:
+        cdef Rows given = Rows(self.n_rows, positive, rows, NULL, weights, hessians, 1)
+        claim(self)
+        try:
+            self.dispatch(&given)
+        finally:
+            self.busy.store(0)
+        return (<Engine>self.latest).collector.entries.size()
+
+    cdef int dispatch(self, Rows* rows) except -1 nogil:
+        if rows.weights == NULL and (rows.positive == NULL or rows.sizes != NULL):
+            with gil:
+                raise ValueError("run needs positive, or weights; hessians go with weights")
+        if rows.weights == NULL or not check_weights(rows):
+            return self.sweep(self.for_classes, rows)
+        rows.positive = NULL
+        if rows.sizes != NULL:
+            self.sweep(self.for_gains, rows)
+            rows.sign = -1
+            return self.sweep(self.for_gains, rows)
+        if self.min_support > 0:
+            self.ones.resize(self.n_rows, 1)
+            rows.sizes = self.ones.data()
+        return self.sweep(self.for_sums, rows)
+
+    cdef int sweep(self, Engine engine, Rows* rows) except -1 nogil:
+        """One search. That for negative sums goes on from the rules and the budget of the one before."""
+        self.problem.load(rows, self.matrix, (self.n_rows + 63) // 64)
+        cdef Counts total = self.problem.layout.total
+        if rows.sign > 0:
+            self.latest, self.upper_bound = <void*>engine, -INFINITY
+            engine.budget.begin(self.seconds, self.max_states)
+            engine.reset()
+        engine.scorer.total = total
+        engine.collector.epoch += 1
+        if self.min_support < 1:
+            engine.collector.settings.min_support = self.min_support * (total.size or total.pos + total.neg)
+        engine.search.run()
+        engine.collector.simplify()
+        self.upper_bound = max(self.upper_bound, engine.search.open_bound, engine.best_value())
+        if engine.scorer.failed or engine.budget.stop == Stop.INTERRUPTED:
+            with gil:
+                raise engine.take_error()
+        return 0
+
+
+cdef int claim(Searcher searcher) except -1 nogil:
+    if searcher.busy.exchange(1):
+        with gil:
+            raise RuntimeError("this Searcher is already running: give each thread its own")
+    return 0
+
+
+cdef Findings findings(Engine engine, double upper_bound):
+    cdef Findings result = Findings.__new__(Findings)
+    cdef Entry* entry
+    cdef size_t i
+    result.indices, result.values = [], []
+    for i in range(engine.collector.entries.size()):
+        entry = &engine.collector.entries[i]
+        result.indices.append(entry.ops)
+        result.values.append(entry.value)
+    result.optimal, result.upper_bound = engine.budget.stop == Stop.RUNNING, upper_bound
+    result.states = engine.budget.states
+    return result

@@ -1,0 +1,141 @@
+"""Limits, interruptions, and results that must not depend on how the work is done."""
+
+import _thread
+import itertools
+import os
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+import opus
+from opus import _bitset, _subtrees
+from opus._memory import TooLargeError
+from tests.search.cases import STRATEGIES, random_table, random_weights
+
+ENDLESS = {"objective": "laplace", "max_length": None, "categorical": "all"}
+
+
+def noise(n_rows=600, n_columns=30, n_values=6, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.integers(0, n_values, (n_rows, n_columns)), rng.random(n_rows) < 0.5
+
+
+def summary(result):
+    return [(rule.conditions, rule.target, rule.value) for rule in result.rules]
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("objective", ["max_consistent", "laplace", "wracc", "mean_shift"])
+def test_a_state_limit_is_kept_and_leaves_a_valid_bound(strategy, objective):
+    n_stopped = 0
+    for seed in range(8):
+        X, y, types = random_table(seed, n_columns=4, n_rows=100)
+        shared = {**types, "objective": objective, "strategy": strategy, "max_length": [None, 4][seed % 2]}
+        shared["sample_weight"] = random_weights(seed // 2, len(y))
+        full = opus.search(X, y, **shared)
+        for max_states in {1, 2, 7, *(full.stats.states * np.array([0.3, 0.6, 0.9, 1])).astype(int).tolist()}:
+            result = opus.search(X, y, max_states=max_states, **shared)
+            assert result.stats.states <= max_states
+            assert result.upper_bound >= full.upper_bound >= max((r.value for r in result.rules), default=0)
+            assert result.stop_reason == (None if result.optimal else "max_states")
+            assert all(rule.optimal == result.optimal for rule in result.rules)
+            assert not result.optimal or result.upper_bound == full.upper_bound
+            n_stopped += not result.optimal
+    assert n_stopped > 24
+
+
+@pytest.mark.parametrize(("strategy", "n_jobs"), [("best_first", 1), ("auto", 1), ("auto", 2)])
+def test_a_time_limit_returns_the_best_so_far(strategy, n_jobs):
+    result = opus.search(*noise(), **ENDLESS, strategy=strategy, n_jobs=n_jobs, time_limit=0.3)
+    assert (result.optimal, result.stop_reason) == (False, "time_limit")
+    assert result.rules[0].value < result.upper_bound < 1
+    assert all(best <= bound for _, best, bound in result.history)
+    assert result.history[-1][1:] == (result.rules[0].value, result.upper_bound)
+
+
+def test_a_limit_leaves_no_class_or_round_without_a_rule():
+    X, y = noise()
+    result = opus.search(X, y, [False, True], top_k=3, max_overlap=0.3, max_length=6, max_states=400_000)
+    assert sorted(rule.target for rule in result.rules) == [False] * 3 + [True] * 3
+    assert not result.optimal and result.stats.states <= 400_000
+    for a, b in itertools.combinations([rule.covers(X) for rule in result.rules if rule.target], 2):
+        assert (a & b).sum() <= 0.3 * (a | b).sum()
+
+
+def test_a_limit_that_does_not_strike_changes_nothing():
+    X, y = noise(200, 5, 3)
+    shared = {"target": [False, True], "top_k": 4, "max_overlap": 0.4}
+    limited = opus.search(X, y, max_states=10**9, **shared)
+    assert limited.optimal and all(rule.optimal for rule in limited.rules)
+    assert summary(limited) == summary(opus.search(X, y, **shared))
+
+
+def test_the_open_list_stops_at_the_memory_limit():
+    result = opus.search(*noise(), **ENDLESS, strategy="best_first", memory_limit=2**20)
+    assert result.stop_reason == "memory_limit" and result.upper_bound > result.rules[0].value
+
+
+def test_endless_ties_stop_at_the_memory_limit():
+    X, y = noise(50)
+    result = opus.search(np.c_[X, y], y, objective="precision", keep="all", ties=True, memory_limit=2**20)
+    assert result.stop_reason == "memory_limit" and {rule.value for rule in result.rules} == {1}
+
+
+def test_bitsets_that_cannot_fit_are_refused():
+    X = np.random.default_rng(0).random((5000, 2))
+    with pytest.raises(
+        TooLargeError, match=r"19,996 conditions on 5,000 rows need 12\.\d+ MiB.*lower max_bins"
+    ):
+        opus.search(X, X[:, 0] > 0.5, max_bins=None, memory_limit=2**20)
+
+
+@pytest.mark.parametrize(("strategy", "n_jobs"), [("best_first", 1), ("auto", 1), ("auto", 2)])
+def test_ctrl_c_carries_the_best_so_far(strategy, n_jobs):
+    X, y = noise()
+    threading.Timer(0.5, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt) as caught:
+        opus.search(X, y, **ENDLESS, strategy=strategy, n_jobs=n_jobs, time_limit=60)
+    result = caught.value.result
+    assert result.stop_reason == "interrupted" and result.upper_bound > result.rules[0].value
+
+
+@pytest.mark.parametrize("objective", ["max_consistent", "laplace", "precision", "mean_shift"])
+def test_ties_fall_the_same_way_for_any_n_jobs_and_row_order(monkeypatch, objective):
+    monkeypatch.setattr(_subtrees, "WORDS_BEFORE_SPLIT", 3000)
+    monkeypatch.setattr(_subtrees, "SUBTREES", 30)
+    for seed in range(8):
+        X, y = noise(70, 7, 3, seed)
+        weights = np.ones(70) if seed % 4 == 0 else random_weights(seed, 70)
+        shared = {"objective": objective, "categorical": [0, 1, 2, 3]}
+        shared |= {"max_length": 5, "top_k": 6} if seed % 3 == 0 else {"max_length": None}
+        expected = opus.search(X, y, sample_weight=weights, **shared)
+        assert summary(opus.search(X, y, sample_weight=weights, n_jobs=3, **shared)) == summary(expected)
+        order = np.random.default_rng(seed).permutation(70)
+        shuffled = opus.search(X[order], y[order], sample_weight=weights[order], **shared)
+        assert (summary(shuffled), shuffled.stats.states) == (summary(expected), expected.stats.states)
+
+
+def test_every_kernel_gives_the_same_rules_and_states():
+    code = """
+import numpy as np, opus
+rng = np.random.default_rng(0)
+X, y = rng.integers(0, 4, (3000, 5)), rng.random(3000) < 0.5
+for weights in None, rng.random(3000):
+    for options in {"objective": "max_consistent", "max_length": None}, {"objective": "mean_shift", "top_k": 3}:
+        result = opus.search(X, y, sample_weight=weights, **options)
+        print([(rule.conditions, rule.value) for rule in result.rules], result.stats.states)
+"""
+    outputs = {
+        subprocess.check_output([sys.executable, "-c", code], env={**os.environ, "OPUS_KERNEL": name})
+        for name in _bitset.available_kernels()
+    }
+    assert len(outputs) == 1 and b"Condition" in outputs.pop()
+
+
+def test_the_bar_shows_the_best_value_and_the_gap(capsys):
+    opus.search(*noise(), **ENDLESS, time_limit=0.6, progress=True)
+    shown = capsys.readouterr()
+    assert shown.out == "" and "best 0.9" in shown.err and "gap" in shown.err

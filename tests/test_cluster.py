@@ -1,0 +1,65 @@
+"""Searches on a real two-process Dask cluster."""
+
+import os
+
+import joblib
+import numpy as np
+import pytest
+
+import opus
+from opus import _subtrees
+from opus._parallel import ordered_map
+
+
+@pytest.fixture
+def table(monkeypatch):
+    monkeypatch.setattr(_subtrees, "WORDS_BEFORE_SPLIT", 20_000)
+    rng = np.random.default_rng(0)
+    return rng.integers(0, 3, (300, 12)), rng.random(300) < 0.5
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"objective": "max_consistent", "max_length": None},
+        {"top_k": 2, "max_overlap": 0.5, "target": [False, True]},
+        {"max_length": 2, "top_k": 3, "permutations": 12},
+    ],
+)
+def test_results_equal_one_threads(cluster, table, options):
+    expected = opus.search(*table, **options)
+    with joblib.parallel_config(backend="dask"):
+        assert opus.search(*table, n_jobs=-1, **options).rules == expected.rules
+
+
+def test_a_worker_that_dies_midway_changes_nothing(cluster, table, tmp_path):
+    marker, client_pid = tmp_path / "died", os.getpid()
+
+    def objective(pos, neg):
+        if os.getpid() != client_pid and not marker.exists():
+            marker.touch()
+            os._exit(1)
+        return pos - neg
+
+    expected = opus.search(*table, objective=objective, max_length=3, top_k=3)
+    with joblib.parallel_config(backend="dask"):
+        assert (
+            opus.search(*table, objective=objective, max_length=3, top_k=3, n_jobs=2).rules == expected.rules
+        )
+    assert marker.exists()
+    cluster.wait_for_workers(2, timeout=120)
+
+
+def test_shared_data_reaches_each_worker_once(cluster):
+    def identify(shared, item, stop):
+        return os.getpid(), shared.setdefault("first item", item)
+
+    with joblib.parallel_config(backend="dask"):
+        copies = set(ordered_map(identify, {}, range(30), 2))
+    pids = {pid for pid, _ in copies}
+    assert len(copies) == len(pids) and os.getpid() not in pids
+
+
+def test_an_error_on_a_worker_reaches_the_caller(cluster):
+    with joblib.parallel_config(backend="dask"), pytest.raises(ZeroDivisionError):
+        ordered_map(lambda shared, item, stop: shared / item, 1, [1, 0], 2)
