@@ -31,7 +31,7 @@ class _Parser(argparse.ArgumentParser):
         self.exit(_MISTAKE, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
 
 
-def build_parser() -> argparse.ArgumentParser:
+def _build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="opus",
         description="Find the best rules in a table, with proof, or learn a classifier from it.",
@@ -57,7 +57,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
-    parser = build_parser()
+    try:
+        try:
+            return _run(argv)
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more on its way out, and would complain of the same pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    parser = _build_parser()
     args = parser.parse_args(argv)
     if args.command is None:
         parser.print_help()
@@ -65,16 +77,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with Console() as console, warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: console.note(in_command_terms(message))
-            status = _COMMANDS[args.command].run(args, console)
-        sys.stdout.flush()
+            return _COMMANDS[args.command].run(args, console) or 0
     except BrokenPipeError:
-        # Python flushes once more on its way out, and would complain of the same pipe.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _BROKEN_PIPE
+        raise
     except KeyboardInterrupt:
         print(f"opus {args.command}: interrupted", file=sys.stderr)
         return INTERRUPTED
     except USER_ERRORS as error:
         print(f"opus {args.command}: error: {in_command_terms(error)}", file=sys.stderr)
         return _MISTAKE
-    return status or 0

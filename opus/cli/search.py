@@ -296,7 +296,7 @@ def _advice(result: "SearchResult", args: argparse.Namespace, options: dict[str,
     if n_classes > 1 and result.rules and not given(args, ["target", "ties"]):
         yield f"up to {count(top_k, 'rule')} for each of {n_classes} classes (--top-k, --target)"
     if options["max_overlap"] and "max_overlap" not in args and len(result.rules) > max(n_classes, 1):
-        yield f"rules of one class overlap by at most {MAX_OVERLAP:.0%} (--max-overlap)"
+        yield f"rules{' of one class' * (n_classes > 1)} overlap by at most {MAX_OVERLAP:.0%} (--max-overlap)"
     if result.stop_reason == "time_limit" and "time_limit" not in args:
         yield (
             f"the default time limit is {TIME_LIMIT} s; for a full proof, raise --time-limit "

@@ -73,7 +73,7 @@ def read_declared(cells: Cells, column: Column, options: ReadOptions) -> Reading
         parsed = dates.to_dates(cells.values, column.date_format, zoned="%z" in column.date_format)
         if parsed.hasnans:
             raise Misfit("date", cells, parsed.isna())
-        return Reading("date", {"": parsed}, cells.codes)
+        return Reading("date", {"": parsed.array}, cells.codes)
     assert column.kind
     reading = read_as(column.kind, cells, options)
     if "." in reading.candidates:  # formats that declare types write decimal points
