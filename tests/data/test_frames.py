@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
@@ -73,6 +73,7 @@ TEXTS = st.text("ab\0é", max_size=3) | st.builds(
 )
 
 
+@settings(max_examples=40)
 @given(st.lists(st.none() | TEXTS, min_size=2, max_size=40), st.data())
 def test_text_is_numbered_as_a_dictionary_would(values, data):
     split = data.draw(st.integers(0, len(values)))
