@@ -21,6 +21,7 @@ if sys.platform == "win32":
 else:
     # Fused multiply-add would make values, and so the winner of a tie, depend on the CPU.
     compile_args, link_args = ["-O3", "-g0", "-ffp-contract=off"], []
+    compile_args += ["-Wno-sign-compare", "-Wno-unused-function"]  # Cython's own code draws both.
     if SANITIZE:
         link_args = ["-fsanitize=address,undefined", "-fno-sanitize-recover=undefined"]
         compile_args += ["-O1", "-g1", "-fno-omit-frame-pointer", "-fno-wrapv", *link_args]
