@@ -59,6 +59,8 @@ def load(args: argparse.Namespace, console: Console) -> Dataset:
             console.say(f"  {role}: {_names(columns)}")
     for note in declared["notes"]:
         console.note(note)
+    if y.nunique() == 1:
+        console.note(f"the label {label!r} is the same in every row, so no rule can tell rows apart by it")
     if len(frame) < n_read:
         console.note(f"left out {count(n_read - len(frame), 'row')} without a label")
     categorical = "all" if everything else [name for name in named if name in features]

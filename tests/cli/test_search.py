@@ -100,6 +100,11 @@ def test_a_limit_is_reported_as_unproved(opus):
     assert "Not proved" in out
 
 
+def test_a_constant_label_is_pointed_out(opus, people):
+    people.assign(remarks="checked").to_csv("a.csv", index=False)
+    assert "the label 'remarks' is the same in every row" in opus("search a.csv").err
+
+
 def test_a_declared_label_is_used(opus):
     Path("a.tab").write_text("kind\tsize\nd\tc\nclass\t\nbig\t9\nsmall\t1\n")
     assert "label: kind (as the file declares)" in opus("search a.tab").err
