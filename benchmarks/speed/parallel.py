@@ -1,0 +1,76 @@
+"""Two threads, and a two-process Dask cluster, against one thread."""
+
+import time
+
+import joblib
+import numpy as np
+
+import opus
+from benchmarks import datasets
+from benchmarks.speed.baseline import SPLICE, Case
+from benchmarks.speed.report import Report, fastest, show
+from opus import _subtrees
+
+# Each takes one thread over a second.
+LONG_SEARCHES = {
+    "poker 3, maximum consistent": ("poker", Case("large", "poker", "3").options()),
+    "bank-marketing yes, m-estimate": ("bank-marketing", {"target": "yes", "objective": "m_estimate"}),
+}
+PERMUTATION_TEST = {
+    "target": "yes",
+    "top_k": 10,
+    "objective": "binomial",
+    "permutations": 200,
+    "max_length": 2,
+}
+
+
+def _race(report: Report, work: str, name: str, options: dict, where: str, target: float) -> None:
+    X, y = datasets.load("large", name)
+    options = {**options, "progress": False}
+    (one, alone), (two, shared) = fastest(
+        lambda: opus.search(X, y, **options), lambda: opus.search(X, y, n_jobs=2, **options), repeats=3
+    )
+    if not (alone.optimal and alone.rules == shared.rules):
+        raise AssertionError(f"{work}: the rules depend on n_jobs")
+    report.compare(f"{work}, two {where}", "one thread", two, one, target)
+
+
+def threads(report: Report) -> None:
+    for work, (name, options) in LONG_SEARCHES.items():
+        _race(report, work, name, options, "threads", 1.7)
+
+
+def _job_sizes(name: str, options: dict) -> np.ndarray:
+    """The seconds that each subtree of a search takes one thread."""
+    search_each, seconds = _subtrees._search_each, []
+
+    def timed(engine, subtrees):
+        for subtree in subtrees:
+            start = time.perf_counter()
+            search_each(engine, [subtree])
+            seconds.append(time.perf_counter() - start)
+        return -np.inf
+
+    _subtrees._search_each = timed
+    try:
+        opus.search(*datasets.load("large", name), **options)
+    finally:
+        _subtrees._search_each = search_each
+    return np.array(seconds)
+
+
+def cluster(report: Report) -> None:
+    from distributed import Client, LocalCluster
+
+    searches = {str(SPLICE): ("splice", SPLICE.options()), **LONG_SEARCHES}
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**settings) as local, Client(local) as client, joblib.parallel_config(backend="dask"):
+        for work, (name, options) in searches.items():
+            _race(report, work, name, options, "workers", 1.5)
+        _race(report, "bank-marketing, 200 permutations", "bank-marketing", PERMUTATION_TEST, "workers", 1.5)
+        [(seconds, _)] = fastest(lambda: client.gather(client.map(abs, range(200), pure=False)))
+        print(f"an empty job costs {show(seconds / 200)}")
+    for work, (name, options) in searches.items():
+        sizes = _job_sizes(name, options)
+        print(f"{work}: {len(sizes)} subtrees, {show(sizes.sum())} in all, the largest {show(sizes.max())}")
