@@ -1,6 +1,7 @@
 """Limits, interrupts and processes. Unchecked, each long job here would run far past its margin."""
 
 import copy
+import gc
 import multiprocessing
 import os
 import pickle
@@ -51,17 +52,28 @@ def test_a_state_budget_marks_cover_unproven():
 @contextmanager
 def interrupted():
     """Expects the block to end soon after a SIGINT to this process."""
+    ended, sent = threading.Event(), []
+
+    def interrupt():
+        # CPU time, so that the work has begun however busy the machine is.
+        due = time.process_time() + 0.25
+        while not ended.wait(0.01):
+            if time.process_time() > due:
+                sent.append(time.monotonic())
+                os.kill(os.getpid(), signal.SIGINT)
+                return
+
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer = threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT))
-    start = time.monotonic()
-    timer.start()
+    gc.disable()  # One full collection can take all of that time.
+    threading.Thread(target=interrupt).start()
     try:
         with pytest.raises(KeyboardInterrupt) as caught:
             yield caught
     finally:
-        timer.cancel()
+        ended.set()
+        gc.enable()
         signal.signal(signal.SIGINT, previous)
-    assert time.monotonic() - start < 0.4 + MARGIN
+    assert time.monotonic() - sent[0] < MARGIN
 
 
 @posix_only

@@ -20,7 +20,7 @@ def is_a(thing: Any, module: str, *classes: str) -> bool:
 
 def as_array(items: Any) -> np.ndarray:
     """Lists keep their objects: NumPy would turn the numbers beside text into text."""
-    if isinstance(items, np.ma.MaskedArray):
+    if is_a(items, "numpy.ma", "MaskedArray"):
         return items
     return np.asarray(items, dtype=object if isinstance(items, Sequence) else None)
 
@@ -41,8 +41,8 @@ def as_column(items: Any) -> Column:
     if array.ndim != 1:
         found = f"shape {array.shape}" if array.ndim else type(items).__name__
         raise ValueError(f"expected one value per row, but got {found}")
-    if isinstance(array, np.ma.MaskedArray):
-        return _from_array(array.data, np.ma.getmaskarray(array))
+    if is_a(array, "numpy.ma", "MaskedArray"):
+        return _from_array(np.ma.getdata(array), np.ma.getmaskarray(array))
     return _from_array(array)
 
 
