@@ -118,9 +118,7 @@ def main() -> None:
 
     lead, seconds = curves[PUBLISHED][:, 0] - curves[BOOSTING][:, 0], curves[PUBLISHED][:, 1]
     print(f"\nLead of the published method over boosting: {', '.join(f'{v:+.2f}' for v in lead)}")
-    print(
-        f"Its time grows {seconds[-1] / seconds[0]:.1f} times while its size grows {SIZES[-1] // SIZES[0]} times."
-    )
+    print(f"From {SIZES[0]} to {SIZES[-1]} openings its time grows {seconds[-1] / seconds[0]:.1f} times.")
     steps = 1e6 * np.diff(seconds) / np.diff(SIZES)
     print(f"Microseconds per further opening: {', '.join(f'{v:.0f}' for v in steps)}")
 

@@ -7,6 +7,11 @@ class Agreement:
     @property
     def sizes(self) -> np.ndarray: ...
     def count(
-        self, codes: np.ndarray, labels: np.ndarray, n_classes: int, table: np.ndarray | None = None
+        self,
+        codes: np.ndarray,
+        labels: np.ndarray,
+        n_classes: int,
+        n_real: int,
+        table: np.ndarray | None = None,
     ) -> None: ...
     def best_tree(self, penalty: float) -> tuple[np.ndarray, int, int]: ...

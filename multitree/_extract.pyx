@@ -13,7 +13,7 @@ import numpy as np
 
 @cython.final
 cdef class Agreement:
-    """For each node, the rows that reach it and how many of them have its commonest label."""
+    """For each node, the real rows that reach it, and how many rows of any kind have its commonest label."""
 
     cdef Structure structure
     cdef int32_t[::1] _sizes, agreeing
@@ -27,8 +27,13 @@ cdef class Agreement:
     def sizes(self):
         return np.asarray(self._sizes)
 
-    def count(self, codes, const int32_t[::1] labels, int32_t n_classes, int32_t[:, ::1] table=None):
-        """Send the rows down. `table`, of shape (nodes, classes), gets every count if it is given."""
+    def count(
+        self, codes, const int32_t[::1] labels, int32_t n_classes, int32_t n_real, int32_t[:, ::1] table=None
+    ):
+        """Send down rows of which the first `n_real` are real.
+
+        `table`, of shape (nodes, classes), gets every count if it is given.
+        """
         cdef Walk walk = Walk(self.structure, codes, labels.shape[0])
         cdef vector[int32_t] counts = vector[int32_t](n_classes)
         cdef const int32_t* rows = walk.router.rows.data()
@@ -42,9 +47,9 @@ cdef class Agreement:
                     if visit.stranded:
                         continue
                     node = visit.reach.node
-                    self._sizes[node] = visit.reach.end - visit.reach.begin
                     for i in range(visit.reach.begin, visit.reach.end):
                         counts[labels[rows[i]]] += 1
+                        self._sizes[node] += rows[i] < n_real
                     for i in range(visit.reach.begin, visit.reach.end):
                         label = labels[rows[i]]
                         self.agreeing[node] = max(self.agreeing[node], counts[label])
@@ -57,8 +62,8 @@ cdef class Agreement:
     def best_tree(self, double penalty):
         """Maximise agreeing rows minus `penalty` per leaf.
 
-        Returns each node's split (-1 for a leaf), the agreeing rows and the leaves. Branches that no row
-        reaches do not count, and a split needs two that do.
+        Returns each node's split (-1 for a leaf), the agreeing rows and the leaves. Branches that no real row
+        reaches do not count, and a split needs two that do: invented rows may be impossible ones.
         """
         cdef size_t n_nodes = self.structure.nodes.size()
         cdef int32_t[::1] chosen = np.full(n_nodes, NONE, np.int32)

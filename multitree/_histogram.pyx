@@ -120,7 +120,7 @@ cdef class Histogram:
         self.rows, self.n_rows, self.total, self.n_words, self.has_cover = rows, n_rows, 0, 0, False
         while begin < n_rows:
             label = self.data.word_label[rows[begin] >> 6]
-            end = begin + count_below(rows + begin, n_rows - begin, self.data.class_start[label + 1])
+            end = begin + count_below(rows + begin, n_rows - begin, self.data.class_end[label])
             weight = end - begin
             if self.data.weighted:
                 weight = 0

@@ -15,7 +15,7 @@ cdef class TrainingSet:
     cdef const double[::1] weights  # by position; only if `weighted`
     cdef bint weighted
     cdef const int32_t[::1] rows  # the positions that hold a row, ascending
-    cdef const int32_t[::1] class_start  # positions; one more than there are classes
+    cdef const int32_t[::1] class_end  # the position after each class's last word
     cdef const int32_t[::1] word_label
 
     # The bitsets of column c are first_bitset[c]:first_bitset[c + 1], one per code that occurs.

@@ -2,6 +2,7 @@
 """The encoded table, laid out for growth."""
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport memcpy
 
 from multitree._router cimport code_at, codes_of
@@ -12,7 +13,8 @@ cdef enum:
     # Bitsets take n_codes / 8 bytes per cell, and with more codes would serve only the first few levels.
     MAX_PACKED_CODES = 18
 
-# Popcounts win where a node has more rows than this for each word to be counted.
+# Popcounts win where a node has more rows than this for each word to be counted. The optimum is flat: see
+# benchmarks/multitree_counting.py.
 ROWS_PER_WORD = 0.5
 
 
@@ -28,50 +30,57 @@ cdef class TrainingSet:
         self.n_columns, self.n_classes, self.rows_per_word = len(codes), n_classes, rows_per_word
         self.n_codes, self.nominal = np.array(n_codes, np.int32), np.array(nominal, np.uint8)
         self.weighted = weights is not None
-
-        order = np.argsort(labels.astype(np.min_scalar_type(n_classes)), kind="stable")
-        if self.weighted:
-            order = order[weights[order] > 0]
-        sizes = np.bincount(labels[order], minlength=n_classes)
-        words = (sizes + 63) // 64
-        starts = np.concatenate([[0], 64 * np.cumsum(words)])
-        if starts[n_classes] >= 2**31:
-            raise ValueError(f"a multi-tree learns from fewer than 2**31 rows, not {len(order):,}")
-        positions = np.arange(len(order)) + np.repeat(starts[:n_classes] - (np.cumsum(sizes) - sizes), sizes)
-        source = np.zeros(starts[n_classes], np.intp)
-        source[positions] = order
-
-        self.n_rows, self.n_words = len(order), words.sum()
-        self.total = weights.sum() if self.weighted else len(order)
-        self.rows, self.class_start = positions.astype(np.int32), starts.astype(np.int32)
-        self.word_label = np.repeat(np.arange(n_classes, dtype=np.int32), words)
-        self.array = codes.take(source, axis=1)
-        self.codes = codes_of(self.array)
+        source = self._place_rows(labels, weights)
+        self.total = weights.sum() if self.weighted else self.n_rows
         if self.weighted:
             self.weights = weights[source]
+        self.array = np.empty((self.n_columns, len(source)), codes.dtype)
+        self.codes = codes_of(self.array)
 
         cdef int32_t column
-        with nogil:
-            self.first_bitset.push_back(0)
-            for column in range(self.n_columns):
-                if not self.weighted and self.n_codes[column] <= MAX_PACKED_CODES:
+        self.first_bitset.push_back(0)
+        for column in range(self.n_columns):
+            PyErr_CheckSignals()
+            codes[column].take(source, out=self.array[column], mode="clip")  # "raise" would buffer
+            if not self.weighted and self.n_codes[column] <= MAX_PACKED_CODES:
+                with nogil:
                     self.pack(column)
-                self.first_bitset.push_back(self.bitset_code.size())
+            self.first_bitset.push_back(self.bitset_code.size())
+
+    def _place_rows(self, labels, weights):
+        """Give each row a position, and return the row at each. Padding repeats row 0."""
+        order = np.argsort(labels.astype(np.min_scalar_type(self.n_classes)), kind="stable")
+        if self.weighted:
+            order = order[weights[order] > 0]
+        sizes = np.bincount(labels[order], minlength=self.n_classes)
+        words = (sizes + 63) // 64
+        if words.sum() >= 2**25:
+            raise ValueError(f"a multi-tree learns from fewer than 2**31 rows, not {len(order):,}")
+        padding = 64 * words - sizes
+        positions = np.arange(len(order)) + np.repeat(np.cumsum(padding) - padding, sizes)
+
+        self.n_rows, self.n_words, self.rows = len(order), words.sum(), positions.astype(np.int32)
+        self.class_end = (64 * np.cumsum(words)).astype(np.int32)
+        self.word_label = np.repeat(np.arange(self.n_classes, dtype=np.int32), words)
+        source = np.zeros(64 * self.n_words, np.intp)
+        source[positions] = order
+        return source
 
     cdef int pack(self, int32_t column) except -1 nogil:
         """Padding gets bits too, which is harmless: no cover includes it."""
         cdef vector[uint64_t] words = vector[uint64_t](self.n_codes[column] * self.n_words)
         cdef uint64_t[MAX_PACKED_CODES] seen
-        cdef size_t word, bit
+        cdef size_t block, word, bit
         cdef int32_t code
         for code in range(self.n_codes[column]):
             seen[code] = 0
-        # Bit by bit outside, so that consecutive steps never wait for the same word.
-        for bit in range(64):
-            for word in range(self.n_words):
-                code = code_at(&self.codes, column, 64 * word + bit)
-                words[code * self.n_words + word] |= 1ULL << bit
-                seen[code] = 1
+        # Across the 64 words of a block, so that consecutive steps never wait for the same word.
+        for block in range(0, self.n_words, 64):
+            for bit in range(64):
+                for word in range(block, min(block + 64, self.n_words)):
+                    code = code_at(&self.codes, column, 64 * word + bit)
+                    words[code * self.n_words + word] |= 1ULL << bit
+                    seen[code] = 1
         for code in range(self.n_codes[column]):
             if seen[code]:
                 self.bitset_code.push_back(code)

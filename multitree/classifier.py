@@ -212,7 +212,11 @@ class MultiTreeClassifier(TableClassifier):
         """The growth to go on with, or a new one."""
         shaping = {name: getattr(self, name) for name in _SHAPING}
         arrays = (table.codes, labels, weights)
-        rows = (table.schema, self.classes_.tolist(), [a is None or zlib.crc32(a.tobytes()) for a in arrays])
+        rows = (
+            table.schema,
+            self.classes_.tolist(),
+            [a is None or zlib.crc32(np.ascontiguousarray(a)) for a in arrays],
+        )
         growth: Growth | None = getattr(self, "_growth", None) if self.warm_start else None
         if growth is None:
             seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.int64))

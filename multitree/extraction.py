@@ -1,6 +1,7 @@
 """Finds the archetype: the ensemble labels real and invented rows, and the tree that agrees best is kept."""
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,33 @@ from multitree._structure import SPLIT_FIELDS, Structure, from_arrays
 from multitree.growth import Budget, Growth, SplitRule, descend, training_set
 from multitree.model import Model
 from opus._checks import check_count, check_number
-from opus.data.schema import EncodedTable
+from opus.data.schema import EncodedTable, Schema
 
+_MAX_REAL = 50_000  # more rows than this hardly change a small tree
 _N_INVENTED = 2000
 _REPLACED_SHARE = 0.25
 _N_DESCENTS = 32
-_MAX_DEPTH = 12
 _FEATURES = 0.5
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """Encoded rows, the real ones first, with the ensemble's labels."""
+
+    codes: np.ndarray
+    labels: np.ndarray
+    n_classes: int
+    n_real: int
+
+    def agreement(self, structure: Structure, table: np.ndarray | None = None) -> Agreement:
+        agreement = Agreement(structure)
+        agreement.count(self.codes, self.labels, self.n_classes, self.n_real, table)
+        return agreement
+
+    def class_counts(self, tree: Structure) -> np.ndarray:
+        counts = np.zeros((tree.n_nodes, self.n_classes), np.int32)
+        self.agreement(tree, counts)
+        return counts
 
 
 def extract(
@@ -28,18 +49,21 @@ def extract(
     check_number("leaf_penalty", penalty)
     if not table.n_rows:
         raise ValueError("X has no rows")
-    random, n_classes = check_random_state(random_state), len(model.classes)
-    codes = np.concatenate([table.codes, _invent(table.codes, random)], axis=1)
-    labels = model.probabilities(codes, fusion).argmax(axis=1).astype(np.int32)
 
-    imitation = _imitate(EncodedTable(table.schema, codes), labels, n_classes, random)
-    found = [
-        _best_tree(s, codes, labels, n_classes, max_leaves, penalty) for s in (model.structure, imitation)
-    ]
+    def labelled(codes: np.ndarray, n_real: int) -> _Sample:
+        labels = model.probabilities(codes, fusion).argmax(axis=1).astype(np.int32)
+        return _Sample(codes, labels, len(model.classes), n_real)
+
+    random = check_random_state(random_state)
+    real = table.codes.take(random.permutation(table.n_rows)[:_MAX_REAL], axis=1)
+    sample = labelled(np.ascontiguousarray(np.hstack([real, _invent(real, random)])), real.shape[1])
+    structures = model.structure, _imitate(sample, table.schema, random)
+    found = [_best_tree(structure, sample, max_leaves, penalty) for structure in structures]
     tree = max(found, key=lambda pair: pair[0])[1]
-    tree = _with_tallies(tree, _class_counts(tree, codes, labels, n_classes))
-    counts = _class_counts(tree, table.codes, labels[: table.n_rows], n_classes)
-    return replace(model, structure=tree, smoothing=None), counts
+    tree = _with_tallies(tree, sample.class_counts(tree))
+    return replace(model, structure=tree, smoothing=None), labelled(table.codes, table.n_rows).class_counts(
+        tree
+    )
 
 
 def _invent(codes: np.ndarray, random: np.random.RandomState) -> np.ndarray:
@@ -49,41 +73,35 @@ def _invent(codes: np.ndarray, random: np.random.RandomState) -> np.ndarray:
     return np.take_along_axis(codes, np.where(random.rand(*shape) < _REPLACED_SHARE, other, own), axis=1)
 
 
-def _imitate(
-    table: EncodedTable, labels: np.ndarray, n_classes: int, random: np.random.RandomState
-) -> Structure:
+def _imitate(sample: _Sample, schema: Schema, random: np.random.RandomState) -> Structure:
     """More candidates: descents on the ensemble's labels, greedier than those that made it diverse."""
-    columns = table.schema.columns
-    seen = (table.codes < np.array([column.n_codes for column in columns])[:, None]).all(axis=0)
-    growth = Growth(random.randint(2**31), np.zeros(len(columns)))
+    n_codes = np.array([column.n_codes for column in schema.columns])
+    seen = (sample.codes < n_codes[:, None]).all(axis=0)  # growth has no place for an unseen value
+    growth = Growth(random.randint(2**31 - 1), np.zeros(len(n_codes)))
     if seen.any():
-        data = training_set(EncodedTable(table.schema, table.codes[:, seen]), labels[seen], n_classes, None)
-        rule = SplitRule(max(1, round(_FEATURES * len(columns))), 0, _MAX_DEPTH, 8, 0)
+        table = EncodedTable(schema, sample.codes[:, seen])
+        data = training_set(table, sample.labels[seen], sample.n_classes, None)
+        n_drawn = math.ceil(_FEATURES * len(n_codes))
+        rule = SplitRule(n_drawn, random_splits=0, max_depth=16, min_node=8, min_leaf=0)
         descend(data, rule, growth, Budget(_N_DESCENTS), 1, lambda _: None)
     return growth.structure
 
 
 def _best_tree(
-    structure: Structure,
-    codes: np.ndarray,
-    labels: np.ndarray,
-    n_classes: int,
-    max_leaves: int | None,
-    penalty: float,
+    structure: Structure, sample: _Sample, max_leaves: int | None, penalty: float
 ) -> tuple[float, Structure]:
     """The best tree inside a structure and its penalised agreement. The tree has no tallies yet."""
-    agreement = Agreement(structure)
-    agreement.count(codes, labels, n_classes)
+    agreement = sample.agreement(structure)
     best = agreement.best_tree(penalty)
     if max_leaves is not None and best[2] > max_leaves:
         # Leaves only fall as the penalty rises, and at one per row a single leaf is left.
-        low, high = penalty, float(len(labels))
+        low, high = penalty, float(len(sample.labels))
         while high - low > 0.01:
             middle = (low + high) / 2
             low, high = (middle, high) if agreement.best_tree(middle)[2] > max_leaves else (low, middle)
         best = agreement.best_tree(high)
     chosen, agreeing, n_leaves = best
-    return agreeing - min(penalty, len(labels)) * n_leaves, _two_way_tree(structure, chosen, agreement.sizes)
+    return agreeing - penalty * n_leaves, _two_way_tree(structure, chosen, agreement.sizes)
 
 
 def _two_way_tree(structure: Structure, chosen: np.ndarray, sizes: np.ndarray) -> Structure:
@@ -116,12 +134,6 @@ def _two_way_tree(structure: Structure, chosen: np.ndarray, sizes: np.ndarray) -
     bare, empty = np.zeros(2 * len(splits) + 1, np.int32), np.zeros(0, np.int32)
     nodes: dict[str, np.ndarray] = {"code": bare, "n_tallies": bare, "label": empty, "count": np.zeros(0)}
     return from_arrays({**dict(zip(SPLIT_FIELDS, columns, strict=True)), **nodes})
-
-
-def _class_counts(tree: Structure, codes: np.ndarray, labels: np.ndarray, n_classes: int) -> np.ndarray:
-    counts = np.zeros((tree.n_nodes, n_classes), np.int32)
-    Agreement(tree).count(codes, labels, n_classes, counts)
-    return counts
 
 
 def _with_tallies(tree: Structure, counts: np.ndarray) -> Structure:

@@ -93,4 +93,4 @@ def outline_tree(tree: Model, counts: np.ndarray) -> list[Box]:
 def _leaf_text(model: Model, title: str, label: int, weights: np.ndarray) -> str:
     total = weights.sum()
     figures = f"{show_share(weights[label] / total)} of {show_number(total)}" if total else "no rows"
-    return f"{title} -> {show_value(model.classes[label])} ({figures})"
+    return f"{title}: {show_value(model.classes[label])} ({figures})"

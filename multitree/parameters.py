@@ -70,7 +70,7 @@ def budget_of(values: Parameters, weight: float, started: float) -> Budget:
         count = min(max(32, 100_000 // weight), 128)
     n_trees = UNLIMITED if count is None else min(int(count) + (values["growth"] == "openings"), UNLIMITED)
     deadline = math.inf if seconds is None else started + seconds
-    # Arrays that double as they grow need three times their size for a moment.
+    # Vectors that double as they grow need three times their size for a moment.
     return Budget(
         n_trees, deadline, default_limit() // 3 if max_bytes is None else int(min(max_bytes, 2**62))
     )

@@ -40,7 +40,6 @@ def draw(boxes: Sequence[Box], title: str, ax: "Axes | None") -> "Axes":
             start, corner = lefts[box.parent] + len(texts[box.parent]), lefts[i] - _GAP / 2
             x, y = [start, corner, corner, lefts[i]], [rows[box.parent]] * 2 + [rows[i]] * 2
             style = "--" if is_alternative(box, boxes) else "-"
-            # Drawn from the child's end, siblings' dashes would fill each other's gaps.
             ax.plot(x, y, color="0.35", linewidth=0.8, linestyle=style, zorder=1)
         frame = {
             "boxstyle": "square,pad=0.3" if box.kind == "split" else "round,pad=0.3",

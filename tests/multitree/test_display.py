@@ -29,8 +29,8 @@ def test_text_shows_alternatives_and_leaves():
     assert lines[3:8] == [
         "all rows (4)",
         "|  split on kind",
-        "|  |  kind = a -> no (100.0% of 2)",
-        "|  |  kind = b -> yes (100.0% of 2)",
+        "|  |  kind = a: no (100.0% of 2)",
+        "|  |  kind = b: yes (100.0% of 2)",
         "|  or on size",
     ]
 
@@ -39,8 +39,8 @@ def test_text_shows_alternatives_and_leaves():
 def test_a_model_without_splits_prints_what_it_predicts(growth):
     X = [[1, None]] * 3
     model = MultiTreeClassifier(growth=growth).fit(X, ["b", "a", "b"])
-    assert str(model).endswith("all rows -> b (66.7% of 3)")
-    assert str(model.archetype(X)).endswith("all rows -> b (100.0% of 3)")
+    assert str(model).endswith("all rows: b (66.7% of 3)")
+    assert str(model.archetype(X)).endswith("all rows: b (100.0% of 3)")
 
 
 def test_an_unfitted_model_displays_as_any_estimator():
@@ -62,7 +62,9 @@ def test_graphviz_shows_users_text_unchanged(odd_model):
         ["dot", "-Tsvg"], input=odd_model.to_dot(), text=True, capture_output=True, check=True
     )
     texts = {element.text for element in ElementTree.fromstring(drawn.stdout).iterfind(".//{*}text")}
-    leaves = [line.lstrip("| ") for line in str(odd_model).splitlines() if "->" in line]
+    leaves = [
+        line.lstrip("| ") for line in str(odd_model).splitlines() if "% of" in line and line.startswith("|")
+    ]
     assert len(leaves) == 2
     assert set(leaves) <= texts
 

@@ -74,4 +74,4 @@ def test_a_very_deep_tree_needs_no_recursion():
     assert fitted.score(X, y) == 1
     tree = fitted.archetype(X, max_leaves=None, leaf_penalty=0)
     assert tree.n_leaves_ == len(tree.rules_) == 2500
-    assert str(tree).count("->") == 2500
+    assert str(tree).count(": ") == 2500
