@@ -4,6 +4,7 @@ python -m benchmarks.cover [--only small|adult|large] [--cache FOLDER]
 """
 
 import argparse
+import json
 import sys
 import time
 import warnings
@@ -13,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from joblib import Memory
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 import opus
@@ -24,6 +24,7 @@ Measure = Callable[[Learner, str], Score]
 Scores = Callable[[Measure, str], dict[str, Score]]  # of every learner on one set
 
 # The defaults were chosen by accuracy on TUNING, with other folds; HELD_OUT was set aside beforehand.
+# docs/cover.md says what was seen of it.
 TUNING = [
     *("breast-cancer", "primary-tumor", "soybean", "tic-tac-toe", "monk2"),
     *("01-balance-scale", "06-dermatology", "09-hepatitis", "17-new-thyroid"),
@@ -81,6 +82,10 @@ def table(rows: dict[str, dict[str, Score]], timed: bool) -> None:
     print(pd.DataFrame(cells).T.to_string(), end="\n\n", flush=True)
 
 
+def mean(rows: list[dict[str, Score]]) -> dict[str, Score]:
+    return {learner: Score(*np.mean([row[learner] for row in rows], axis=0)) for learner in rows[0]}
+
+
 def verdict(claim: str, met: bool) -> bool:
     print(f"{'met' if met else 'MISSED'}: {claim}")
     return met
@@ -89,12 +94,13 @@ def verdict(claim: str, met: bool) -> bool:
 def small(scores: Scores) -> bool:
     print("Small sets, 5 folds: accuracy % / conditions")
     rows = {name: scores(small_score, name) for name in TUNING + HELD_OUT}
-    learners = list(rows[TUNING[0]])
     for title, names in (("TUNING", TUNING), ("HELD OUT", HELD_OUT), ("ALL", TUNING + HELD_OUT)):
-        rows[title] = {
-            each: Score(*np.mean([rows[name][each] for name in names], axis=0)) for each in learners
-        }
+        rows[title] = mean([rows[name] for name in names])
     table(rows, timed=False)
+    print(
+        "CPU seconds per fit:",
+        ", ".join(f"{name} {score.seconds:.2f}" for name, score in rows["ALL"].items()),
+    )
     targets = {"Cover": (80.0, 40), "Cover, compact": (77.5, 13)}
     return all([reaches(name, rows["ALL"][name], *target) for name, target in targets.items()])
 
@@ -122,20 +128,35 @@ def reaches(name: str, score: Score, accuracy: float, conditions: int) -> bool:
     return verdict(f"{claim} (target: {accuracy}% with {conditions})", met)
 
 
-def main() -> int:
-    parts = {part.__name__: part for part in (small, adult, large)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--only", choices=parts, help="run one part")
+def parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
     parser.add_argument("--cache", type=Path, metavar="FOLDER", help="keep the peers' results between runs")
     arguments = parser.parse_args()
     if not datasets.DATA.is_dir():
         parser.error(datasets.MISSING)
-    peers, memory = cover_peers.installed(), Memory(arguments.cache, verbose=0)
+    return arguments
 
-    def scores(measure: Measure, name: str) -> dict[str, Score]:
-        ours = {each: measure(learner, name) for each, learner in OURS.items()}
-        return ours | {each: memory.cache(measure)(learner, name) for each, learner in peers.items()}
 
+def score_all(
+    ours: dict[str, Learner], peers: dict[str, Learner], cache: Path | None, measure: Measure, name: str
+) -> dict[str, Score]:
+    scores = {each: measure(learner, name) for each, learner in ours.items()}
+    for each, learner in peers.items():
+        kept = cache and cache / f"{each} on {name}.json"
+        scores[each] = (
+            Score(*json.loads(kept.read_text())) if kept and kept.exists() else measure(learner, name)
+        )
+        if kept:
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            kept.write_text(json.dumps(scores[each]))
+    return scores
+
+
+def main() -> int:
+    parts = {part.__name__: part for part in (small, adult, large)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--only", choices=parts, help="run one part")
+    arguments = parse(parser)
+    scores = partial(score_all, OURS, cover_peers.installed(), arguments.cache)
     met = [part(scores) for name, part in parts.items() if arguments.only in (None, name)]
     return 0 if all(met) else 1
 

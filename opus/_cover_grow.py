@@ -1,6 +1,5 @@
 """The covering loop: for each class, the best rule for its uncovered rows against all other classes."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,6 +12,8 @@ from opus._progress import DELAY, _is_watched
 from opus._task import ClassSearch
 from opus.conditions import ConditionSet
 from opus.objectives import MEstimate
+
+DEFAULT_OBJECTIVE = MEstimate(m=16, length_penalty=0.5)
 
 
 class Learned(NamedTuple):
@@ -39,20 +40,18 @@ class Covering:
     max_length: int | None
     min_positives: Any
     max_states: Any
-
-    def preference(self) -> Any:
-        if self.objective is not None:
-            return self.objective
-        m = max(16, math.sqrt(self.rows.totals.sum()) / 4)
-        return MEstimate(m=m, length_penalty=m / 32)
+    cursory: bool = False  # spend nothing on proofs
 
     def min_pos(self, uncovered: float) -> float:
         return max(2, uncovered / 100) if self.min_positives == "auto" else self.min_positives
 
     def options(self) -> Options:
+        beam = max(10_000, 40 * len(self.conditions))  # the states for a search's opening beam to finish
         max_states = self.max_states
-        if max_states == "auto":
-            max_states = int(np.clip(1e9 / self.rows.totals.sum(), 20_000, 200_000))
+        if max_states == "auto":  # a state costs in proportion to the rows
+            max_states = int(max(beam, 20_000, min(5e8 / self.rows.totals.sum(), 200_000)))
+        if self.cursory:
+            max_states = min(max_states or beam, beam)
         return Options(max_length=self.max_length, max_states=max_states)
 
 
@@ -94,7 +93,7 @@ def _cover_class(covering: Covering, job: _Job, stop: np.ndarray) -> list[Learne
         rows.table,
         covering.conditions,
         rows.unpack(left),
-        covering.preference(),
+        DEFAULT_OBJECTIVE if covering.objective is None else covering.objective,
         covering.options(),
         weights=rows.weights,
         n_classes=rows.n_classes,

@@ -78,6 +78,10 @@ class TrainingRows(RowSets):
         self.totals = np.bincount(labels, weights)
         self.n_classes = int(np.count_nonzero(self.totals))  # those that occur
 
+    def subset(self, mask: np.ndarray) -> "TrainingRows":
+        table = EncodedTable(self.table.schema, np.ascontiguousarray(self.table.codes[:, mask]))
+        return TrainingRows(table, self.labels[mask], None if self.weights is None else self.weights[mask])
+
     def of_class(self, label: int) -> int:
         return self.pack(self.labels == label)
 

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from opus import _cover_text, export, export_records, modelfile
 from opus._checks import check_count, check_number
+from opus._cover_cost import choose_cost
 from opus._cover_grow import Covering, Learned, grow
 from opus._cover_model import RuleList, assemble, by_laplace
 from opus._cover_prune import Pruning, prune
@@ -45,9 +46,10 @@ class CoverClassifier(TableClassifier):
     ordered : bool
         True gives a list in which a rule may rely on those before it, so pruning can shorten rules. False
         gives a set of rules that each hold on their own, exactly as the search found them.
-    condition_cost : float or None
+    condition_cost : float, "auto" or None
         How hard to prune: a condition must save so many times the chance variation in the training errors.
-        0.5 gives a compact model. None keeps every rule.
+        0.5 gives a compact model, and None keeps every rule. "auto" is 0.2, or on a small table 0.5 if
+        cross-validation prefers that.
     max_rules, max_conditions : int, optional
         Caps on the whole model. Pruning goes on until they are met.
     class_weight : dict or "balanced", optional
@@ -84,7 +86,7 @@ class CoverClassifier(TableClassifier):
         max_length: int | None = 6,
         min_positives: float | str = "auto",
         ordered: bool = True,
-        condition_cost: float | None = 0.2,
+        condition_cost: float | str | None = "auto",
         max_rules: int | None = None,
         max_conditions: int | None = None,
         class_weight: Any = None,
@@ -133,8 +135,7 @@ class CoverClassifier(TableClassifier):
         table = fit_table(frame, categorical=self.categorical, max_bins=self.max_bins, weights=weights)
         weights, unit = _as_counts(weights)
         rows = TrainingRows(table, labels, weights)
-        learned = self._pruned(by_laplace(self._grown(rows), rows), rows)
-        return self._adopt(assemble(learned, rows, self.classes_, bool(self.ordered), unit))
+        return self._adopt(assemble(self._learn(rows), rows, self.classes_, bool(self.ordered), unit))
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of the first of `rules_` that covers each row, else `default_class_`."""
@@ -210,13 +211,14 @@ class CoverClassifier(TableClassifier):
             check_count("max_states", self.max_states, optional=True)
         if self.min_positives != "auto":
             check_number("min_positives", self.min_positives)
-        check_number("condition_cost", self.condition_cost, optional=True)
+        if self.condition_cost != "auto":
+            check_number("condition_cost", self.condition_cost, optional=True)
         if not isinstance(self.ordered, bool | np.bool_):
             raise ValueError(f"ordered must be True or False, not {self.ordered!r}")
         if self.objective is not None and resolve(self.objective).sign:
             raise ValueError("the objective mean_shift is for a numeric target, but Cover learns classes")
 
-    def _grown(self, rows: TrainingRows) -> list[Learned]:
+    def _learn(self, rows: TrainingRows) -> list[Learned]:
         lengths = [limit for limit in (self.max_length, self.max_conditions) if limit is not None]
         covering = Covering(
             rows,
@@ -226,16 +228,16 @@ class CoverClassifier(TableClassifier):
             self.min_positives,
             self.max_states,
         )
-        return grow(covering, self.n_jobs, self.progress)
-
-    def _pruned(self, learned: list[Learned], rows: TrainingRows) -> list[Learned]:
+        learned = by_laplace(grow(covering, self.n_jobs, self.progress), rows)
         if not any(rule.conditions for rule in learned):
             return []  # the default says the same
         caps = (self.max_rules or math.inf, self.max_conditions or math.inf)
-        fits = len(learned) <= caps[0] and sum(len(rule.conditions) for rule in learned) <= caps[1]
-        if self.condition_cost is None and fits:
+        cost: Any = self.condition_cost
+        if cost is None and len(learned) <= caps[0] and sum(len(r.conditions) for r in learned) <= caps[1]:
             return learned
-        return prune(learned, rows, Pruning(self.condition_cost or 0, self.ordered, *caps))
+        if cost == "auto":
+            cost = choose_cost(learned, covering, self.ordered, self.progress)
+        return prune(learned, rows, Pruning(cost or 0, self.ordered, *caps))
 
     def _adopt(self, model: RuleList) -> Self:
         self.classes_ = model.classes

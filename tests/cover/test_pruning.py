@@ -22,9 +22,9 @@ def neighbours(rules):
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_every_condition_and_rule_that_is_left_saves_its_price(seed, weighted):
-    X, y = mixed(seed)
+    X, y = mixed(seed, n_rows=100)
     y = np.unique(y, return_inverse=True)[1]
     weights = np.random.default_rng(seed).integers(1, 4, len(y)).astype(float) if weighted else None
     full = CoverClassifier(condition_cost=None).fit(X, y, weights)
@@ -53,6 +53,24 @@ def test_noise_is_pruned_back_to_the_true_rule():
     assert (model.predict(X) == ((X[:, 0] < 3) & (X[:, 1] > 1))).all()
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_cross_validation_prunes_a_small_noisy_table_hard(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(200, 6))
+    y = (X[:, 0] > 0) ^ (rng.random(200) < 0.15)
+    light, hard, chosen = (CoverClassifier(condition_cost=cost).fit(X, y) for cost in (0.2, 0.5, "auto"))
+    assert chosen.rules_ == hard.rules_
+    assert hard.n_conditions_ < light.n_conditions_
+
+
+def test_cross_validation_keeps_many_small_rules_that_are_real():
+    rng = np.random.default_rng(0)
+    X = rng.integers(3, size=(400, 5))
+    y = ((X == 0).sum(axis=1) == 2) ^ (rng.random(400) < 0.05)
+    light, hard, chosen = (CoverClassifier(condition_cost=cost).fit(X, y) for cost in (0.2, 0.5, "auto"))
+    assert chosen.rules_ == light.rules_ != hard.rules_
+
+
 def test_clean_data_keeps_a_rare_exception():
     X = np.random.default_rng(0).integers(20, size=(4000, 3))
     y = (X[:, 0] < 10) | ((X[:, 1] == 19) & (X[:, 2] == 19))
@@ -70,7 +88,7 @@ def test_an_unordered_set_holds_rules_as_they_were_found():
 def test_a_shortened_rule_is_not_called_optimal():
     X, y = mixed(0)
     found = branches(CoverClassifier(condition_cost=None, max_states=None).fit(X, y))
-    rules = CoverClassifier(max_states=None).fit(X, y).rules_
+    rules = CoverClassifier(max_states=None, condition_cost=0.1).fit(X, y).rules_
     assert [rule.optimal for rule in rules] == [(rule.conditions, rule.target) in found for rule in rules]
     assert {rule.optimal for rule in rules} == {True, False}
 

@@ -1,0 +1,56 @@
+"""`condition_cost="auto"`: light or hard pruning, as cross-validation on the training rows prefers.
+
+The price of a condition follows the training errors. On a small noisy table an overfitted list has hardly
+any, and so would keep itself cheap; only rows that it has not seen can tell.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from opus._cover_grow import Covering, Learned, grow
+from opus._cover_model import by_laplace, default_label
+from opus._cover_prune import Pruning, prune
+from opus._cover_rows import TrainingRows
+
+COSTS = (0.2, 0.5)  # a finer grid was no more accurate
+FOLDS = 4
+MOST_ROWS = 5000  # beyond it the training errors are a fair guide, and the folds would be slow
+
+
+def choose_cost(
+    learned: Sequence[Learned], covering: Covering, shorten: bool, progress: bool | None
+) -> float:
+    rows = covering.rows
+    prunings = [Pruning(cost, shorten, math.inf, math.inf) for cost in COSTS]
+    if rows.totals.sum() > MOST_ROWS or len({tuple(prune(learned, rows, each)) for each in prunings}) == 1:
+        return COSTS[0]
+    folds = _folds(rows)
+    if folds.max() < FOLDS - 1:
+        return COSTS[0]
+    errors = np.zeros(len(COSTS))
+    for fold in range(FOLDS):
+        train, test = rows.subset((folds != fold) & (folds >= 0)), rows.subset(folds == fold)
+        pool = by_laplace(grow(replace(covering, rows=train, cursory=True), 1, progress), train)
+        errors += [_errors(prune(pool, train, each), train, test) for each in prunings]
+    return COSTS[errors.argmin()]
+
+
+def _folds(rows: TrainingRows) -> np.ndarray:
+    """Each row's fold, or -1 without weight. The distinct rows are dealt out in sorted order, class by class.
+
+    So the folds need no seed, ignore the order of the rows, and treat a row of weight 2 as two equal rows.
+    """
+    counted = slice(None) if rows.weights is None else rows.weights > 0
+    keys = np.vstack([rows.labels[counted], rows.table.codes[:, counted]])
+    folds = np.full(rows.table.n_rows, -1)
+    folds[counted] = np.unique(keys, axis=1, return_inverse=True)[1].ravel() % FOLDS
+    return folds
+
+
+def _errors(rules: Sequence[Learned], train: TrainingRows, test: TrainingRows) -> float:
+    labels = np.array([*(rule.label for rule in rules), default_label(rules, train)])
+    predicted = labels[test.deciders([rule.conditions for rule in rules])]
+    return test.weight(test.pack(predicted != test.labels))
