@@ -1,11 +1,11 @@
 # distutils: language = c++
 """A beam search before the exact one. It raises the bar early, and gives a stopped search good rules."""
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t
 from libcpp.vector cimport vector
 
-from opus._search cimport Search, conditions_left, optimistic, worthwhile
+from opus._search cimport Search, anywhere, conditions_left, optimistic, worthwhile
 from opus._types cimport SHORT_RULE, Child, Counts, Node, Stop, same_counts
 
 cdef size_t WIDTH = 3
@@ -54,7 +54,9 @@ cdef int extend(Search search, vector[Seed]* greedy, vector[Seed]* broad) except
             free &= group[op] != group[search.everything[i].op]
         if free:
             search.spare.push_back(search.everything[i])
-    search.generate(node, search.spare.data(), search.spare.size(), -1, Counts(0, INFINITY, INFINITY))
+    search.generate(node, search.spare.data(), search.spare.size(), -1, anywhere())
+    if search.path.empty():
+        search.everything = node.children  # What is of no use at the start is of none below it.
     for i in range(node.children.size() if conditions_left(search) > 1 else 0):
         child = &node.children[i]
         c = child.counts

@@ -94,9 +94,9 @@ cdef class BestFirst(Search):
         return 0
 
     cdef void recount(self, Node* node) noexcept nogil:
-        self.count_children(node, Part.POS)
-        self.count_children(node, Part.NEG)
-        self.count_children(node, Part.SIZE)
+        self.count_children(node, Part.POS, 0)
+        self.count_children(node, Part.NEG, 0)
+        self.count_children(node, Part.SIZE, 0)
 
     cdef int reassess(self, Node* node) except -1 nogil:
         """After an inclusion, the node and each child are new states."""

@@ -207,6 +207,8 @@ cdef class Collector:
                 if self.entries[i].epoch == self.epoch:
                     while self.simplify_entry(&self.entries[i]):
                         pass
+        if self.is_single() and not self.entries.empty():
+            self.bar = rank_of(&self.entries[0], self.settings.max_length)
         return 0
 
     cdef int simplify_entry(self, Entry* entry) except -1 nogil:

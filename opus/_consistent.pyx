@@ -6,7 +6,7 @@ chosen negative. With a single such operator, that is required-operator inclusio
 laid out as those branches, then the other operators; each branch has all that follow it active.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libcpp.vector cimport vector
 
@@ -14,7 +14,7 @@ from opus._bitset cimport Batch, kernels
 from opus._budget cimport spend
 from opus._compaction cimport Meter, compact_when_paid, release, start_meter
 from opus._pruning cimport (
-    include_positive_neutral, include_required, order_children, prune_nested_cuts, prune_relative_cover
+    include_positive_neutral, include_required, order_children, prune_nested_cuts, prune_start_state
 )
 from opus._search cimport Part, Search, must_stop
 from opus._types cimport Child, Counts, Node, PruningRule, Stop, row, width
@@ -45,10 +45,39 @@ cdef class Consistent(Search):
     cdef int explore(self, Node* start) except -1 nogil:
         if self.budget.is_cursory:
             self.budget.max_states = min(self.budget.max_states, CURSORY_PASSES * <int64_t>self.everything.size())
+        self.dive(start)
+        self.path.clear()
+        start = self.enter()
         if self.budget.stop != Stop.RUNNING:
             self.abandon(start)
             return 0
         return self.expand(0, self.everything.data(), self.everything.size())
+
+    cdef int dive(self, Node* node) except -1 nogil:
+        """A first rule, grown by FOIL's gain. Without it the search starts among rules of many weak conditions."""
+        cdef const Child* child
+        cdef const Child* best
+        cdef double gain, best_gain
+        cdef size_t i
+        self.spare = self.everything
+        while node.counts.neg > 0 and self.budget.stop == Stop.RUNNING:
+            self.keep_promising(node, self.spare.data(), self.spare.size())
+            self.drop_neutral(node)
+            if node.children.empty():
+                return 0
+            self.count_children(node, Part.NEG, 0)
+            best, best_gain = node.children.data(), -INFINITY
+            for i in range(node.children.size()):
+                child = &node.children[i]
+                gain = child.counts.pos * log((1 + node.counts.neg / node.counts.pos)
+                                              / (1 + child.counts.neg / child.counts.pos))
+                if gain > best_gain:
+                    best, best_gain = child, gain
+            kernels().intersect(node.cover.data(), node.cover.data(), row(&node.view, best.slot), node.cover.size())
+            node.counts = best.counts
+            self.path.push_back(best.op)
+            self.spare.swap(node.children)
+        return self.offer_simplified(node)
 
     cdef int expand(self, size_t depth, const Child* active, size_t n_active) except -1 nogil:
         cdef Node* node = &self.nodes[depth]
@@ -65,7 +94,7 @@ cdef class Consistent(Search):
                 self.drop_neutral(node)
             if node.children.empty():  # So no negative is left.
                 self.measure(node)
-                return self.offer(node)
+                return self.offer_simplified(node)
             if not include_required(self, node):
                 break
             self.measure(node)
@@ -74,15 +103,21 @@ cdef class Consistent(Search):
             self.spare.swap(node.children)
             active, n_active = self.spare.data(), self.spare.size()
 
-        if depth == 0 or self.problem.has_chains:
-            self.count_children(node, Part.NEG)
+        if depth == 0 or not self.problem.chains.empty():
+            self.count_children(node, Part.NEG, 0)
             self.measure(node)
         order_children(node, depth > 0)
         prune_nested_cuts(self, node)
         if depth == 0:
-            prune_relative_cover(self, node)
+            prune_start_state(self, node)
         self.mark_hardest_negatives(node)
         return self.branch(depth, 0, self.put_branches_first(node))
+
+    cdef int offer_simplified(self, Node* node) except -1 nogil:
+        """Later conditions often make earlier ones needless, and dropping those wins back positives."""
+        cdef double before = self.bar.value
+        self.offer(node)
+        return self.collector.simplify() if self.bar.value > before else 0
 
     cdef int keep_promising(self, Node* node, const Child* active, size_t n_active) except -1 nogil:
         """Optimistic pruning: a consistent rule's value is its positives."""

@@ -5,7 +5,6 @@ Children are ordered by falling pos, and each has those before it as its active 
 paper, the least promising child gets the largest subtree.
 """
 
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
 from opus._beam cimport warm_start
@@ -13,13 +12,11 @@ from opus._bitset cimport kernels
 from opus._compaction cimport Meter, compact_when_paid, release, start_meter
 from opus._losses cimport Losses, add_loss, clear_losses, largest_losses
 from opus._pruning cimport (
-    include_positive_neutral, include_required, order_children, prune_nested_cuts, prune_relative_cover
+    include_positive_neutral, include_required, order_children, prune_nested_cuts, prune_start_state
 )
-from opus._search cimport Search, conditions_left, must_stop, optimistic, worthwhile
+from opus._search cimport Reach, Search, anywhere, conditions_left, must_stop, optimistic, worthwhile
 from opus._types cimport SHORT_RULE, Child, Counts, Node, Stop, row, weigh
 
-# The reach of operators about which nothing is known.
-cdef Counts ANYWHERE = Counts(0, INFINITY, INFINITY)
 
 
 cdef class DepthFirst(Search):
@@ -33,9 +30,9 @@ cdef class DepthFirst(Search):
         if self.budget.stop != Stop.RUNNING:
             self.abandon(start)
             return 0
-        return self.expand(0, self.everything.data(), self.everything.size(), -1, ANYWHERE)
+        return self.expand(0, self.everything.data(), self.everything.size(), -1, anywhere())
 
-    cdef int expand(self, size_t depth, const Child* active, size_t n_active, int32_t taken, Counts reach
+    cdef int expand(self, size_t depth, const Child* active, size_t n_active, int32_t taken, Reach reach
                     ) except -1 nogil:
         cdef Node* node = &self.nodes[depth]
         self.generate(node, active, n_active, taken, reach)
@@ -43,9 +40,8 @@ cdef class DepthFirst(Search):
             if not include_positive_neutral(self, node) and not include_required(self, node):
                 order_children(node, depth > 0)
                 prune_nested_cuts(self, node)
-                # Comparing all pairs is worth it only where one pruning halves a vast space.
-                if depth == 0 and conditions_left(self) > SHORT_RULE:
-                    prune_relative_cover(self, node)
+                if depth == 0:
+                    prune_start_state(self, node)
                 return self.branch(depth, 0, node.children.size())
             if self.path.size() > self.settings.max_length:
                 return 0
@@ -53,7 +49,7 @@ cdef class DepthFirst(Search):
             self.offer(node)
             if conditions_left(self) and self.budget.stop == Stop.RUNNING:
                 self.spare.swap(node.children)
-                self.generate(node, self.spare.data(), self.spare.size(), -1, ANYWHERE)
+                self.generate(node, self.spare.data(), self.spare.size(), -1, anywhere())
         if self.budget.stop != Stop.RUNNING:
             self.abandon(node)
         return 0
@@ -67,7 +63,8 @@ cdef class DepthFirst(Search):
         cdef bint is_short = r < SHORT_RULE, first_deferred = True
         cdef Meter meter = start_meter(self.budget.states)
         cdef Losses neg_losses, size_losses
-        cdef Counts least = Counts(0, 0, 0), reach = ANYWHERE
+        cdef Counts least = Counts(0, 0, 0)
+        cdef Reach reach = anywhere()
         cdef double bound
         cdef int32_t group
         clear_losses(&neg_losses, r if is_short else 0)
@@ -89,10 +86,10 @@ cdef class DepthFirst(Search):
                     first_deferred = False
                 else:
                     compact_when_paid(node, &meter, self.budget.states)
+                    reach.lost = Counts(0, node.counts.neg - child.counts.neg, node.counts.size - child.counts.size)
                     if is_short:
-                        reach.neg = node.counts.neg - child.counts.neg + largest_losses(&neg_losses, r - 1, group)
-                        reach.size = (
-                            node.counts.size - child.counts.size + largest_losses(&size_losses, r - 1, group))
+                        reach.beyond = Counts(
+                            0, largest_losses(&neg_losses, r - 1, group), largest_losses(&size_losses, r - 1, group))
                     below = self.step(depth, child)
                     below.least = Counts(0, max(least.neg, node.least.neg), max(least.size, node.least.size))
                     self.expand(depth + 1, node.children.data(), i, group, reach)

@@ -11,7 +11,7 @@ cdef class Problem:
     cdef vector[int32_t] ops     # The operators active at the start state.
     cdef vector[int32_t] group   # A rule uses at most one operator of a group.
     cdef vector[uint8_t] nested  # Whether the covers in an operator's group form a chain.
-    cdef bint has_chains
+    cdef vector[int32_t] chains  # Those groups.
     cdef object storage
     cdef vector[uint64_t] matrix, scratch
 

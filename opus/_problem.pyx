@@ -62,7 +62,9 @@ cdef class Problem:
             self.group[op] = group[op]
             # Cuts in one direction share an end of their ranges of codes; the values of a column do not.
             if op and group[op] == group[op - 1] and (low[op] == low[op - 1] or high[op] == high[op - 1]):
-                self.nested[op] = self.nested[op - 1] = self.has_chains = True
+                if not self.nested[op - 1]:
+                    self.chains.push_back(group[op])
+                self.nested[op] = self.nested[op - 1] = True
 
     cdef int load(self, const Rows* rows, const uint64_t* matrix, size_t n_words) except -1 nogil:
         """Lays out the rows, and copies the covers from a matrix in the rows' own order."""

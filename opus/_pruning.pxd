@@ -5,5 +5,6 @@ from opus._types cimport Node
 cdef int include_positive_neutral(Search search, Node* node) except -1 nogil
 cdef int include_required(Search search, Node* node) except -1 nogil
 cdef void prune_relative_cover(Search search, Node* node) noexcept nogil
+cdef void prune_start_state(Search search, Node* start) noexcept nogil
 cdef void order_children(Node* node, bint nearly_sorted) noexcept nogil
 cdef void prune_nested_cuts(Search search, Node* node) noexcept nogil

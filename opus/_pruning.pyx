@@ -5,17 +5,16 @@ Optimistic and negative-cover-neutral pruning test one child at a time, and are 
 An inclusion applies operators to the node and returns how many. The counts are then the caller's to renew.
 """
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 from libcpp.algorithm cimport sort
 
 from opus._bitset cimport kernels
 from opus._budget cimport spend
 from opus._search cimport Search, uses
-from opus._types cimport Child, Node, PruningRule, row, width
+from opus._types cimport SHORT_RULE, Child, Counts, Node, PruningRule, row, width
 
 cdef int32_t GONE = -1
-# Comparing all pairs of more children than this costs more than it prunes.
-cdef size_t MAX_COMPARED = 2048
 
 
 cdef void sweep(Node* node) noexcept nogil:
@@ -95,7 +94,7 @@ cdef void prune_relative_cover(Search search, Node* node) noexcept nogil:
     cdef size_t n = node.children.size(), pos_words = node.view.pos_words, i, j
     cdef Child* child
     cdef const Child* other
-    if not uses(search, PruningRule.RELATIVE_COVER) or n > MAX_COMPARED:
+    if not uses(search, PruningRule.RELATIVE_COVER):
         return
     for i in reversed(range(n)):
         child = &node.children[i]
@@ -110,6 +109,12 @@ cdef void prune_relative_cover(Search search, Node* node) noexcept nogil:
                 search.pruned[<int>PruningRule.RELATIVE_COVER] += 1
                 break
     sweep(node)
+
+
+cdef void prune_start_state(Search search, Node* start) noexcept nogil:
+    """Depth first, comparing all pairs pays only at the start of a deep search with few operators."""
+    if search.settings.max_length > SHORT_RULE and start.children.size() <= 256:
+        prune_relative_cover(search, start)
 
 
 cdef inline bint goes_first(const Child& a, const Child& b) noexcept nogil:
@@ -140,18 +145,21 @@ cdef void prune_nested_cuts(Search search, Node* node) noexcept nogil:
     The children must be in order.
     """
     cdef Child* child
-    cdef double* least_neg = search.by_group.data()
+    cdef Counts* looser = search.by_group.data()
     cdef const int32_t* group = search.problem.group.data()
+    cdef int32_t chain
     cdef size_t i
-    if not uses(search, PruningRule.RELATIVE_COVER) or not search.problem.has_chains:
+    if not uses(search, PruningRule.RELATIVE_COVER) or search.problem.chains.empty():
         return
-    for i in range(node.children.size()):
-        least_neg[group[node.children[i].op]] = 2 * node.counts.neg + 1
+    for chain in search.problem.chains:
+        looser[chain].neg = INFINITY
     for i in range(node.children.size()):
         child = &node.children[i]
-        if child.counts.neg < least_neg[group[child.op]]:
-            least_neg[group[child.op]] = child.counts.neg
-        elif search.problem.nested[child.op]:
+        if not search.problem.nested[child.op]:
+            continue
+        if child.counts.neg < looser[group[child.op]].neg:
+            looser[group[child.op]].neg = child.counts.neg
+        else:
             child.op = GONE
             search.pruned[<int>PruningRule.RELATIVE_COVER] += 1
     sweep(node)

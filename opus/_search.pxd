@@ -18,6 +18,16 @@ cdef struct Leftover:
     vector[double] bounds
 
 
+# How far the neg and size of a rule below a node can fall short of its operator's counts at the parent.
+cdef struct Reach:
+    Counts lost    # On the step from the parent to the node.
+    Counts beyond  # To the other conditions that the rule may add.
+
+
+cdef inline Reach anywhere() noexcept nogil:
+    return Reach(Counts(0, INFINITY, INFINITY), Counts(0, INFINITY, INFINITY))
+
+
 cdef enum Part:
     POS, NEG, SIZE
 
@@ -34,7 +44,8 @@ cdef class Search:
     cdef deque[Node] nodes     # One per depth, reused.
     cdef vector[Child] everything, spare
     cdef vector[int32_t] slots, picked
-    cdef vector[double] sums, by_group
+    cdef vector[double] sums
+    cdef vector[Counts] by_group
     cdef vector[uint64_t] words
     cdef int64_t pruned[6]
     cdef double open_bound     # No state left unexamined has a higher value.
@@ -49,11 +60,12 @@ cdef class Search:
     cdef Node* enter(self) except NULL nogil
     cdef Node* step(self, size_t depth, const Child* child) except NULL nogil
     cdef void count(self, const Node* node, Part part, size_t n) noexcept nogil
-    cdef void count_children(self, Node* node, Part part) noexcept nogil
+    cdef void count_children(self, Node* node, Part part, size_t first) noexcept nogil
     cdef void measure(self, Node* node) noexcept nogil
     cdef double ceiling(self, const Node* node) noexcept nogil
-    cdef int generate(self, Node* node, const Child* active, size_t n_active, int32_t taken, Counts reach
+    cdef int generate(self, Node* node, const Child* active, size_t n_active, int32_t taken, Reach reach
                       ) except -1 nogil
+    cdef int examine(self, Node* node, const Child* active, size_t n, const Reach* reach) except -1 nogil
     cdef int offer(self, Node* node) except -1 nogil
     cdef int offer_child(self, Child* child) except -1 nogil
     cdef void abandon(self, const Node* node) noexcept nogil

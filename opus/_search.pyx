@@ -2,12 +2,15 @@
 """What the strategies share: states, the generation of a node's children, and the work left by a stop."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t
 
 from opus._bitset cimport Batch, kernels
 from opus._budget cimport halted, spend
 from opus._collector cimport Collector
 from opus._types cimport Child, Counts, Node, Stop, View, band_end, clears, row, weigh, width
+
+# Operators counted per call. A larger batch would not profit from the rules that its first ones give.
+cdef size_t BATCH = 32
 
 
 cdef inline bint may_be_kept(Search self, const Counts* counts, size_t length, double floor) noexcept nogil:
@@ -15,6 +18,14 @@ cdef inline bint may_be_kept(Search self, const Counts* counts, size_t length, d
         return False
     cdef double value = self.scorer.value(counts.pos, counts.neg, counts.size, length)
     return value > floor and clears(self.bar, value, counts.pos, length)
+
+
+cdef inline bint is_hopeful(Search self, const Node* node, const Child* op, double pos, double neg, double size,
+                            const Reach* reach) noexcept nogil:
+    """Whether an operator whose child has at most this pos, and at least this neg and size, could be of use."""
+    cdef size_t length = self.path.size() + 1
+    cdef double bound = optimistic(self, node, pos, neg - reach.beyond.neg, size - reach.beyond.size, length)
+    return worthwhile(self, bound, pos, length, max(node.floor, op.floor))
 
 
 cdef class Search:
@@ -97,9 +108,9 @@ cdef class Search:
             kernels().weigh_many(node.cover.const_data() + first, &batch, weights + first, self.sums.data())
         spend(self.budget, n * (n_words + 16) + 16)
 
-    cdef void count_children(self, Node* node, Part part) noexcept nogil:
-        cdef size_t n = node.children.size(), i
-        cdef Child* children = node.children.data()
+    cdef void count_children(self, Node* node, Part part, size_t first) noexcept nogil:
+        cdef size_t n = node.children.size() - first, i
+        cdef Child* children = node.children.data() + first
         if part == SIZE and not self.sized:
             return
         for i in range(n):
@@ -145,44 +156,75 @@ cdef class Search:
             first = last
         return best * (1 + 1e-12)  # `optimistic` rounds differently from the value that it bounds.
 
-    cdef int generate(self, Node* node, const Child* active, size_t n_active, int32_t taken, Counts reach
+    cdef int generate(self, Node* node, const Child* active, size_t n_active, int32_t taken, Reach reach
                       ) except -1 nogil:
         """Offers the node's children, and keeps those whose operators could still lead to a rule worth having.
 
-        `active` holds the operators with their counts at the parent; those of the group `taken` are skipped.
-        A rule below that uses one has at least that neg and size, less `reach`. Each count is made only if
-        the bound from what is known so far calls for it.
+        `active` holds the operators with their counts at the parent, each chain loosest first; those of the
+        group `taken` are skipped. A count is made only if the bound from what is known so far calls for it.
+        Operators are counted in batches, but a cut at once, since its counts bound the rest of its chain.
         """
-        cdef size_t length = self.path.size() + 1, n = 0, n_kept = 0, i
+        cdef size_t n = 0, i
         cdef const int32_t* group = self.problem.group.data()
         cdef const Child* op
-        cdef Child* child
-        cdef double pos, bound
+        cdef const uint8_t* nested = self.problem.nested.data()
+        cdef Counts known = Counts(node.counts.pos, reach.lost.neg, reach.lost.size)
+        cdef Counts* looser
+        cdef int32_t chain
+        cdef double pos, neg, hopeless_neg = INFINITY  # Too many negatives even with all the node's positives.
+        node.children.clear()
+        for chain in self.problem.chains:
+            self.by_group[chain] = known
         for i in range(n_active):
             op = &active[i]
-            if group[op.op] == taken:
+            looser = &self.by_group[group[op.op]] if nested[op.op] else &known
+            pos, neg = min(looser.pos, op.counts.pos), op.counts.neg - looser.neg
+            if neg >= hopeless_neg:
+                self.pruned[<int>PruningRule.OPTIMISTIC] += 1
+            elif group[op.op] == taken:
                 continue
-            pos = min(node.counts.pos, op.counts.pos)
-            bound = optimistic(self, node, pos, op.counts.neg - reach.neg, op.counts.size - reach.size, length)
-            if worthwhile(self, bound, pos, length, max(node.floor, op.floor)):
+            elif is_hopeful(self, node, op, pos, neg, op.counts.size - looser.size, &reach):
                 self.picked[n], self.slots[n] = i, op.slot
                 n += 1
+                if n == BATCH or nested[op.op]:
+                    self.examine(node, active, n, &reach)
+                    n = 0
+                    if self.budget.stop != Stop.RUNNING:
+                        return 0
+            elif pos == known.pos and op.floor <= node.floor and not self.sized:
+                hopeless_neg = neg
+        return self.examine(node, active, n, &reach)
+
+    cdef int examine(self, Node* node, const Child* active, size_t n, const Reach* reach) except -1 nogil:
+        """Counts the n operators in self.picked, and adds those that stay hopeful to the node's children."""
+        cdef size_t first = node.children.size(), n_kept = 0, i
+        cdef const Child* op
+        cdef Child* child
+        cdef Counts* chain
         n = self.budget.allow(n)
-
         self.count(node, POS, n)
-        node.children.clear()
         for i in range(n):
-            op, pos = &active[self.picked[i]], self.sums[i]
-            bound = optimistic(self, node, pos, op.counts.neg - reach.neg, op.counts.size - reach.size, length)
-            if worthwhile(self, bound, pos, length, max(node.floor, op.floor)):
-                node.children.push_back(Child(op.op, op.slot, Counts(pos, 0, 0), max(node.floor, op.floor)))
-
-        self.count_children(node, NEG)
-        self.count_children(node, SIZE)
-        for i in range(node.children.size()):
-            child = &node.children[i]
+            op = &active[self.picked[i]]
+            if self.problem.nested[op.op]:
+                self.by_group[self.problem.group[op.op]].pos = self.sums[i]
+            if is_hopeful(self, node, op, self.sums[i], op.counts.neg - reach.lost.neg,
+                          op.counts.size - reach.lost.size, reach):
+                node.children.push_back(Child(op.op, op.slot, Counts(self.sums[i], 0, 0), max(node.floor, op.floor)))
+                self.picked[n_kept] = self.picked[i]
+                n_kept += 1
+        if n_kept == 0:
+            return 0
+        self.count_children(node, NEG, first)
+        self.count_children(node, SIZE, first)
+        n, n_kept = n_kept, first
+        for i in range(n):
+            child, op = &node.children[first + i], &active[self.picked[i]]
+            if self.problem.nested[op.op] and reach.lost.neg < INFINITY:
+                # The node has lost no more of a tighter cut's rows than it has of this one's.
+                chain = &self.by_group[self.problem.group[op.op]]
+                chain.neg, chain.size = op.counts.neg - child.counts.neg, op.counts.size - child.counts.size
             if is_viable(self, node, &child.counts):
-                if may_be_kept(self, &child.counts, length, child.floor):
+                if may_be_kept(self, &child.counts, self.path.size() + 1, child.floor):
                     self.offer_child(child)
                 node.children[n_kept] = child[0]
                 n_kept += 1
