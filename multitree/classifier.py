@@ -273,7 +273,7 @@ class MultiTreeClassifier(TableClassifier):
         return self.classes_[best]
 
     def archetype(
-        self, X: Any, *, max_leaves: int | None = 32, leaf_penalty: float = 3.0, random_state: Any = 0
+        self, X: Any, *, max_leaves: int | None = 32, leaf_penalty: float = 10.0, random_state: Any = 0
     ) -> Archetype:
         """One small tree that imitates the ensemble on rows like those of X, usually the training rows.
 

@@ -15,7 +15,7 @@ from opus._checks import check_count, check_number
 from opus.data.schema import EncodedTable, Schema
 
 _MAX_REAL = 50_000  # more rows than this hardly change a small tree
-_N_INVENTED = 2000
+_N_INVENTED = 10_000
 _REPLACED_SHARE = 0.25
 _N_DESCENTS = 32
 _FEATURES = 0.5
@@ -56,7 +56,7 @@ def extract(
 
     random = check_random_state(random_state)
     real = table.codes.take(random.permutation(table.n_rows)[:_MAX_REAL], axis=1)
-    sample = labelled(np.ascontiguousarray(np.hstack([real, _invent(real, random)])), real.shape[1])
+    sample = labelled(np.hstack([real, _invent(real, random)]), real.shape[1])
     structures = model.structure, _imitate(sample, table.schema, random)
     found = [_best_tree(structure, sample, max_leaves, penalty) for structure in structures]
     tree = max(found, key=lambda pair: pair[0])[1]
@@ -68,9 +68,12 @@ def extract(
 
 def _invent(codes: np.ndarray, random: np.random.RandomState) -> np.ndarray:
     """Copies of rows with some cells taken from others, which show what the ensemble does between rows."""
-    shape = (len(codes), _N_INVENTED)
-    own, other = random.randint(codes.shape[1], size=_N_INVENTED), random.randint(codes.shape[1], size=shape)
-    return np.take_along_axis(codes, np.where(random.rand(*shape) < _REPLACED_SHARE, other, own), axis=1)
+    n_rows = codes.shape[1]
+    invented = codes.take(random.randint(n_rows, size=_N_INVENTED), axis=1)
+    for column, source in zip(invented, codes, strict=True):
+        replaced = random.rand(_N_INVENTED) < _REPLACED_SHARE
+        column[replaced] = source[random.randint(n_rows, size=replaced.sum())]
+    return invented
 
 
 def _imitate(sample: _Sample, schema: Schema, random: np.random.RandomState) -> Structure:
