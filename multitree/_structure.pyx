@@ -94,16 +94,17 @@ cdef class Structure:
             self.add_tally(node, other.tallies[i].label, other.tallies[i].weight)
         return 0
 
-    def merge(self, Structure tree not None):
-        """Add a tree grown on the same rows. A split that is open already gains weight instead."""
+    def merge(self, Structure tree not None, int32_t node=0):
+        """Add a tree grown on a node's rows. A split that is open already gains weight instead."""
         cdef vector[int32_t] place = vector[int32_t](tree.nodes.size())
         cdef Split split
         cdef int32_t index, branch
         cdef size_t i
         cdef bint is_new
+        place[0] = node
         with nogil:
-            if self.nodes[0].n_tallies == 0:
-                self.copy_node(0, tree, 0)
+            if self.nodes.at(node).n_tallies == 0:
+                self.copy_node(node, tree, 0)
             for i in range(tree.splits.size()):
                 split = tree.splits[i]
                 index = self.find(place[split.node], split.test)

@@ -1,24 +1,35 @@
-"""Finds the archetype: the ensemble labels real and invented rows, and the tree that agrees best is kept."""
+"""Finds the archetype.
+
+The ensemble labels real and invented rows, and the tree inside it that agrees best is taken out. That tree's
+splits were chosen to be diverse, not few, so it is then improved: alternatives are opened at its nodes, and
+the best tree is taken out again.
+"""
 
 import math
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
+from multitree._descent import Descent
 from multitree._extract import Agreement
 from multitree._structure import SPLIT_FIELDS, Structure, from_arrays
-from multitree.growth import Budget, Growth, SplitRule, descend, training_set
+from multitree.growth import SplitRule, training_set
 from multitree.model import Model
 from opus._checks import check_count, check_number
+from opus._parallel import stop_flag
 from opus.data.schema import EncodedTable, Schema
 
 _MAX_REAL = 50_000  # more rows than this hardly change a small tree
 _N_INVENTED = 10_000
 _REPLACED_SHARE = 0.25
-_N_DESCENTS = 32
-_FEATURES = 0.5
+# Each round opens this many descents at every node down to _MAX_DEPTH, drawing this share of the columns.
+_N_ROUNDS = 3
+_N_DESCENTS = 4
+_MAX_DEPTH = 12
+_COLUMN_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -57,9 +68,13 @@ def extract(
     random = check_random_state(random_state)
     real = table.codes.take(random.permutation(table.n_rows)[:_MAX_REAL], axis=1)
     sample = labelled(np.hstack([real, _invent(real, random)]), real.shape[1])
-    structures = model.structure, _imitate(sample, table.schema, random)
-    found = [_best_tree(structure, sample, max_leaves, penalty) for structure in structures]
-    tree = max(found, key=lambda pair: pair[0])[1]
+    value, tree = _best_tree(model.structure, sample, max_leaves, penalty)
+    for _ in range(_N_ROUNDS):
+        found = _best_tree(
+            _with_alternatives(tree, sample, table.schema, random), sample, max_leaves, penalty
+        )
+        if found[0] > value:
+            value, tree = found
     tree = _with_tallies(tree, sample.class_counts(tree))
     return replace(model, structure=tree, smoothing=None), labelled(table.codes, table.n_rows).class_counts(
         tree
@@ -76,18 +91,31 @@ def _invent(codes: np.ndarray, random: np.random.RandomState) -> np.ndarray:
     return invented
 
 
-def _imitate(sample: _Sample, schema: Schema, random: np.random.RandomState) -> Structure:
-    """More candidates: descents on the ensemble's labels, greedier than those that made it diverse."""
+def _with_alternatives(
+    tree: Structure, sample: _Sample, schema: Schema, random: np.random.RandomState
+) -> Structure:
+    """A copy of a two-way tree, with short descents on the ensemble's labels opened at its upper nodes."""
     n_codes = np.array([column.n_codes for column in schema.columns])
     seen = (sample.codes < n_codes[:, None]).all(axis=0)  # growth has no place for an unseen value
-    growth = Growth(random.randint(2**31 - 1), np.zeros(len(n_codes)))
-    if seen.any():
-        table = EncodedTable(schema, sample.codes[:, seen])
-        data = training_set(table, sample.labels[seen], sample.n_classes, None)
-        n_drawn = math.ceil(_FEATURES * len(n_codes))
-        rule = SplitRule(n_drawn, random_splits=0, max_depth=16, min_node=8, min_leaf=0)
-        descend(data, rule, growth, Budget(_N_DESCENTS), 1, lambda _: None)
-    return growth.structure
+    rule = SplitRule(
+        math.ceil(_COLUMN_SHARE * len(n_codes)), random_splits=0, max_depth=8, min_node=8, min_leaf=0
+    )
+    structure, stop = copy(tree), stop_flag()
+    pending = [(0, 0, np.flatnonzero(seen))]
+    while pending:
+        node, depth, rows = pending.pop()
+        if not len(rows) or depth > _MAX_DEPTH:
+            continue
+        table = EncodedTable(schema, sample.codes.take(rows, axis=1))
+        data = training_set(table, sample.labels[rows], sample.n_classes, None)
+        for seed in random.randint(2**31 - 1, size=_N_DESCENTS):
+            grown = Descent(data, rule, seed).run(stop)
+            assert grown is not None
+            structure.merge(grown[0], node)
+        for split in tree.splits_of(node):
+            first = (split.low <= table.codes[split.column]) & (table.codes[split.column] <= split.high)
+            pending += zip(split.children, [depth + 1] * 2, (rows[first], rows[~first]), strict=True)
+    return structure
 
 
 def _best_tree(

@@ -55,6 +55,7 @@ def test_size_and_fidelity_are_as_reported(growth, max_leaves):
     tree = model.archetype(X, max_leaves=max_leaves)
     assert len(tree.rules_) == tree.n_leaves_ <= max_leaves
     assert tree.fidelity_ == tree.score(X, model.predict(X))
+    assert all(rule.pos + rule.neg for rule in tree.rules_)
     assert str(tree) == str(model.archetype(X, max_leaves=max_leaves))
 
 
