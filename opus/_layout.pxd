@@ -21,6 +21,7 @@ cdef class Layout:
     cdef View view              # Without a matrix.
     cdef Counts total
     cdef double slack           # The most by which the view's weights can understate a cover's support.
+    cdef bint has_unit_sizes
     cdef vector[double] word_weights, word_sizes
     cdef vector[double] bit_weights, bit_sizes  # Empty where the words' are exact.
 

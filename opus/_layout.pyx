@@ -21,7 +21,7 @@ from opus._types cimport Counts, weigh, width
 # Rounds one column of weights and sorts them into bands.
 cdef struct Scale:
     double quantum
-    double typical
+    double typical[2]  # Of a negative, and of a positive.
     int shift
 
 
@@ -42,20 +42,40 @@ cdef inline bint selected(const unsigned char* mask, size_t i) noexcept nogil:
     return mask == NULL or mask[i]
 
 
+cdef inline bint is_positive(const Rows* rows, size_t i) noexcept nogil:
+    return rows.positive[i] != 0 if rows.positive != NULL else rows.sign * rows.weights[i] > 0
+
+
+cdef inline uint64_t bits_of(double value) noexcept nogil:
+    cdef uint64_t bits
+    memcpy(&bits, &value, sizeof(bits))
+    return bits
+
+
 cdef Scale scale_of(const double* values, const Rows* rows, int band_bits) noexcept nogil:
-    cdef double total = 0, n = 0
-    cdef int exponent
+    cdef Scale scale
+    cdef double total[2]
+    cdef uint64_t n[2]
+    cdef uint64_t exponents[2]
+    cdef int side, exponent
     cdef size_t i
+    for side in range(2):
+        total[side], n[side], exponents[side] = 0, 0, 0
     for i in range(rows.n if values != NULL else 0):
         if selected(rows.active, i) and values[i] != 0:
-            total += fabs(values[i])
-            n += 1
-    if n == 0:
-        return Scale(ldexp(1, -200), 1, 52 - band_bits)
-    # The odd factor keeps round totals, such as 1, away from a power of two, where the exponent would
-    # depend on the order of summation. The margin leaves room for positives to be rounded up.
-    frexp(1.37 * total, &exponent)
-    return Scale(ldexp(1, max(exponent - 52, -1022)), ldexp(1, ilogb(1.37 * total / n)), 52 - band_bits)
+            side = is_positive(rows, i)
+            # The odd factor keeps round totals, such as 1, away from a power of two, where the exponent would
+            # depend on the order of summation. It also leaves room for positives to be rounded up.
+            total[side] += 1.37 * fabs(values[i])
+            exponents[side] += bits_of(fabs(values[i])) >> 52
+            n[side] += 1
+    frexp(max(total[0] + total[1], 1e-250), &exponent)
+    scale.quantum, scale.shift = ldexp(1, exponent - 52), 52 - band_bits
+    for side in range(2):
+        # Near the geometric mean, which an outlier does not move; but not so low that bands outnumber words.
+        exponent = <int>(exponents[side] // n[side]) - 1022 if n[side] else 0
+        scale.typical[side] = ldexp(1, max(exponent, ilogb(total[side] / n[side]) - 8) if n[side] else 0)
+    return scale
 
 
 cdef inline double rounded(const Scale* scale, double value) noexcept nogil:
@@ -70,12 +90,9 @@ cdef inline double size_of(const Scale* scale, const Rows* rows, size_t i) noexc
     return max(rounded(scale, rows.sizes[i]), scale.quantum if rows.weights[i] != 0 else 0)
 
 
-cdef inline uint64_t band_of(const Scale* scale, double value) noexcept nogil:
+cdef inline uint64_t band_of(const Scale* scale, double value, bint positive) noexcept nogil:
     # A band's width is a fixed share of (value + typical), which the leading bits of that double measure.
-    cdef double shifted = value + scale.typical
-    cdef uint64_t bits
-    memcpy(&bits, &shifted, sizeof(bits))
-    return (bits >> scale.shift) + 1 if value > 0 else 0
+    return (bits_of(value + scale.typical[positive]) >> scale.shift) + 1 if value > 0 else 0
 
 
 cdef bint steepest_first(const Band& a, const Band& b) noexcept nogil:
@@ -165,13 +182,13 @@ cdef class Layout:
             size = size_of(&sizes, rows, i)
             if not selected(rows.active, i) or weight + size == 0:
                 continue
-            positive = rows.positive[i] != 0 if rows.positive != NULL else rows.sign * rows.weights[i] > 0
+            positive = is_positive(rows, i)
             self.total.pos += weight * positive
             self.total.neg += weight * (not positive)
             self.total.size += size
             if not selected(rows.within, i):
                 continue
-            key = band_of(&weights, weight) << 32 | band_of(&sizes, size) << 1 | positive
+            key = band_of(&weights, weight, positive) << 32 | band_of(&sizes, size, positive) << 1 | positive
             index = &index_of[key]
             if index[0] == 0:
                 bands.push_back(Band(key, bands.size(), positive, 0, weight, size))
@@ -185,7 +202,9 @@ cdef class Layout:
             band.size = min(band.size, size)
 
         sort(bands.begin(), bands.end(), steepest_first)
+        self.has_unit_sizes = True
         for i in range(bands.size()):
+            self.has_unit_sizes &= bands[i].size == 1
             pos_words += words_for(bands[i].n_rows) * bands[i].positive
             neg_words += words_for(bands[i].n_rows) * (not bands[i].positive)
         self.reserve(pos_words, neg_words)

@@ -102,7 +102,7 @@ cdef class Search:
         cdef size_t n_words = view.pos_words if part == POS else width(view) - first
         cdef Batch batch = Batch(view.matrix + first, width(view), self.slots.data(), n, n_words)
         cdef const double* weights = view.sizes if part == SIZE else view.weights
-        if weights == NULL:
+        if weights == NULL or (part == SIZE and self.problem.layout.has_unit_sizes):
             kernels().count_many(node.cover.const_data() + first, &batch, self.sums.data())
         else:
             kernels().weigh_many(node.cover.const_data() + first, &batch, weights + first, self.sums.data())
