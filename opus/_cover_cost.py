@@ -11,13 +11,15 @@ from dataclasses import replace
 import numpy as np
 
 from opus._cover_grow import Covering, Learned, grow
-from opus._cover_model import by_laplace, default_label
+from opus._cover_model import by_laplace
 from opus._cover_prune import Pruning, prune
 from opus._cover_rows import TrainingRows
 
 COSTS = (0.2, 0.5)  # a finer grid was no more accurate
 FOLDS = 4
-MOST_ROWS = 5000  # beyond it the training errors are a fair guide, and the folds would be slow
+# The folds take several times as long as the fit itself, so large tasks go without them.
+MOST_ROWS = 5000
+MOST_WORK = 200_000  # rules found, times candidate conditions
 
 
 def choose_cost(
@@ -25,7 +27,9 @@ def choose_cost(
 ) -> float:
     rows = covering.rows
     prunings = [Pruning(cost, shorten, math.inf, math.inf) for cost in COSTS]
-    if rows.totals.sum() > MOST_ROWS or len({tuple(prune(learned, rows, each)) for each in prunings}) == 1:
+    if rows.totals.sum() > MOST_ROWS or len(learned) * len(covering.conditions) > MOST_WORK:
+        return COSTS[0]
+    if len({tuple(prune(learned, rows, each)) for each in prunings}) == 1:
         return COSTS[0]
     folds = _folds(rows)
     if folds.max() < FOLDS - 1:
@@ -51,6 +55,7 @@ def _folds(rows: TrainingRows) -> np.ndarray:
 
 
 def _errors(rules: Sequence[Learned], train: TrainingRows, test: TrainingRows) -> float:
-    labels = np.array([*(rule.label for rule in rules), default_label(rules, train)])
-    predicted = labels[test.deciders([rule.conditions for rule in rules])]
+    conjunctions = [rule.conditions for rule in rules]
+    labels = np.array([*(rule.label for rule in rules), train.default_label(conjunctions)])
+    predicted = labels[test.deciders(conjunctions)]
     return test.weight(test.pack(predicted != test.labels))

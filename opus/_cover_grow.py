@@ -22,8 +22,8 @@ class Learned(NamedTuple):
     value: float
     optimal: bool
 
-    def shortened(self, conditions: Conjunction) -> "Learned":
-        return self._replace(conditions=conditions, optimal=False)
+    def without(self, i: int) -> "Learned":
+        return Learned(self.conditions[:i] + self.conditions[i + 1 :], self.label, self.value, False)
 
 
 @dataclass(frozen=True)

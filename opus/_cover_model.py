@@ -88,23 +88,15 @@ def by_laplace(learned: Sequence[Learned], rows: TrainingRows) -> list[Learned]:
     return sorted(learned, key=laplace, reverse=True)
 
 
-def default_label(learned: Sequence[Learned], rows: TrainingRows) -> int:
-    """The commonest class among the uncovered rows; among equals, or without such rows, overall."""
-    uncovered = rows.all
-    for rule in learned:
-        uncovered &= ~rows.cover(rule.conditions)
-    counts = rows.by_class(uncovered)
-    return max(range(len(counts)), key=lambda label: (counts[label], rows.totals[label]))
-
-
 def assemble(
     learned: Sequence[Learned], rows: TrainingRows, classes: np.ndarray, ordered: bool, unit: float
 ) -> RuleList:
     """Counts the training rows for the final rules. One of `rows.weights` is `unit` of the user's."""
     shape = (len(learned) + 1, len(classes))
-    cells = rows.deciders([rule.conditions for rule in learned]) * len(classes) + rows.labels
+    conjunctions = [rule.conditions for rule in learned]
+    cells = rows.deciders(conjunctions) * len(classes) + rows.labels
     decided = np.bincount(cells, rows.weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
-    labels = np.array([*(rule.label for rule in learned), default_label(learned, rows)])
+    labels = np.array([*(rule.label for rule in learned), rows.default_label(conjunctions)])
 
     covered = [rows.by_class(rows.cover(rule.conditions)) for rule in learned]
     evidence = decided if ordered else np.array([*covered, decided[-1]])

@@ -11,18 +11,19 @@ in the errors between two classes: clean data keeps its rare exceptions, and noi
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import and_
 from typing import NamedTuple
 
 import numpy as np
 
 from opus._cover_grow import Learned
-from opus._cover_rows import Conjunction, TrainingRows
+from opus._cover_rows import TrainingRows
 
 # Pruning depends on the class that uncovered rows fall to. More than the 3 commonest gained nothing.
 DEFAULTS_TRIED = 3
 
-Gain = Callable[[Conjunction], float]
+Gain = Callable[[int], float]
 
 
 class Pruning(NamedTuple):
@@ -85,21 +86,23 @@ class _List:
         return right ^ (self.rows.cover(rule.conditions) & (right ^ self.members(rule.label)))
 
     def _settle(self) -> None:
-        # It ends, because every sweep that changes something removes a condition or a rule.
-        while self._sweep(self._price()):
+        # It ends: a sweep only removes, and the best default changes only with the rules.
+        while self._sweep(self._price()) or self._adopt_best_default():
             pass
+
+    def _adopt_best_default(self) -> bool:
+        before, self.default = self.default, self.rows.default_label(rule.conditions for rule in self.rules)
+        return self.default != before
 
     def _sweep(self, price: float) -> bool:
         """Removes each condition and rule that does not save its price in errors. True if any went."""
         before = list(self.rules)
         for position, gain in self._gains():
             rule = self.rules[position]
-            worth = gain(rule.conditions)
-            while shorter := [(gain(conditions), conditions) for conditions in self._shortenings(rule)]:
-                shorter_worth, conditions = max(shorter, key=lambda option: option[0])
-                if worth - shorter_worth > price:
-                    break
-                rule, worth = rule.shortened(conditions), shorter_worth
+            worth = gain(self.rows.cover(rule.conditions))
+            while (shorter := self._shortenings(rule, gain)) and worth - max(shorter) <= price:
+                worth = max(shorter)
+                rule = rule.without(shorter.index(worth))
             self.rules[position : position + 1] = [rule] if worth > price * len(rule.conditions) else []
         return self.rules != before
 
@@ -108,20 +111,23 @@ class _List:
         options: list[tuple[float, int, list[Learned]]] = []
         for position, gain in self._gains():
             rule = self.rules[position]
-            worth = gain(rule.conditions)
+            worth = gain(self.rows.cover(rule.conditions))
             options.append((worth if whole_rule else worth / max(1, len(rule.conditions)), position, []))
-            if not whole_rule:
-                options += [(worth - gain(c), position, [rule.shortened(c)]) for c in self._shortenings(rule)]
+            shorter = [] if whole_rule else self._shortenings(rule, gain)
+            options += [(worth - rest, position, [rule.without(i)]) for i, rest in enumerate(shorter)]
         _, position, replacement = min(options, key=lambda option: option[0])
         self.rules[position : position + 1] = replacement
         self._settle()
 
-    def _shortenings(self, rule: Learned) -> list[Conjunction]:
-        length = len(rule.conditions) if self.pruning.shorten and len(rule.conditions) > 1 else 0
-        return [rule.conditions[:i] + rule.conditions[i + 1 :] for i in range(length)]
+    def _shortenings(self, rule: Learned, gain: Gain) -> list[float]:
+        """The rule's gain without each of its conditions in turn; none if it may not be shortened."""
+        if not self.pruning.shorten or len(rule.conditions) < 2:
+            return []
+        covers = list(map(self.rows.of_condition, rule.conditions))
+        return [gain(reduce(and_, covers[:i] + covers[i + 1 :])) for i in range(len(covers))]
 
     def _gains(self) -> Iterator[tuple[int, Gain]]:
-        """From the last rule to the first: the errors that a conjunction would save in that rule's place.
+        """From the last rule to the first: the errors that a cover would save in that rule's place.
 
         The caller may replace or delete the rule at the position just given. That changes neither the
         rows that reach the earlier rules nor their positions.
@@ -137,6 +143,5 @@ class _List:
             if len(self.rules) == length:
                 right = self._right_with(self.rules[position], right)
 
-    def _gain(self, fixed: int, broken: int, conditions: Conjunction) -> float:
-        cover = self.rows.cover(conditions)
+    def _gain(self, fixed: int, broken: int, cover: int) -> float:
         return self.rows.weight(cover & fixed) - self.rows.weight(cover & broken)

@@ -2,6 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import and_, or_
 
 import numpy as np
 
@@ -43,13 +45,13 @@ class RowSets:
         packed = np.frombuffer(rows.to_bytes((self.table.n_rows + 7) // 8, "little"), np.uint8)
         return np.unpackbits(packed, count=self.table.n_rows, bitorder="little").view(bool)
 
-    def cover(self, conditions: Iterable[Condition]) -> int:
-        rows = self.all
-        for condition in conditions:
-            if (cover := self._covers.get(condition)) is None:
-                cover = self._covers[condition] = self._evaluate(condition)
-            rows &= cover
+    def of_condition(self, condition: Condition) -> int:
+        if (rows := self._covers.get(condition)) is None:
+            rows = self._covers[condition] = self._evaluate(condition)
         return rows
+
+    def cover(self, conditions: Iterable[Condition]) -> int:
+        return reduce(and_, map(self.of_condition, conditions), self.all)
 
     def deciders(self, conjunctions: Sequence[Conjunction]) -> np.ndarray:
         """For each row, the position of the first conjunction that covers it, or else their number."""
@@ -95,3 +97,8 @@ class TrainingRows(RowSets):
         mask = self.unpack(rows)
         weights = None if self.weights is None else self.weights[mask]
         return np.bincount(self.labels[mask], weights, len(self.totals))
+
+    def default_label(self, conjunctions: Iterable[Conjunction]) -> int:
+        """The commonest class among the uncovered rows; among equals, or without such rows, overall."""
+        counts = self.by_class(self.all ^ reduce(or_, map(self.cover, conjunctions), 0))
+        return max(range(len(counts)), key=lambda label: (counts[label], self.totals[label]))

@@ -13,6 +13,7 @@ from opus._checks import check_count, check_number
 from opus._cover_cost import choose_cost
 from opus._cover_grow import Covering, Learned, grow
 from opus._cover_model import RuleList, assemble, by_laplace
+from opus._cover_plot import plot_model
 from opus._cover_prune import Pruning, prune
 from opus._cover_rows import TrainingRows
 from opus._estimator import TableClassifier
@@ -179,10 +180,8 @@ class CoverClassifier(TableClassifier):
         return export.python_function(*self._fitted().branches(), name=name)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the rules in coverage space."""
-        from opus import plots
-
-        return plots.plot_rules(self._fitted().rules, ax)
+        """Draw a bar for each rule: the training rows that it decides, right and wrong."""
+        return plot_model(self._fitted(), ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `opus.load` reads."""

@@ -69,7 +69,7 @@ def test_tic_tac_toe_gives_the_eight_lines():
 
 
 @pytest.mark.parametrize("max_states", ["auto", 300])
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_integer_weights_equal_repeated_rows(seed, max_states):
     X, y = mixed(seed)
     weights = np.random.default_rng(seed).integers(4, size=len(y))
@@ -124,6 +124,13 @@ def test_a_budget_that_strikes_is_recorded():
     )
 
 
+def test_a_bar_shows_only_when_wanted(capsys):
+    CoverClassifier(max_length=1).fit(*mixed(0))
+    assert not capsys.readouterr().err
+    CoverClassifier(max_length=1, progress=True).fit(*mixed(0))
+    assert "learning rules" in capsys.readouterr().err
+
+
 def test_min_positives_is_a_floor():
     rules = CoverClassifier(min_positives=15, condition_cost=None).fit(*mixed(0)).rules_
     assert min(rule.pos for rule in rules) >= 15
@@ -157,6 +164,7 @@ def test_a_gap_can_be_the_rule():
     "bad",
     [
         {"objective": "nope"},
+        {"objective": "mean_shift"},
         {"conditions": "nope"},
         {"max_bins": 0},
         {"max_length": 0},

@@ -70,10 +70,15 @@ def test_sql_and_python_predict_as_the_model_does(make):
     assert engines.in_python(model.to_python("classify"), new, "classify") == expected
 
 
-def test_the_plot_has_a_point_per_rule(model):
+@pytest.mark.parametrize("condition_cost", [0.2, None])
+def test_the_bars_share_out_the_training_rows(condition_cost):
+    X, y = mixed(0, noise=0.6)
+    model = CoverClassifier(condition_cost=condition_cost, max_length=3).fit(X, y)
     ax = pytest.importorskip("matplotlib.figure").Figure().subplots()
     assert model.plot(ax) is ax
-    assert sum(len(points.get_offsets()) for points in ax.collections) == len(model.rules_)
+    right, wrong = (bars.datavalues for bars in ax.containers)
+    assert len(right) == (30 if condition_cost is None else len(model.rules_) + 1)
+    assert (right.sum(), wrong.sum()) == ((model.predict(X) == y).sum(), (model.predict(X) != y).sum())
 
 
 @pytest.mark.parametrize("method", ["to_sql", "to_python", "to_frame", "plot"])

@@ -36,19 +36,18 @@ def test_every_condition_and_rule_that_is_left_saves_its_price(seed, weighted):
     def errors(rules, default):
         return np.dot(first_match(rules, default, X) != y, np.ones(len(y)) if weights is None else weights)
 
-    def is_settled(default):
-        now = errors(kept, default)
-        price = 0.3 * math.sqrt(1 + 2 * now / 3)
-        return all(errors(rules, default) - now > price * saved for rules, saved in neighbours(kept))
-
-    assert any(is_settled(default) for default in range(3))
+    default = rows.default_label(conditions for conditions, _ in kept)
+    now = errors(kept, default)
+    assert now == min(errors(kept, label) for label in range(3))
+    price = 0.3 * math.sqrt(1 + 2 * now / 3)
+    assert all(errors(rules, default) - now > price * saved for rules, saved in neighbours(kept))
 
 
 def test_noise_is_pruned_back_to_the_true_rule():
     rng = np.random.default_rng(0)
     X = rng.integers(6, size=(2000, 5))
     y = ((X[:, 0] < 3) & (X[:, 1] > 1)) ^ (rng.random(2000) < 0.1)
-    model = CoverClassifier().fit(X, y)
+    model = CoverClassifier(max_length=3).fit(X, y)
     assert model.n_conditions_ == 2
     assert (model.predict(X) == ((X[:, 0] < 3) & (X[:, 1] > 1))).all()
 
