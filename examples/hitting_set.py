@@ -1,4 +1,4 @@
-"""Unordered search outside classification: a minimum hitting set, and the fewest columns that a table needs."""
+"""Unordered search outside classification: a minimum hitting set, and the fewest columns a table needs."""
 
 import numpy as np
 
@@ -9,8 +9,8 @@ def minimum_hitting_set(members: np.ndarray) -> list[int]:
     """The fewest elements that meet every set. `members[s, e]` says whether set s holds element e.
 
     Each element is a condition that excludes the sets it hits, which are the negatives, and one positive of
-    its own. So a consistent rule is a hitting set, and the more positives it keeps the smaller it is. One more
-    positive, which nothing excludes, makes even the set of all elements beat the empty cover.
+    its own. So a consistent rule is a hitting set, and the more positives it keeps the smaller it is. One
+    more positive, which nothing excludes, makes even the set of all elements beat the empty cover.
     """
     n_sets, n_elements = members.shape
     covers = np.hstack([~members.T, ~np.eye(n_elements, n_elements + 1, dtype=bool)])

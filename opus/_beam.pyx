@@ -46,6 +46,7 @@ cdef int extend(Search search, vector[Seed]* greedy, vector[Seed]* broad) except
     cdef const Child* child
     cdef Counts c, total = search.scorer.total
     cdef int32_t op
+    cdef double bound
     cdef bint free
     search.spare.clear()
     for i in range(search.everything.size()):
@@ -60,8 +61,8 @@ cdef int extend(Search search, vector[Seed]* greedy, vector[Seed]* broad) except
     for i in range(node.children.size() if conditions_left(search) > 1 else 0):
         child = &node.children[i]
         c = child.counts
-        if c.pos > 0 and worthwhile(search, optimistic(search, node, c.pos, 0, 0, length + 1), c.pos, length + 1,
-                                    child.floor):
+        bound = optimistic(search, node, c.pos, 0, 0, length + 1)
+        if c.pos > 0 and worthwhile(search, bound, c.pos, length + 1, child.floor):
             consider(greedy, search, child, search.scorer.value(c.pos, c.neg, c.size, length))
             consider(broad, search, child, (c.pos * total.neg - c.neg * total.pos) / sqrt(c.pos + c.neg))
     return 0

@@ -118,7 +118,8 @@ cdef class BestFirst(Search):
             self.suffixes[n * n_words + i] = ~<uint64_t>0
         for i in reversed(range(n)):
             suffix = self.suffixes.data() + i * n_words
-            kernels().intersect(suffix, suffix + n_words, row(&node.view, node.children[i].slot) + first, n_words)
+            kernels().intersect(suffix, suffix + n_words, row(&node.view, node.children[i].slot) + first,
+                                n_words)
         return 0
 
     cdef double bound_with(self, const Node* node, size_t i) noexcept nogil:

@@ -3,7 +3,7 @@
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libcpp.algorithm cimport copy, sort
+from libcpp.algorithm cimport copy, iter_swap, sort
 from libcpp.vector cimport vector
 
 from opus._bitset cimport kernels
@@ -88,7 +88,8 @@ cdef class Collector:
             if self.overlaps():
                 return 0
             counts = self.problem.layout.measure(self.cover.data())
-        if counts.pos <= 0 or counts.pos < self.settings.min_pos or support_of(counts) < self.settings.min_support:
+        if (counts.pos <= 0 or counts.pos < self.settings.min_pos
+                or support_of(counts) < self.settings.min_support):
             return 0
         entry.value = self.scorer.value(counts.pos, counts.neg, counts.size, ops.size())
         if self.scorer.failed or not entry.value > floor[0]:
@@ -134,8 +135,7 @@ cdef class Collector:
             shared = self.problem.layout.support(self.scratch.data())
             if shared / (support + self.earlier[i].support - shared) > self.settings.max_overlap:
                 # Rules met in a row are alike, so the next one probably fails on the same finding.
-                self.earlier[i].cover.swap(self.earlier[0].cover)
-                self.earlier[i].support, self.earlier[0].support = self.earlier[0].support, self.earlier[i].support
+                iter_swap(self.earlier.begin() + i, self.earlier.begin())
                 return True
         return False
 
@@ -212,7 +212,7 @@ cdef class Collector:
         return 0
 
     cdef int simplify_entry(self, Entry* entry) except -1 nogil:
-        """One pass over the conditions, last first. Returns whether the cover grew, which calls for another."""
+        """One pass over the conditions, last first. Returns whether the cover grew, to ask for another."""
         cdef size_t n_words = width(&self.problem.view), length = entry.ops.size(), i
         cdef uint64_t* before
         cdef Counts counts

@@ -17,7 +17,7 @@ from opus._pruning cimport (
     include_positive_neutral, include_required, order_children, prune_nested_cuts, prune_start_state
 )
 from opus._search cimport Part, Search, must_stop
-from opus._types cimport Child, Counts, Node, PruningRule, Stop, row, width
+from opus._types cimport Child, Counts, Node, PruningRule, Stop, narrow, row, width
 
 # A cursory search may examine each operator this many times.
 cdef int64_t CURSORY_PASSES = 200
@@ -44,7 +44,8 @@ cdef class Consistent(Search):
 
     cdef int explore(self, Node* start) except -1 nogil:
         if self.budget.is_cursory:
-            self.budget.max_states = min(self.budget.max_states, CURSORY_PASSES * <int64_t>self.everything.size())
+            self.budget.max_states = min(
+                self.budget.max_states, CURSORY_PASSES * <int64_t>self.everything.size())
         self.dive(start)
         self.path.clear()
         start = self.enter()
@@ -54,7 +55,7 @@ cdef class Consistent(Search):
         return self.expand(0, self.everything.data(), self.everything.size())
 
     cdef int dive(self, Node* node) except -1 nogil:
-        """A first rule, grown by FOIL's gain. Without it the search starts among rules of many weak conditions."""
+        """A first rule, by FOIL's gain. Without it the search starts among rules of many weak conditions."""
         cdef const Child* child
         cdef const Child* best
         cdef double gain, best_gain
@@ -73,7 +74,7 @@ cdef class Consistent(Search):
                                               / (1 + child.counts.neg / child.counts.pos))
                 if gain > best_gain:
                     best, best_gain = child, gain
-            kernels().intersect(node.cover.data(), node.cover.data(), row(&node.view, best.slot), node.cover.size())
+            narrow(node, best.slot)
             node.counts = best.counts
             self.path.push_back(best.op)
             self.spare.swap(node.children)

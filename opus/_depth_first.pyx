@@ -10,13 +10,16 @@ from libc.stdint cimport int32_t
 from opus._beam cimport warm_start
 from opus._bitset cimport kernels
 from opus._compaction cimport Meter, compact_when_paid, release, start_meter
-from opus._losses cimport Losses, add_loss, clear_losses, largest_losses
+from opus._losses cimport Losses, add_losses, clear_losses, largest_losses
 from opus._pruning cimport (
     include_positive_neutral, include_required, order_children, prune_nested_cuts, prune_start_state
 )
 from opus._search cimport Reach, Search, anywhere, conditions_left, must_stop, optimistic, worthwhile
 from opus._types cimport SHORT_RULE, Child, Counts, Node, Stop, row, weigh
 
+
+cdef inline Counts minus(Counts a, Counts b) noexcept nogil:
+    return Counts(a.pos - b.pos, a.neg - b.neg, a.size - b.size)
 
 
 cdef class DepthFirst(Search):
@@ -57,46 +60,40 @@ cdef class DepthFirst(Search):
     cdef int branch(self, size_t depth, size_t first, size_t last) except -1 nogil:
         """Searches below the children from `first` up to `last`."""
         cdef Node* node = &self.nodes[depth]
-        cdef Node* below
         cdef const Child* child
         cdef size_t length = self.path.size(), r = conditions_left(self) - 1, i
         cdef bint is_short = r < SHORT_RULE, first_deferred = True
         cdef Meter meter = start_meter(self.budget.states)
-        cdef Losses neg_losses, size_losses
-        cdef Counts least = Counts(0, 0, 0)
+        cdef Losses losses
+        cdef Counts least
         cdef Reach reach = anywhere()
         cdef double bound
         cdef int32_t group
-        clear_losses(&neg_losses, r if is_short else 0)
-        clear_losses(&size_losses, r if is_short else 0)
+        clear_losses(&losses, r if is_short else 0, self.sized)
         node.unavoidable.clear()
         for i in range(last):
             child = &node.children[i]
             group = self.problem.group[child.op]
+            reach.lost = minus(node.counts, child.counts)
             if is_short:
-                least.neg = child.counts.neg - largest_losses(&neg_losses, r, group)
-                if self.sized:
-                    least.size = child.counts.size - largest_losses(&size_losses, r, group)
+                least = minus(child.counts, largest_losses(&losses, r, group))
             else:
-                least.neg = unavoidable_neg(node, i)
+                least = Counts(0, unavoidable_neg(node, i), 0)
             bound = optimistic(self, node, child.counts.pos, least.neg, least.size, length + 2)
-            if i >= max(first, <size_t>1) and worthwhile(self, bound, child.counts.pos, length + 2, child.floor):
+            if i and i >= first and worthwhile(self, bound, child.counts.pos, length + 2, child.floor):
                 if must_stop(self, depth):
                     self.defer(node, i, bound, first_deferred)
                     first_deferred = False
                 else:
-                    compact_when_paid(node, &meter, self.budget.states)
-                    reach.lost = Counts(0, node.counts.neg - child.counts.neg, node.counts.size - child.counts.size)
                     if is_short:
-                        reach.beyond = Counts(
-                            0, largest_losses(&neg_losses, r - 1, group), largest_losses(&size_losses, r - 1, group))
-                    below = self.step(depth, child)
-                    below.least = Counts(0, max(least.neg, node.least.neg), max(least.size, node.least.size))
+                        reach.beyond = largest_losses(&losses, r - 1, group)
+                    compact_when_paid(node, &meter, self.budget.states)
+                    self.step(depth, child).least = Counts(
+                        0, max(least.neg, node.least.neg), max(least.size, node.least.size))
                     self.expand(depth + 1, node.children.data(), i, group, reach)
                     self.path.resize(length)
             if is_short:
-                add_loss(&neg_losses, node.counts.neg - child.counts.neg, group)
-                add_loss(&size_losses, node.counts.size - child.counts.size, group)
+                add_losses(&losses, reach.lost, group)
         release(node)
         return 0
 

@@ -109,11 +109,13 @@ cdef class Engine:
 
     def rules(self):
         cdef Entry* entry
+        cdef Counts counts
         cdef size_t i
         found = []
         for i in range(self.collector.entries.size()):
             entry = &self.collector.entries[i]
-            found.append((tuple(<list>entry.ops), entry.value, entry.counts.pos, entry.counts.neg, entry.counts.size))
+            counts = entry.counts
+            found.append((tuple(<list>entry.ops), entry.value, counts.pos, counts.neg, counts.size))
         return found
 
     def take_error(self):

@@ -1,5 +1,5 @@
 # distutils: language = c++
-"""OPEN: the unexpanded nodes by optimistic value, each with a few words of the caller's, in bounded memory."""
+"""OPEN: the unexpanded nodes by optimistic value, each with some words of the caller's."""
 
 from libc.stdint cimport int64_t, uint64_t
 from libcpp.algorithm cimport pop_heap, push_heap

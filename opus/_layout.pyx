@@ -34,6 +34,14 @@ cdef struct Band:
     double weight, size
 
 
+cdef struct Banding:
+    Scale weights, sizes
+    vector[Band] bands
+    vector[int32_t] of_row   # The index of a row's band, or -1.
+    vector[size_t] next_bit  # By a band's index.
+    bint exact_weights, exact_sizes
+
+
 cdef inline size_t words_for(size_t n_bits) noexcept nogil:
     return (n_bits + 63) // 64
 
@@ -114,6 +122,85 @@ cdef int band_bits(const Rows* rows) noexcept nogil:
     return bits
 
 
+cdef int sort_into_bands(const Rows* rows, Banding* banding, Counts* total) except -1 nogil:
+    cdef int bits = band_bits(rows)
+    cdef unordered_map[uint64_t, size_t] number_of  # A band's index, plus 1.
+    cdef Band* band
+    cdef size_t* number
+    cdef size_t i
+    cdef double weight, size
+    cdef bint positive
+    cdef uint64_t key
+    banding.weights, banding.sizes = scale_of(rows.weights, rows, bits), scale_of(rows.sizes, rows, bits)
+    banding.exact_weights = banding.exact_sizes = True
+    banding.of_row.assign(rows.n, -1)
+    for i in range(rows.n):
+        weight, size = rounded(&banding.weights, fabs(rows.weights[i])), size_of(&banding.sizes, rows, i)
+        if not selected(rows.active, i) or weight + size == 0:
+            continue
+        positive = is_positive(rows, i)
+        total.pos += weight * positive
+        total.neg += weight * (not positive)
+        total.size += size
+        if not selected(rows.within, i):
+            continue
+        key = band_of(&banding.weights, weight, positive) << 31 | band_of(&banding.sizes, size, positive)
+        number = &number_of[2 * key + positive]
+        if number[0] == 0:
+            banding.bands.push_back(Band(key, banding.bands.size(), positive, 0, weight, size))
+            number[0] = banding.bands.size()
+        banding.of_row[i] = number[0] - 1
+        band = &banding.bands[number[0] - 1]
+        banding.exact_weights &= weight == band.weight
+        banding.exact_sizes &= size == band.size
+        band.n_rows += 1
+        band.weight = max(band.weight, weight) if positive else min(band.weight, weight)
+        band.size = min(band.size, size)
+    return 0
+
+
+cdef int allot_words(Layout self, Banding* banding) except -1 nogil:
+    cdef size_t pos_words = 0, neg_words = 0, first
+    cdef Band band
+    sort(banding.bands.begin(), banding.bands.end(), steepest_first)
+    for band in banding.bands:
+        pos_words += words_for(band.n_rows) * band.positive
+        neg_words += words_for(band.n_rows) * (not band.positive)
+    self.reserve(pos_words, neg_words)
+    self.word_weights.assign(self.view.pos_words - pos_words, 0)
+    self.word_sizes = self.word_weights
+    self.has_unit_sizes = True
+    banding.next_bit.resize(banding.bands.size())
+    for band in banding.bands:
+        first = self.word_weights.size()
+        banding.next_bit[band.index] = 64 * first
+        self.occupy(first, band.n_rows)
+        self.word_weights.resize(first + words_for(band.n_rows), band.weight)
+        self.word_sizes.resize(first + words_for(band.n_rows), band.size)
+        self.has_unit_sizes &= band.size == 1
+    return 0
+
+
+cdef int place_rows(Layout self, const Rows* rows, Banding* banding) except -1 nogil:
+    cdef size_t i, at
+    self.bit_weights.resize(0 if banding.exact_weights else self.order.size())
+    self.bit_sizes.resize(0 if banding.exact_sizes else self.order.size())
+    for i in range(rows.n):
+        if banding.of_row[i] < 0:
+            continue
+        at = banding.next_bit[banding.of_row[i]]
+        banding.next_bit[banding.of_row[i]] += 1
+        self.order[at] = i
+        if not banding.exact_weights:
+            self.bit_weights[at] = rounded(&banding.weights, fabs(rows.weights[i]))
+            if rows.sizes == NULL:
+                self.slack += max(self.bit_weights[at] - self.word_weights[at // 64], 0.0)
+        if not banding.exact_sizes:
+            self.bit_sizes[at] = size_of(&banding.sizes, rows, i)
+            self.slack += self.bit_sizes[at] - self.word_sizes[at // 64]
+    return 0
+
+
 cdef class Layout:
     cdef int arrange(self, const Rows* rows) except -1 nogil:
         self.total = Counts(0, 0, 0)
@@ -163,86 +250,18 @@ cdef class Layout:
         return 0
 
     cdef int arrange_weighted(self, const Rows* rows) except -1 nogil:
-        cdef int bits = band_bits(rows)
-        cdef Scale weights = scale_of(rows.weights, rows, bits), sizes = scale_of(rows.sizes, rows, bits)
-        cdef unordered_map[uint64_t, size_t] index_of  # A band's index, plus 1.
-        cdef vector[Band] bands
-        cdef vector[int32_t] row_band
-        cdef vector[size_t] next_bit
-        cdef Band* band
-        cdef size_t* index
-        cdef size_t i, w, at, pos_words = 0, neg_words = 0
-        cdef double weight, size
-        cdef bint positive, exact_weights = True, exact_sizes = True
-        cdef uint64_t key
-
-        row_band.assign(rows.n, -1)
-        for i in range(rows.n):
-            weight = rounded(&weights, fabs(rows.weights[i]))
-            size = size_of(&sizes, rows, i)
-            if not selected(rows.active, i) or weight + size == 0:
-                continue
-            positive = is_positive(rows, i)
-            self.total.pos += weight * positive
-            self.total.neg += weight * (not positive)
-            self.total.size += size
-            if not selected(rows.within, i):
-                continue
-            key = band_of(&weights, weight, positive) << 32 | band_of(&sizes, size, positive) << 1 | positive
-            index = &index_of[key]
-            if index[0] == 0:
-                bands.push_back(Band(key, bands.size(), positive, 0, weight, size))
-                index[0] = bands.size()
-            row_band[i] = index[0] - 1
-            band = &bands[row_band[i]]
-            exact_weights &= weight == band.weight
-            exact_sizes &= size == band.size
-            band.n_rows += 1
-            band.weight = max(band.weight, weight) if positive else min(band.weight, weight)
-            band.size = min(band.size, size)
-
-        sort(bands.begin(), bands.end(), steepest_first)
-        self.has_unit_sizes = True
-        for i in range(bands.size()):
-            self.has_unit_sizes &= bands[i].size == 1
-            pos_words += words_for(bands[i].n_rows) * bands[i].positive
-            neg_words += words_for(bands[i].n_rows) * (not bands[i].positive)
-        self.reserve(pos_words, neg_words)
-        self.word_weights.assign(width(&self.view), 0)
-        self.word_sizes.assign(width(&self.view), 0)
-        next_bit.resize(bands.size())
-        at = self.view.pos_words - pos_words
-        for i in range(bands.size()):
-            band = &bands[i]
-            next_bit[band.index] = 64 * at
-            self.occupy(at, band.n_rows)
-            for w in range(words_for(band.n_rows)):
-                self.word_weights[at], self.word_sizes[at] = band.weight, band.size
-                at += 1
+        cdef Banding banding
+        sort_into_bands(rows, &banding, &self.total)
+        allot_words(self, &banding)
         self.view.weights = self.word_weights.data()
         self.view.sizes = self.word_sizes.data() if rows.sizes != NULL else NULL
-
-        self.bit_weights.resize(0 if exact_weights else self.order.size())
-        self.bit_sizes.resize(0 if exact_sizes else self.order.size())
-        for i in range(rows.n):
-            if row_band[i] < 0:
-                continue
-            at = next_bit[row_band[i]]
-            next_bit[row_band[i]] += 1
-            self.order[at] = i
-            if not exact_weights:
-                self.bit_weights[at] = rounded(&weights, fabs(rows.weights[i]))
-                if rows.sizes == NULL:
-                    self.slack += max(self.bit_weights[at] - self.word_weights[at // 64], 0.0)
-            if not exact_sizes:
-                self.bit_sizes[at] = size_of(&sizes, rows, i)
-                self.slack += self.bit_sizes[at] - self.word_sizes[at // 64]
-        return 0
+        return place_rows(self, rows, &banding)
 
     cdef bint is_exact(self) noexcept nogil:
         return self.bit_weights.empty() and self.bit_sizes.empty()
 
-    cdef double total_of(self, const uint64_t* cover, size_t first, size_t n_words, bint sizes) noexcept nogil:
+    cdef double total_of(self, const uint64_t* cover, size_t first, size_t n_words, bint sizes
+                         ) noexcept nogil:
         """The true weight, or size, of the rows in some of a cover's words."""
         cdef const vector[double]* per_bit = &self.bit_sizes if sizes else &self.bit_weights
         cdef const double* per_word = self.view.sizes if sizes else self.view.weights

@@ -88,7 +88,8 @@ def resolve(objective: Any) -> Preference:
             )
     if isinstance(objective, type) or not callable(objective):
         raise TypeError(
-            f"objective must be a name, an instance of opus.Objective or a function of (pos, neg), not {objective!r}"
+            "objective must be a name, an instance of opus.Objective or a function of (pos, neg), "
+            f"not {objective!r}"
         )
     name = getattr(objective, "__name__", "<lambda>").replace("<lambda>", "custom")
     return _from_python(name, lambda pos, neg, *_: objective(pos, neg))
@@ -134,7 +135,7 @@ def _check_monotone(name: str, function: Function, total_pos: float, total_neg: 
         low, high = values.get(worse, -math.inf), values.get(better, math.inf)
         if low > high and not math.isclose(low, high, rel_tol=1e-9, abs_tol=1e-14):
             raise ValueError(
-                f"the objective {name} is not monotone: it is {low:g} at pos={worse[0]:g}, neg={worse[1]:g} but "
-                f"{high:g} at pos={better[0]:g}, neg={better[1]:g}. It must never fall with more positives "
-                "nor rise with more negatives"
+                f"the objective {name} is not monotone: it is {low:g} at pos={worse[0]:g}, "
+                f"neg={worse[1]:g} but {high:g} at pos={better[0]:g}, neg={better[1]:g}. It must never fall "
+                "with more positives nor rise with more negatives"
             )

@@ -5,29 +5,30 @@ Optimistic and negative-cover-neutral pruning test one child at a time, and are 
 An inclusion applies operators to the node and returns how many. The counts are then the caller's to renew.
 """
 
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 from libcpp.algorithm cimport sort
 
 from opus._bitset cimport kernels
 from opus._budget cimport spend
 from opus._search cimport Search, uses
-from opus._types cimport SHORT_RULE, Child, Counts, Node, PruningRule, row, width
+from opus._types cimport SHORT_RULE, Child, Node, PruningRule, narrow, row, width
 
 cdef int32_t GONE = -1
 
 
-cdef void sweep(Node* node) noexcept nogil:
-    cdef size_t n_kept = 0, i
-    for i in range(node.children.size()):
+cdef size_t sweep(Node* node) noexcept nogil:
+    """Removes the children that are gone, and counts them."""
+    cdef size_t n = node.children.size(), n_kept = 0, i
+    for i in range(n):
         if node.children[i].op != GONE:
             node.children[n_kept] = node.children[i]
             n_kept += 1
     node.children.erase(node.children.begin() + n_kept, node.children.end())
+    return n - n_kept
 
 
 cdef int apply_operator(Search search, Node* node, Child* child, PruningRule rule) except -1 nogil:
-    kernels().intersect(node.cover.data(), node.cover.data(), row(&node.view, child.slot), width(&node.view))
+    narrow(node, child.slot)
     search.path.push_back(child.op)
     search.pruned[<int>rule] += 1
     child.op = GONE
@@ -106,9 +107,8 @@ cdef void prune_relative_cover(Search search, Node* node) noexcept nogil:
                     and j != i and other.op != GONE and within(node, child, other, 0, pos_words)
                     and within(node, other, child, pos_words, width(&node.view))):
                 child.op = GONE
-                search.pruned[<int>PruningRule.RELATIVE_COVER] += 1
                 break
-    sweep(node)
+    search.pruned[<int>PruningRule.RELATIVE_COVER] += sweep(node)
 
 
 cdef void prune_start_state(Search search, Node* start) noexcept nogil:
@@ -118,13 +118,11 @@ cdef void prune_start_state(Search search, Node* start) noexcept nogil:
 
 
 cdef inline bint goes_first(const Child& a, const Child& b) noexcept nogil:
-    if a.counts.pos != b.counts.pos:
-        return a.counts.pos > b.counts.pos
-    return a.counts.neg < b.counts.neg or (a.counts.neg == b.counts.neg and a.op < b.op)
+    return a.counts.pos > b.counts.pos or (a.counts.pos == b.counts.pos and a.op < b.op)
 
 
 cdef void order_children(Node* node, bint nearly_sorted) noexcept nogil:
-    """By falling pos, then rising neg."""
+    """By falling pos, then by index, so that each chain of cuts runs from loose to tight."""
     cdef Child* children = node.children.data()
     cdef Child child
     cdef size_t i, at
@@ -145,21 +143,23 @@ cdef void prune_nested_cuts(Search search, Node* node) noexcept nogil:
     The children must be in order.
     """
     cdef Child* child
-    cdef Counts* looser = search.by_group.data()
-    cdef const int32_t* group = search.problem.group.data()
+    cdef Child* looser
     cdef int32_t chain
     cdef size_t i
     if not uses(search, PruningRule.RELATIVE_COVER) or search.problem.chains.empty():
         return
     for chain in search.problem.chains:
-        looser[chain].neg = INFINITY
+        search.latest_of[chain] = NULL
     for i in range(node.children.size()):
         child = &node.children[i]
         if not search.problem.nested[child.op]:
             continue
-        if child.counts.neg < looser[group[child.op]].neg:
-            looser[group[child.op]].neg = child.counts.neg
-        else:
+        chain = search.problem.group[child.op]
+        looser = search.latest_of[chain]
+        if looser != NULL and child.counts.neg == looser.counts.neg:
             child.op = GONE
-            search.pruned[<int>PruningRule.RELATIVE_COVER] += 1
-    sweep(node)
+            continue
+        if looser != NULL and child.counts.pos == looser.counts.pos:
+            looser.op = GONE
+        search.latest_of[chain] = child
+    search.pruned[<int>PruningRule.RELATIVE_COVER] += sweep(node)

@@ -28,6 +28,9 @@ cdef inline Reach anywhere() noexcept nogil:
     return Reach(Counts(0, INFINITY, INFINITY), Counts(0, INFINITY, INFINITY))
 
 
+ctypedef Child* ChildPointer
+
+
 cdef enum Part:
     POS, NEG, SIZE
 
@@ -45,7 +48,8 @@ cdef class Search:
     cdef vector[Child] everything, spare
     cdef vector[int32_t] slots, picked
     cdef vector[double] sums
-    cdef vector[Counts] by_group
+    cdef vector[Counts] by_group  # What the cuts counted so far tell about the rest of each chain.
+    cdef vector[ChildPointer] latest_of
     cdef vector[uint64_t] words
     cdef int64_t pruned[6]
     cdef double open_bound     # No state left unexamined has a higher value.
@@ -94,7 +98,8 @@ cdef inline double optimistic(Search search, const Node* node, double pos, doubl
     return min(search.scorer.value(pos, neg, size, length), node.ceiling * max(1 - neg / pos, 0.0))
 
 
-cdef inline bint worthwhile(Search search, double bound, double pos, size_t length, double floor) noexcept nogil:
+cdef inline bint worthwhile(Search search, double bound, double pos, size_t length, double floor
+                            ) noexcept nogil:
     """Optimistic pruning: whether rules with this bound could be kept."""
     if (bound > floor and clears(search.bar, bound, pos, length)) or not uses(search, PruningRule.OPTIMISTIC):
         return True

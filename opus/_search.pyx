@@ -20,9 +20,9 @@ cdef inline bint may_be_kept(Search self, const Counts* counts, size_t length, d
     return value > floor and clears(self.bar, value, counts.pos, length)
 
 
-cdef inline bint is_hopeful(Search self, const Node* node, const Child* op, double pos, double neg, double size,
-                            const Reach* reach) noexcept nogil:
-    """Whether an operator whose child has at most this pos, and at least this neg and size, could be of use."""
+cdef inline bint is_hopeful(Search self, const Node* node, const Child* op, double pos, double neg,
+                            double size, const Reach* reach) noexcept nogil:
+    """Whether an operator could be of use, if its child has at most this pos, at least this neg and size."""
     cdef size_t length = self.path.size() + 1
     cdef double bound = optimistic(self, node, pos, neg - reach.beyond.neg, size - reach.beyond.size, length)
     return worthwhile(self, bound, pos, length, max(node.floor, op.floor))
@@ -45,7 +45,8 @@ cdef class Search:
             raise NotImplementedError
 
     cdef int prepare(self) except -1 nogil:
-        cdef size_t n_ops = self.problem.ops.size(), i
+        cdef size_t n_ops = self.problem.ops.size()
+        cdef int32_t op
         self.sized = self.problem.view.sizes != NULL
         self.open_bound = -INFINITY
         self.leftovers.clear()
@@ -54,9 +55,10 @@ cdef class Search:
         self.picked.resize(n_ops + 1)
         self.sums.resize(n_ops + 1)
         self.by_group.resize(self.problem.group.size())
-        self.everything.resize(n_ops)
-        for i in range(n_ops):
-            self.everything[i] = Child(self.problem.ops[i], self.problem.ops[i], Counts(INFINITY, 0, 0), -INFINITY)
+        self.latest_of.resize(self.problem.group.size())
+        self.everything.clear()
+        for op in self.problem.ops:
+            self.everything.push_back(Child(op, op, Counts(INFINITY, 0, 0), -INFINITY))
         return 0
 
     cdef int run(self) except -1 nogil:
@@ -158,7 +160,7 @@ cdef class Search:
 
     cdef int generate(self, Node* node, const Child* active, size_t n_active, int32_t taken, Reach reach
                       ) except -1 nogil:
-        """Offers the node's children, and keeps those whose operators could still lead to a rule worth having.
+        """Offers the node's children, and keeps those whose operators could still lead to a rule to keep.
 
         `active` holds the operators with their counts at the parent, each chain loosest first; those of the
         group `taken` are skipped. A count is made only if the bound from what is known so far calls for it.
@@ -171,7 +173,7 @@ cdef class Search:
         cdef Counts known = Counts(node.counts.pos, reach.lost.neg, reach.lost.size)
         cdef Counts* looser
         cdef int32_t chain
-        cdef double pos, neg, hopeless_neg = INFINITY  # Too many negatives even with all the node's positives.
+        cdef double pos, neg, hopeless_neg = INFINITY  # Too many, even with all the node's positives.
         node.children.clear()
         for chain in self.problem.chains:
             self.by_group[chain] = known
@@ -209,7 +211,8 @@ cdef class Search:
                 self.by_group[self.problem.group[op.op]].pos = self.sums[i]
             if is_hopeful(self, node, op, self.sums[i], op.counts.neg - reach.lost.neg,
                           op.counts.size - reach.lost.size, reach):
-                node.children.push_back(Child(op.op, op.slot, Counts(self.sums[i], 0, 0), max(node.floor, op.floor)))
+                node.children.push_back(
+                    Child(op.op, op.slot, Counts(self.sums[i], 0, 0), max(node.floor, op.floor)))
                 self.picked[n_kept] = self.picked[i]
                 n_kept += 1
         if n_kept == 0:
@@ -245,7 +248,8 @@ cdef class Search:
 
     cdef void abandon(self, const Node* node) noexcept nogil:
         """Records that a stop left the states below this node unexamined."""
-        self.open_bound = max(self.open_bound, optimistic(self, node, node.counts.pos, 0, 0, self.path.size()))
+        cdef double bound = optimistic(self, node, node.counts.pos, 0, 0, self.path.size())
+        self.open_bound = max(self.open_bound, bound)
 
     cdef int defer(self, const Node* node, size_t index, double bound, bint first) except -1 nogil:
         """Records that a stop left a child's subtree unexamined. `first` says that it is the node's first."""

@@ -67,7 +67,7 @@ cdef object per_row(str name, values, dtype, size_t n_rows):
     if values.dtype != dtype:
         values = as_flags(name, values) if dtype is BOOL else values.astype(dtype, casting="same_kind")
     if values.shape != (n_rows,):
-        raise ValueError(f"{name} must have one entry for each of the {n_rows} rows, not shape {values.shape}")
+        raise ValueError(f"{name} must have one entry for each of the {n_rows} rows, not {values.shape}")
     return np.ascontiguousarray(values)
 
 
@@ -118,8 +118,8 @@ cdef class Searcher:
         cdef const uint8_t[::1] rows_view = per_row("rows", rows, BOOL, self.n_rows)
         cdef const double[::1] weights_view = per_row("weights", weights, FLOAT, self.n_rows)
         cdef const double[::1] hessians_view = per_row("hessians", hessians, FLOAT, self.n_rows)
-        cdef Rows given = Rows(self.n_rows, flags(positive_view), flags(rows_view), NULL, numbers(weights_view),
-                               numbers(hessians_view), 1)
+        cdef Rows given = Rows(self.n_rows, flags(positive_view), flags(rows_view), NULL,
+                               numbers(weights_view), numbers(hessians_view), 1)
         claim(self)
         try:
             with nogil:

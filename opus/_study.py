@@ -1,4 +1,4 @@
-"""Everything that defines a search of a table. It is what goes to the workers, which build their own bitsets."""
+"""Everything that defines a search of a table. It goes to the workers, which build the bitsets."""
 
 import math
 import threading
@@ -78,12 +78,8 @@ class Study:
 
     def _pack(self, target: int) -> Packed:
         problem = Problem(len(self.conditions))
-        if self.preference.sign:
-            positive = None
-            weights, sizes, noise = self._deviations()
-        else:
-            positive = self.y == target
-            weights, sizes, noise = self.weights, None, 0.0
+        positive = None if self.preference.sign else self.y == target
+        weights, sizes, noise = self._deviations() if self.preference.sign else (self.weights, None, 0.0)
         flags = (_contiguous(mask, np.bool_, np.uint8) for mask in (positive, self.rows, self.within))
         numbers = (_contiguous(array, np.float64, np.float64) for array in (weights, sizes))
         needed = problem.arrange(self.table.n_rows, *flags, *numbers)
@@ -92,8 +88,9 @@ class Study:
         limit = default_limit() if self.options.memory_limit is None else self.options.memory_limit
         if needed > limit:
             raise TooLargeError(
-                f"{len(self.conditions):,} conditions on {self.table.n_rows:,} rows need {show_bytes(needed)}, but "
-                f"memory_limit is {show_bytes(limit)}: lower max_bins, exclude columns, or raise memory_limit"
+                f"{len(self.conditions):,} conditions on {self.table.n_rows:,} rows need "
+                f"{show_bytes(needed)}, but memory_limit is {show_bytes(limit)}: lower max_bins, "
+                "exclude columns, or raise memory_limit"
             )
         problem.pack(self.table, self.conditions)
         if self.allowed is not None:

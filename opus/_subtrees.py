@@ -148,7 +148,7 @@ class Round:
             self._share(pool, _batches(subtrees, pool.size * per_worker))
 
     def _split(self) -> list[Subtree]:
-        """Expands the subtrees with the highest bounds, which tend to be the largest, until there are enough."""
+        """Expands the subtrees with the highest bounds, which tend to be largest, until there are enough."""
         engine, max_length = self._engine, self._study.options.max_length or UNLIMITED
         subtrees = _leftovers(engine)
         for _ in range(4 * SUBTREES):

@@ -95,6 +95,10 @@ cdef inline const uint64_t* row(const View* view, int32_t slot) noexcept nogil:
     return view.matrix + <size_t>slot * width(view)
 
 
+cdef inline void narrow(Node* node, int32_t slot) noexcept nogil:
+    kernels().intersect(node.cover.data(), node.cover.data(), row(&node.view, slot), node.cover.size())
+
+
 cdef inline bint clears(const Bar* bar, double value, double pos, size_t length) noexcept nogil:
     if value != bar.value:
         return value > bar.value
@@ -116,7 +120,8 @@ cdef inline size_t band_end(const View* view, size_t first, size_t limit) noexce
     return last
 
 
-cdef inline double weigh(const uint64_t* cover, const double* weights, size_t first, size_t n_words) noexcept nogil:
+cdef inline double weigh(const uint64_t* cover, const double* weights, size_t first, size_t n_words
+                         ) noexcept nogil:
     """The bits set in some of a cover's words, each counting its word's weight, or 1 without weights."""
     cdef int32_t itself = 0
     cdef Batch batch = Batch(cover + first, 0, &itself, 1, n_words)

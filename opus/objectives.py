@@ -14,7 +14,7 @@ class _Parametric(Objective):
 
 @dataclass(frozen=True)
 class MEstimate(_Parametric):
-    """`(pos + m * prior) / (pos + neg + m + length_penalty * length)`: precision that distrusts small rules."""
+    """`(pos + m * prior) / (pos + neg + m + length_penalty * length)`: precision, wary of small rules."""
 
     m: float = 16.0
     length_penalty: float = 0.0
@@ -36,7 +36,7 @@ class FBeta(_Parametric):
 
 @dataclass(frozen=True)
 class MeanShift(_Parametric):
-    """For a numeric target: `size ** a` times how far the covered mean lies above, or below, the overall one."""
+    """For a numeric target: `size ** a` times how far the covered mean lies above (or below) the overall."""
 
     a: float = 0.5
     direction: str = "up"

@@ -1,6 +1,8 @@
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -98,3 +100,16 @@ def test_the_environment_forces_a_kernel_or_names_the_choices():
 
     assert run("portable").stdout.strip() == "portable"
     assert "OPUS_KERNEL is 'mmx', but this machine runs only: portable" in run("mmx").stderr
+
+
+@pytest.mark.unsanitized
+def test_neon_under_emulation(tmp_path):
+    compiler, emulator = shutil.which("aarch64-linux-gnu-gcc"), shutil.which("qemu-aarch64")
+    if not (compiler and emulator):
+        pytest.skip("needs aarch64-linux-gnu-gcc and qemu-aarch64")
+    kernels = Path(__file__).parents[1] / "opus" / "_kernels"
+    sources = [Path(__file__).with_name("check_neon.c"), *kernels.glob("*.c")]
+    subprocess.run(
+        [compiler, "-O3", "-static", "-I", kernels, "-o", tmp_path / "check", *sources], check=True
+    )
+    assert subprocess.check_output([emulator, tmp_path / "check"]) == b"neon equals portable\n"

@@ -111,7 +111,7 @@ def _sweep_cases() -> Iterator[Case]:
 
 
 def sweep(report: Report) -> None:
-    """Seven searches for the commonest and the median class of every set, where the baseline takes over 1 ms."""
+    """Seven searches each for two classes of every set, kept where the baseline takes over 1 ms."""
     if not SOURCE.exists():
         print(f"skipped: {MISSING}", file=sys.stderr)
         return

@@ -40,7 +40,8 @@ def _third_party_laplace() -> opus.Objective:
     shutil.copy(Path(__file__).with_name("third_party.pyx"), BUILD)
     script = (
         "from Cython.Build import cythonize; from setuptools import setup; "
-        f"setup(py_modules=[], ext_modules=cythonize('third_party.pyx', include_path=[{opus.get_include()!r}]))"
+        f"modules = cythonize('third_party.pyx', include_path=[{opus.get_include()!r}]); "
+        "setup(py_modules=[], ext_modules=modules)"
     )
     subprocess.run(
         [sys.executable, "-c", script, "build_ext", "-i"], cwd=BUILD, check=True, capture_output=True

@@ -64,7 +64,12 @@ def cluster(report: Report) -> None:
     from distributed import Client, LocalCluster
 
     searches = {str(SPLICE): ("splice", SPLICE.options()), **LONG_SEARCHES}
-    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    settings = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
     with LocalCluster(**settings) as local, Client(local) as client, joblib.parallel_config(backend="dask"):
         for work, (name, options) in searches.items():
             _race(report, work, name, options, "workers", 1.5)

@@ -28,6 +28,5 @@ assert embedded.compare(both, matrix.words[7])[1:] == (size, True, False)
 resamples = rng.poisson(1, (50, 1000)).astype(float)
 values, uses = embedded.bootstrap(searcher, len(covers), buys, resamples)
 assert values.tolist() == [searcher.run(buys, weights=weights).values[0] for weights in resamples]
-print(
-    f"over 50 resamples, conditions {np.flatnonzero(uses).tolist()} were chosen {uses[uses > 0].tolist()} times"
-)
+chosen = np.flatnonzero(uses)
+print(f"over 50 resamples, conditions {chosen.tolist()} were chosen {uses[chosen].tolist()} times")

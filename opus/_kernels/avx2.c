@@ -17,14 +17,16 @@ TARGET static inline __m256i both(const uint64_t *a, const uint64_t *b, size_t w
 }
 
 TARGET static inline __m256i count_bytes(__m256i bits) {
-    const __m256i table = _mm256_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4,
-                                           0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4);
+    const __m256i table = _mm256_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4, 0, 1, 1, 2, 1, 2,
+                                           2, 3, 1, 2, 2, 3, 2, 3, 3, 4);
     const __m256i nibble = _mm256_set1_epi8(15);
     return _mm256_add_epi8(_mm256_shuffle_epi8(table, _mm256_and_si256(bits, nibble)),
                            _mm256_shuffle_epi8(table, _mm256_and_si256(_mm256_srli_epi16(bits, 4), nibble)));
 }
 
-TARGET static inline __m256i sum_bytes(__m256i bytes) { return _mm256_sad_epu8(bytes, _mm256_setzero_si256()); }
+TARGET static inline __m256i sum_bytes(__m256i bytes) {
+    return _mm256_sad_epu8(bytes, _mm256_setzero_si256());
+}
 
 /* Adds a and b to *sum bit by bit, and returns the carries. */
 TARGET static inline __m256i carry_save(__m256i *sum, __m256i a, __m256i b) {
@@ -59,7 +61,8 @@ TARGET static int64_t count(const uint64_t *a, const uint64_t *b, size_t n_words
     return n_words < SHORT ? count_words(a, b, n_words) : count_long(a, b, n_words);
 }
 
-TARGET static inline void count_many_fixed(const uint64_t *cover, opus_batch rows, size_t n_words, double *out) {
+TARGET static inline void count_many_fixed(const uint64_t *cover, opus_batch rows, size_t n_words,
+                                           double *out) {
     for (size_t i = 0; i < rows.n_rows; i++)
         out[i] = (double)count_words(cover, opus_batch_row(&rows, i), n_words);
 }
@@ -84,14 +87,16 @@ TARGET static void count_many(const uint64_t *cover, const opus_batch *batch, do
         out[i] = (double)count_long(cover, opus_batch_row(batch, i), batch->n_words);
 }
 
-TARGET static inline __m256d weigh_vector(const uint64_t *a, const uint64_t *b, const double *weights, size_t w) {
+TARGET static inline __m256d weigh_vector(const uint64_t *a, const uint64_t *b, const double *weights,
+                                          size_t w) {
     /* A small integer in the low bits of 2^52 is that double plus the integer. */
     const __m256d shift = _mm256_set1_pd(4503599627370496.0);
     __m256d counts = _mm256_castsi256_pd(sum_bytes(count_bytes(both(a, b, w))));
     return _mm256_mul_pd(_mm256_sub_pd(_mm256_or_pd(counts, shift), shift), _mm256_loadu_pd(weights + w));
 }
 
-TARGET static void weigh_many(const uint64_t *cover, const opus_batch *batch, const double *weights, double *out) {
+TARGET static void weigh_many(const uint64_t *cover, const opus_batch *batch, const double *weights,
+                              double *out) {
     const size_t n_words = batch->n_words;
     for (size_t i = 0; i < batch->n_rows; i++) {
         const uint64_t *row = opus_batch_row(batch, i);
@@ -101,12 +106,12 @@ TARGET static void weigh_many(const uint64_t *cover, const opus_batch *batch, co
             lanes = _mm256_add_pd(lanes, _mm256_add_pd(weigh_vector(cover, row, weights, w),
                                                        weigh_vector(cover, row, weights, w + 4)));
         __m128d half = _mm_add_pd(_mm256_castpd256_pd128(lanes), _mm256_extractf128_pd(lanes, 1));
-        out[i] = _mm_cvtsd_f64(_mm_hadd_pd(half, half)) + weigh_words(cover + w, row + w, weights + w, n_words - w);
+        out[i] = _mm_cvtsd_f64(_mm_hadd_pd(half, half)) +
+                 weigh_words(cover + w, row + w, weights + w, n_words - w);
     }
 }
 
 const opus_kernels opus_avx2 = {
-    "avx2", count, count_many, weigh_many, compress_many,
-    cheapest_bits, intersect, subset, equal,
+    "avx2", count, count_many, weigh_many, compress_many, cheapest_bits, intersect, subset, equal,
 };
 #endif

@@ -32,7 +32,8 @@ TARGET static void count_many(const uint64_t *cover, const opus_batch *batch, do
         out[i] = (double)count(cover, opus_batch_row(batch, i), batch->n_words);
 }
 
-TARGET static void weigh_many(const uint64_t *cover, const opus_batch *batch, const double *weights, double *out) {
+TARGET static void weigh_many(const uint64_t *cover, const opus_batch *batch, const double *weights,
+                              double *out) {
     const size_t n_words = batch->n_words;
     if (n_words < SHORT) {
         weigh_many_words(cover, batch, weights, out);
@@ -51,7 +52,6 @@ TARGET static void weigh_many(const uint64_t *cover, const opus_batch *batch, co
 }
 
 const opus_kernels opus_avx512 = {
-    "avx512", count, count_many, weigh_many, compress_many,
-    cheapest_bits, intersect, subset, equal,
+    "avx512", count, count_many, weigh_many, compress_many, cheapest_bits, intersect, subset, equal,
 };
 #endif

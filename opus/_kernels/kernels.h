@@ -50,7 +50,8 @@ typedef struct {
     void (*compress_many)(const uint64_t *mask, const opus_batch *batch, uint64_t *out, size_t out_stride);
     /* A bit costs the sum of costs[i] over the rows that lack it, which must stay below 65,535. Sets in
      * `out` the cheapest of the bits of `mask`. */
-    void (*cheapest_bits)(const uint64_t *mask, const opus_batch *batch, const uint16_t *costs, uint64_t *out);
+    void (*cheapest_bits)(const uint64_t *mask, const opus_batch *batch, const uint16_t *costs,
+                          uint64_t *out);
     /* out = a & b. out may be a or b. */
     void (*intersect)(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t n_words);
     /* Whether every bit of a is set in b. */

@@ -65,11 +65,12 @@ TARGET static void compress_many(const uint64_t *mask, const opus_batch *batch, 
 }
 
 /* The cost of each bit of word w, or UINT16_MAX outside `mask`. Returns the least. */
-TARGET static inline uint16_t sum_costs(uint64_t mask, const opus_batch *batch, size_t w, const uint16_t *costs,
-                                        uint16_t *sums) {
+TARGET static inline uint16_t sum_costs(uint64_t mask, const opus_batch *batch, size_t w,
+                                        const uint16_t *costs, uint16_t *sums) {
     uint16_t least = UINT16_MAX;
 #ifdef HAS_AVX2
-    const __m256i lane = _mm256_setr_epi16(1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, -32768);
+    const __m256i lane =
+        _mm256_setr_epi16(1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, -32768);
     const __m256i zero = _mm256_setzero_si256();
     __m256i parts[4] = {zero, zero, zero, zero};
     for (size_t i = 0; i < batch->n_rows; i++) {
@@ -82,7 +83,8 @@ TARGET static inline uint16_t sum_costs(uint64_t mask, const opus_batch *batch, 
         }
     }
     for (int part = 0; part < 4; part++) {
-        __m256i outside = _mm256_cmpeq_epi16(_mm256_and_si256(_mm256_set1_epi16((short)(mask >> 16 * part)), lane), zero);
+        __m256i outside =
+            _mm256_cmpeq_epi16(_mm256_and_si256(_mm256_set1_epi16((short)(mask >> 16 * part)), lane), zero);
         _mm256_storeu_si256((__m256i *)(sums + 16 * part), _mm256_or_si256(parts[part], outside));
     }
 #else

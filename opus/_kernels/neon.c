@@ -15,7 +15,8 @@ static inline int64_t count(const uint64_t *a, const uint64_t *b, size_t n_words
         size_t end = n_words - w < 4096 ? n_words : w + 4096;
         uint16x8_t lanes = vdupq_n_u16(0);
         for (; w + 2 <= end; w += 2)
-            lanes = vpadalq_u8(lanes, vcntq_u8(vreinterpretq_u8_u64(vandq_u64(vld1q_u64(a + w), vld1q_u64(b + w)))));
+            lanes = vpadalq_u8(lanes,
+                               vcntq_u8(vreinterpretq_u8_u64(vandq_u64(vld1q_u64(a + w), vld1q_u64(b + w)))));
         total += vaddlvq_u16(lanes);
     }
     return total + count_words(a + w, b + w, n_words - w);
@@ -27,7 +28,6 @@ static void count_many(const uint64_t *cover, const opus_batch *batch, double *o
 }
 
 const opus_kernels opus_neon = {
-    "neon", count, count_many, weigh_many_words, compress_many,
-    cheapest_bits, intersect, subset, equal,
+    "neon", count, count_many, weigh_many_words, compress_many, cheapest_bits, intersect, subset, equal,
 };
 #endif

@@ -192,7 +192,7 @@ def test_a_search_cut_into_subtrees(monkeypatch, n_jobs):
     monkeypatch.setattr(_subtrees, "WORDS_BEFORE_SPLIT", 100)
     monkeypatch.setattr(_subtrees, "SUBTREES", 12)
     for seed, objective in itertools.product(range(8), ["max_consistent", "laplace", "wracc"]):
-        X, y, types = random_table(seed, n_columns=4, n_rows=80)
+        X, y, types = random_table(seed, n_columns=4, n_values=2 + seed // 2 % 2, n_rows=80)
         shared = {**types, "max_length": [None, 5][seed % 2], "conditions": "not_equal"}
         score = oracle.class_score(objective, y)
         top_k = [1, 6][seed // 4]
@@ -207,3 +207,20 @@ def test_of_equally_good_rules_the_widest_then_the_shortest_wins():
         best = max((rule.value, y[rule.cover].sum(), -len(rule.ops)) for rule in ranked)
         (rule,) = opus.search(X, y, objective="precision", max_length=3, **types).rules
         assert (rule.value, rule.pos, -len(rule.conditions)) == best
+
+
+@pytest.mark.parametrize("objective", ["wracc", "laplace", "mean_shift"])
+@pytest.mark.parametrize("keep", ["productive", "all"])
+def test_long_chains_of_cuts(objective, keep):
+    """Few positives, so that many neighbouring cuts differ in their negatives alone."""
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X, y = rng.integers(0, 12, (60, 3)), np.arange(60) < 3 + seed % 9
+        shared = {
+            "objective": objective,
+            "keep": keep,
+            "max_length": 2 + seed % 2,
+            "top_k": [1, 10, 60][seed % 3],
+        }
+        values = [[rule.value for rule in opus.search(X, y, strategy=s, **shared).rules] for s in STRATEGIES]
+        assert values[0] == values[1]

@@ -124,8 +124,8 @@ import numpy as np, opus
 rng = np.random.default_rng(0)
 X, y = rng.integers(0, 4, (3000, 5)), rng.random(3000) < 0.5
 for weights in None, rng.random(3000):
-    for options in {"objective": "max_consistent", "max_length": None}, {"objective": "mean_shift", "top_k": 3}:
-        result = opus.search(X, y, sample_weight=weights, **options)
+    for objective, max_length in ("max_consistent", None), ("mean_shift", 4):
+        result = opus.search(X, y, objective=objective, max_length=max_length, sample_weight=weights)
         print([(rule.conditions, rule.value) for rule in result.rules], result.stats.states)
 """
     outputs = {
