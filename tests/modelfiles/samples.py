@@ -17,9 +17,7 @@ def table(start, stop):
     X = pd.DataFrame(
         {
             "o'clock": np.where(i % 11 == 0, np.nan, i * 37 % 101 / 10),
-            "größe": np.array(["S", "M", "L", None, "XL"], dtype=object)[
-                i * i % 7 % 4 + (i % 13 == 0) * (i > 200)
-            ],
+            "größe": np.array(["S", "M", "L", None], dtype=object)[i * 7 % 17 % 4],
             "big": 2**53 + i * 5 % 3,
             "day": np.datetime64("2020-12-20") + i * 7 % 23,
             "member": i % 5 < 2,
@@ -33,6 +31,7 @@ def table(start, stop):
 def new_rows():
     """Rows beyond the training ones, with an unseen size and gaps where training had none."""
     X, _ = table(200, 260)
+    X.loc[::7, "größe"] = "XL"
     X.loc[::9, "day"] = pd.NaT
     return X
 
