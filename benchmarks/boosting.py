@@ -31,7 +31,7 @@ def main() -> None:
     peers = {f"RuleFit, {n}": partial(cover_peers.rulefit, n) for n in SIZES}
     arguments = cover.parse(argparse.ArgumentParser(description=__doc__.splitlines()[0]))
     if not importlib.util.find_spec("imodels"):
-        print("RuleFit is left out: pip install imodels")
+        print("RuleFit is left out: pip install imodels six")
         peers = {}
     scores = partial(cover.score_all, ours, peers, arguments.cache)
     rows = {name: scores(cover.small_score, name) for name in SMALL}
