@@ -37,7 +37,9 @@ COLUMNS = {
     "tiny": [-3e-9, -1e-9, 2e-9, 5e-9, 1.1e-12, 1.2e-12],
     "neighbours": [np.nextafter(0.1, 0), 0.1, np.nextafter(0.1, 1), 1e22, np.nextafter(1e22, 2e22)],
     "infinities": [-np.inf, -1.0, 1e300, np.inf, np.nan],
-    "float32": np.array([0.1, np.nextafter(np.float32(0.1), 1), 0.05, 2**24, 2**24 + 2, np.nan], np.float32),
+    "float32": np.array(
+        [0.1, np.nextafter(*np.float32([0.1, 1])), 0.05, 2**24, 2**24 + 2, np.nan], np.float32
+    ),
     "big integers": pd.array([-(2**63), 2**53, 2**53 + 1, 2**63 - 2, 2**63 - 1, None], dtype="Int64"),
     "days": pd.to_datetime(["2020-01-01", "2020-01-02", "2021-06-30", None]),
     "date objects": [dt.date(2020, 1, 1), dt.date(2020, 1, 2), dt.date(1969, 6, 30), None],
