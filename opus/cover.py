@@ -20,7 +20,6 @@ from opus._estimator import TableClassifier
 from opus._payload import Fields, plain
 from opus._preference import resolve
 from opus.conditions import candidates
-from opus.data.schema import Schema
 from opus.data.table import as_list, fit_table
 from opus.data.values import plain_value, value_from_json, value_to_json
 
@@ -253,10 +252,6 @@ class CoverClassifier(TableClassifier):
     def _deciders(self, X: Any) -> np.ndarray:
         frame = self._predict_frame(X, fitted="_model")
         return self._model.deciders(frame)
-
-    @property
-    def _schema(self) -> Schema:
-        return self._fitted().schema
 
     def _to_payload(self) -> dict[str, Any]:
         return self._fitted().to_payload() | {"parameters": _pack_parameters(self.get_params(deep=False))}
