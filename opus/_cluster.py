@@ -49,6 +49,10 @@ def _run(name: str, job: bytes) -> Any:
     return function(plugin.data(), item, plugin.stop)
 
 
+def _interrupt(name: str, dask_worker: Any) -> None:
+    dask_worker.plugins[name].stop[0] = 1
+
+
 class Cluster:
     """The counterpart of `Threads`. `size` is how many jobs to keep under way; Dask places them."""
 
@@ -72,6 +76,9 @@ class Cluster:
     def wait(self, pending: Iterable[Any]) -> None:
         with contextlib.suppress(TimeoutError):
             distributed.wait(list(pending), POLL_SECONDS, "FIRST_COMPLETED")
+
+    def interrupt(self) -> None:
+        self._client.run(_interrupt, self._name, on_error="ignore")
 
     def close(self) -> None:
         self._client.cancel(self._futures)

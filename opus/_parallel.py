@@ -46,8 +46,12 @@ class Threads:
         """Returns when one of the futures is done, or after a short while."""
         futures.wait(list(pending), POLL_SECONDS, futures.FIRST_COMPLETED)
 
-    def close(self) -> None:
+    def interrupt(self) -> None:
+        """Asks every job, running or not, to return at once."""
         self._stop[0] = 1
+
+    def close(self) -> None:
+        self.interrupt()
         self._executor.shutdown(cancel_futures=True)
 
 
@@ -56,7 +60,13 @@ def _dask_client() -> Any:
     if "joblib" not in sys.modules:
         return None
     backend, _ = sys.modules["joblib"].parallel.get_active_backend()
-    return backend.client if type(backend).__name__ == "DaskDistributedBackend" else None
+    if type(backend).__name__ != "DaskDistributedBackend":
+        return None
+    try:
+        sys.modules["distributed"].get_worker()
+    except ValueError:
+        return backend.client
+    return None  # A job on a worker, such as a fold, would hold the thread that its own jobs wait for.
 
 
 def _n_cpus() -> int:

@@ -21,6 +21,8 @@ from opus._study import Study
 # The words to count before a search is cut up: a few hundredths of a second.
 WORDS_BEFORE_SPLIT = 10**8
 SUBTREES = 256
+# After a stop, how long to wait for the workers' best rules.
+GRACE_SECONDS = 0.3
 JOBS_PER_THREAD, JOBS_PER_REMOTE_WORKER = 64, 12
 
 RawRule = tuple[tuple[int, ...], float, float, float, float]
@@ -38,6 +40,7 @@ class Job(NamedTuple):
     earlier: Sequence[Sequence[int]]
     rules: list[RawRule]
     subtrees: list[Subtree]
+    deadline: float  # By the wall clock, which other machines share.
 
 
 class Report(NamedTuple):
@@ -72,7 +75,7 @@ def _search_each(engine: Engine, subtrees: list[Subtree]) -> float:
 
 def _work(study: Study, job: Job, stop: np.ndarray) -> Report:
     engine = study.engine(job.target, job.earlier)
-    engine.begin(math.inf, UNLIMITED, stop)
+    engine.begin(job.deadline - time.time(), UNLIMITED, stop)
     engine.restore(job.rules)
     open_bound = _search_each(engine, job.subtrees)
     if (error := engine.take_error()) is not None:
@@ -92,6 +95,7 @@ class Round:
         self._start = time.perf_counter()
         self._pending_bound: float | None = None  # Of the subtrees not yet settled.
         self._open_bound = -math.inf
+        self._jobs: dict[int, tuple[list[RawRule], Any]] = {}  # By batch: its starting rules and its future.
         self.stop_reason: str | None = None
 
     def run(self, get_pool: Callable[[], Any] | None) -> tuple[list[RawRule], float]:
@@ -109,6 +113,8 @@ class Round:
                 self._finish(get_pool)
             except KeyboardInterrupt as error:
                 ledger.error, self.stop_reason = error, "interrupted"
+            if self._jobs and get_pool is not None:
+                self._salvage(get_pool())
             self._open_bound = max(self._open_bound, self._pending_bound)
         if engine.stop_reason != "paused":
             self.stop_reason = self.stop_reason or engine.stop_reason
@@ -120,6 +126,7 @@ class Round:
         self._observe()
         ledger.charge(engine.states, engine.pruned)
         ledger.seconds += time.perf_counter() - self._start
+        engine.begin(0, 0, None)  # Drops the callback, whose cycle would keep the bitsets alive.
         return engine.rules(), max(engine.best, self._open_bound)
 
     def _observe(self) -> None:
@@ -163,15 +170,15 @@ class Round:
         return subtrees
 
     def _share(self, pool: Any, batches: list[list[Subtree]]) -> None:
-        engine, ledger = self._engine, self._ledger
-        jobs: dict[
-            int, tuple[list[RawRule], Any]
-        ] = {}  # By batch: the rules it started from, and its future.
-        turn = n_started = 0
+        engine, ledger, jobs = self._engine, self._ledger, self._jobs
+        turn, n_started, deadline = 0, 0, time.time() + ledger.allowance()[0]
 
         def start(index: int) -> None:
             rules = engine.rules()
-            jobs[index] = rules, pool.submit(_work, Job(self._target, self._earlier, rules, batches[index]))
+            jobs[index] = (
+                rules,
+                pool.submit(_work, Job(self._target, self._earlier, rules, batches[index], deadline)),
+            )
 
         while turn < len(batches) and self.stop_reason is None:
             running = [future for _, future in jobs.values() if not future.done()]
@@ -189,6 +196,17 @@ class Round:
                 pool.wait(running)
                 self._observe()
                 self.stop_reason = ledger.exhausted()
+
+    def _salvage(self, pool: Any) -> None:
+        """After a stop the order no longer matters, so whatever the jobs under way have found is welcome."""
+        if self._ledger.is_interrupted:
+            pool.interrupt()
+        futures, end = [future for _, future in self._jobs.values()], time.perf_counter() + GRACE_SECONDS
+        while (running := [future for future in futures if not future.done()]) and time.perf_counter() < end:
+            pool.wait(running)
+        for report in [future.result() for future in futures if future.done()]:
+            self._ledger.charge(report.states, report.pruned)
+            self._engine.restore(self._engine.rules() + report.rules)
 
     def _settle(self, started_from: list[RawRule], report: Report) -> bool:
         """Takes a job's findings in its turn. Returns False if it must be run again."""

@@ -1,14 +1,18 @@
 """Searches on a real two-process Dask cluster."""
 
+import _thread
 import os
+import threading
 
 import joblib
 import numpy as np
 import pytest
+from sklearn.model_selection import cross_val_score
 
 import opus
 from opus import _subtrees
 from opus._parallel import ordered_map
+from tests.search.test_limits import ENDLESS, noise
 
 
 @pytest.fixture
@@ -48,6 +52,24 @@ def test_a_worker_that_dies_midway_changes_nothing(cluster, table, tmp_path):
         )
     assert marker.exists()
     cluster.wait_for_workers(2, timeout=120)
+
+
+def test_limits_and_ctrl_c_end_a_search_on_the_cluster(cluster):
+    X, y = noise()
+    with joblib.parallel_config(backend="dask"):
+        assert opus.search(X, y, **ENDLESS, n_jobs=2, time_limit=0.5).stop_reason == "time_limit"
+        threading.Timer(1, _thread.interrupt_main).start()
+        with pytest.raises(KeyboardInterrupt) as caught:
+            opus.search(X, y, **ENDLESS, n_jobs=2, time_limit=60)
+        assert caught.value.result.stop_reason == "interrupted"
+        assert ordered_map(lambda shared, item, stop: item, None, range(4), 2) == [0, 1, 2, 3]
+
+
+def test_folds_on_the_cluster_may_ask_for_workers_themselves(cluster, table):
+    model = opus.CoverClassifier(max_length=2, condition_cost=0.2, n_jobs=2)
+    expected = cross_val_score(model, *table, cv=2)
+    with joblib.parallel_config(backend="dask"):
+        assert cross_val_score(model, *table, cv=2, n_jobs=2).tolist() == expected.tolist()
 
 
 def test_shared_data_reaches_each_worker_once(cluster):

@@ -56,6 +56,22 @@ def test_a_time_limit_returns_the_best_so_far(strategy, n_jobs):
     assert result.history[-1][1:] == (result.rules[0].value, result.upper_bound)
 
 
+def test_a_stop_keeps_what_the_workers_have_found(monkeypatch):
+    monkeypatch.setattr(_subtrees, "WORDS_BEFORE_SPLIT", 100)
+    monkeypatch.setattr(_subtrees, "SUBTREES", 0)
+    X, y = noise()
+    options = {
+        **ENDLESS,
+        "objective": "max_consistent",
+        "conditions": "not_equal",
+        "n_jobs": 2,
+        "time_limit": 1,
+    }
+    result = opus.search(X, y, **options)
+    before_sharing = result.history[0][1]
+    assert result.stop_reason == "time_limit" and result.rules[0].value > before_sharing
+
+
 def test_a_limit_leaves_no_class_or_round_without_a_rule():
     X, y = noise()
     result = opus.search(X, y, [False, True], top_k=3, max_overlap=0.3, max_length=6, max_states=400_000)
