@@ -17,7 +17,7 @@ from multitree._structure import Structure
 from multitree._suspended import Suspended
 from multitree._training import TrainingSet
 from opus._parallel import workers
-from opus._progress import DELAY, _is_watched
+from opus._progress import DELAY, is_watched
 from opus.data.schema import EncodedTable, NominalColumn
 
 UNLIMITED = 2**31 - 1
@@ -81,7 +81,7 @@ def training_set(
 @contextmanager
 def progress_bar(progress: bool | None, budget: Budget) -> Iterator[Callable[[int], object]]:
     """Yields a function that takes the number of trees grown."""
-    if not (_is_watched() if progress is None else progress):
+    if not (is_watched() if progress is None else progress):
         yield lambda _: None
         return
     from tqdm.auto import tqdm

@@ -6,19 +6,19 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from opus._ledger import Report
+from opus._solve.ledger import Report
 
 DELAY = 1.0
 
 
-def _is_watched() -> bool:
+def is_watched() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
 @contextlib.contextmanager
 def search_bar(progress: bool | None) -> Iterator[Report | None]:
     """A callback that shows the states examined, the best value so far and its gap to the bound."""
-    if not (_is_watched() if progress is None else progress):
+    if not (is_watched() if progress is None else progress):
         yield None
         return
     bar: Any = None
@@ -45,7 +45,7 @@ def search_bar(progress: bool | None) -> Iterator[Report | None]:
 @contextlib.contextmanager
 def shuffle_bar(progress: bool | None, total: int) -> Iterator[Any]:
     """A callback that counts the shuffles of a permutation test."""
-    if not (_is_watched() if progress is None else progress):
+    if not (is_watched() if progress is None else progress):
         yield None
         return
     from tqdm.auto import tqdm

@@ -1,5 +1,5 @@
 # distutils: language = c++
-"""Webb's pruning rules that compare a node's children; `_options.py` decides when each is sound.
+"""Webb's pruning rules that compare a node's children; `_solve/options.py` decides when each is sound.
 
 Optimistic and negative-cover-neutral pruning test one child at a time, and are part of generating it.
 An inclusion applies operators to the node and returns how many. The counts are then the caller's to renew.

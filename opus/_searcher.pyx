@@ -6,8 +6,8 @@ import numpy as np
 from opus._bitmatrix import BitMatrix, as_flags
 from opus._checks import check_number
 from opus._memory import default_limit
-from opus._options import UNLIMITED, Options
-from opus._preference import SUM, Context, gain, resolve
+from opus._solve.options import UNLIMITED, Options
+from opus._solve.preference import SUM, Context, gain, resolve
 
 cimport cython
 from libc.math cimport INFINITY, fabs, isfinite

@@ -56,8 +56,8 @@ cdef enum Keep:
     PRODUCTIVE, DISTINCT, ALL
 
 
-# In the order of _options.PRUNING_RULES, then the weaker form of negative-cover-neutral pruning that stays
-# sound for distinct covers and numeric targets: an operator that excludes no row at all.
+# In the order of PRUNING_RULES, then the weaker form of negative-cover-neutral pruning that stays sound
+# for distinct covers and numeric targets: an operator that excludes no row at all.
 cdef enum PruningRule:
     OPTIMISTIC, NEGATIVE_NEUTRAL, RELATIVE_COVER, REQUIRED, POSITIVE_NEUTRAL, COVER_NEUTRAL
 

@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from opus import _cover_text, export, export_records, modelfile
+from opus import export, export_records, modelfile
 from opus._checks import check_count, check_number
-from opus._cover_cost import choose_cost
-from opus._cover_grow import Covering, Learned, grow
-from opus._cover_model import RuleList, assemble, by_laplace
-from opus._cover_plot import plot_model
-from opus._cover_prune import Pruning, prune
-from opus._cover_rows import TrainingRows
+from opus._cover import text
+from opus._cover.cost import choose_cost
+from opus._cover.grow import Covering, Learned, grow
+from opus._cover.model import RuleList, assemble, by_laplace
+from opus._cover.plot import plot_model
+from opus._cover.prune import Pruning, prune
+from opus._cover.rows import TrainingRows
 from opus._estimator import TableClassifier
 from opus._payload import Fields, plain
-from opus._preference import resolve
+from opus._solve.preference import resolve
 from opus.conditions import candidates
 from opus.data.table import as_list, fit_table
 from opus.data.values import plain_value, value_from_json, value_to_json
@@ -160,7 +161,7 @@ class CoverClassifier(TableClassifier):
             "prediction": self.classes_[model.labels[deciders]],
             "probability": model.probabilities.max(axis=1)[deciders],
             "rule": np.where(deciders < len(model.rules), deciders, -1),
-            "reason": np.array(_cover_text.reasons(model), dtype=object)[deciders],
+            "reason": np.array(text.reasons(model), dtype=object)[deciders],
         }
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
@@ -187,7 +188,7 @@ class CoverClassifier(TableClassifier):
         modelfile.save(self, path)
 
     def __str__(self) -> str:
-        return _cover_text.model_text(self._model) if self.__sklearn_is_fitted__() else repr(self)
+        return text.model_text(self._model) if self.__sklearn_is_fitted__() else repr(self)
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
         if not self.__sklearn_is_fitted__():
@@ -197,7 +198,7 @@ class CoverClassifier(TableClassifier):
     def _repr_html_inner(self) -> str:
         """scikit-learn's `_repr_html_` calls this."""
         fitted = self.__sklearn_is_fitted__()
-        return _cover_text.model_html(self._model) if fitted else super()._repr_html_inner()
+        return text.model_html(self._model) if fitted else super()._repr_html_inner()
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

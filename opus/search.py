@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from opus._checks import check_count
-from opus._constraints import check_satisfiable, operators_beside, required_conditions
-from opus._findings import to_rule
-from opus._ledger import Ledger
-from opus._options import Options
 from opus._parallel import check_n_jobs
-from opus._permutation import p_values
-from opus._preference import resolve
 from opus._progress import search_bar
-from opus._study import Study
-from opus._target import read_target
-from opus._task import solve
+from opus._solve.constraints import check_satisfiable, operators_beside, required_conditions
+from opus._solve.findings import to_rule
+from opus._solve.ledger import Ledger
+from opus._solve.options import Options
+from opus._solve.permutation import p_values
+from opus._solve.preference import resolve
+from opus._solve.study import Study
+from opus._solve.target import read_target
+from opus._solve.task import solve
 from opus.conditions import candidates, cover_of
 from opus.data.frames import as_frame
 from opus.data.labels import check_weights

@@ -10,14 +10,14 @@ import pytest
 from sklearn.model_selection import cross_val_score
 
 import opus
-from opus import _subtrees
 from opus._parallel import ordered_map
+from opus._solve import subtrees
 from tests.search.test_limits import ENDLESS, noise
 
 
 @pytest.fixture
 def table(monkeypatch):
-    monkeypatch.setattr(_subtrees, "WORDS_BEFORE_SPLIT", 20_000)
+    monkeypatch.setattr(subtrees, "WORDS_BEFORE_SPLIT", 20_000)
     rng = np.random.default_rng(0)
     return rng.integers(0, 3, (300, 12)), rng.random(300) < 0.5
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from opus.cli import main
 
 import opus
+from opus.cli import main
 from tests.learners import each_classifier, each_learner, fit, scores
 
 

@@ -9,7 +9,7 @@ import opus
 from benchmarks import datasets
 from benchmarks.speed.baseline import SPLICE, Case
 from benchmarks.speed.report import Report, fastest, show
-from opus import _subtrees
+from opus._solve import subtrees
 
 # Each takes one thread over a second.
 LONG_SEARCHES = {
@@ -43,20 +43,20 @@ def threads(report: Report) -> None:
 
 def _job_sizes(name: str, options: dict) -> np.ndarray:
     """The seconds that each subtree of a search takes one thread."""
-    search_each, seconds = _subtrees._search_each, []
+    search_each, seconds = subtrees._search_each, []
 
-    def timed(engine, subtrees):
-        for subtree in subtrees:
+    def timed(engine, batch):
+        for subtree in batch:
             start = time.perf_counter()
             search_each(engine, [subtree])
             seconds.append(time.perf_counter() - start)
         return -np.inf
 
-    _subtrees._search_each = timed
+    subtrees._search_each = timed
     try:
         opus.search(*datasets.load("large", name), **options)
     finally:
-        _subtrees._search_each = search_each
+        subtrees._search_each = search_each
     return np.array(seconds)
 
 

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from opus._preference import NAMES
+from opus._solve.preference import NAMES
 from opus.cli import arguments, workers
 from opus.cli.arguments import ABSENT, flag, given, number, or_none, size, whole
 from opus.cli.console import INTERRUPTED, Console, count

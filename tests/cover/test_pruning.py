@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from opus import CoverClassifier
-from opus._cover_grow import Learned
-from opus._cover_prune import Pruning, prune
-from opus._cover_rows import TrainingRows
+from opus._cover.grow import Learned
+from opus._cover.prune import Pruning, prune
+from opus._cover.rows import TrainingRows
 from opus.data.table import fit_table
 from tests.cover.tables import branches, first_match, mixed
 

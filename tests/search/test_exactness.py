@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import opus
-from opus import _subtrees
-from opus._options import PRUNING_RULES, Options
-from opus._preference import resolve
+from opus._solve import subtrees
+from opus._solve.options import PRUNING_RULES, Options
+from opus._solve.preference import resolve
 from tests import oracle
 from tests.search.cases import STRATEGIES, assert_matches, brute_force, random_table, random_weights
 
@@ -189,8 +189,8 @@ def test_tables_long_enough_to_be_compacted(objective):
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
 def test_a_search_cut_into_subtrees(monkeypatch, n_jobs):
-    monkeypatch.setattr(_subtrees, "WORDS_BEFORE_SPLIT", 100)
-    monkeypatch.setattr(_subtrees, "SUBTREES", 12)
+    monkeypatch.setattr(subtrees, "WORDS_BEFORE_SPLIT", 100)
+    monkeypatch.setattr(subtrees, "SUBTREES", 12)
     for seed, objective in itertools.product(range(8), ["max_consistent", "laplace", "wracc"]):
         X, y, types = random_table(seed, n_columns=4, n_values=2 + seed // 2 % 2, n_rows=80)
         shared = {**types, "max_length": [None, 5][seed % 2], "conditions": "not_equal"}

@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 import opus
-from opus import _bitset, _subtrees
+from opus import _bitset
 from opus._memory import TooLargeError
+from opus._solve import subtrees
 from tests.search.cases import STRATEGIES, random_table, random_weights
 
 ENDLESS = {"objective": "laplace", "max_length": None, "categorical": "all"}
@@ -57,8 +58,8 @@ def test_a_time_limit_returns_the_best_so_far(strategy, n_jobs):
 
 
 def test_a_stop_keeps_what_the_workers_have_found(monkeypatch):
-    monkeypatch.setattr(_subtrees, "WORDS_BEFORE_SPLIT", 100)
-    monkeypatch.setattr(_subtrees, "SUBTREES", 0)
+    monkeypatch.setattr(subtrees, "WORDS_BEFORE_SPLIT", 100)
+    monkeypatch.setattr(subtrees, "SUBTREES", 0)
     X, y = noise()
     options = {
         **ENDLESS,
@@ -120,8 +121,8 @@ def test_ctrl_c_carries_the_best_so_far(strategy, n_jobs):
 
 @pytest.mark.parametrize("objective", ["max_consistent", "laplace", "precision", "mean_shift"])
 def test_ties_fall_the_same_way_for_any_n_jobs_and_row_order(monkeypatch, objective):
-    monkeypatch.setattr(_subtrees, "WORDS_BEFORE_SPLIT", 3000)
-    monkeypatch.setattr(_subtrees, "SUBTREES", 30)
+    monkeypatch.setattr(subtrees, "WORDS_BEFORE_SPLIT", 3000)
+    monkeypatch.setattr(subtrees, "SUBTREES", 30)
     for seed in range(8):
         X, y = noise(70, 7, 3, seed)
         weights = np.ones(70) if seed % 4 == 0 else random_weights(seed, 70)

@@ -1,7 +1,7 @@
 import numpy as np
 
 import opus
-from opus._permutation import MAX_JOBS
+from opus._solve.permutation import MAX_JOBS
 
 
 def test_on_noise_it_rejects_at_about_its_nominal_rate():

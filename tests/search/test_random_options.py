@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import opus
-from opus import _subtrees
+from opus._solve import subtrees
 from tests import oracle
 from tests.search.cases import random_weights
 
@@ -49,13 +49,13 @@ def random_search(seed):
 
 @pytest.mark.parametrize("part", range(4))
 def test_depth_first_equals_the_plainest_search(monkeypatch, part):
-    monkeypatch.setattr(_subtrees, "SUBTREES", 10)
+    monkeypatch.setattr(subtrees, "SUBTREES", 10)
     seeds, n_compared = range(part, N_CASES, 4), 0
     for seed in seeds:
         X, y, options, n_jobs = random_search(seed)
         plain = opus.search(X, y, strategy="best_first", pruning=["optimistic"], max_states=30_000, **options)
         if plain.optimal:
-            monkeypatch.setattr(_subtrees, "WORDS_BEFORE_SPLIT", [10**8, 5000][seed // 4 % 2])
+            monkeypatch.setattr(subtrees, "WORDS_BEFORE_SPLIT", [10**8, 5000][seed // 4 % 2])
             fast = opus.search(X, y, n_jobs=n_jobs, **options)
             assert fast.optimal and [r.value for r in fast.rules] == [r.value for r in plain.rules], seed
             n_compared += 1

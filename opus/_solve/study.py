@@ -10,9 +10,9 @@ import numpy as np
 
 from opus._engine import Engine
 from opus._memory import TooLargeError, default_limit, show_bytes
-from opus._options import Options
-from opus._preference import Context, Preference
 from opus._problem import Problem
+from opus._solve.options import Options
+from opus._solve.preference import Context, Preference
 from opus.conditions import ConditionSet
 from opus.data.table import EncodedTable
 

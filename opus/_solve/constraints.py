@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opus._study import Study
+from opus._solve.study import Study
 from opus._text import describe
 from opus.conditions import OPERATORS, Condition, ConditionSet, as_condition
 from opus.data.schema import Schema

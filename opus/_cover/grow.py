@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opus._cover_rows import Conjunction, TrainingRows
-from opus._options import Options
+from opus._cover.rows import Conjunction, TrainingRows
 from opus._parallel import workers
-from opus._progress import DELAY, _is_watched
-from opus._task import ClassSearch
+from opus._progress import DELAY, is_watched
+from opus._solve.options import Options
+from opus._solve.task import ClassSearch
 from opus.conditions import ConditionSet
 from opus.objectives import MEstimate
 
@@ -70,7 +70,7 @@ def grow(covering: Covering, n_jobs: int | None, progress: bool | None) -> list[
     bar = tqdm(
         total=totals.sum(),
         bar_format="learning rules: {percentage:3.0f}%|{bar}| [{elapsed}]",
-        disable=not (_is_watched() if progress is None else progress),
+        disable=not (is_watched() if progress is None else progress),
         delay=0 if progress else DELAY,
         leave=False,
         miniters=0,

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from opus._cover_model import RuleList
-from opus._cover_text import reasons
+from opus._cover.model import RuleList
+from opus._cover.text import reasons
 from opus._text import show_value
 from opus.plots import literal, new_axes
 

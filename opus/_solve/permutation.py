@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opus._ledger import Ledger
 from opus._parallel import ordered_map
 from opus._progress import shuffle_bar
-from opus._study import Study
-from opus._task import solve
+from opus._solve.ledger import Ledger
+from opus._solve.study import Study
+from opus._solve.task import solve
 
 MAX_JOBS = 40
 

@@ -2,7 +2,7 @@
 
 import math
 
-from opus._cover_model import RuleList
+from opus._cover.model import RuleList
 from opus._text import describe, show_number, show_share, show_value
 from opus.data.schema import NumericColumn
 from opus.display import table_html

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opus._engine import Engine
-from opus._ledger import Ledger
-from opus._options import UNLIMITED
-from opus._study import Study
+from opus._solve.ledger import Ledger
+from opus._solve.options import UNLIMITED
+from opus._solve.study import Study
 
 # The words to count before a search is cut up: a few hundredths of a second.
 WORDS_BEFORE_SPLIT = 10**8

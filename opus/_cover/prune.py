@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opus._cover_grow import Learned
-from opus._cover_rows import TrainingRows
+from opus._cover.grow import Learned
+from opus._cover.rows import TrainingRows
 
 # Pruning depends on the class that uncovered rows fall to. More than the 3 commonest gained nothing.
 DEFAULTS_TRIED = 3

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from opus._preference import Preference
+from opus._solve.preference import Preference
 from opus.data.labels import encode_labels, numeric_target
 from opus.data.values import listing
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from opus._options import PRUNING_RULES, UNLIMITED, Options
+from opus._solve.options import PRUNING_RULES, UNLIMITED, Options
 
 Report = Callable[[int, float, float], object]  # (states, best value, upper bound)
 

@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from opus._cover_grow import Covering, Learned, grow
-from opus._cover_model import by_laplace
-from opus._cover_prune import Pruning, prune
-from opus._cover_rows import TrainingRows
+from opus._cover.grow import Covering, Learned, grow
+from opus._cover.model import by_laplace
+from opus._cover.prune import Pruning, prune
+from opus._cover.rows import TrainingRows
 
 COSTS = (0.2, 0.5)  # a finer grid was no more accurate
 FOLDS = 4

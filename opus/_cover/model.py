@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from opus._cover_grow import Learned
-from opus._cover_rows import Conjunction, RowSets, TrainingRows, code_range
+from opus._cover.grow import Learned
+from opus._cover.rows import Conjunction, RowSets, TrainingRows, code_range
 from opus._payload import Fields, pack_labels, plain
 from opus.conditions import Condition
 from opus.data.frames import Frame

@@ -1,0 +1,1 @@
+"""From the arguments of a search to its outcome: options, limits, rounds and workers."""
