@@ -215,7 +215,7 @@ class MultiTreeClassifier(TableClassifier):
         rows = (
             table.schema,
             self.classes_.tolist(),
-            [a is None or zlib.crc32(np.ascontiguousarray(a)) for a in arrays],
+            [a is None or zlib.crc32(np.ascontiguousarray(a).data) for a in arrays],
         )
         growth: Growth | None = getattr(self, "_growth", None) if self.warm_start else None
         if growth is None:

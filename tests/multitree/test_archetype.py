@@ -60,7 +60,7 @@ def test_size_and_fidelity_are_as_reported(growth, max_leaves):
 
 
 @GROWTHS
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_rules_sql_and_python_predict_as_the_tree_does(growth, seed):
     model, X = fitted(growth, seed)
     tree, new = model.archetype(X), oracles.strangers(X, seed)

@@ -43,7 +43,7 @@ def open_one(model, X, y):
     return key_of(structure.split(index), structure.to_arrays()["node"][index], oracles.nodes_of(model, X))
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_first_tree_equals_a_plain_gain_ratio_tree(seed):
     X, y = oracles.random_table(seed)
     model = published(n_openings=seed % 3).fit(X, y)

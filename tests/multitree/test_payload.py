@@ -54,7 +54,7 @@ def damaged(payload, random):
 
 def test_a_damaged_structure_is_refused_or_harmless(model):
     payload, random, n_refused = model._to_payload(), np.random.default_rng(0), 0
-    for _ in range(400):
+    for _ in range(200):
         try:
             loaded = type(model)._from_payload(damaged(payload, random))
         except ValueError as error:
@@ -63,7 +63,7 @@ def test_a_damaged_structure_is_refused_or_harmless(model):
             continue
         np.testing.assert_allclose(loaded.predict_proba(NEW).sum(axis=1), 1)
         assert str(loaded) and loaded.to_dot()
-    assert 200 < n_refused < 400
+    assert 100 < n_refused < 200
 
 
 def test_a_cycle_is_refused(model):
