@@ -25,7 +25,7 @@ THRESHOLDS = {
     "infinity above": np.array([-np.inf, 3.5, np.inf, np.inf]),
     "infinity below": np.array([-np.inf, -np.inf, -3.5, np.inf]),
     "float32": np.array([0.05, 0.1, 0.2, 0.3], dtype=np.float32),
-    "float32 neighbours": np.array([0, 0.1, np.nextafter(np.float32(0.1), 1), 1], dtype=np.float32),
+    "float32 neighbours": np.array([0, 0.1, np.nextafter(*np.float32([0.1, 1])), 1], dtype=np.float32),
 }
 
 

@@ -1,10 +1,12 @@
 """How the default search grows with rows and columns. Each size runs in a process of its own (Linux only)."""
 
+import functools
 import multiprocessing
 import re
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,29 +38,47 @@ def _resident(field: str) -> int:
     return 1024 * int(re.search(rf"{field}:\s*(\d+)", STATUS.read_text())[1])
 
 
-def _measure(n_rows: int, n_columns: int) -> tuple[float, int, int, int]:
-    """Seconds, peak bytes beyond the input, and the bytes of the bit matrix and the encoded table."""
+class Measured(NamedTuple):
+    seconds: float
+    peak: int  # Bytes beyond the input.
+    allowance: int  # Twice the bit matrix, plus the encoded table.
+    summary: str
+
+
+def _measure(n_rows: int, n_columns: int, repeats: int, time_limit: float | None) -> Measured:
     X, y = _table(n_rows, n_columns)
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before = _resident("VmRSS")
-    [(seconds, result)] = fastest(lambda: opus.search(X, y, top_k=10, progress=False), repeats=2)
+    search = functools.partial(opus.search, X, y, top_k=10, time_limit=time_limit, progress=False)
+    [(seconds, result)] = fastest(search, repeats=repeats)
     peak = _resident("VmHWM") - before
     rule, table = result.rules[0], fit_table(X)
-    require_close("growth", [result.optimal, rule.pos], [True, y[rule.covers(X)].sum()])
-    return seconds, peak, len(candidates(table)) * n_rows // 8, table.codes.nbytes
+    require_close("growth", rule.pos, y[rule.covers(X)].sum())
+    proof = "proved" if result.optimal else f"best {rule.value:.4f}, bound {result.upper_bound:.4f}"
+    allowance = 2 * len(candidates(table)) * n_rows // 8 + table.codes.nbytes
+    return Measured(seconds, peak, allowance, f"{result.stats.states:,} states, {proof}")
+
+
+def _run_apart(
+    report: Report, n_rows: int, n_columns: int, repeats: int, time_limit: float | None = None
+) -> Measured:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        run = pool.submit(_measure, n_rows, n_columns, repeats, time_limit).result()
+    memory = f"peak {show_bytes(run.peak)} (target {show_bytes(run.allowance)})"
+    report.check(
+        f"{n_rows:,} x {n_columns}: {show(run.seconds)}, {run.summary}, {memory}", run.peak < run.allowance
+    )
+    return run
 
 
 def run(report: Report) -> None:
     if not STATUS.exists():
         print("skipped: peak memory is read from /proc", file=sys.stderr)
         return
-    measured = []
-    for n_rows, n_columns in ((10**6, 20), (10**7, 20), (10**6, 200)):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            seconds, peak, matrix, table = pool.submit(_measure, n_rows, n_columns).result()
-        measured.append((seconds, peak))
-        sizes = f"peak {show_bytes(peak)}, matrix {show_bytes(matrix)}, table {show_bytes(table)}"
-        report.check(f"{n_rows:,} x {n_columns}: {show(seconds)}, {sizes}", peak < 2 * matrix + table)
-    (time, memory), columns = np.divide(measured[1:], measured[0])
+    small, large = (_run_apart(report, n_rows, 20, repeats=2) for n_rows in (10**6, 10**7))
+    time, memory = large.seconds / small.seconds, large.peak / small.peak
     report.check(f"10x rows: {time:.1f}x time, {memory:.1f}x memory (target 12x)", max(time, memory) <= 12)
-    print(f"10x columns: {columns[0]:.1f}x time, {columns[1]:.1f}x memory")
+    # With 200 columns, a proof on a million rows would take many minutes.
+    narrow, wide = (_run_apart(report, 10**5, n_columns, repeats=1) for n_columns in (20, 200))
+    print(f"10x columns: {wide.seconds / narrow.seconds:.0f}x time, {wide.peak / narrow.peak:.1f}x memory")
+    _run_apart(report, 10**6, 200, repeats=1, time_limit=10)

@@ -13,7 +13,7 @@ from opus._solve import subtrees
 
 # Each takes one thread over a second.
 LONG_SEARCHES = {
-    "poker 3, maximum consistent": ("poker", Case("large", "poker", "3").options()),
+    "letter E, maximum consistent": ("letter", Case("large", "letter", "E").options()),
     "bank-marketing yes, m-estimate": ("bank-marketing", {"target": "yes", "objective": "m_estimate"}),
 }
 PERMUTATION_TEST = {

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from opus._bitmatrix import MAX_SIDE
 from opus._engine import Engine
 from opus._memory import TooLargeError, default_limit, show_bytes
 from opus._problem import Problem
@@ -77,6 +78,8 @@ class Study:
         return engine
 
     def _pack(self, target: int) -> Packed:
+        if max(len(self.conditions), self.table.n_rows) > MAX_SIDE:
+            raise TooLargeError(f"a search takes at most {MAX_SIDE:,} rows, and as many conditions")
         problem = Problem(len(self.conditions))
         positive = None if self.preference.sign else self.y == target
         weights, sizes, noise = self._deviations() if self.preference.sign else (self.weights, None, 0.0)
