@@ -5,6 +5,8 @@ from opus._types cimport Stop
 
 
 cdef class Budget:
+    # Python allocates small objects side by side. The margins keep other threads' off these cache lines.
+    cdef char margin_before[128]
     cdef Stop stop
     cdef int64_t states, max_states, pause_at
     cdef int64_t work  # Words to count before the next poll.
@@ -13,6 +15,7 @@ cdef class Budget:
     cdef bint is_cursory      # Whether there is time for the warm start only.
     cdef Scorer scorer
     cdef object on_tick, error
+    cdef char margin_after[128]
 
     cdef void begin(self, double seconds, int64_t max_states) noexcept nogil
     cdef void poll(self) noexcept nogil

@@ -1,6 +1,8 @@
 """Two threads, and a two-process Dask cluster, against one thread."""
 
+import functools
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
@@ -20,8 +22,8 @@ PERMUTATION_TEST = {
     "target": "yes",
     "top_k": 10,
     "objective": "binomial",
-    "permutations": 200,
-    "max_length": 2,
+    "permutations": 100,
+    "max_length": 3,
 }
 
 
@@ -29,7 +31,7 @@ def _race(report: Report, work: str, name: str, options: dict, where: str, targe
     X, y = datasets.load("large", name)
     options = {**options, "progress": False}
     (one, alone), (two, shared) = fastest(
-        lambda: opus.search(X, y, **options), lambda: opus.search(X, y, n_jobs=2, **options), repeats=3
+        lambda: opus.search(X, y, **options), lambda: opus.search(X, y, n_jobs=2, **options), repeats=5
     )
     if not (alone.optimal and alone.rules == shared.rules):
         raise AssertionError(f"{work}: the rules depend on n_jobs")
@@ -39,6 +41,10 @@ def _race(report: Report, work: str, name: str, options: dict, where: str, targe
 def threads(report: Report) -> None:
     for work, (name, options) in LONG_SEARCHES.items():
         _race(report, work, name, options, "threads", 1.7)
+    search = functools.partial(opus.search, *datasets.load("large", name), **options)
+    with ThreadPoolExecutor(2) as pool:
+        (one, _), (two, _) = fastest(search, lambda: list(pool.map(lambda _: search(), range(2))), repeats=3)
+    print(f"two separate searches side by side, the most that this machine allows: {2 * one / two:.2f}x")
 
 
 def _job_sizes(name: str, options: dict) -> np.ndarray:
@@ -73,7 +79,7 @@ def cluster(report: Report) -> None:
     with LocalCluster(**settings) as local, Client(local) as client, joblib.parallel_config(backend="dask"):
         for work, (name, options) in searches.items():
             _race(report, work, name, options, "workers", 1.5)
-        _race(report, "bank-marketing, 200 permutations", "bank-marketing", PERMUTATION_TEST, "workers", 1.5)
+        _race(report, "bank-marketing, 100 permutations", "bank-marketing", PERMUTATION_TEST, "workers", 1.5)
         [(seconds, _)] = fastest(lambda: client.gather(client.map(abs, range(200), pure=False)))
         print(f"an empty job costs {show(seconds / 200)}")
     for work, (name, options) in searches.items():

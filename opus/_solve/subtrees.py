@@ -1,8 +1,8 @@
 """Runs one search, which if it proves long is cut into subtrees that workers can share.
 
-The result is defined by one thread taking the subtrees in order. Workers run ahead from the rules settled
-so far. A job that finds nothing better than those would have found nothing in its turn either; one that
-does, from rules that have since changed, is run again. So ties fall the same way for any `n_jobs`.
+The result is defined by one thread taking the subtrees in order. Workers run ahead from the best rules of
+earlier jobs. If those are not the rules settled by a job's turn, it is run again, unless it ended with nothing
+better than the settled ones: then it would have found nothing. So ties fall the same way for any `n_jobs`.
 """
 
 import itertools
@@ -18,12 +18,12 @@ from opus._solve.ledger import Ledger
 from opus._solve.options import UNLIMITED
 from opus._solve.study import Study
 
-# The words to count before a search is cut up: a few hundredths of a second.
-WORDS_BEFORE_SPLIT = 10**8
+# The words to count before a search is cut up: about a hundredth of a second.
+WORDS_BEFORE_SPLIT = 4 * 10**7
 SUBTREES = 256
 # After a stop, how long to wait for the workers' best rules.
 GRACE_SECONDS = 0.3
-JOBS_PER_THREAD, JOBS_PER_REMOTE_WORKER = 64, 12
+JOBS_PER_THREAD, JOBS_PER_REMOTE_WORKER = 64, 8
 
 RawRule = tuple[tuple[int, ...], float, float, float, float]
 
@@ -173,8 +173,7 @@ class Round:
         engine, ledger, jobs = self._engine, self._ledger, self._jobs
         turn, n_started, deadline = 0, 0, time.time() + ledger.allowance()[0]
 
-        def start(index: int) -> None:
-            rules = engine.rules()
+        def start(index: int, rules: list[RawRule]) -> None:
             jobs[index] = (
                 rules,
                 pool.submit(_work, Job(self._target, self._earlier, rules, batches[index], deadline)),
@@ -188,14 +187,21 @@ class Round:
                     turn += 1
                     self._pending_bound = _bound([subtree for rest in batches[turn:] for subtree in rest])
                 else:
-                    start(turn)
+                    start(turn, engine.rules())
             elif n_started < len(batches) and len(running) < 2 * pool.size:
-                start(n_started)
+                start(n_started, self._latest_rules())
                 n_started += 1
             else:
                 pool.wait(running)
                 self._observe()
                 self.stop_reason = ledger.exhausted()
+
+    def _latest_rules(self) -> list[RawRule]:
+        """The best guess at the rules that will be settled by the turn of a job that starts now."""
+        finished = [future.result().rules for _, future in self._jobs.values() if future.done()]
+        return max(
+            [self._engine.rules(), *finished], key=lambda rules: (len(rules), [r[1] for r in rules[::-1]])
+        )
 
     def _salvage(self, pool: Any) -> None:
         """After a stop the order no longer matters, so whatever the jobs under way have found is welcome."""
@@ -211,9 +217,10 @@ class Round:
     def _settle(self, started_from: list[RawRule], report: Report) -> bool:
         """Takes a job's findings in its turn. Returns False if it must be run again."""
         self._ledger.charge(report.states, report.pruned)
-        if started_from == self._engine.rules():
+        settled = self._engine.rules()
+        if started_from == settled:
             self._engine.restore(report.rules)
-        elif any(self._engine.admits(rule) for rule in set(report.rules) - set(started_from)):
+        elif any(self._engine.admits(rule) for rule in set(report.rules) - set(settled)):
             return False
         self._open_bound = max(self._open_bound, report.open_bound)
         self.stop_reason = report.stop_reason
