@@ -4,8 +4,8 @@ import hashlib
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -17,7 +17,7 @@ from multitree._structure import Structure
 from multitree._suspended import Suspended
 from multitree._training import TrainingSet
 from opus._parallel import workers
-from opus._progress import DELAY, is_watched
+from opus._progress import count_bar
 from opus.data.schema import EncodedTable, NominalColumn
 
 UNLIMITED = 2**31 - 1
@@ -78,17 +78,10 @@ def training_set(
     return TrainingSet(table.codes, [c.n_codes for c in columns], nominal, labels, n_classes, weights)
 
 
-@contextmanager
-def progress_bar(progress: bool | None, budget: Budget) -> Iterator[Callable[[int], object]]:
+def progress_bar(progress: bool | None, budget: Budget) -> AbstractContextManager[Callable[[int], object]]:
     """Yields a function that takes the number of trees grown."""
-    if not (is_watched() if progress is None else progress):
-        yield lambda _: None
-        return
-    from tqdm.auto import tqdm
-
-    total, delay = None if budget.n_trees == UNLIMITED else budget.n_trees, 0 if progress else DELAY
-    with tqdm(total=total, desc="growing", unit=" trees", delay=delay, leave=False) as bar:
-        yield lambda n_trees: bar.update(n_trees - bar.n)
+    total = None if budget.n_trees == UNLIMITED else budget.n_trees
+    return count_bar(progress, total=total, desc="growing", unit=" trees")
 
 
 def descend(

@@ -31,7 +31,7 @@ def check_n_jobs(n_jobs: object) -> None:
 class Threads:
     """Runs jobs off the main thread, which stays free to notice Ctrl-C."""
 
-    remote = False
+    job_seconds = 0.01  # A job this long makes the cost of handing it over negligible.
 
     def __init__(self, shared: Any, size: int) -> None:
         self.size = size

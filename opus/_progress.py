@@ -1,9 +1,9 @@
-"""The progress bar of a long search."""
+"""Progress bars. By default they appear after a second, on a terminal or in a notebook."""
 
 import contextlib
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from opus._solve.ledger import Report
@@ -11,14 +11,16 @@ from opus._solve.ledger import Report
 DELAY = 1.0
 
 
-def is_watched() -> bool:
+def _is_shown(progress: bool | None) -> bool:
+    if progress is not None:
+        return progress
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
 @contextlib.contextmanager
 def search_bar(progress: bool | None) -> Iterator[Report | None]:
     """A callback that shows the states examined, the best value so far and its gap to the bound."""
-    if not (is_watched() if progress is None else progress):
+    if not _is_shown(progress):
         yield None
         return
     bar: Any = None
@@ -43,12 +45,12 @@ def search_bar(progress: bool | None) -> Iterator[Report | None]:
 
 
 @contextlib.contextmanager
-def shuffle_bar(progress: bool | None, total: int) -> Iterator[Any]:
-    """A callback that counts the shuffles of a permutation test."""
-    if not (is_watched() if progress is None else progress):
-        yield None
+def count_bar(progress: bool | None, **layout: Any) -> Iterator[Callable[[float], object]]:
+    """A callback that takes how much is done. `layout` goes to tqdm."""
+    if not _is_shown(progress):
+        yield lambda _: None
         return
     from tqdm.auto import tqdm
 
-    with tqdm(total=total, desc="permutation test", leave=False, delay=0 if progress else DELAY) as bar:
-        yield lambda finished: bar.update(len(finished))
+    with tqdm(leave=False, miniters=0, delay=0 if progress else DELAY, **layout) as bar:
+        yield lambda done: bar.update(done - bar.n)

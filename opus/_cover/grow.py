@@ -7,7 +7,7 @@ import numpy as np
 
 from opus._cover.rows import Conjunction, TrainingRows
 from opus._parallel import workers
-from opus._progress import DELAY, is_watched
+from opus._progress import count_bar
 from opus._solve.options import Options
 from opus._solve.task import ClassSearch
 from opus.conditions import ConditionSet
@@ -63,24 +63,18 @@ class _Job:
 
 def grow(covering: Covering, n_jobs: int | None, progress: bool | None) -> list[Learned]:
     """Every class's rules, class by class and in the order found."""
-    from tqdm.auto import tqdm
-
     totals = covering.rows.totals
     jobs = [_Job(label) for label in np.flatnonzero(totals).tolist()]
-    bar = tqdm(
-        total=totals.sum(),
-        bar_format="learning rules: {percentage:3.0f}%|{bar}| [{elapsed}]",
-        disable=not (is_watched() if progress is None else progress),
-        delay=0 if progress else DELAY,
-        leave=False,
-        miniters=0,
-    )
+    layout = "learning rules: {percentage:3.0f}%|{bar}| [{elapsed}]"
     learned: list[Learned] = []
-    with bar, workers(covering, n_jobs) as pool:
+    with (
+        count_bar(progress, total=totals.sum(), bar_format=layout) as show,
+        workers(covering, n_jobs) as pool,
+    ):
         for job, future in [(job, pool.submit(_cover_class, job)) for job in jobs]:
             while not future.done():
                 pool.wait([future])
-                bar.update(sum(each.covered for each in jobs) - bar.n)
+                show(sum(each.covered for each in jobs))
             learned += future.result()
             job.covered = totals[job.label]
     return learned

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opus._parallel import ordered_map
-from opus._progress import shuffle_bar
+from opus._progress import count_bar
 from opus._solve.ledger import Ledger
 from opus._solve.study import Study
 from opus._solve.task import solve
@@ -62,6 +62,12 @@ def p_values(
     )
     seeds = np.random.SeedSequence(random_state).spawn(permutations)
     batches = [seeds[first::MAX_JOBS] for first in range(min(permutations, MAX_JOBS))]
-    with shuffle_bar(progress, permutations) as advance:
-        best = np.concatenate(ordered_map(_best_values, shuffles, batches, n_jobs, advance))
-    return [(1 + int((best >= value).sum())) / (1 + permutations) for value in matched]
+    best: list[float] = []
+    with count_bar(progress, total=permutations, desc="permutation test") as show:
+
+        def collect(found: list[float]) -> None:
+            best.extend(found)
+            show(len(best))
+
+        ordered_map(_best_values, shuffles, batches, n_jobs, collect)
+    return [(1 + int(np.greater_equal(best, value).sum())) / (1 + permutations) for value in matched]

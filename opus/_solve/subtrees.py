@@ -1,10 +1,11 @@
 """Runs one search, which if it proves long is cut into subtrees that workers can share.
 
 The result is defined by one thread taking the subtrees in order. Workers run ahead from the best rules of
-earlier jobs. If those are not the rules settled by a job's turn, it is run again, unless it ended with nothing
+earlier jobs. If those are not the rules settled by a job's turn it is run again, unless it ended with nothing
 better than the settled ones: then it would have found nothing. So ties fall the same way for any `n_jobs`.
 """
 
+import functools
 import itertools
 import math
 import time
@@ -23,7 +24,6 @@ WORDS_BEFORE_SPLIT = 4 * 10**7
 SUBTREES = 256
 # After a stop, how long to wait for the workers' best rules.
 GRACE_SECONDS = 0.3
-JOBS_PER_THREAD, JOBS_PER_REMOTE_WORKER = 64, 8
 
 RawRule = tuple[tuple[int, ...], float, float, float, float]
 
@@ -95,7 +95,8 @@ class Round:
         self._start = time.perf_counter()
         self._pending_bound: float | None = None  # Of the subtrees not yet settled.
         self._open_bound = -math.inf
-        self._jobs: dict[int, tuple[list[RawRule], Any]] = {}  # By batch: its starting rules and its future.
+        self._jobs: dict[int, tuple[Job, Any]] = {}  # By their first subtree, with their futures.
+        self._report_of = functools.cache(lambda future: future.result())  # Dask would fetch it each time.
         self.stop_reason: str | None = None
 
     def run(self, get_pool: Callable[[], Any] | None) -> tuple[list[RawRule], float]:
@@ -142,17 +143,17 @@ class Round:
         subtrees = self._split()
         self._pending_bound = _bound(subtrees)
         # Ties are found in every subtree, so nearly every job would have to be run twice.
-        if get_pool is None or self._study.options.ties or not self._is_running():
-            batches = _batches(subtrees, JOBS_PER_THREAD)
-            for i, batch in enumerate(batches):
-                if not self._is_running():
-                    break
-                self._open_bound = max(self._open_bound, _search_each(self._engine, batch))
-                self._pending_bound = _bound([subtree for rest in batches[i + 1 :] for subtree in rest])
-        else:
-            pool = get_pool()
-            per_worker = JOBS_PER_REMOTE_WORKER if pool.remote else JOBS_PER_THREAD
-            self._share(pool, _batches(subtrees, pool.size * per_worker))
+        if get_pool is not None and not self._study.options.ties and self._is_running():
+            self._share(get_pool(), subtrees)
+            return
+        size = max(len(subtrees) // 64, 1)  # Between batches, the bound is renewed.
+        for first in range(0, len(subtrees), size):
+            if not self._is_running():
+                break
+            self._open_bound = max(
+                self._open_bound, _search_each(self._engine, subtrees[first : first + size])
+            )
+            self._pending_bound = _bound(subtrees[first + size :])
 
     def _split(self) -> list[Subtree]:
         """Expands the subtrees with the highest bounds, which tend to be largest, until there are enough."""
@@ -169,28 +170,29 @@ class Round:
             subtrees[i : i + 1] = _leftovers(engine)
         return subtrees
 
-    def _share(self, pool: Any, batches: list[list[Subtree]]) -> None:
+    def _share(self, pool: Any, subtrees: list[Subtree]) -> None:
         engine, ledger, jobs = self._engine, self._ledger, self._jobs
         turn, n_started, deadline = 0, 0, time.time() + ledger.allowance()[0]
 
-        def start(index: int, rules: list[RawRule]) -> None:
-            jobs[index] = (
-                rules,
-                pool.submit(_work, Job(self._target, self._earlier, rules, batches[index], deadline)),
-            )
+        def start(first: int, size: int, rules: list[RawRule]) -> int:
+            job = Job(self._target, self._earlier, rules, subtrees[first : first + size], deadline)
+            jobs[first] = job, pool.submit(_work, job)
+            return len(job.subtrees)
 
-        while turn < len(batches) and self.stop_reason is None:
+        while turn < len(subtrees) and self.stop_reason is None:
             running = [future for _, future in jobs.values() if not future.done()]
             if turn in jobs and jobs[turn][1].done():
-                started_from, future = jobs.pop(turn)
-                if self._settle(started_from, future.result()):
-                    turn += 1
-                    self._pending_bound = _bound([subtree for rest in batches[turn:] for subtree in rest])
+                job, future = jobs.pop(turn)
+                if self._settle(job.rules, self._report_of(future)):
+                    turn += len(job.subtrees)
+                    self._pending_bound = _bound(subtrees[turn:])
                 else:
-                    start(turn, engine.rules())
-            elif n_started < len(batches) and len(running) < 2 * pool.size:
-                start(n_started, self._latest_rules())
-                n_started += 1
+                    start(turn, len(job.subtrees), engine.rules())
+            elif n_started < len(subtrees) and len(running) < 2 * pool.size:
+                # A job should outweigh its overhead, but be cheap to run again, and leave others their share.
+                pace = (time.perf_counter() - self._start) * pool.size / (n_started + 1)
+                size = min(pool.job_seconds / pace, (len(subtrees) - n_started) / (4 * pool.size))
+                n_started += start(n_started, max(int(size), 1), self._latest_rules())
             else:
                 pool.wait(running)
                 self._observe()
@@ -198,7 +200,7 @@ class Round:
 
     def _latest_rules(self) -> list[RawRule]:
         """The best guess at the rules that will be settled by the turn of a job that starts now."""
-        finished = [future.result().rules for _, future in self._jobs.values() if future.done()]
+        finished = [self._report_of(future).rules for _, future in self._jobs.values() if future.done()]
         return max(
             [self._engine.rules(), *finished], key=lambda rules: (len(rules), [r[1] for r in rules[::-1]])
         )
@@ -210,7 +212,7 @@ class Round:
         futures, end = [future for _, future in self._jobs.values()], time.perf_counter() + GRACE_SECONDS
         while (running := [future for future in futures if not future.done()]) and time.perf_counter() < end:
             pool.wait(running)
-        for report in [future.result() for future in futures if future.done()]:
+        for report in [self._report_of(future) for future in futures if future.done()]:
             self._ledger.charge(report.states, report.pruned)
             self._engine.restore(self._engine.rules() + report.rules)
 
@@ -225,8 +227,3 @@ class Round:
         self._open_bound = max(self._open_bound, report.open_bound)
         self.stop_reason = report.stop_reason
         return True
-
-
-def _batches(subtrees: list[Subtree], n_batches: int) -> list[list[Subtree]]:
-    size = max(len(subtrees) // n_batches, 1)
-    return [subtrees[i : i + size] for i in range(0, len(subtrees), size)]
