@@ -56,7 +56,7 @@ def _interrupt(name: str, dask_worker: Any) -> None:
 class Cluster:
     """The counterpart of `Threads`. `size` is how many jobs to keep under way; Dask places them."""
 
-    job_seconds = 0.05
+    job_seconds = 0.08
 
     def __init__(self, client: distributed.Client, shared: Any, n_jobs: int) -> None:
         self.size = n_jobs if n_jobs > 0 else max(1, sum(client.nthreads().values()) + 1 + n_jobs)

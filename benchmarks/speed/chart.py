@@ -19,7 +19,7 @@ def draw(ratios: list[Ratio], path: Path) -> None:
         ax.text(1.08 * max(ratio.speedup, ratio.target), place, f"{ratio.speedup:.3g}x", va="center", size=9)
     ax.set_yticks(places, [f"{ratio.work}\nagainst {ratio.against}" for ratio in ratios], size=8)
     ax.set(
-        xscale="log", xlim=(0.5, 2 * max(ratio.speedup for ratio in ratios)), ylim=(len(ratios) - 0.4, -0.6)
+        xscale="log", xlim=(0.2, 2 * max(ratio.speedup for ratio in ratios)), ylim=(len(ratios) - 0.4, -0.6)
     )
     ax.set_xlabel("times as fast (orange: short of the target)")
     ax.legend(loc="lower right")

@@ -49,6 +49,7 @@ class Report(NamedTuple):
     stop_reason: str | None
     states: int
     pruned: list[int]
+    seconds: float
 
 
 def _leftovers(engine: Engine) -> list[Subtree]:
@@ -77,10 +78,12 @@ def _work(study: Study, job: Job, stop: np.ndarray) -> Report:
     engine = study.engine(job.target, job.earlier)
     engine.begin(job.deadline - time.time(), UNLIMITED, stop)
     engine.restore(job.rules)
+    start = time.perf_counter()
     open_bound = _search_each(engine, job.subtrees)
     if (error := engine.take_error()) is not None:
         raise error
-    return Report(engine.rules(), open_bound, engine.stop_reason, engine.states, engine.pruned)
+    seconds = time.perf_counter() - start
+    return Report(engine.rules(), open_bound, engine.stop_reason, engine.states, engine.pruned, seconds)
 
 
 class Round:
@@ -97,6 +100,7 @@ class Round:
         self._open_bound = -math.inf
         self._jobs: dict[int, tuple[Job, Any]] = {}  # By their first subtree, with their futures.
         self._report_of = functools.cache(lambda future: future.result())  # Dask would fetch it each time.
+        self._job_seconds = 1e-9  # Of the settled jobs.
         self.stop_reason: str | None = None
 
     def run(self, get_pool: Callable[[], Any] | None) -> tuple[list[RawRule], float]:
@@ -190,9 +194,9 @@ class Round:
                     start(turn, len(job.subtrees), engine.rules())
             elif n_started < len(subtrees) and len(running) < 2 * pool.size:
                 # A job should outweigh its overhead, but be cheap to run again, and leave others their share.
-                pace = (time.perf_counter() - self._start) * pool.size / (n_started + 1)
-                size = min(pool.job_seconds / pace, (len(subtrees) - n_started) / (4 * pool.size))
-                n_started += start(n_started, max(int(size), 1), self._latest_rules())
+                affordable = pool.job_seconds * turn / self._job_seconds if turn else len(subtrees) / 64
+                size = max(int(min(affordable, len(subtrees) / (8 * pool.size))), 1)
+                n_started += start(n_started, size, self._latest_rules())
             else:
                 pool.wait(running)
                 self._observe()
@@ -225,5 +229,6 @@ class Round:
         elif any(self._engine.admits(rule) for rule in set(report.rules) - set(settled)):
             return False
         self._open_bound = max(self._open_bound, report.open_bound)
+        self._job_seconds += report.seconds
         self.stop_reason = report.stop_reason
         return True
