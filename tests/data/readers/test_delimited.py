@@ -83,7 +83,7 @@ def test_what_was_assumed_is_noted(read, variant, note):
         (HEADER, "no rows", None),
         ("", "empty", None),
         ("\n \n", "empty", None),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short", None),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short", None),
         ('[{"a": 1}]', "JSON", None),
         (b"\xd0\xcf\x11\xe0rest", r"\.xls\)", None),
         (bytes(range(256)) * 4, "binary", None),
