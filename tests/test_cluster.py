@@ -1,8 +1,6 @@
 """Searches on a real two-process Dask cluster."""
 
-import _thread
 import os
-import threading
 
 import joblib
 import numpy as np
@@ -12,6 +10,7 @@ from sklearn.model_selection import cross_val_score
 import opus
 from opus._parallel import ordered_map
 from opus._solve import subtrees
+from tests.interrupts import ctrl_c_in_search
 from tests.search.test_limits import ENDLESS, noise
 
 
@@ -58,8 +57,7 @@ def test_limits_and_ctrl_c_end_a_search_on_the_cluster(cluster):
     X, y = noise()
     with joblib.parallel_config(backend="dask"):
         assert opus.search(X, y, **ENDLESS, n_jobs=2, time_limit=0.5).stop_reason == "time_limit"
-        threading.Timer(1, _thread.interrupt_main).start()
-        with pytest.raises(KeyboardInterrupt) as caught:
+        with ctrl_c_in_search(delay=1) as caught:
             opus.search(X, y, **ENDLESS, n_jobs=2, time_limit=60)
         assert caught.value.result.stop_reason == "interrupted"
         assert ordered_map(lambda shared, item, stop: item, None, range(4), 2) == [0, 1, 2, 3]

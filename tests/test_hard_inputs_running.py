@@ -18,6 +18,7 @@ from sklearn.base import clone
 
 import opus
 from multitree import MultiTreeClassifier
+from tests.interrupts import ctrl_c_in_search
 from tests.learners import CLASSIFIERS, each_classifier, fit, noise
 
 MARGIN = 4  # seconds; a busy machine stretches the promised one
@@ -67,8 +68,8 @@ def interrupted():
     gc.disable()  # One full collection can take all of that time.
     threading.Thread(target=interrupt).start()
     try:
-        with pytest.raises(KeyboardInterrupt) as caught:
-            yield caught
+        with pytest.raises(KeyboardInterrupt):
+            yield
     finally:
         ended.set()
         gc.enable()
@@ -76,14 +77,15 @@ def interrupted():
     assert time.monotonic() - sent[0] < MARGIN
 
 
-@posix_only
 @pytest.mark.parametrize("options", [{"n_jobs": 1}, {"n_jobs": 2}, {"strategy": "best_first"}], ids=str)
 def test_an_interrupted_search(options):
     X, y = noise()
     expected = opus.search(X, y, 1, max_length=1, **options).rules
-    with interrupted() as caught:
+    with ctrl_c_in_search() as caught:
         opus.search(X, y, 1, max_length=None, time_limit=30, **options)
-    assert caught.value.result.stop_reason == "interrupted" and not caught.value.result.optimal
+    result = caught.value.result
+    assert result.stop_reason == "interrupted" and not result.optimal
+    assert result.upper_bound > result.rules[0].value
     assert opus.search(X, y, 1, max_length=1, **options).rules == expected
 
 

@@ -55,6 +55,8 @@ class _Quest:
         self._n_proved = 0
         self._upper_bound = math.inf
         self._stop_reason: str | None = None
+        self._totals = (0.0, 0.0)
+        self._copies: dict[int, list[int]] = {}
         self.states = 0
 
     def _is_complete(self, n_rounds: int) -> bool:
@@ -75,7 +77,7 @@ class _Quest:
 
     def sketch(self) -> None:
         """Fills the rounds that have no answer yet with a cursory search each."""
-        while not self._is_complete(len(self._rounds)) and not (self._rounds and self._ledger.is_interrupted):
+        while not self._is_complete(len(self._rounds)) and not self._ledger.is_interrupted:
             self._rounds.append(self._run(len(self._rounds), None, cursory=True)[0])
 
     def prove(self, get_pool: Callable[[], Any] | None, n_rounds: float = math.inf) -> None:
@@ -84,17 +86,17 @@ class _Quest:
             self._stop_reason is None and self._n_proved < n_rounds and not self._is_complete(self._n_proved)
         ):
             index = self._n_proved
-            if self._rounds and (reason := self._ledger.exhausted()):
+            if (self._rounds or self._ledger.is_interrupted) and (reason := self._ledger.exhausted()):
                 self._stop_reason = reason
                 break
             rules, self._stop_reason = self._run(index, get_pool, cursory=False)
-            self._n_proved += self._stop_reason is None
             is_new = index == len(self._rounds)
             is_final = self._stop_reason is None
             if is_new or (
                 rules != self._rounds[index] if is_final else _values(rules) > _values(self._rounds[index])
             ):
                 self._rounds[index:] = [rules]  # Later rounds rested on the old answer.
+            self._n_proved += is_final  # Last, so that Ctrl-C cannot leave an old answer marked as proved.
 
     def outcome(self) -> Outcome:
         options = self._study.options
@@ -106,7 +108,8 @@ class _Quest:
         if not options.in_rounds:
             found.sort(key=lambda rule: (-rule.value, -rule.pos, len(rule.indices), rule.indices))
         upper_bound = max([self._upper_bound, *(rule.value for rule in found)])
-        return Outcome(found, upper_bound, self._stop_reason, self.states, self._totals)
+        stop_reason = None if self._is_complete(self._n_proved) else self._stop_reason or "interrupted"
+        return Outcome(found, upper_bound, stop_reason, self.states, self._totals)
 
 
 def _values(rules: list[RawRule]) -> list[float]:
@@ -125,12 +128,20 @@ def _with_copies(found: list[Found], copies: dict[int, list[int]], top_k: int) -
 
 def solve(study: Study, targets: Sequence[int], ledger: Ledger, n_jobs: int | None = 1) -> list[Outcome]:
     """An outcome per target. What interrupts the search is left in `ledger.error`."""
-    options = study.options
     quests = [_Quest(study, target, ledger) for target in targets]
+    try:
+        _pursue(quests, study, ledger, n_jobs)
+    except KeyboardInterrupt as error:
+        ledger.error = error
+    return [quest.outcome() for quest in quests]
+
+
+def _pursue(quests: list[_Quest], study: Study, ledger: Ledger, n_jobs: int | None) -> None:
+    options = study.options
     is_limited = options.time_limit is not None or options.max_states is not None
     # Under a limit, one hard proof must not leave other targets or rounds without an answer. So cursory
     # answers come first, then each target's best rule, then the rest.
-    hedged = is_limited and (len(targets) > 1 or options.in_rounds)
+    hedged = is_limited and (len(quests) > 1 or options.in_rounds)
     for quest in quests if hedged else ():
         start = time.perf_counter()
         quest.sketch()
@@ -143,7 +154,6 @@ def solve(study: Study, targets: Sequence[int], ledger: Ledger, n_jobs: int | No
             for quest in quests:
                 quest.prove(None if n_jobs in (None, 1) else open_pool, n_rounds)
                 quest.sketch()
-    return [quest.outcome() for quest in quests]
 
 
 class ClassSearch:

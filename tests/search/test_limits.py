@@ -1,11 +1,9 @@
-"""Limits, interruptions, and results that must not depend on how the work is done."""
+"""Limits, and results that must not depend on how the work is done."""
 
-import _thread
 import itertools
 import os
 import subprocess
 import sys
-import threading
 
 import numpy as np
 import pytest
@@ -107,16 +105,6 @@ def test_bitsets_that_cannot_fit_are_refused():
         TooLargeError, match=r"19,996 conditions on 5,000 rows need 12\.\d+ MiB.*lower max_bins"
     ):
         opus.search(X, X[:, 0] > 0.5, max_bins=None, memory_limit=2**20)
-
-
-@pytest.mark.parametrize(("strategy", "n_jobs"), [("best_first", 1), ("auto", 1), ("auto", 2)])
-def test_ctrl_c_carries_the_best_so_far(strategy, n_jobs):
-    X, y = noise()
-    threading.Timer(0.5, _thread.interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt) as caught:
-        opus.search(X, y, **ENDLESS, strategy=strategy, n_jobs=n_jobs, time_limit=60)
-    result = caught.value.result
-    assert result.stop_reason == "interrupted" and result.upper_bound > result.rules[0].value
 
 
 @pytest.mark.parametrize("objective", ["max_consistent", "laplace", "precision", "mean_shift"])
