@@ -35,6 +35,7 @@ cdef class Search:
         self.collector, self.problem = collector, collector.problem
         self.scorer, self.budget = collector.scorer, collector.budget
         self.settings, self.bar = &collector.settings, &collector.bar
+        self.horizon = INFINITY
 
     cdef int explore(self, Node* start) except -1 nogil:
         with gil:

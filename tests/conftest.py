@@ -15,9 +15,12 @@ def data():
     return datasets
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def cluster():
-    """A client of a real two-process Dask cluster on loopback."""
+    """A client of a real two-process Dask cluster on loopback.
+
+    Its scheduler runs in this process, where it would disturb later tests that count memory, or fork.
+    """
     distributed = pytest.importorskip("distributed")
     settings = {
         "n_workers": 2,

@@ -107,20 +107,13 @@ class Round:
         """The rules, and an upper bound."""
         engine, ledger = self._engine, self._ledger
         engine.begin(*ledger.allowance(cursory=self._cursory), ledger.flag, self._observe, self._cursory)
-        # A budget in states is spent in one order, by one thread.
-        whole = self._cursory or self._study.options.max_states is not None
-        n_words = self._study.packed(self._target).problem.n_words
-        engine.run(None if whole else WORDS_BEFORE_SPLIT // (n_words + 32))
-        self._open_bound = engine.open_bound
-        if engine.stop_reason == "paused":
-            self._pending_bound = engine.horizon
-            try:
-                self._finish(get_pool)
-            except KeyboardInterrupt as error:
-                ledger.error, self.stop_reason = error, "interrupted"
-            if self._jobs and get_pool is not None:
-                self._salvage(get_pool())
-            self._open_bound = max(self._open_bound, self._pending_bound)
+        try:
+            self._search(get_pool)
+        except KeyboardInterrupt as error:
+            ledger.error, self.stop_reason = error, "interrupted"
+            self._open_bound = self._bound()
+        if self._jobs and get_pool is not None:
+            self._salvage(get_pool())
         if engine.stop_reason != "paused":
             self.stop_reason = self.stop_reason or engine.stop_reason
         engine.simplify()
@@ -134,11 +127,27 @@ class Round:
         engine.begin(0, 0, None)  # Drops the callback, whose cycle would keep the bitsets alive.
         return engine.rules(), max(engine.best, self._open_bound)
 
+    def _search(self, get_pool: Callable[[], Any] | None) -> None:
+        engine = self._engine
+        # A budget in states is spent in one order, by one thread.
+        whole = self._cursory or self._study.options.max_states is not None
+        n_words = self._study.packed(self._target).problem.n_words
+        engine.run(None if whole else WORDS_BEFORE_SPLIT // (n_words + 32))
+        self._open_bound = engine.open_bound
+        if engine.stop_reason == "paused":
+            self._pending_bound = engine.horizon
+            self._finish(get_pool)
+            self._open_bound = self._bound()
+
+    def _bound(self) -> float:
+        """On the states not yet examined."""
+        pending = self._engine.horizon if self._pending_bound is None else self._pending_bound
+        return max(pending, self._open_bound)
+
     def _observe(self) -> None:
         engine = self._engine
-        bound = max(engine.horizon if self._pending_bound is None else self._pending_bound, self._open_bound)
         if not self._cursory:
-            self._ledger.observe(time.perf_counter() - self._start, engine.states, engine.best, bound)
+            self._ledger.observe(time.perf_counter() - self._start, engine.states, engine.best, self._bound())
 
     def _is_running(self) -> bool:
         return self.stop_reason is None and self._engine.stop_reason in (None, "paused")
