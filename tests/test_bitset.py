@@ -10,7 +10,7 @@ import pytest
 from opus import _bitset
 
 # Around each vector width, each unrolled block and each point where a kernel changes method.
-LENGTHS = [*range(1, 36), 47, 48, 49, *range(60, 82), 127, 128, 129, 1000, 4095, 4096, 4097, 8195]
+LENGTHS = [*range(1, 36), 47, 48, 49, *range(60, 82), 127, 128, 129, 1023, 1024, 4095, 4096, 4097, 8195]
 
 
 def bits(words):
@@ -28,13 +28,13 @@ def kernel(request):
 
 def test_counts_equal_the_portable_kernel_and_numpy(kernel):
     rng, portable = np.random.default_rng(0), _bitset.Kernel("portable")
-    rows = np.array([3, 0, 1, 3], np.int32)
+    rows = np.array([3, 0, 1, 2, 1, 1, 1, 1, 2, 1, 3], np.int32)  # Two groups of four, and three more.
     for n in LENGTHS:
         matrix = random_words(rng, 4, n + 1)
         matrix[0], matrix[1] = 0, 2**64 - 1
         weights = rng.integers(1, 2**20, n) / 64
         for cover in (random_words(rng, n + 1)[1:], matrix[1, :n]):
-            per_word = bits(matrix[rows, :n] & cover).reshape(4, n, 64).sum(2)
+            per_word = bits(matrix[rows, :n] & cover).reshape(len(rows), n, 64).sum(2)
             for table in (kernel, portable):
                 assert table.count_many(cover, matrix, rows).tolist() == per_word.sum(1).tolist()
                 assert (

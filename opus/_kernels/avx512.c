@@ -1,35 +1,74 @@
-/* AVX-512 with VPOPCNTDQ: eight words per instruction, and masked loads for the tail. */
+/* AVX-512 with VPOPCNTDQ: eight words per instruction, and masked loads for the tail.
+ *
+ * Summing a vector's lanes costs more than counting a short row, so rows go four at a time and share that sum.
+ */
 #include "kernels.h"
 #ifdef OPUS_X86
 #include <immintrin.h>
 
-#define TARGET OPUS_TARGET("avx512f,avx512dq,avx512vpopcntdq,bmi,bmi2,popcnt")
+#define TARGET OPUS_TARGET("avx512f,avx512bw,avx512dq,avx512vpopcntdq,bmi,bmi2,popcnt")
 #define POPCOUNT _mm_popcnt_u64
 #define HAS_AVX2
+#define HAS_AVX512
 #include "loops.h"
 
-/* Bitsets shorter than one vector use the scalar loops, which have no lanes to sum. */
-enum { SHORT = 8 };
+enum {
+    SHORT = 4,     /* A single row of fewer words is left to the scalar loops. */
+    NARROW = 1024, /* A row of fewer words has a count that fits 16 bits. */
+    ALL = 255,
+};
 
-TARGET static inline __m512i count_lanes(const uint64_t *a, const uint64_t *b, __mmask8 lanes) {
-    return _mm512_popcnt_epi64(
-        _mm512_and_si512(_mm512_maskz_loadu_epi64(lanes, a), _mm512_maskz_loadu_epi64(lanes, b)));
+TARGET static inline __m512i load(const uint64_t *words, __mmask8 lanes) {
+    return _mm512_maskz_loadu_epi64(lanes, words);
 }
 
-static inline __mmask8 first_lanes(size_t n) { return (__mmask8)((1u << n) - 1); }
+TARGET static inline __m512i count_lanes(__m512i cover, const uint64_t *row, __mmask8 lanes) {
+    return _mm512_popcnt_epi64(_mm512_and_si512(cover, load(row, lanes)));
+}
+
+/* The lanes that hold the first n words, or all eight. */
+static inline __mmask8 first_lanes(size_t n) { return (__mmask8)(n < 8 ? (1u << n) - 1 : ALL); }
 
 TARGET static inline int64_t count(const uint64_t *a, const uint64_t *b, size_t n_words) {
     if (n_words < SHORT) return count_words(a, b, n_words);
     __m512i total = _mm512_setzero_si512();
     size_t w = 0;
-    for (; w + 8 <= n_words; w += 8) total = _mm512_add_epi64(total, count_lanes(a + w, b + w, 255));
-    if (w < n_words) total = _mm512_add_epi64(total, count_lanes(a + w, b + w, first_lanes(n_words - w)));
-    return _mm512_reduce_add_epi64(total);
+    for (; w + 8 < n_words; w += 8) total = _mm512_add_epi64(total, count_lanes(load(a + w, ALL), b + w, ALL));
+    __mmask8 tail = first_lanes(n_words - w);
+    return _mm512_reduce_add_epi64(_mm512_add_epi64(total, count_lanes(load(a + w, tail), b + w, tail)));
+}
+
+/* The counts of the four rows from the i-th on. Each takes 16 bits of every lane. */
+TARGET static inline __m256d count_four(const uint64_t *cover, const opus_batch *batch, size_t i) {
+    const uint64_t *rows[4];
+    __m512i totals[4];
+    size_t w = batch->n_words & ~(size_t)7;
+    __mmask8 tail = first_lanes(batch->n_words - w);
+    for (int r = 0; r < 4; r++) {
+        rows[r] = opus_batch_row(batch, i + r);
+        totals[r] = tail ? count_lanes(load(cover + w, tail), rows[r] + w, tail) : _mm512_setzero_si512();
+    }
+    for (w = 0; w + 8 <= batch->n_words; w += 8)
+        for (int r = 0; r < 4; r++)
+            totals[r] = _mm512_add_epi64(totals[r], count_lanes(load(cover + w, ALL), rows[r] + w, ALL));
+    for (int r = 1; r < 4; r++) totals[0] = _mm512_or_si512(totals[0], _mm512_slli_epi64(totals[r], 16 * r));
+    __m256i half = _mm256_add_epi16(_mm512_castsi512_si256(totals[0]), _mm512_extracti64x4_epi64(totals[0], 1));
+    __m128i sums = _mm_add_epi16(_mm256_castsi256_si128(half), _mm256_extracti128_si256(half, 1));
+    return _mm256_cvtepi32_pd(_mm_cvtepu16_epi32(_mm_add_epi16(sums, _mm_unpackhi_epi64(sums, sums))));
 }
 
 TARGET static void count_many(const uint64_t *cover, const opus_batch *batch, double *out) {
-    for (size_t i = 0; i < batch->n_rows; i++)
-        out[i] = (double)count(cover, opus_batch_row(batch, i), batch->n_words);
+    const opus_batch rows = *batch;
+    size_t i = 0;
+    if (rows.n_words < NARROW)
+        for (; i + 4 <= rows.n_rows; i += 4) _mm256_storeu_pd(out + i, count_four(cover, &rows, i));
+    for (; i < rows.n_rows; i++) out[i] = (double)count(cover, opus_batch_row(&rows, i), rows.n_words);
+}
+
+TARGET static inline __m512d weigh_lanes(const uint64_t *a, const uint64_t *b, const double *weights, size_t w,
+                                         __mmask8 lanes) {
+    __m512d counts = _mm512_cvtepi64_pd(count_lanes(load(a + w, lanes), b + w, lanes));
+    return _mm512_mul_pd(counts, _mm512_maskz_loadu_pd(lanes, weights + w));
 }
 
 TARGET static void weigh_many(const uint64_t *cover, const opus_batch *batch, const double *weights,
@@ -42,11 +81,9 @@ TARGET static void weigh_many(const uint64_t *cover, const opus_batch *batch, co
     for (size_t i = 0; i < batch->n_rows; i++) {
         const uint64_t *row = opus_batch_row(batch, i);
         __m512d total = _mm512_setzero_pd();
-        for (size_t w = 0; w < n_words; w += 8) {
-            __mmask8 lanes = first_lanes(n_words - w < 8 ? n_words - w : 8);
-            __m512d counts = _mm512_cvtepi64_pd(count_lanes(cover + w, row + w, lanes));
-            total = _mm512_add_pd(total, _mm512_mul_pd(counts, _mm512_maskz_loadu_pd(lanes, weights + w)));
-        }
+        size_t w = 0;
+        for (; w + 8 < n_words; w += 8) total = _mm512_add_pd(total, weigh_lanes(cover, row, weights, w, ALL));
+        total = _mm512_add_pd(total, weigh_lanes(cover, row, weights, w, first_lanes(n_words - w)));
         out[i] = _mm512_reduce_add_pd(total);
     }
 }

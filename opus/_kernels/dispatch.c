@@ -23,7 +23,7 @@ static int has(uint64_t flags, uint64_t wanted) { return (flags & wanted) == wan
 static int n_levels(void) {
     const unsigned popcnt = 1u << 23, osxsave = 1u << 27, avx = 1u << 28;
     const unsigned bmi = 1u << 3, avx2 = 1u << 5, bmi2 = 1u << 8;
-    const unsigned avx512f = 1u << 16, avx512dq = 1u << 17, vpopcntdq = 1u << 14;
+    const unsigned avx512f = 1u << 16, avx512dq = 1u << 17, avx512bw = 1u << 30, vpopcntdq = 1u << 14;
     const unsigned ymm_state = 0x06, zmm_state = 0xe6;
     unsigned highest[4], basic[4], extended[4];
     cpuid(0, highest);
@@ -32,7 +32,7 @@ static int n_levels(void) {
     if (highest[EAX] < 7 || !has(basic[ECX], osxsave | avx)) return 2;
     cpuid(7, extended);
     if (!has(saved_state(), ymm_state) || !has(extended[EBX], bmi | avx2 | bmi2)) return 2;
-    if (!has(saved_state(), zmm_state) || !has(extended[EBX], avx512f | avx512dq)) return 3;
+    if (!has(saved_state(), zmm_state) || !has(extended[EBX], avx512f | avx512dq | avx512bw)) return 3;
     return has(extended[ECX], vpopcntdq) ? 4 : 3;
 }
 

@@ -1,5 +1,5 @@
 /* The plain loops, compiled once per instruction set. The including file defines TARGET and POPCOUNT,
- * and HAS_AVX2 if the set includes AVX2 and BMI2. */
+ * HAS_AVX2 if the set includes AVX2 and BMI2, and HAS_AVX512 if it includes AVX-512 BW too. */
 #include "kernels.h"
 
 TARGET static inline int64_t count_words(const uint64_t *a, const uint64_t *b, size_t n_words) {
@@ -68,7 +68,17 @@ TARGET static void compress_many(const uint64_t *mask, const opus_batch *batch, 
 TARGET static inline uint16_t sum_costs(uint64_t mask, const opus_batch *batch, size_t w,
                                         const uint16_t *costs, uint16_t *sums) {
     uint16_t least = UINT16_MAX;
-#ifdef HAS_AVX2
+#if defined(HAS_AVX512)
+    __m512i halves[2];
+    for (int h = 0; h < 2; h++) halves[h] = _mm512_movm_epi16((__mmask32)(~mask >> 32 * h));
+    for (size_t i = 0; i < batch->n_rows; i++) {
+        uint64_t lacks = mask & ~opus_batch_row(batch, i)[w];
+        __m512i cost = _mm512_set1_epi16((short)costs[i]);
+        for (int h = 0; h < 2; h++)
+            halves[h] = _mm512_mask_add_epi16(halves[h], (__mmask32)(lacks >> 32 * h), halves[h], cost);
+    }
+    for (int h = 0; h < 2; h++) _mm512_storeu_si512(sums + 32 * h, halves[h]);
+#elif defined(HAS_AVX2)
     const __m256i lane =
         _mm256_setr_epi16(1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, -32768);
     const __m256i zero = _mm256_setzero_si256();
@@ -118,7 +128,14 @@ TARGET static void intersect(uint64_t *out, const uint64_t *a, const uint64_t *b
 }
 
 TARGET static int subset(const uint64_t *a, const uint64_t *b, size_t n_words) {
-    for (size_t w = 0; w < n_words; w++)
+    size_t w = 0;
+#ifdef HAS_AVX2
+    for (; w + 4 <= n_words; w += 4)
+        if (!_mm256_testc_si256(_mm256_loadu_si256((const __m256i *)(b + w)),
+                                _mm256_loadu_si256((const __m256i *)(a + w))))
+            return 0;
+#endif
+    for (; w < n_words; w++)
         if (a[w] & ~b[w]) return 0;
     return 1;
 }
