@@ -83,6 +83,11 @@ cdef class Engine:
                 node.children[i].slot = node.children[i].op
             self.search.branch(0, first, last)
 
+    def improve(self, int64_t patience):
+        """Tries to raise the bar during a pause, by no exhaustive means. Call `leftovers()` first."""
+        with nogil:
+            self.search.improve(patience)
+
     def pause_after(self, states):
         self.budget.pause_at = INT64_MAX if states is None else self.budget.states + states
         if self.budget.stop == Stop.PAUSED:

@@ -59,6 +59,7 @@ cdef class Search:
     cdef int run(self) except -1 nogil
     cdef int explore(self, Node* start) except -1 nogil
     cdef int branch(self, size_t depth, size_t first, size_t last) except -1 nogil
+    cdef int improve(self, int64_t patience) except -1 nogil
     cdef int prepare(self) except -1 nogil
     cdef Node* node_at(self, size_t depth) except NULL nogil
     cdef Node* enter(self) except NULL nogil

@@ -2,7 +2,7 @@
 """What the strategies share: states, the generation of a node's children, and the work left by a stop."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from opus._bitset cimport Batch, kernels
 from opus._budget cimport halted, spend
@@ -44,6 +44,10 @@ cdef class Search:
     cdef int branch(self, size_t depth, size_t first, size_t last) except -1 nogil:
         with gil:
             raise NotImplementedError
+
+    cdef int improve(self, int64_t patience) except -1 nogil:
+        """During a pause, may look for better rules until `patience` states in a row have brought none."""
+        return 0
 
     cdef int prepare(self) except -1 nogil:
         cdef size_t n_ops = self.problem.ops.size()

@@ -11,7 +11,9 @@ from opus._solve.ledger import Ledger
 from opus._solve.study import Study
 from opus._solve.task import solve
 
-MAX_JOBS = 40
+# A job costs Dask a few milliseconds, so each worker gets only enough of them to even out the end.
+JOBS_PER_WORKER = 5
+DEFAULT_JOBS = 40
 
 
 class _Shuffles(NamedTuple):
@@ -61,7 +63,8 @@ def p_values(
         replace(study, options=options), targets, places[weights[places] > 0], sources[weights[sources] > 0]
     )
     seeds = np.random.SeedSequence(random_state).spawn(permutations)
-    batches = [seeds[first::MAX_JOBS] for first in range(min(permutations, MAX_JOBS))]
+    n_batches = JOBS_PER_WORKER * n_jobs if n_jobs is not None and n_jobs > 1 else DEFAULT_JOBS
+    batches = [seeds[first::n_batches] for first in range(min(permutations, n_batches))]
     best: list[float] = []
     with count_bar(progress, total=permutations, desc="permutation test") as show:
 

@@ -64,6 +64,13 @@ def _bound(subtrees: Sequence[Subtree]) -> float:
     return max((subtree.bound for subtree in subtrees), default=-math.inf)
 
 
+def _work_before(subtrees: list[Subtree]) -> np.ndarray:
+    """A guess at the share of the work that precedes each subtree, and then 1. High bounds take longest."""
+    ranks = np.argsort(np.argsort([-subtree.bound for subtree in subtrees], kind="stable"))
+    sizes = 1 / (ranks + 16)
+    return np.cumsum([0, *sizes / sizes.sum()])
+
+
 def _search_each(engine: Engine, subtrees: list[Subtree]) -> float:
     """Searches the subtrees, siblings in one call. Returns a bound on whatever a stop leaves unexamined."""
     open_bound = -math.inf
@@ -153,7 +160,9 @@ class Round:
         return self.stop_reason is None and self._engine.stop_reason in (None, "paused")
 
     def _finish(self, get_pool: Callable[[], Any] | None) -> None:
-        subtrees = self._split()
+        subtrees = _leftovers(self._engine)
+        self._engine.improve(self._engine.states)  # A better rule now also saves running jobs twice.
+        subtrees = self._split(subtrees)
         self._pending_bound = _bound(subtrees)
         # Ties are found in every subtree, so nearly every job would have to be run twice.
         if get_pool is not None and not self._study.options.ties and self._is_running():
@@ -168,24 +177,33 @@ class Round:
             )
             self._pending_bound = _bound(subtrees[first + size :])
 
-    def _split(self) -> list[Subtree]:
+    def _split(self, subtrees: list[Subtree]) -> list[Subtree]:
         """Expands the subtrees with the highest bounds, which tend to be largest, until there are enough."""
         engine, max_length = self._engine, self._study.options.max_length or UNLIMITED
-        subtrees = _leftovers(engine)
-        for _ in range(4 * SUBTREES):
-            deep = [i for i, subtree in enumerate(subtrees) if max_length - len(subtree.path) > 3]
-            if len(subtrees) >= SUBTREES or not deep or not self._is_running():
+        # Long rules make uneven subtrees: one took a quarter of the time among 256, and 3% among 1,024.
+        wanted = SUBTREES * (4 if max_length > 5 else 1)
+
+        def urgency(subtree: Subtree) -> float:
+            return subtree.bound if max_length - len(subtree.path) > 3 else -math.inf
+
+        urgencies = list(map(urgency, subtrees))
+        for _ in range(2 * wanted):
+            if not 0 < len(subtrees) < wanted or not self._is_running():
                 break
-            i = max(deep, key=lambda i: subtrees[i].bound)
+            i = urgencies.index(max(urgencies))
+            if urgencies[i] == -math.inf:
+                break
             path, children, child, _ = subtrees[i]
             engine.resume(path, children, child, child + 1, pause_after=1)
             self._open_bound = max(self._open_bound, engine.open_bound)
-            subtrees[i : i + 1] = _leftovers(engine)
+            subtrees[i : i + 1] = parts = _leftovers(engine)
+            urgencies[i : i + 1] = map(urgency, parts)
         return subtrees
 
     def _share(self, pool: Any, subtrees: list[Subtree]) -> None:
         engine, ledger, jobs = self._engine, self._ledger, self._jobs
         turn, n_started, deadline = 0, 0, time.time() + ledger.allowance()[0]
+        work = _work_before(subtrees)
 
         def start(first: int, size: int, rules: list[RawRule]) -> int:
             job = Job(self._target, self._earlier, rules, subtrees[first : first + size], deadline)
@@ -203,8 +221,9 @@ class Round:
                     start(turn, len(job.subtrees), engine.rules())
             elif n_started < len(subtrees) and len(running) < 2 * pool.size:
                 # A job should outweigh its overhead, but be cheap to run again, and leave others their share.
-                affordable = pool.job_seconds * turn / self._job_seconds if turn else len(subtrees) / 64
-                size = max(int(min(affordable, len(subtrees) / (8 * pool.size))), 1)
+                affordable = pool.job_seconds * work[turn] / self._job_seconds if turn else 1 / 32
+                end = np.searchsorted(work, work[n_started] + min(affordable, 1 / (8 * pool.size)))
+                size = max(int(end) - 1 - n_started, 1)
                 n_started += start(n_started, size, self._latest_rules())
             else:
                 pool.wait(running)

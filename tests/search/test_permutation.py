@@ -1,7 +1,7 @@
 import numpy as np
 
 import opus
-from opus._solve.permutation import MAX_JOBS
+from opus._solve.permutation import DEFAULT_JOBS
 
 
 def test_on_noise_it_rejects_at_about_its_nominal_rate():
@@ -22,7 +22,7 @@ def test_a_real_effect_stands_out_whatever_the_workers_and_row_order():
     rng = np.random.default_rng(0)
     X = rng.integers(0, 4, (300, 4))
     y = rng.normal(size=300) + 2 * (X[:, 0] == 3)
-    n = MAX_JOBS + 9
+    n = DEFAULT_JOBS + 9
     shared = {"objective": "mean_shift", "max_length": 2, "top_k": 6, "max_overlap": 0.1, "permutations": n}
     p_values = [rule.p_value for rule in opus.search(X, y, **shared).rules]
     assert p_values[0] == 1 / (n + 1) and p_values[-1] > 0.2 and p_values == sorted(p_values)
