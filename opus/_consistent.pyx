@@ -143,7 +143,7 @@ cdef class Consistent(Search):
         if depth == 0 or not self.problem.chains.empty():
             self.count_children(node, Part.NEG, 0)
             self.measure(node)
-        order_children(node, depth > 0)
+        order_children(self, node)
         prune_nested_cuts(self, node)
         if depth == 0:
             prune_start_state(self, node)

@@ -41,7 +41,7 @@ cdef class DepthFirst(Search):
         self.generate(node, active, n_active, taken, reach)
         while self.budget.stop == Stop.RUNNING and conditions_left(self) > 1:
             if not include_positive_neutral(self, node) and not include_required(self, node):
-                order_children(node, depth > 0)
+                order_children(self, node)
                 prune_nested_cuts(self, node)
                 if depth == 0:
                     prune_start_state(self, node)

@@ -6,5 +6,5 @@ cdef int include_positive_neutral(Search search, Node* node) except -1 nogil
 cdef int include_required(Search search, Node* node) except -1 nogil
 cdef void prune_relative_cover(Search search, Node* node) noexcept nogil
 cdef void prune_start_state(Search search, Node* start) noexcept nogil
-cdef void order_children(Node* node, bint nearly_sorted) noexcept nogil
+cdef int order_children(Search search, Node* node) except -1 nogil
 cdef void prune_nested_cuts(Search search, Node* node) noexcept nogil

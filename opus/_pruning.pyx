@@ -6,7 +6,7 @@ An inclusion applies operators to the node and returns how many. The counts are 
 """
 
 from libc.stdint cimport int32_t, uint64_t
-from libcpp.algorithm cimport sort
+from libc.string cimport memcpy
 
 from opus._bitset cimport kernels
 from opus._budget cimport spend
@@ -121,20 +121,40 @@ cdef inline bint goes_first(const Child& a, const Child& b) noexcept nogil:
     return a.counts.pos > b.counts.pos or (a.counts.pos == b.counts.pos and a.op < b.op)
 
 
-cdef void order_children(Node* node, bint nearly_sorted) noexcept nogil:
-    """By falling pos, then by index, so that each chain of cuts runs from loose to tight."""
-    cdef Child* children = node.children.data()
+cdef void insertion_sort(Child* children, size_t n) noexcept nogil:
     cdef Child child
     cdef size_t i, at
-    if node.children.size() > (128 if nearly_sorted else 16):
-        sort(node.children.begin(), node.children.end(), goes_first)
-        return
-    for i in range(1, node.children.size()):
+    for i in range(1, n):
         child, at = children[i], i
         while at and goes_first(child, children[at - 1]):
             children[at] = children[at - 1]
             at -= 1
         children[at] = child
+
+
+cdef void merge_sort(Child* children, size_t n, Child* spare) noexcept nogil:
+    """Children keep much of their parent's order, which drove std::sort into its heap sort."""
+    cdef size_t half = n // 2, left = 0, right = half
+    if n <= 24:
+        insertion_sort(children, n)
+        return
+    merge_sort(children, half, spare)
+    merge_sort(children + half, n - half, spare)
+    memcpy(spare, children, half * sizeof(Child))
+    while left < half:
+        if right < n and goes_first(children[right], spare[left]):
+            children[left + right - half] = children[right]
+            right += 1
+        else:
+            children[left + right - half] = spare[left]
+            left += 1
+
+
+cdef int order_children(Search search, Node* node) except -1 nogil:
+    """By falling pos, then by index, so that each chain of cuts runs from loose to tight."""
+    search.spare.resize(max(search.spare.size(), node.children.size() // 2))
+    merge_sort(node.children.data(), node.children.size(), search.spare.data())
+    return 0
 
 
 cdef void prune_nested_cuts(Search search, Node* node) noexcept nogil:
