@@ -26,11 +26,6 @@ cdef class Scorer:
         return self.value(counts.pos, counts.neg, counts.size, length)
 
 
-cdef inline double excess(const Counts* total, double pos, double neg) noexcept nogil:
-    """Positives beyond those that the prior predicts, times all rows. Exact for counts below 2^26."""
-    return pos * total.neg - neg * total.pos
-
-
 cdef class MaxConsistent(Scorer):
     def __cinit__(self):
         self.needs_consistency = True
@@ -75,8 +70,6 @@ cdef class Laplace(Scorer):
 
 
 cdef class Wracc(Scorer):
-    cdef double scale
-
     cdef int bind(self, Counts total) except -1 nogil:
         self.scale = 1 / max((total.pos + total.neg) * (total.pos + total.neg), 1e-300)
         return Scorer.bind(self, total)
@@ -177,8 +170,6 @@ cdef class Gain(Scorer):
 cdef class Compiled(Scorer):
     """A subclass of Objective written in Cython."""
 
-    cdef Objective objective
-
     def __init__(self, Objective objective not None):
         self.objective = objective
 
@@ -190,7 +181,7 @@ cdef class Compiled(Scorer):
         return 0
 
     cdef double value(self, double pos, double neg, double size, size_t length) noexcept nogil:
-        return self.objective.value(min(pos, self.total.pos), neg, self.total.pos, self.total.neg)
+        return score(self, pos, neg, size, length)
 
 
 def compiled_value(Objective objective not None, double pos, double neg, double total_pos, double total_neg):

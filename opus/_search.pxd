@@ -5,7 +5,7 @@ from libcpp.vector cimport vector
 
 from opus._budget cimport Budget
 from opus._collector cimport Collector
-from opus._objective cimport Scorer
+from opus._objective cimport Scorer, score
 from opus._problem cimport Problem
 from opus._types cimport MAX_DEPTH, Bar, Child, Counts, Node, PruningRule, Settings, Stop, clears, same_counts
 
@@ -93,7 +93,7 @@ cdef inline double optimistic(Search search, const Node* node, double pos, doubl
     neg = max(neg, node.least.neg)
     if not search.sized:
         # A rule makes up its support with negatives where it has too few positives.
-        return search.scorer.value(pos, max(neg, search.settings.min_support - pos), 0, length)
+        return score(search.scorer, pos, max(neg, search.settings.min_support - pos), 0, length)
     size = max(size, node.least.size, search.settings.min_support)
     # The ceiling bounds what the positives alone are worth, and at least neg / pos of that is cancelled.
     return min(search.scorer.value(pos, neg, size, length), node.ceiling * max(1 - neg / pos, 0.0))

@@ -7,6 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from opus._bitset cimport Batch, kernels
 from opus._budget cimport halted, spend
 from opus._collector cimport Collector
+from opus._objective cimport score
 from opus._types cimport Child, Counts, Node, Stop, View, band_end, clears, row, weigh, width
 
 # Operators counted per call. A larger batch would not profit from the rules that its first ones give.
@@ -16,7 +17,7 @@ cdef size_t BATCH = 32
 cdef inline bint may_be_kept(Search self, const Counts* counts, size_t length, double floor) noexcept nogil:
     if counts.pos <= 0:
         return False
-    cdef double value = self.scorer.value(counts.pos, counts.neg, counts.size, length)
+    cdef double value = score(self.scorer, counts.pos, counts.neg, counts.size, length)
     return value > floor and clears(self.bar, value, counts.pos, length)
 
 
