@@ -89,8 +89,8 @@ cdef class Consistent(Search):
     cdef int improve(self, int64_t patience) except -1 nogil:
         """Drops some of the best rule's conditions and searches briefly below the rest, again and again.
 
-        Depth first, a poor early choice is revised late. This mends most of them within 30 ms, which cuts
-        the states of letter's hardest classes by half.
+        Depth first, a poor early choice is revised late. Mending it here takes about 30 ms, and cuts the
+        states of letter's classes B, E, H and S by a third to a half.
         """
         cdef int64_t improved_at = self.budget.states
         cdef uint64_t attempt = 0

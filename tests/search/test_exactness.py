@@ -200,6 +200,27 @@ def test_a_search_cut_into_subtrees(monkeypatch, n_jobs):
         assert_matches(result, brute_force(X, score, **shared)[:top_k], X, score)
 
 
+def test_improving_a_paused_consistent_search_raises_the_bar_and_keeps_the_optimum(monkeypatch):
+    options = {"objective": "max_consistent", "conditions": "not_equal", "categorical": "all"}
+    finish, split, bests = subtrees.Round._finish, subtrees.Round._split, []
+
+    def noting_best(method):
+        return lambda self, argument: bests.append(self._engine.best) or method(self, argument)
+
+    monkeypatch.setattr(subtrees.Round, "_finish", noting_best(finish))
+    monkeypatch.setattr(subtrees.Round, "_split", noting_best(split))
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X, y = rng.integers(0, 6, (150, 10)), rng.random(150) < 0.7
+        monkeypatch.setattr(subtrees, "WORDS_BEFORE_SPLIT", 10**15)
+        (whole,) = opus.search(X, y, max_length=None, **options).rules
+        monkeypatch.setattr(subtrees, "WORDS_BEFORE_SPLIT", 50_000)
+        alone, shared = (opus.search(X, y, max_length=None, n_jobs=n, **options) for n in (1, 3))
+        assert alone.optimal and alone.rules == shared.rules
+        assert y[alone.rules[0].covers(X)].tolist() == [True] * whole.pos
+    assert any(before < after for before, after in zip(bests[::2], bests[1::2], strict=True))
+
+
 def test_of_equally_good_rules_the_widest_then_the_shortest_wins():
     for seed in range(20):
         X, y, types = random_table(seed, n_rows=25)
