@@ -160,9 +160,12 @@ class Round:
         return self.stop_reason is None and self._engine.stop_reason in (None, "paused")
 
     def _finish(self, get_pool: Callable[[], Any] | None) -> None:
-        subtrees = _leftovers(self._engine)
-        self._engine.improve(self._engine.states)  # A better rule now also saves running jobs twice.
-        subtrees = self._split(subtrees)
+        subtrees = self._split(_leftovers(self._engine), SUBTREES // 4)
+        if len(subtrees) >= SUBTREES // 4:  # Otherwise the search is nearly over, or its rules are short.
+            self._engine.improve(self._engine.states)  # A better rule now also saves running jobs twice.
+        # Long rules make uneven subtrees: one took a quarter of the time among 256, and 3% among 1,024.
+        is_long = (self._study.options.max_length or UNLIMITED) > 5
+        subtrees = self._split(subtrees, 4 * SUBTREES if is_long else SUBTREES)
         self._pending_bound = _bound(subtrees)
         # Ties are found in every subtree, so nearly every job would have to be run twice.
         if get_pool is not None and not self._study.options.ties and self._is_running():
@@ -177,11 +180,9 @@ class Round:
             )
             self._pending_bound = _bound(subtrees[first + size :])
 
-    def _split(self, subtrees: list[Subtree]) -> list[Subtree]:
+    def _split(self, subtrees: list[Subtree], wanted: int) -> list[Subtree]:
         """Expands the subtrees with the highest bounds, which tend to be largest, until there are enough."""
         engine, max_length = self._engine, self._study.options.max_length or UNLIMITED
-        # Long rules make uneven subtrees: one took a quarter of the time among 256, and 3% among 1,024.
-        wanted = SUBTREES * (4 if max_length > 5 else 1)
 
         def urgency(subtree: Subtree) -> float:
             return subtree.bound if max_length - len(subtree.path) > 3 else -math.inf

@@ -202,13 +202,17 @@ def test_a_search_cut_into_subtrees(monkeypatch, n_jobs):
 
 def test_improving_a_paused_consistent_search_raises_the_bar_and_keeps_the_optimum(monkeypatch):
     options = {"objective": "max_consistent", "conditions": "not_equal", "categorical": "all"}
-    finish, split, bests = subtrees.Round._finish, subtrees.Round._split, []
+    split, gains = subtrees.Round._split, []
 
-    def noting_best(method):
-        return lambda self, argument: bests.append(self._engine.best) or method(self, argument)
+    def noting_gains(self, *arguments):
+        # Only the improvement lies between a round's two splits.
+        gains.append(self._engine.best - getattr(self, "after_split", np.inf))
+        parts = split(self, *arguments)
+        self.after_split = self._engine.best
+        return parts
 
-    monkeypatch.setattr(subtrees.Round, "_finish", noting_best(finish))
-    monkeypatch.setattr(subtrees.Round, "_split", noting_best(split))
+    monkeypatch.setattr(subtrees.Round, "_split", noting_gains)
+    monkeypatch.setattr(subtrees, "SUBTREES", 16)
     for seed in range(6):
         rng = np.random.default_rng(seed)
         X, y = rng.integers(0, 6, (150, 10)), rng.random(150) < 0.7
@@ -218,7 +222,7 @@ def test_improving_a_paused_consistent_search_raises_the_bar_and_keeps_the_optim
         alone, shared = (opus.search(X, y, max_length=None, n_jobs=n, **options) for n in (1, 3))
         assert alone.optimal and alone.rules == shared.rules
         assert y[alone.rules[0].covers(X)].tolist() == [True] * whole.pos
-    assert any(before < after for before, after in zip(bests[::2], bests[1::2], strict=True))
+    assert max(gains) > 0
 
 
 def test_of_equally_good_rules_the_widest_then_the_shortest_wins():
