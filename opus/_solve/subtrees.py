@@ -60,8 +60,10 @@ def _leftovers(engine: Engine) -> list[Subtree]:
     ]
 
 
-def _bound(subtrees: Sequence[Subtree]) -> float:
-    return max((subtree.bound for subtree in subtrees), default=-math.inf)
+def _bounds_from(subtrees: list[Subtree]) -> list[float]:
+    """For each subtree, a bound on it and all that follow; then -inf."""
+    bounds = [subtree.bound for subtree in reversed(subtrees)]
+    return list(itertools.accumulate(bounds, max, initial=-math.inf))[::-1]
 
 
 def _work_before(subtrees: list[Subtree]) -> np.ndarray:
@@ -166,10 +168,11 @@ class Round:
         # Long rules make uneven subtrees: one took a quarter of the time among 256, and 3% among 1,024.
         is_long = (self._study.options.max_length or UNLIMITED) > 5
         subtrees = self._split(subtrees, 4 * SUBTREES if is_long else SUBTREES)
-        self._pending_bound = _bound(subtrees)
+        bounds = _bounds_from(subtrees)
+        self._pending_bound = bounds[0]
         # Ties are found in every subtree, so nearly every job would have to be run twice.
         if get_pool is not None and not self._study.options.ties and self._is_running():
-            self._share(get_pool(), subtrees)
+            self._share(get_pool(), subtrees, bounds)
             return
         size = max(len(subtrees) // 64, 1)  # Between batches, the bound is renewed.
         for first in range(0, len(subtrees), size):
@@ -178,7 +181,7 @@ class Round:
             self._open_bound = max(
                 self._open_bound, _search_each(self._engine, subtrees[first : first + size])
             )
-            self._pending_bound = _bound(subtrees[first + size :])
+            self._pending_bound = bounds[min(first + size, len(subtrees))]
 
     def _split(self, subtrees: list[Subtree], wanted: int) -> list[Subtree]:
         """Expands the subtrees with the highest bounds, which tend to be largest, until there are enough."""
@@ -201,7 +204,7 @@ class Round:
             urgencies[i : i + 1] = map(urgency, parts)
         return subtrees
 
-    def _share(self, pool: Any, subtrees: list[Subtree]) -> None:
+    def _share(self, pool: Any, subtrees: list[Subtree], bounds: list[float]) -> None:
         engine, ledger, jobs = self._engine, self._ledger, self._jobs
         turn, n_started, deadline = 0, 0, time.time() + ledger.allowance()[0]
         work = _work_before(subtrees)
@@ -217,7 +220,7 @@ class Round:
                 job, future = jobs.pop(turn)
                 if self._settle(job.rules, self._report_of(future)):
                     turn += len(job.subtrees)
-                    self._pending_bound = _bound(subtrees[turn:])
+                    self._pending_bound = bounds[turn]
                 else:
                     start(turn, len(job.subtrees), engine.rules())
             elif n_started < len(subtrees) and len(running) < 2 * pool.size:
