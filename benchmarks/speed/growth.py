@@ -54,6 +54,8 @@ def _measure(n_rows: int, n_columns: int, repeats: int, time_limit: float | None
     peak = _resident("VmHWM") - before
     rule, table = result.rules[0], fit_table(X)
     require_close("growth", rule.pos, y[rule.covers(X)].sum())
+    if time_limit is None and not result.optimal:
+        raise AssertionError(f"growth: no proof on {n_rows:,} x {n_columns}")
     proof = "proved" if result.optimal else f"best {rule.value:.4f}, bound {result.upper_bound:.4f}"
     allowance = 2 * len(candidates(table)) * n_rows // 8 + table.codes.nbytes
     return Measured(seconds, peak, allowance, f"{result.stats.states:,} states, {proof}")

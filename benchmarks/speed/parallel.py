@@ -41,6 +41,7 @@ def _race(report: Report, work: str, name: str, options: dict, where: str, targe
 def threads(report: Report) -> None:
     for work, (name, options) in LONG_SEARCHES.items():
         _race(report, work, name, options, "threads", 1.7)
+    name, options = LONG_SEARCHES["bank-marketing yes, m-estimate"]
     search = functools.partial(opus.search, *datasets.load("large", name), **options)
     with ThreadPoolExecutor(2) as pool:
         (one, _), (two, _) = fastest(search, lambda: list(pool.map(lambda _: search(), range(2))), repeats=3)
