@@ -1,0 +1,43 @@
+"""Whatever a release offered is still offered. Never write these files again: a new release adds its own."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.released import surface
+
+RELEASES = sorted(Path(__file__).parent.glob("surface-*.json"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.stem)
+def released(request):
+    return json.loads(request.param.read_text())
+
+
+def by_position(parameters):
+    return [name for name, kind, _ in parameters if kind.startswith("POSITIONAL")]
+
+
+def test_released_calls_mean_the_same(released):
+    today = surface.names()
+    assert released["names"].keys() <= today.keys()
+    for path, before in released["names"].items():
+        defaults = {name: default for name, _, default in today[path]}
+        assert by_position(today[path])[: len(by_position(before))] == by_position(before), path
+        for name, _, default in before:
+            assert name in defaults and default in (None, defaults[name]), (path, name)
+        added = [p for p in today[path] if p[0] not in {name for name, *_ in before}]
+        assert all(default is not None or kind.startswith("VAR") for _, kind, default in added), path
+
+
+def test_released_flags_mean_the_same(released):
+    today = surface.flags()
+    assert released["flags"].keys() <= today.keys()
+    for flag, before in released["flags"].items():
+        assert today[flag]["default"] == before["default"], flag
+        assert not today[flag]["choices"] or set(before["choices"]) <= set(today[flag]["choices"]), flag
+
+
+def test_released_declarations_stand(released):
+    assert [line for line in released["declarations"] if line not in surface.declarations()] == []
