@@ -3,11 +3,11 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libcpp.deque cimport deque
 from libcpp.vector cimport vector
 
-from opus._budget cimport Budget
-from opus._collector cimport Collector
-from opus._objective cimport Scorer, score
-from opus._problem cimport Problem
-from opus._types cimport MAX_DEPTH, Bar, Child, Counts, Node, PruningRule, Settings, Stop, clears, same_counts
+from opus._core.budget cimport Budget
+from opus._core.collector cimport Collector
+from opus._core.scorers cimport Scorer, score
+from opus._core.problem cimport Problem
+from opus._core.types cimport MAX_DEPTH, Bar, Child, Counts, Node, PruningRule, Settings, Stop, clears, same_counts
 
 
 # The children of one node that a paused search has yet to visit, and their bounds.

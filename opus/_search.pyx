@@ -5,10 +5,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from opus._bitset cimport Batch, kernels
-from opus._budget cimport halted, spend
-from opus._collector cimport Collector
-from opus._objective cimport score
-from opus._types cimport Child, Counts, Node, Stop, View, band_end, clears, row, weigh, width
+from opus._core.budget cimport halted, spend
+from opus._core.collector cimport Collector
+from opus._core.scorers cimport score
+from opus._core.types cimport Child, Counts, Node, Stop, View, band_end, clears, row, weigh, width
 
 # Operators counted per call. A larger batch would not profit from the rules that its first ones give.
 cdef size_t BATCH = 32

@@ -2,9 +2,9 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
 
-from opus._engine cimport Engine
-from opus._layout cimport Rows
-from opus._problem cimport Problem
+from opus._solve.engine cimport Engine
+from opus._core.layout cimport Rows
+from opus._core.problem cimport Problem
 
 
 cdef class Searcher:

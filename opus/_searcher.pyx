@@ -13,12 +13,12 @@ cimport cython
 from libc.math cimport INFINITY, fabs, isfinite
 from libc.stdint cimport uint8_t, uint64_t
 
-from opus._buffers cimport flags, numbers
-from opus._collector cimport Entry
-from opus._engine cimport Engine
-from opus._layout cimport Rows
-from opus._problem cimport Problem
-from opus._types cimport Counts, Stop
+from opus._core.buffers cimport flags, numbers
+from opus._core.collector cimport Entry
+from opus._solve.engine cimport Engine
+from opus._core.layout cimport Rows
+from opus._core.problem cimport Problem
+from opus._core.types cimport Counts, Stop
 
 
 @cython.auto_pickle(True)

@@ -5,10 +5,10 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from opus._bitset cimport Batch, kernels
-from opus._collector cimport Entry
-from opus._engine cimport Engine
+from opus._core.collector cimport Entry
+from opus._solve.engine cimport Engine
 from opus._searcher cimport Searcher
-from opus._types cimport Stop
+from opus._core.types cimport Stop
 
 cdef enum:
     CHUNK = 64

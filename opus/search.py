@@ -15,9 +15,9 @@ from opus._solve.ledger import Ledger
 from opus._solve.options import Options
 from opus._solve.permutation import p_values
 from opus._solve.preference import resolve
+from opus._solve.rounds import solve
 from opus._solve.study import Study
-from opus._solve.target import read_target
-from opus._solve.task import solve
+from opus._solve.targets import read_target
 from opus.conditions import candidates, cover_of
 from opus.data.frames import as_frame
 from opus.data.labels import check_weights

@@ -9,7 +9,7 @@ from opus._cover.rows import Conjunction, TrainingRows
 from opus._parallel import workers
 from opus._progress import count_bar
 from opus._solve.options import Options
-from opus._solve.task import ClassSearch
+from opus._solve.rounds import ClassSearch
 from opus.conditions import ConditionSet
 from opus.objectives import MEstimate
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from opus._solve.rounds import Found, Outcome
 from opus._solve.study import Study
-from opus._solve.task import Found, Outcome
 from opus.conditions import Condition
 from opus.rules import Rule
 

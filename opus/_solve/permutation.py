@@ -8,8 +8,8 @@ import numpy as np
 from opus._parallel import ordered_map
 from opus._progress import count_bar
 from opus._solve.ledger import Ledger
+from opus._solve.rounds import solve
 from opus._solve.study import Study
-from opus._solve.task import solve
 
 # A job costs Dask a few milliseconds, so each worker gets only enough of them to even out the end.
 JOBS_PER_WORKER = 5

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from opus import _objective
 from opus._checks import check_choice
+from opus._core import scorers
 from opus.objective import Objective
 from opus.objectives import FBeta, MeanShift, MEstimate
 
@@ -26,7 +26,7 @@ class Context:
 @dataclass(frozen=True)
 class Preference:
     name: str
-    scorer: Callable[[Context], _objective.Scorer]
+    scorer: Callable[[Context], scorers.Scorer]
     monotone: bool = True  # In pos and neg alone.
     penalised: bool = False
     sign: int = 0  # For a numeric target: 1 up, -1 down.
@@ -37,25 +37,25 @@ class Preference:
             _check_monotone(self.name, self.function, total_pos, total_neg)
 
 
-_PLAIN: dict[str, Callable[[Context], _objective.Scorer]] = {
-    "wracc": lambda _: _objective.Wracc(),
-    "max_consistent": lambda _: _objective.MaxConsistent(),
-    "laplace": lambda context: _objective.Laplace(context.n_classes),
-    "precision": lambda _: _objective.Estimate(0),
-    "lift": lambda _: _objective.Lift(),
-    "binomial": lambda _: _objective.Binomial(),
-    "chi_square": lambda _: _objective.ChiSquare(),
-    "information_gain": lambda _: _objective.InformationGain(),
+_PLAIN: dict[str, Callable[[Context], scorers.Scorer]] = {
+    "wracc": lambda _: scorers.Wracc(),
+    "max_consistent": lambda _: scorers.MaxConsistent(),
+    "laplace": lambda context: scorers.Laplace(context.n_classes),
+    "precision": lambda _: scorers.Estimate(0),
+    "lift": lambda _: scorers.Lift(),
+    "binomial": lambda _: scorers.Binomial(),
+    "chi_square": lambda _: scorers.ChiSquare(),
+    "information_gain": lambda _: scorers.InformationGain(),
 }
 _PARAMETRIC = {"m_estimate": MEstimate, "f_beta": FBeta, "mean_shift": MeanShift}
 NAMES = (*_PLAIN, *_PARAMETRIC)
 
 
-SUM = Preference("sum", lambda _: _objective.Shift(1))
+SUM = Preference("sum", lambda _: scorers.Shift(1))
 
 
 def gain(l2: float) -> Preference:
-    return Preference("gain", lambda _: _objective.Gain(l2), monotone=False)
+    return Preference("gain", lambda _: scorers.Gain(l2), monotone=False)
 
 
 def resolve(objective: Any) -> Preference:
@@ -66,15 +66,15 @@ def resolve(objective: Any) -> Preference:
         case MEstimate(m, penalty):
             return Preference(
                 "m_estimate",
-                lambda context: _objective.Estimate(m, penalty, context.n_required),
+                lambda context: scorers.Estimate(m, penalty, context.n_required),
                 penalised=penalty > 0,
             )
         case FBeta(beta):
-            return Preference("f_beta", lambda _: _objective.FBeta(beta))
+            return Preference("f_beta", lambda _: scorers.FBeta(beta))
         case MeanShift(a, direction):
             return Preference(
                 "mean_shift",
-                lambda context: _objective.Shift(a, context.noise),
+                lambda context: scorers.Shift(a, context.noise),
                 monotone=a == 1,
                 sign=1 if direction == "up" else -1,
             )
@@ -83,8 +83,8 @@ def resolve(objective: Any) -> Preference:
         case Objective():
             return Preference(
                 type(objective).__name__,
-                lambda _: _objective.Compiled(objective),
-                function=lambda *counts: _objective.compiled_value(objective, *counts),
+                lambda _: scorers.Compiled(objective),
+                function=lambda *counts: scorers.compiled_value(objective, *counts),
             )
     if isinstance(objective, type) or not callable(objective):
         raise TypeError(
@@ -102,7 +102,7 @@ def _from_python(name: str, function: Function) -> Preference:
             raise ValueError(f"the objective {name} is NaN at pos={counts[0]:g}, neg={counts[1]:g}")
         return value
 
-    return Preference(name, lambda _: _objective.Callback(checked), function=checked)
+    return Preference(name, lambda _: scorers.Callback(checked), function=checked)
 
 
 def _samples(total: float) -> list[float]:

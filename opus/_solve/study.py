@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from opus._bitmatrix import MAX_SIDE
-from opus._engine import Engine
+from opus._core.problem import Problem
 from opus._memory import TooLargeError, default_limit, show_bytes
-from opus._problem import Problem
+from opus._solve.engine import Engine
 from opus._solve.options import Options
 from opus._solve.preference import Context, Preference
 from opus.conditions import ConditionSet

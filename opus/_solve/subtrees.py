@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opus._engine import Engine
+from opus._solve.engine import Engine
 from opus._solve.ledger import Ledger
 from opus._solve.options import UNLIMITED
 from opus._solve.study import Study

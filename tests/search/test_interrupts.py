@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import opus
-from opus._solve import subtrees, task
+from opus._solve import rounds, subtrees
 from tests.search.test_limits import noise
 
-SOLVER = str(Path(task.__file__).parent)
+SOLVER = str(Path(rounds.__file__).parent)
 
 
 def search_until_line(n_lines, X, y, **options):
@@ -20,7 +20,7 @@ def search_until_line(n_lines, X, y, **options):
         nonlocal n_run, depth
         if not frame.f_code.co_filename.startswith(SOLVER):
             return None
-        if frame.f_code is task._pursue.__code__:
+        if frame.f_code is rounds._pursue.__code__:
             depth += {"call": 1, "return": -1}.get(event, 0)
         if depth and event == "line":
             n_run += 1

@@ -7,10 +7,10 @@ from libcpp.algorithm cimport copy, iter_swap, sort
 from libcpp.vector cimport vector
 
 from opus._bitset cimport kernels
-from opus._budget cimport Budget, spend
-from opus._objective cimport Scorer
-from opus._problem cimport Problem
-from opus._types cimport SHORT_RULE, Bar, Counts, Keep, Stop, clears, row, same_counts, width
+from opus._core.budget cimport Budget, spend
+from opus._core.scorers cimport Scorer
+from opus._core.problem cimport Problem
+from opus._core.types cimport SHORT_RULE, Bar, Counts, Keep, Stop, clears, row, same_counts, width
 
 
 cdef inline double support_of(Counts counts) noexcept nogil:

@@ -11,13 +11,13 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libcpp.vector cimport vector
 
 from opus._bitset cimport Batch, kernels
-from opus._budget cimport spend
-from opus._compaction cimport Meter, compact_when_paid, release, start_meter
-from opus._pruning cimport (
+from opus._core.budget cimport spend
+from opus._strategies.compaction cimport Meter, compact_when_paid, release, start_meter
+from opus._strategies.pruning cimport (
     include_positive_neutral, include_required, order_children, prune_nested_cuts, prune_start_state
 )
 from opus._search cimport Part, Search, must_stop
-from opus._types cimport Child, Counts, Node, PruningRule, Stop, narrow, row, width
+from opus._core.types cimport Child, Counts, Node, PruningRule, Stop, narrow, row, width
 
 # A cursory search may examine each operator this many times.
 cdef int64_t CURSORY_PASSES = 200

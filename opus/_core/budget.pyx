@@ -4,8 +4,8 @@
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT64_MAX, int64_t
 
-from opus._objective cimport Scorer
-from opus._types cimport Stop
+from opus._core.scorers cimport Scorer
+from opus._core.types cimport Stop
 
 
 cdef extern from * nogil:

@@ -2,10 +2,10 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libcpp.map cimport map
 from libcpp.vector cimport vector
 
-from opus._budget cimport Budget
-from opus._objective cimport Scorer
-from opus._problem cimport Problem
-from opus._types cimport Bar, Counts, Settings
+from opus._core.budget cimport Budget
+from opus._core.scorers cimport Scorer
+from opus._core.problem cimport Problem
+from opus._core.types cimport Bar, Counts, Settings
 
 
 cdef struct Entry:

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
-from opus._types cimport Counts, View
+from opus._core.types cimport Counts, View
 
 
 # The rows of one search. Any pointer may be NULL, but not both `positive` and `weights`.

@@ -1,5 +1,5 @@
 from opus._search cimport Search
-from opus._types cimport Node
+from opus._core.types cimport Node
 
 
 cdef int include_positive_neutral(Search search, Node* node) except -1 nogil

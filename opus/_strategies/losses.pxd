@@ -2,7 +2,7 @@
 # operators exclude at most the sum of the r largest losses there. A group counts once.
 from libc.stdint cimport int32_t
 
-from opus._types cimport SHORT_RULE, Counts
+from opus._core.types cimport SHORT_RULE, Counts
 
 
 cdef struct Ranking:

@@ -7,15 +7,15 @@ paper, the least promising child gets the largest subtree.
 
 from libc.stdint cimport int32_t
 
-from opus._beam cimport warm_start
+from opus._strategies.beam cimport warm_start
 from opus._bitset cimport kernels
-from opus._compaction cimport Meter, compact_when_paid, release, start_meter
-from opus._losses cimport Losses, add_losses, clear_losses, largest_losses
-from opus._pruning cimport (
+from opus._strategies.compaction cimport Meter, compact_when_paid, release, start_meter
+from opus._strategies.losses cimport Losses, add_losses, clear_losses, largest_losses
+from opus._strategies.pruning cimport (
     include_positive_neutral, include_required, order_children, prune_nested_cuts, prune_start_state
 )
 from opus._search cimport Reach, Search, anywhere, conditions_left, must_stop, optimistic, worthwhile
-from opus._types cimport SHORT_RULE, Child, Counts, Node, Stop, row, weigh
+from opus._core.types cimport SHORT_RULE, Child, Counts, Node, Stop, row, weigh
 
 
 cdef inline Counts minus(Counts a, Counts b) noexcept nogil:

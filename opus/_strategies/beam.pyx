@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t
 from libcpp.vector cimport vector
 
 from opus._search cimport Search, anywhere, conditions_left, optimistic, worthwhile
-from opus._types cimport SHORT_RULE, Child, Counts, Node, Stop, same_counts
+from opus._core.types cimport SHORT_RULE, Child, Counts, Node, Stop, same_counts
 
 cdef size_t WIDTH = 3
 

@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from opus._types cimport Node
+from opus._core.types cimport Node
 
 
 # The states at which a node's subtree began, and how many more would pay for compacting it; -1 if not known.

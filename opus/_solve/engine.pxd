@@ -1,9 +1,9 @@
 from libc.stdint cimport int64_t
 
-from opus._budget cimport Budget
-from opus._collector cimport Collector
-from opus._objective cimport Scorer
-from opus._problem cimport Problem
+from opus._core.budget cimport Budget
+from opus._core.collector cimport Collector
+from opus._core.scorers cimport Scorer
+from opus._core.problem cimport Problem
 from opus._search cimport Search
 
 

@@ -15,7 +15,7 @@ from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
 from opus._bitset cimport lowest_bit
-from opus._types cimport Counts, weigh, width
+from opus._core.types cimport Counts, weigh, width
 
 
 # Rounds one column of weights and sorts them into bands.

@@ -3,8 +3,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from opus._objective import Scorer
-from opus._problem import Problem
+from opus._core.problem import Problem
+from opus._core.scorers import Scorer
 
 _Rule = tuple[tuple[int, ...], float, float, float, float]
 

@@ -1,8 +1,8 @@
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
-from opus._layout cimport Layout, Rows
-from opus._types cimport View
+from opus._core.layout cimport Layout, Rows
+from opus._core.types cimport View
 
 
 cdef class Problem:

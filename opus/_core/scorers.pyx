@@ -8,7 +8,7 @@ precise than the prior, which makes them monotone.
 
 from libc.math cimport INFINITY, isnan, log2, pow, sqrt
 
-from opus._types cimport Counts
+from opus._core.types cimport Counts
 from opus.objective cimport Objective
 
 

@@ -5,7 +5,7 @@ from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 from libcpp.vector cimport vector
 
 from opus._bitset cimport Batch, kernels
-from opus._types cimport Node, View, band_end, weigh, width
+from opus._core.types cimport Node, View, band_end, weigh, width
 
 # Compressing a word takes about as long as counting this many.
 cdef int64_t COMPRESS_COST = 8

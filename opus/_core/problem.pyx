@@ -11,9 +11,9 @@ from libcpp.map cimport map
 from libcpp.vector cimport vector
 
 from opus._bitset cimport kernels, permute
-from opus._buffers cimport flags, numbers
-from opus._layout cimport Layout, Rows
-from opus._types cimport row, width
+from opus._core.buffers cimport flags, numbers
+from opus._core.layout cimport Layout, Rows
+from opus._core.types cimport row, width
 
 
 cdef uint64_t fingerprint(const uint64_t* words, size_t n_words) noexcept nogil:

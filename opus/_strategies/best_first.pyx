@@ -8,11 +8,11 @@ from libcpp.algorithm cimport stable_sort
 from libcpp.vector cimport vector
 
 from opus._bitset cimport kernels, lowest_bit
-from opus._budget cimport spend
-from opus._frontier cimport Frontier, Open
-from opus._pruning cimport include_positive_neutral, include_required, prune_relative_cover
+from opus._core.budget cimport spend
+from opus._strategies.frontier cimport Frontier, Open
+from opus._strategies.pruning cimport include_positive_neutral, include_required, prune_relative_cover
 from opus._search cimport Part, Search, conditions_left, is_viable, optimistic, worthwhile
-from opus._types cimport Child, Counts, Node, Stop, row, weigh
+from opus._core.types cimport Child, Counts, Node, Stop, row, weigh
 
 
 cdef bint fewest_positives(const Child& a, const Child& b) noexcept nogil:

@@ -1,20 +1,20 @@
 # distutils: language = c++
 """One thread's search of a problem, as Python drives it."""
 
-from opus._best_first import BestFirst
-from opus._consistent import Consistent
-from opus._depth_first import DepthFirst
+from opus._strategies.best_first import BestFirst
+from opus._strategies.consistent import Consistent
+from opus._strategies.depth_first import DepthFirst
 
 from libc.stdint cimport INT64_MAX, int32_t, int64_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
-from opus._budget cimport Budget
-from opus._collector cimport Collector, Entry
-from opus._objective cimport Scorer
-from opus._problem cimport Problem
+from opus._core.budget cimport Budget
+from opus._core.collector cimport Collector, Entry
+from opus._core.scorers cimport Scorer
+from opus._core.problem cimport Problem
 from opus._search cimport Leftover
-from opus._types cimport Child, Counts, Node, Stop, clears
+from opus._core.types cimport Child, Counts, Node, Stop, clears
 
 STRATEGIES = {"best_first": BestFirst, "depth_first": DepthFirst, "consistent": Consistent}
 STOP_REASONS = (None, "time_limit", "max_states", "memory_limit", "interrupted", "paused")

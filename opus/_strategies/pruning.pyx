@@ -9,9 +9,9 @@ from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 
 from opus._bitset cimport kernels
-from opus._budget cimport spend
+from opus._core.budget cimport spend
 from opus._search cimport Search, uses
-from opus._types cimport SHORT_RULE, Child, Node, PruningRule, narrow, row, width
+from opus._core.types cimport SHORT_RULE, Child, Node, PruningRule, narrow, row, width
 
 cdef int32_t GONE = -1
 

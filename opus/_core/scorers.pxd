@@ -1,4 +1,4 @@
-from opus._types cimport Counts
+from opus._core.types cimport Counts
 from opus.objective cimport Objective
 
 

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
-from opus._objective cimport Scorer
-from opus._types cimport Stop
+from opus._core.scorers cimport Scorer
+from opus._core.types cimport Stop
 
 
 cdef class Budget:

@@ -1,0 +1,1 @@
+"""What a search reads and keeps. Nothing here knows a strategy."""
