@@ -8,7 +8,7 @@ from benchmarks.multitree_common import show, tables, timed
 from multitree._descent import Descent
 from multitree._training import ROWS_PER_WORD, TrainingSet
 from multitree.growth import SplitRule
-from opus._parallel import stop_flag
+from opus._util.parallel import stop_flag
 from opus.data.schema import NominalColumn
 from opus.data.table import fit_table
 

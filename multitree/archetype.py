@@ -10,12 +10,14 @@ from multitree.branches import paths
 from multitree.model import Model
 from multitree.outline import outline_tree
 from multitree.payload import read_model, write_model
-from opus import display, modelfile
+from opus import modelfile
 from opus._estimator import TableClassifier
-from opus._payload import Fields, plain
-from opus._text import show_share
+from opus._output import tables
+from opus._output.python import python_function
+from opus._output.sql import sql_case
+from opus._output.text import show_share
 from opus.conditions import Condition
-from opus.export import python_function, sql_case
+from opus.modelfile.fields import Fields, plain
 from opus.rules import Rule
 
 if TYPE_CHECKING:
@@ -117,7 +119,7 @@ class Archetype(TableClassifier):
         return f"<{self._summary()}>"
 
     def _repr_html_inner(self) -> str:
-        return display.text_html(export.text(outline_tree(self._model, self._counts)), title=self._summary())
+        return tables.text_html(export.text(outline_tree(self._model, self._counts)), title=self._summary())
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         return {"text/plain": str(self), "text/html": self._repr_html_inner()}

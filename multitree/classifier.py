@@ -20,13 +20,14 @@ from multitree.model import Model
 from multitree.outline import outline_structure
 from multitree.parameters import budget_of, check_parameters, rule_of
 from multitree.payload import read_model, read_parameters, write_model, write_parameters
-from opus import display, modelfile
-from opus._checks import check_choice
+from opus import modelfile
 from opus._estimator import TableClassifier
-from opus._memory import TooLargeError
-from opus._payload import Fields
+from opus._output import tables
+from opus._util.checks import check_choice
+from opus._util.memory import TooLargeError
 from opus.data.schema import EncodedTable
 from opus.data.table import fit_table
+from opus.modelfile.fields import Fields
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -319,7 +320,7 @@ class MultiTreeClassifier(TableClassifier):
     def _repr_html_inner(self) -> str:
         if not hasattr(self, "_model"):
             return super()._repr_html_inner()
-        return display.text_html(export.text(outline_structure(self._model, 2, 3)), title=self._summary())
+        return tables.text_html(export.text(outline_structure(self._model, 2, 3)), title=self._summary())
 
     def _to_payload(self) -> dict[str, Any]:
         return {

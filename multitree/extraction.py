@@ -18,8 +18,8 @@ from multitree._extract import Agreement
 from multitree._structure import SPLIT_FIELDS, Structure, from_arrays
 from multitree.growth import SplitRule, training_set
 from multitree.model import Model
-from opus._checks import check_count, check_number
-from opus._parallel import stop_flag
+from opus._util.checks import check_count, check_number
+from opus._util.parallel import stop_flag
 from opus.data.schema import EncodedTable, Schema
 
 _MAX_REAL = 50_000  # more rows than this hardly change a small tree

@@ -16,8 +16,8 @@ from multitree._grower import Grower
 from multitree._structure import Structure
 from multitree._suspended import Suspended
 from multitree._training import TrainingSet
-from opus._parallel import workers
-from opus._progress import count_bar
+from opus._util.parallel import workers
+from opus._util.progress import count_bar
 from opus.data.schema import EncodedTable, NominalColumn
 
 UNLIMITED = 2**31 - 1

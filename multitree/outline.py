@@ -8,8 +8,8 @@ import numpy as np
 from multitree._structure import OpenSplit
 from multitree.branches import Branch, branches
 from multitree.model import Model
-from opus._checks import check_count
-from opus._text import show_number, show_share, show_value
+from opus._output.text import show_number, show_share, show_value
+from opus._util.checks import check_count
 from opus.data.values import name_text
 
 MAX_BOXES = 20_000

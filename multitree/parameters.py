@@ -7,9 +7,9 @@ from typing import Any
 from multitree._predict import FUSIONS
 from multitree._suspended import FORGETTINGS, SELECTIONS
 from multitree.growth import UNLIMITED, Budget, SplitRule
-from opus._checks import check_choice, check_count, check_number
-from opus._memory import default_limit
-from opus._parallel import check_n_jobs
+from opus._util.checks import check_choice, check_count, check_number
+from opus._util.memory import default_limit
+from opus._util.parallel import check_n_jobs
 
 Parameters = dict[str, Any]
 

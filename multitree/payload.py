@@ -9,9 +9,9 @@ import numpy as np
 from multitree._structure import Structure, from_arrays
 from multitree.model import Model
 from multitree.parameters import check_parameters
-from opus._payload import Fields, pack_labels, plain
 from opus.data.schema import NominalColumn, Schema
 from opus.data.table import as_list
+from opus.modelfile.fields import Fields, pack_labels, plain
 
 _MULTIWAY = -1
 _MAX_COUNT = 1e200  # sums of such counts stay finite

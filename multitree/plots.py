@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from multitree.export import colour, is_alternative
 from multitree.outline import Box
-from opus.plots import literal, new_axes
+from opus._output.plots import literal, new_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

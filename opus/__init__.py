@@ -15,9 +15,9 @@ from opus.search import search
 if TYPE_CHECKING:
     from opus.conditions import Condition
     from opus.cover import CoverClassifier
-    from opus.data.readers import read_table
     from opus.features import RuleFeatures
     from opus.modelfile import load
+    from opus.readers import read_table
     from opus.result import SearchResult
     from opus.rules import Rule
 
@@ -29,7 +29,7 @@ _LAZY = {
     "RuleFeatures": "opus.features",
     "SearchResult": "opus.result",
     "load": "opus.modelfile",
-    "read_table": "opus.data.readers",
+    "read_table": "opus.readers",
 }
 
 __all__ = [

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from opus._checks import check_count
+from opus._util.checks import check_count
 
 MAX_SIDE = 2**30  # Rows and conditions are numbered with 32 bits, and the layout adds padding.
 

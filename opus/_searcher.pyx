@@ -4,8 +4,8 @@
 import numpy as np
 
 from opus._bitmatrix import BitMatrix, as_flags
-from opus._checks import check_number
-from opus._memory import default_limit
+from opus._util.checks import check_number
+from opus._util.memory import default_limit
 from opus._solve.options import UNLIMITED, Options
 from opus._solve.preference import SUM, Context, gain, resolve
 

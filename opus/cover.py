@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from opus import export, export_records, modelfile
-from opus._checks import check_count, check_number
+from opus import modelfile
 from opus._cover import text
 from opus._cover.cost import choose_cost
 from opus._cover.grow import Covering, Learned, grow
@@ -18,11 +17,13 @@ from opus._cover.plot import plot_model
 from opus._cover.prune import Pruning, prune
 from opus._cover.rows import TrainingRows
 from opus._estimator import TableClassifier
-from opus._payload import Fields, plain
+from opus._output import python, records, sql
 from opus._solve.preference import resolve
+from opus._util.checks import check_count, check_number
 from opus.conditions import candidates
 from opus.data.table import as_list, fit_table
 from opus.data.values import plain_value, value_from_json, value_to_json
+from opus.modelfile.fields import Fields, plain
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -168,16 +169,16 @@ class CoverClassifier(TableClassifier):
     def to_frame(self) -> "pd.DataFrame":
         """One row per rule. `decided` and `right` count the training rows that no earlier rule covers."""
         model = self._fitted()
-        frame = export_records.to_frame(model.rules).drop(columns="p_value")
+        frame = records.to_frame(model.rules).drop(columns="p_value")
         return frame.assign(decided=model.decided.sum(axis=1)[:-1], right=model.right[:-1])
 
     def to_sql(self) -> str:
         """A SQL CASE expression that gives what `predict` does, where missing values are NULL."""
-        return export.sql_case(*self._fitted().branches())
+        return sql.sql_case(*self._fitted().branches())
 
     def to_python(self, name: str = "predict") -> str:
         """The source of a function without dependencies that predicts one row."""
-        return export.python_function(*self._fitted().branches(), name=name)
+        return python.python_function(*self._fitted().branches(), name=name)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a bar for each rule: the training rows that it decides, right and wrong."""

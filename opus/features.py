@@ -8,8 +8,8 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from opus._estimator import TableEstimator, class_labels
+from opus._output.text import describe
 from opus._solve.preference import resolve
-from opus._text import describe
 from opus.conditions import Condition, covers_of
 from opus.data.labels import check_weights
 from opus.data.values import Name

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from opus._checks import check_choice, check_number
+from opus._util.checks import check_choice, check_number
 from opus.objective import Objective
 
 

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
 
-from opus import display, export, export_records
+from opus._output import python, records, sql, tables
 from opus.rules import Rule
 
 if TYPE_CHECKING:
@@ -61,34 +61,34 @@ class SearchResult:
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per rule, with its text and figures."""
-        return export_records.to_frame(self.rules)
+        return records.to_frame(self.rules)
 
     def to_csv(self) -> str:
         """The rows of `to_frame` as CSV text, in which no cell reads as a spreadsheet formula."""
-        return export_records.to_csv(self.rules)
+        return records.to_csv(self.rules)
 
     def to_json(self) -> str:
         """The rules, their conditions and what was proved, as strict JSON."""
-        return export_records.to_json(self)
+        return records.to_json(self)
 
     def to_sql(self) -> str:
         """A SQL CASE expression: the number, from 1, of the first rule that covers a row, else NULL."""
-        return export.sql_case([(rule.conditions, i) for i, rule in enumerate(self.rules, 1)], None)
+        return sql.sql_case([(rule.conditions, i) for i, rule in enumerate(self.rules, 1)], None)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the rules in coverage space; for a numeric target, their means against their sizes."""
-        from opus import plots
+        from opus._output import plots
 
         return plots.plot_rules(self.rules, ax)
 
     def plot_progress(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the best value and the upper bound over time."""
-        from opus import plots
+        from opus._output import plots
 
         return plots.plot_progress(self, ax)
 
     def __repr__(self) -> str:
-        return display.result_text(self)
+        return tables.result_text(self)
 
     def _repr_html_(self) -> str:
-        return display.result_html(self)
+        return tables.result_html(self)

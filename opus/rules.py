@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from opus import export
-from opus._intervals import mean_interval, wilson_interval
-from opus._text import describe, show_number, show_value
+from opus._output import python, sql
+from opus._output.text import describe, show_number, show_value
+from opus._util.intervals import mean_interval, wilson_interval
 from opus.conditions import Condition, cover_of
 from opus.data.labels import check_weights, encode_labels, numeric_target
 from opus.data.values import listing, plain_value
@@ -118,11 +118,11 @@ class Rule:
 
     def to_sql(self) -> str:
         """A SQL condition that selects the rows of `covers`, where missing values are NULL."""
-        return export.sql_condition(self.conditions)
+        return sql.sql_condition(self.conditions)
 
     def to_python(self, name: str = "covers") -> str:
         """The source of a function without dependencies that tells whether the rule covers one row."""
-        return export.python_predicate(self.conditions, name)
+        return python.python_predicate(self.conditions, name)
 
     def __str__(self) -> str:
         if self.mean is None:

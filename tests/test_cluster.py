@@ -8,8 +8,8 @@ import pytest
 from sklearn.model_selection import cross_val_score
 
 import opus
-from opus._parallel import ordered_map
 from opus._solve import subtrees
+from opus._util.parallel import ordered_map
 from tests.interrupts import ctrl_c_in_search
 from tests.search.test_limits import ENDLESS, noise
 

@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from opus import Condition, Rule
+from opus._output.python import python_function
+from opus._output.sql import sql_case
 from opus.conditions import candidates
 from opus.data.table import fit_table
-from opus.export import python_function, sql_case
 from tests.engines import compiled, in_duckdb, in_python, in_sqlite
 
 ODD = [

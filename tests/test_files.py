@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from opus._files import atomic_write
+from opus._util.files import atomic_write
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions, links and pipes")
 

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from opus import Condition, Rule, SearchResult
-from opus.display import text_html
-from opus.export_records import defuse
+from opus._output.records import defuse
+from opus._output.tables import text_html
 from opus.result import SearchStats
 from tests.engines import in_sqlite
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from opus import Condition, Rule
-from opus._text import describe, show_number, show_share
+from opus._output.text import describe, show_number, show_share
 
 X = pd.DataFrame({"age": [20, 35, 40, 45, 60, np.nan], "job": ["a", "b", None, "c", "a", "b"]})
 MIDDLE_AGED = (Condition("age", "<=", 50), Condition("age", ">", 30))

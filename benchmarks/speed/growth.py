@@ -13,7 +13,7 @@ import pandas as pd
 
 import opus
 from benchmarks.speed.report import Report, fastest, require_close, show
-from opus._memory import show_bytes
+from opus._util.memory import show_bytes
 from opus.conditions import candidates
 from opus.data.table import fit_table
 

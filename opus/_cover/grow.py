@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opus._cover.rows import Conjunction, TrainingRows
-from opus._parallel import workers
-from opus._progress import count_bar
 from opus._solve.options import Options
 from opus._solve.rounds import ClassSearch
+from opus._util.parallel import workers
+from opus._util.progress import count_bar
 from opus.conditions import ConditionSet
 from opus.objectives import MEstimate
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from opus._cover.grow import Learned
 from opus._cover.rows import Conjunction, RowSets, TrainingRows, code_range
-from opus._payload import Fields, pack_labels, plain
 from opus.conditions import Condition
 from opus.data.frames import Frame
 from opus.data.schema import Schema
+from opus.modelfile.fields import Fields, pack_labels, plain
 from opus.rules import Rule
 
 PRIOR_ROWS = 2  # each rule's class counts are smoothed with so many rows in the overall proportions

@@ -7,8 +7,8 @@ import numpy as np
 
 from opus._cover.model import RuleList
 from opus._cover.text import reasons
-from opus._text import show_value
-from opus.plots import literal, new_axes
+from opus._output.plots import literal, new_axes
+from opus._output.text import show_value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,9 +3,9 @@
 import math
 
 from opus._cover.model import RuleList
-from opus._text import describe, show_number, show_share, show_value
+from opus._output.tables import table_html
+from opus._output.text import describe, show_number, show_share, show_value
 from opus.data.schema import NumericColumn
-from opus.display import table_html
 
 HEADER = ("#", "class", "rows", "right", "rule")
 _LEFT = ("class", "rule")

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from opus._checks import check_choice, check_count, check_number
 from opus._solve.preference import Preference
+from opus._util.checks import check_choice, check_count, check_number
 
 # In the order of PruningRule and Keep in _types.pxd.
 PRUNING_RULES = ("optimistic", "negative_neutral", "relative_cover", "required", "positive_neutral")

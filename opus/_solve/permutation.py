@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opus._parallel import ordered_map
-from opus._progress import count_bar
 from opus._solve.ledger import Ledger
 from opus._solve.rounds import solve
 from opus._solve.study import Study
+from opus._util.parallel import ordered_map
+from opus._util.progress import count_bar
 
 # A job costs Dask a few milliseconds, so each worker gets only enough of them to even out the end.
 JOBS_PER_WORKER = 5

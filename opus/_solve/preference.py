@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from opus._checks import check_choice
 from opus._core import scorers
+from opus._util.checks import check_choice
 from opus.objective import Objective
 from opus.objectives import FBeta, MeanShift, MEstimate
 

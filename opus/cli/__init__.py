@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from opus._version import __version__
-from opus.cli import demo, evaluate, fit, info, predict, search, show
+from opus.cli.commands import demo, evaluate, fit, info, predict, search, show
 from opus.cli.console import INTERRUPTED, Console
 from opus.cli.errors import USER_ERRORS, in_command_terms
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from opus.data.readers.options import ReadOptions
+    from opus.readers.options import ReadOptions
 
 ABSENT = argparse.SUPPRESS  # as a default: the flag is not in `args` unless it is given
 
@@ -88,7 +88,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 
 
 def read_options(args: argparse.Namespace, categorical: str | list[str]) -> "ReadOptions":
-    from opus.data.readers.options import ReadOptions
+    from opus.readers.options import ReadOptions
 
     names = "file_format separator decimal date_order encoding header skip_rows skip_footer sheet missing"
     return ReadOptions(**given(args, names.split()), categorical=categorical, as_flags=True)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from opus._text import show_value
+from opus._output.text import show_value
 from opus.cli import arguments
 from opus.cli.console import Console, count
-from opus.data.readers import read_whole
-from opus.data.readers.grid import kind_of
-from opus.data.readers.names import typed_names
-from opus.data.readers.source import name_of
 from opus.data.values import listing, name_text
+from opus.readers import read_whole
+from opus.readers.grid import kind_of
+from opus.readers.names import typed_names
+from opus.readers.source import name_of
 
 MOST_CLASSES = 20  # a label with more whole numbers than this is a quantity
 _MOST_NAMES = 64

@@ -23,7 +23,7 @@ def _format(path: str) -> str:
 def check_picture(path: str | None) -> None:
     if path is None:
         return
-    from opus.data.readers.extras import import_extra
+    from opus._util.extras import import_extra
 
     if _format(path) not in _FORMATS:
         raise ValueError(f"--plot needs a name that ends in .png, .svg or .pdf, not {path!r}")
@@ -34,7 +34,7 @@ def check_picture(path: str | None) -> None:
 def save_picture(drawable: Any, path: str) -> None:
     from matplotlib import pyplot
 
-    from opus._files import atomic_write
+    from opus._util.files import atomic_write
 
     figure = drawable.plot().figure
     with atomic_write(path, "wb") as stream:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from opus._output.records import defuse
 from opus.cli.console import count
-from opus.data.readers.cells import tidy
-from opus.data.readers.grid import Kind
 from opus.data.schema import NominalColumn, NumericColumn, Schema, SchemaColumn
 from opus.data.values import Name, Value, plain_value
-from opus.export_records import defuse
+from opus.readers.cells import tidy
+from opus.readers.grid import Kind
 
 
 class Scorer:

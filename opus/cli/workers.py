@@ -33,7 +33,7 @@ def workers(args: argparse.Namespace, console: Console) -> Iterator[int]:
         )
     import joblib
 
-    from opus.data.readers.extras import import_extra
+    from opus._util.extras import import_extra
 
     distributed = import_extra("distributed", "dask", "--scheduler")
     try:

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import opus as library
-from opus.data.readers import assemble, source
+from opus.readers import source
+from opus.readers.values import assemble
 
 pytestmark = pytest.mark.usefixtures("people")
 LEARNERS = ["cover", "multitree", "archetype"]

@@ -4,7 +4,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from opus._payload import Fields, pack_labels
+from opus.modelfile.fields import Fields, pack_labels
 
 
 @pytest.mark.parametrize(

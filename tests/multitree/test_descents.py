@@ -10,7 +10,7 @@ from multitree import MultiTreeClassifier
 from multitree._descent import Descent
 from multitree._training import TrainingSet
 from multitree.growth import SplitRule
-from opus._parallel import stop_flag
+from opus._util.parallel import stop_flag
 from tests.multitree import oracles
 
 GROWTHS = pytest.mark.parametrize("growth", ["descents", "openings"])

@@ -10,8 +10,8 @@ import pytest
 
 import opus
 from opus import _bitset
-from opus._memory import TooLargeError
 from opus._solve import subtrees
+from opus._util.memory import TooLargeError
 from tests.search.cases import STRATEGIES, random_table, random_weights
 
 ENDLESS = {"objective": "laplace", "max_length": None, "categorical": "all"}

@@ -1,6 +1,6 @@
 import pytest
 
-from opus.data.readers import read_table
+from opus.readers import read_table
 
 
 @pytest.fixture

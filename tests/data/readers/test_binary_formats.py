@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from opus.data.readers import read_chunks
-from opus.data.readers.options import ReadOptions
+from opus.readers import read_chunks
+from opus.readers.options import ReadOptions
 
 DAY = datetime.datetime(2024, 1, 31)
 TABLE = [["code", "size", "day", "ok"], ["007", 1.234, DAY, True], ["012", None, DAY, False]]

@@ -4,8 +4,9 @@ import tracemalloc
 import pandas as pd
 import pytest
 
-from opus.data.readers import assemble, read_chunks, source
-from opus.data.readers.options import ReadOptions
+from opus.readers import read_chunks, source
+from opus.readers.options import ReadOptions
+from opus.readers.values import assemble
 
 
 @pytest.fixture(autouse=True)

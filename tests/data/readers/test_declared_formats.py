@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from opus.data.readers import read_table
+from opus.readers import read_table
 
 ARFF = r"""% a comment
 @RELATION 'odd values'

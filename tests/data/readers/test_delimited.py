@@ -7,7 +7,7 @@ import re
 import pandas as pd
 import pytest
 
-from opus.data.readers import read_table, source
+from opus.readers import read_table, source
 
 CLEAN = "town,size,share,class\nKöln,12,0.5,yes\nUlm,7,1.25,no\nKöln,3,-2.5,yes\nUlm,40,8.75,no\n"
 HEADER, *ROWS = CLEAN.splitlines(keepends=True)

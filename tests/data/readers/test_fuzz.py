@@ -8,8 +8,9 @@ import random
 import pandas as pd
 import pytest
 
-from opus.data.readers import assemble, read_table, source
-from opus.data.readers.plain import split_plain
+from opus.readers import read_table, source
+from opus.readers.formats.plain import split_plain
+from opus.readers.values import assemble
 from tests.data.readers.test_declared_formats import ARFF, C45, KEEL, NAMES, ORANGE, rows
 from tests.data.readers.test_delimited import SAME_TABLE
 

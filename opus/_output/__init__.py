@@ -1,0 +1,1 @@
+"""Rules and results as text, tables, plots, SQL, Python and records."""

@@ -1,0 +1,137 @@
+"""Pictures of a search: its rules in coverage space, and its progress."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from opus._output.tables import verdict
+from opus._output.text import describe, show_value
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from opus.result import SearchResult
+    from opus.rules import Rule
+
+_MAX_LISTED = 12
+_MARKERS = "osD^vph"
+
+
+def new_axes(size: tuple[float, float] = (7.0, 4.5)) -> "Axes":
+    """Axes on a new figure, or an ImportError that names the extra to install."""
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("plots need matplotlib (the `plot` extra): pip install matplotlib") from error
+    return pyplot.subplots(figsize=size, layout="constrained")[1]
+
+
+def literal(text: str) -> str:
+    """Users' text, kept from matplotlib's mathematical markup."""
+    return text.replace("$", r"\$")
+
+
+def plot_rules(rules: Sequence["Rule"], ax: "Axes | None" = None) -> "Axes":
+    """Draw numbered rules in coverage space, or by size and mean. A new figure also lists them."""
+    own_figure = ax is None
+    if ax is None:
+        ax = new_axes((7.5, 4.5 + 0.17 * min(len(rules), _MAX_LISTED)))
+    if not rules:
+        ax.text(0.5, 0.5, "No rules", ha="center", va="center", transform=ax.transAxes)
+        return ax
+
+    targets = list(dict.fromkeys(rule.target for rule in rules))
+    if rules[0].mean is not None:
+        points = _mean_space(ax, rules)
+    else:
+        points = _coverage_space(ax, rules, as_shares=len(targets) > 1)
+    for i, target in enumerate(targets):
+        x, y = zip(*(p for p, rule in zip(points, rules, strict=True) if rule.target == target), strict=True)
+        label = "rules" if target is None else literal(f"class {show_value(target)}")
+        marker = _MARKERS[i % len(_MARKERS)]
+        ax.scatter(x, y, color=f"C{i % 10}", marker=marker, label=label, zorder=3, clip_on=False, alpha=0.85)
+    _number_points(ax, points[:_MAX_LISTED])
+    ax.legend(loc="best", fontsize="small", ncols=1 + len(targets) // 10)
+    if own_figure:
+        _list_rules(ax, rules)
+    return ax
+
+
+def plot_progress(result: "SearchResult", ax: "Axes | None" = None) -> "Axes":
+    """Draw the best value and the upper bound as they close in, for each of the result's searches in turn."""
+    if ax is None:
+        ax = new_axes()
+    final = result.rules[0].value if result.rules else math.nan
+    steps = np.array(result.history or [(result.stats.seconds, final, result.upper_bound)], dtype=float)
+    steps[~np.isfinite(steps)] = np.nan
+    seconds, best, bound = steps.T
+    unit, time = ("seconds", seconds) if seconds[-1] >= 1 else ("milliseconds", seconds * 1000)
+
+    ax.fill_between(time, best, bound, step="post", color="0.92", label="gap")
+    ax.step(time, bound, where="post", color="C1", marker="o", markevery=[-1], label="upper bound")
+    ax.step(time, best, where="post", color="C0", marker=".", markevery=[-1], label="best rule")
+    ax.set_xlim(left=0)
+    ax.set(xlabel=unit, ylabel=literal(result.objective))
+    ax.set_title("\n".join(textwrap.wrap(verdict(result), 70)), fontsize="medium")
+    ax.legend(loc="best", fontsize="small")
+    return ax
+
+
+def _coverage_space(ax: "Axes", rules: Sequence["Rule"], as_shares: bool) -> list[tuple[float, float]]:
+    """Set the axes up and return each rule's point. Classes differ in size, so several need shares."""
+    if as_shares:
+        width = height = 100.0
+        points = [(100 * r.neg / (r.total_neg or 1), 100 * r.pos / (r.total_pos or 1)) for r in rules]
+    else:
+        width, height = rules[0].total_neg or 1, rules[0].total_pos or 1
+        points = [(rule.neg, rule.pos) for rule in rules]
+    unit = " (%)" if as_shares else ""
+    ax.plot([0, width], [0, height], color="0.6", linestyle="--", linewidth=1, label="chance")
+    ax.set(xlabel=f"negatives covered{unit}", ylabel=f"positives covered{unit}")
+    ax.set(xlim=(0, width), ylim=(0, height))
+    ax.set_title("Coverage space: better rules lie to the top left", fontsize="medium", pad=16)
+    return points
+
+
+def _mean_space(ax: "Axes", rules: Sequence["Rule"]) -> list[tuple[float, float]]:
+    sizes = [rule.pos for rule in rules]
+    low, high = np.array([rule.confidence_interval() for rule in rules]).T
+    ax.vlines(sizes, low, high, color="C0", linewidth=1, alpha=0.5, label="95% interval")
+    ax.axhline(rules[0].overall_mean or 0.0, color="0.6", linestyle="--", linewidth=1, label="overall mean")
+    ax.set(xlabel="rows covered", ylabel="mean of the target", xlim=(0, rules[0].total_pos))
+    ax.set_title("Mean against size", fontsize="medium")
+    return [(rule.pos, rule.mean or 0.0) for rule in rules]
+
+
+def _number_points(ax: "Axes", points: Sequence[tuple[float, float]]) -> None:
+    """Write each rule's number beside its point; points that nearly coincide share one label."""
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    groups: dict[tuple[float, float], list[str]] = {}
+    for number, (x, y) in enumerate(points, 1):
+        near = (
+            g
+            for g in groups
+            if abs(g[0] - x) < 0.04 * (right - left) and abs(g[1] - y) < 0.04 * (top - bottom)
+        )
+        groups.setdefault(next(near, (x, y)), []).append(str(number))
+    for point, numbers in groups.items():
+        ax.annotate(", ".join(numbers), point, xytext=(6, 4), textcoords="offset points", fontsize="small")
+
+
+def _list_rules(ax: "Axes", rules: Sequence["Rule"]) -> None:
+    lines = [f"{i}. {describe(rule.conditions)}" for i, rule in enumerate(rules[:_MAX_LISTED], 1)]
+    lines = [literal(line if len(line) <= 105 else f"{line[:102]}...") for line in lines]
+    if len(rules) > _MAX_LISTED:
+        lines.append(f"and {len(rules) - _MAX_LISTED:,} more")
+    ax.annotate(
+        "\n".join(lines),
+        (0, 0),
+        xycoords="axes fraction",
+        xytext=(0, -42),
+        textcoords="offset points",
+        va="top",
+        fontsize="small",
+    )

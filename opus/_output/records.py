@@ -1,0 +1,97 @@
+"""Rules as records: a DataFrame, CSV or JSON."""
+
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from opus._output.text import describe
+from opus.modelfile.fields import plain
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from opus.result import SearchResult
+    from opus.rules import Rule
+
+_CLASS_COLUMNS = ("target", "value", "pos", "neg", "coverage", "precision", "recall")
+_MEAN_COLUMNS = ("value", "size", "coverage", "mean", "std", "overall_mean")
+_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+
+
+def defuse(cell: Any) -> Any:
+    """Text that a spreadsheet would run as a formula, behind the apostrophe that keeps it text."""
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell
+
+
+def to_frame(rules: Sequence["Rule"]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame([_record(rule) for rule in rules], columns=_columns(rules))
+
+
+def to_csv(rules: Sequence["Rule"]) -> str:
+    lines = [_columns(rules), *([_csv_cell(cell) for cell in _record(rule).values()] for rule in rules)]
+    return "".join(map(_csv_line, lines))
+
+
+def to_json(result: "SearchResult") -> str:
+    document = {
+        "objective": result.objective,
+        "optimal": bool(result.optimal),
+        "upper_bound": _json_value(result.upper_bound),
+        "stop_reason": result.stop_reason,
+        "binned": bool(result.binned),
+        "max_length": plain(result.max_length),
+        "states": plain(result.stats.states),
+        "seconds": plain(result.stats.seconds),
+        "notes": list(result.notes),
+        "rules": [
+            {name: _json_value(cell) for name, cell in _record(rule).items()}
+            | {"conditions": [condition._to_dict() for condition in rule.conditions]}
+            for rule in result.rules
+        ],
+    }
+    return json.dumps(document, indent=2, allow_nan=False)
+
+
+def _columns(rules: Sequence["Rule"]) -> list[str]:
+    figures = _MEAN_COLUMNS if rules and rules[0].mean is not None else _CLASS_COLUMNS
+    return ["rule", *figures, "lift", "ci_low", "ci_high", "p_value", "length", "optimal"]
+
+
+def _record(rule: "Rule") -> dict[str, Any]:
+    low, high = rule.confidence_interval()
+    derived = {
+        "rule": describe(rule.conditions),
+        "size": rule.pos,
+        "ci_low": low,
+        "ci_high": high,
+        "p_value": math.nan if rule.p_value is None else rule.p_value,
+        "length": len(rule.conditions),
+    }
+    return {name: derived[name] if name in derived else getattr(rule, name) for name in _columns([rule])}
+
+
+def _csv_line(cells: Sequence[Any]) -> str:
+    # The writer quotes a cell for the characters of its own line end only, so it has to be given both.
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\r\n").writerow(cells)
+    return line.getvalue()[:-2] + "\n"
+
+
+def _csv_cell(cell: Any) -> Any:
+    cell = plain(cell)
+    return "" if isinstance(cell, float) and math.isnan(cell) else defuse(cell)
+
+
+def _json_value(value: Any) -> Any:
+    value = plain(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value if value is None or isinstance(value, int | float | str) else str(value)

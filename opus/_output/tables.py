@@ -1,0 +1,177 @@
+"""Results and models as tables, for a terminal and for a notebook."""
+
+import html
+import math
+import shutil
+import sys
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING
+
+from opus._output.text import clauses, describe, show_number, show_share, show_value
+
+if TYPE_CHECKING:
+    from opus.result import SearchResult
+    from opus.rules import Rule
+
+_STOPS = {
+    "time_limit": "stopped at the time limit",
+    "max_states": "stopped at the limit on states",
+    "memory_limit": "stopped at the memory limit",
+    "interrupted": "was interrupted",
+}
+_MIN_RULE_WIDTH = 40
+
+
+def result_text(result: "SearchResult") -> str:
+    table = ["", _rules_text(result.rules), ""] if result.rules else []
+    return "\n".join([_headline(result), *table, *_footer(result)])
+
+
+def result_html(result: "SearchResult") -> str:
+    figures, texts = _figures(result.rules), [describe(rule.conditions) for rule in result.rules]
+    columns = {"#": figures.pop("#"), "rule": texts, **figures}
+    rows = list(zip(*columns.values(), strict=True))
+    return table_html(
+        list(columns), rows, title=_headline(result), footer=_footer(result), left=("rule", "class")
+    )
+
+
+def _rules_text(rules: Sequence["Rule"]) -> str:
+    """One line per rule, figures first. On a terminal, long rules break between conditions."""
+    columns = _figures(rules)
+    for name, cells in columns.items():
+        width = max(map(len, [name, *cells]))
+        columns[name] = [
+            cell.ljust(width) if name == "class" else cell.rjust(width) for cell in (name, *cells)
+        ]
+    header, *rows = ("  ".join(cells) + "  " for cells in zip(*columns.values(), strict=True))
+
+    screen = shutil.get_terminal_size().columns if sys.stdout and sys.stdout.isatty() else sys.maxsize
+    beside = screen - len(header) >= _MIN_RULE_WIDTH
+    indent = " " * (len(header) if beside else 4)
+    lines = [header + "rule" if beside else header.rstrip()]
+    for row, rule in zip(rows, rules, strict=True):
+        text = f"\n{indent}".join(_wrap(clauses(rule.conditions), screen - len(indent)))
+        lines.append(row + text if beside else f"{row.rstrip()}\n{indent}{text}")
+    return "\n".join(lines)
+
+
+def table_html(
+    header: Sequence[str],
+    rows: Sequence[Sequence[object]],
+    *,
+    title: str,
+    footer: Sequence[str] = (),
+    left: Collection[str] = (),
+) -> str:
+    """A titled table, for a `_repr_html_`; the columns named in `left` hold text. All text is escaped."""
+    styles = ["text-align:left" if name in left else "text-align:right;white-space:nowrap" for name in header]
+
+    def line(tag: str, cells: Sequence[object]) -> str:
+        pairs = zip(styles, cells, strict=True)
+        return "<tr>" + "".join(f'<{tag} style="{s}">{_escape(cell)}</{tag}>' for s, cell in pairs) + "</tr>"
+
+    body = "\n".join(line("td", row) for row in rows)
+    table = f"<table>\n<thead>{line('th', header)}</thead>\n<tbody>\n{body}\n</tbody>\n</table>"
+    return _panel(title, table if rows else "", footer)
+
+
+def text_html(text: str, *, title: str, footer: Sequence[str] = ()) -> str:
+    """Titled preformatted text such as a printed tree, for a `_repr_html_`. All text is escaped."""
+    return _panel(title, f'<pre style="max-height:40em;overflow:auto">{_escape(text)}</pre>', footer)
+
+
+def _panel(title: str, body: str, footer: Sequence[str]) -> str:
+    # The classes keep a notebook's MathJax from typesetting text between two dollar signs.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore">\n<p><strong>{_escape(title)}</strong></p>\n{body}\n'
+        f"<p>{'<br>'.join(map(_escape, footer))}</p>\n</div>"
+    )
+
+
+def _escape(value: object) -> str:
+    return html.escape(str(value))
+
+
+def _wrap(parts: Sequence[str], width: int) -> list[str]:
+    lines = [parts[0]]
+    for part in parts[1:]:
+        if len(lines[-1]) + len(f" and {part}") <= width:
+            lines[-1] += f" and {part}"
+        else:
+            lines.append(f"and {part}")
+    return lines
+
+
+def _figures(rules: Sequence["Rule"]) -> dict[str, list[str]]:
+    """The table's columns by heading, all but the rule's text."""
+    shown: dict[str, Callable[[Rule], str]]
+    if rules and rules[0].mean is not None:
+        shown = {
+            "size": lambda rule: show_number(rule.pos),
+            "coverage": lambda rule: show_share(rule.coverage),
+            "mean": lambda rule: show_number(rule.mean),
+            "95% CI": lambda rule: " to ".join(map(show_number, rule.confidence_interval())),
+        }
+    else:
+        shown = {
+            "pos": lambda rule: show_number(rule.pos),
+            "neg": lambda rule: show_number(rule.neg),
+            "coverage": lambda rule: show_share(rule.coverage),
+            "precision": lambda rule: show_share(rule.precision),
+            "95% CI": lambda rule: "-".join(map(show_share, rule.confidence_interval())).replace("%-", "-"),
+            "recall": lambda rule: show_share(rule.recall),
+            "lift": lambda rule: "-" if math.isnan(rule.lift) else f"{rule.lift:.2f}",
+        }
+    if any(rule.p_value is not None for rule in rules):
+        shown["p"] = lambda rule: show_number(rule.p_value, digits=2)
+
+    columns = {"#": [str(i + 1) for i in range(len(rules))]}
+    if _has_several_classes(rules):
+        columns["class"] = [show_value(rule.target) for rule in rules]
+    columns["value"] = [show_number(rule.value) for rule in rules]
+    return columns | {name: [show(rule) for rule in rules] for name, show in shown.items()}
+
+
+def _has_several_classes(rules: Sequence["Rule"]) -> bool:
+    return any(rule.target != rules[0].target for rule in rules)
+
+
+def _headline(result: "SearchResult") -> str:
+    rules = result.rules
+    if not rules:
+        return "No rule beats the empty cover." if result.optimal else "No rule was found before the stop."
+    first, count = rules[0], "Best rule" if len(rules) == 1 else f"Best {len(rules):,} rules"
+    start = f"{count}{'' if result.optimal else ' so far'} by {result.objective}"
+    total = first.total_pos + first.total_neg
+    size = f"{show_number(total)} {'rows' if first.effective_size is None else 'weighted rows'}"
+    if first.mean is not None:
+        return f"{start}, in {size} with mean {show_number(first.overall_mean)}"
+    if _has_several_classes(rules):
+        return f"{start}, in {size}"
+    return f"{start} for class {show_value(first.target)} ({show_number(first.total_pos)} of {size})"
+
+
+def _footer(result: "SearchResult") -> list[str]:
+    states, seconds = result.stats.states, result.stats.seconds
+    elapsed = f"{show_number(seconds, 3)} s" if seconds >= 1 else f"{show_number(seconds * 1000, 3)} ms"
+    lines = [verdict(result)]
+    proved = [str(i) for i, rule in enumerate(result.rules, 1) if rule.optimal]
+    if proved and not result.optimal:
+        lines.append(f"Settled before the stop: rule{'s' * (len(proved) > 1)} {', '.join(proved)}.")
+    lines.append(f"Examined {states:,} state{'s' * (states != 1)} in {elapsed}.")
+    if any(rule.p_value is not None for rule in result.rules):
+        lines.append("The p-values are corrected for the search; the intervals are not.")
+    return lines + [f"Note: {note}" for note in result.notes]
+
+
+def verdict(result: "SearchResult") -> str:
+    limit = result.max_length
+    length = "any length" if limit is None else f"up to {limit} condition{'' if limit == 1 else 's'}"
+    scope = f"among rules of {length}{', for the cuts tried' if result.binned else ''}"
+    if result.optimal:
+        return f"Proved optimal {scope}."
+    stop = f"Not proved: the search {_STOPS.get(result.stop_reason or '', 'stopped early')}."
+    if not math.isfinite(result.upper_bound):
+        return f"{stop} No upper bound is known."
+    return f"{stop} Upper bound: {show_number(result.upper_bound, round_up=True)} {scope}."

@@ -1,0 +1,111 @@
+"""Workers for `n_jobs`: threads, or the Dask cluster under `joblib.parallel_config(backend="dask")`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent import futures
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# function(shared, item, stop): compiled loops poll stop[0] and give up once it is set.
+Job = Callable[[Any, Any, NDArray[np.int32]], Any]
+
+POLL_SECONDS = 0.05
+
+
+def stop_flag() -> NDArray[np.int32]:
+    return np.zeros(1, np.int32)
+
+
+def check_n_jobs(n_jobs: object) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be a positive number of workers, or -1 for all; got {n_jobs!r}")
+
+
+class Threads:
+    """Runs jobs off the main thread, which stays free to notice Ctrl-C."""
+
+    job_seconds = 0.01  # A job this long makes the cost of handing it over negligible.
+
+    def __init__(self, shared: Any, size: int) -> None:
+        self.size = size
+        self._shared = shared
+        self._stop = stop_flag()
+        self._executor = futures.ThreadPoolExecutor(size)
+
+    def submit(self, function: Job, item: Any) -> Any:
+        return self._executor.submit(function, self._shared, item, self._stop)
+
+    def wait(self, pending: Iterable[Any]) -> None:
+        """Returns when one of the futures is done, or after a short while."""
+        futures.wait(list(pending), POLL_SECONDS, futures.FIRST_COMPLETED)
+
+    def interrupt(self) -> None:
+        """Asks every job, running or not, to return at once."""
+        self._stop[0] = 1
+
+    def close(self) -> None:
+        self.interrupt()
+        self._executor.shutdown(cancel_futures=True)
+
+
+def _dask_client() -> Any:
+    # Nobody can have chosen a backend without importing joblib.
+    if "joblib" not in sys.modules:
+        return None
+    backend, _ = sys.modules["joblib"].parallel.get_active_backend()
+    if type(backend).__name__ != "DaskDistributedBackend":
+        return None
+    try:
+        sys.modules["distributed"].get_worker()
+    except ValueError:
+        return backend.client
+    return None  # A job on a worker, such as a fold, would hold the thread that its own jobs wait for.
+
+
+def _n_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def workers(shared: Any, n_jobs: int | None) -> Iterator[Any]:
+    """A `Threads`, or a `Cluster` with the same methods. Leaving the block stops the jobs that remain."""
+    check_n_jobs(n_jobs)
+    client = None if n_jobs in (None, 1) else _dask_client()
+    n_jobs = n_jobs or 1
+    pool: Any
+    if client is None:
+        pool = Threads(shared, n_jobs if n_jobs > 0 else max(1, _n_cpus() + 1 + n_jobs))
+    else:
+        from opus._util.cluster import Cluster
+
+        pool = Cluster(client, shared, n_jobs)
+    try:
+        yield pool
+    finally:
+        pool.close()
+
+
+def ordered_map(
+    function: Job,
+    shared: Any,
+    items: Iterable[Any],
+    n_jobs: int | None,
+    on_result: Callable[[Any], object] | None = None,
+) -> list[Any]:
+    """`function(shared, item, stop)` for each item, in order. `on_result` sees each as it is collected."""
+    results = []
+    with workers(shared, n_jobs) as pool:
+        for future in [pool.submit(function, item) for item in items]:
+            while not future.done():
+                pool.wait([future])
+            results.append(future.result())
+            if on_result is not None:
+                on_result(results[-1])
+    return results
