@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from benchmarks.multitree_common import show, tables, timed
-from multitree._descent import Descent
-from multitree._training import ROWS_PER_WORD, TrainingSet
+from multitree._engine.descent import Descent
+from multitree._engine.training import ROWS_PER_WORD, TrainingSet
 from multitree.growth import SplitRule
 from opus._util.parallel import stop_flag
 from opus.data.schema import NominalColumn

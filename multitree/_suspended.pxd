@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libcpp.vector cimport vector
 
-from multitree._splits cimport Candidate
+from multitree._engine.splits cimport Candidate
 
 # A rejected split. It holds no cover: its node's rows are found again from the root.
 cdef struct Record:

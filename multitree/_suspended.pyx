@@ -12,7 +12,7 @@ from libc.stdint cimport SIZE_MAX
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy
 
-from multitree._random cimport next_below, next_unit
+from multitree._engine.random cimport next_below, next_unit
 
 cdef extern from "<algorithm>" namespace "std" nogil:
     ctypedef bint (*Order)(const Record&, const Record&) noexcept nogil

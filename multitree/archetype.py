@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from multitree import export, plots
-from multitree.branches import paths
+from multitree._output import plots, text
+from multitree._output.branches import paths
+from multitree._output.outline import outline_tree
 from multitree.model import Model
-from multitree.outline import outline_tree
 from multitree.payload import read_model, write_model
 from opus import modelfile
 from opus._estimator import TableClassifier
@@ -96,7 +96,7 @@ class Archetype(TableClassifier):
 
     def to_dot(self) -> str:
         """The tree, for Graphviz."""
-        return export.dot(outline_tree(self._model, self._counts))
+        return text.dot(outline_tree(self._model, self._counts))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         return plots.draw(outline_tree(self._model, self._counts), self._summary(), ax)
@@ -107,19 +107,19 @@ class Archetype(TableClassifier):
 
     def _summary(self) -> str:
         leaves = "1 leaf" if self.n_leaves_ == 1 else f"{self.n_leaves_:,} leaves"
-        rows = export.counted("row", int(self._counts[0].sum()))
+        rows = text.counted("row", int(self._counts[0].sum()))
         return (
             f"Archetype of {leaves}; it agrees with the ensemble on {show_share(self.fidelity_)} of {rows}."
         )
 
     def __str__(self) -> str:
-        return f"{self._summary()}\n\n{export.text(outline_tree(self._model, self._counts))}"
+        return f"{self._summary()}\n\n{text.text(outline_tree(self._model, self._counts))}"
 
     def __repr__(self) -> str:
         return f"<{self._summary()}>"
 
     def _repr_html_inner(self) -> str:
-        return tables.text_html(export.text(outline_tree(self._model, self._counts)), title=self._summary())
+        return tables.text_html(text.text(outline_tree(self._model, self._counts)), title=self._summary())
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         return {"text/plain": str(self), "text/html": self._repr_html_inner()}

@@ -10,14 +10,14 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from multitree import export, plots
-from multitree._predict import FUSIONS
+from multitree._engine.predict import FUSIONS
+from multitree._output import plots, text
+from multitree._output.outline import outline_structure
 from multitree._suspended import Suspended
 from multitree.archetype import Archetype
 from multitree.extraction import extract
 from multitree.growth import Growth, descend, open_splits, progress_bar, training_set
 from multitree.model import Model
-from multitree.outline import outline_structure
 from multitree.parameters import budget_of, check_parameters, rule_of
 from multitree.payload import read_model, read_parameters, write_model, write_parameters
 from opus import modelfile
@@ -289,7 +289,7 @@ class MultiTreeClassifier(TableClassifier):
 
     def to_dot(self, *, max_depth: int = 2, max_splits: int = 3) -> str:
         """The top of the AND/OR structure, with each node's heaviest splits, for Graphviz."""
-        return export.dot(outline_structure(self._fitted(), max_depth, max_splits))
+        return text.dot(outline_structure(self._fitted(), max_depth, max_splits))
 
     def plot(self, ax: "Axes | None" = None, *, max_depth: int = 2, max_splits: int = 3) -> "Axes":
         """Draw what `to_dot` describes."""
@@ -306,12 +306,12 @@ class MultiTreeClassifier(TableClassifier):
             ("open split", self.n_splits_),
             ("suspended split", self.n_suspended_),
         )
-        return export.summary(made, sizes, self.n_trees_, self.n_bytes_, self.stop_reason_)
+        return text.summary(made, sizes, self.n_trees_, self.n_bytes_, self.stop_reason_)
 
     def __str__(self) -> str:
         if not hasattr(self, "_model"):
             return repr(self)
-        return f"{self._summary()}\n\n{export.text(outline_structure(self._model, 1, 5))}"
+        return f"{self._summary()}\n\n{text.text(outline_structure(self._model, 1, 5))}"
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         bundle = super()._repr_mimebundle_(**options)
@@ -320,7 +320,7 @@ class MultiTreeClassifier(TableClassifier):
     def _repr_html_inner(self) -> str:
         if not hasattr(self, "_model"):
             return super()._repr_html_inner()
-        return tables.text_html(export.text(outline_structure(self._model, 2, 3)), title=self._summary())
+        return tables.text_html(text.text(outline_structure(self._model, 2, 3)), title=self._summary())
 
     def _to_payload(self) -> dict[str, Any]:
         return {

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from multitree._descent import Descent
-from multitree._extract import Agreement
+from multitree._engine.agreement import Agreement
+from multitree._engine.descent import Descent
 from multitree._structure import SPLIT_FIELDS, Structure, from_arrays
 from multitree.growth import SplitRule, training_set
 from multitree.model import Model

@@ -11,11 +11,11 @@ from itertools import islice
 
 import numpy as np
 
-from multitree._descent import Descent
-from multitree._grower import Grower
+from multitree._engine.descent import Descent
+from multitree._engine.grower import Grower
+from multitree._engine.training import TrainingSet
 from multitree._structure import Structure
 from multitree._suspended import Suspended
-from multitree._training import TrainingSet
 from opus._util.parallel import workers
 from opus._util.progress import count_bar
 from opus.data.schema import EncodedTable, NominalColumn

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from joblib import Parallel, delayed
 
-from multitree._predict import fuse, normalise
+from multitree._engine.predict import fuse, normalise
 from multitree._structure import Structure
 from opus.data.schema import Schema
 

@@ -4,7 +4,7 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
-from multitree._predict import FUSIONS
+from multitree._engine.predict import FUSIONS
 from multitree._suspended import FORGETTINGS, SELECTIONS
 from multitree.growth import UNLIMITED, Budget, SplitRule
 from opus._util.checks import check_choice, check_count, check_number

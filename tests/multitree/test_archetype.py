@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from multitree import MultiTreeClassifier
-from multitree._extract import Agreement
+from multitree._engine.agreement import Agreement
 from tests.multitree import oracles
 
 GROWTHS = pytest.mark.parametrize("growth", ["descents", "openings"])

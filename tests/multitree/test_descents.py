@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from multitree import MultiTreeClassifier
-from multitree._descent import Descent
-from multitree._training import TrainingSet
+from multitree._engine.descent import Descent
+from multitree._engine.training import TrainingSet
 from multitree.growth import SplitRule
 from opus._util.parallel import stop_flag
 from tests.multitree import oracles

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from multitree import MultiTreeClassifier, outline
+from multitree import MultiTreeClassifier
+from multitree._output import outline
 from tests.multitree import oracles
 
 ODD = 'a"]; <b>&lt;$x^$\\N'

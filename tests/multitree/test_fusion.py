@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from multitree import MultiTreeClassifier, model
-from multitree._predict import FUSIONS
+from multitree._engine.predict import FUSIONS
 from tests.multitree import oracles
 
 

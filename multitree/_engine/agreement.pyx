@@ -5,7 +5,7 @@ cimport cython
 from libc.stdint cimport int32_t
 from libcpp.vector cimport vector
 
-from multitree._router cimport Visit, Walk
+from multitree._engine.router cimport Visit, Walk
 from multitree._structure cimport NONE, Split, Structure
 
 import numpy as np

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t
 from libcpp.vector cimport vector
 
-from multitree._histogram cimport Histogram
+from multitree._engine.histogram cimport Histogram
 from multitree._structure cimport MULTIWAY, Test
 
 # A published split: multiway if `cut` is MULTIWAY, else code <= cut, with missing below every number.

@@ -1,7 +1,7 @@
 import numpy as np
 
+from multitree._engine.training import TrainingSet
 from multitree._structure import Structure
-from multitree._training import TrainingSet
 from multitree.growth import SplitRule
 
 class Descent:

@@ -4,7 +4,7 @@
 cimport cython
 from libc.math cimport log
 
-from multitree._histogram cimport cut_between
+from multitree._engine.histogram cimport cut_between
 
 # Values this close are equal but for rounding, so the earlier candidate wins on every platform.
 cdef double TOLERANCE = 1e-10

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from multitree.export import colour, is_alternative
-from multitree.outline import Box
+from multitree._output.outline import Box
+from multitree._output.text import colour, is_alternative
 from opus._output.plots import literal, new_axes
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ accumulator: no vector per node is needed.
 from libc.math cimport exp, log1p, nextafter
 from libc.stdint cimport int32_t
 
-from multitree._router cimport Visit, Walk
+from multitree._engine.router cimport Visit, Walk
 from multitree._structure cimport NONE, Node, Structure, Tally
 
 import numpy as np

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from multitree.outline import Box
+from multitree._output.outline import Box
 
 # Light enough for black text.
 CLASS_COLOURS = (

@@ -5,12 +5,12 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 from libcpp.vector cimport vector
 
-from multitree._histogram cimport Histogram
-from multitree._router cimport Reach, Router
-from multitree._splits cimport Candidate, GainRatio, test_of
+from multitree._engine.histogram cimport Histogram
+from multitree._engine.router cimport Reach, Router
+from multitree._engine.splits cimport Candidate, GainRatio, test_of
 from multitree._structure cimport MULTIWAY, NONE, Split, Structure
 from multitree._suspended cimport Record, Site, Suspended
-from multitree._training cimport TrainingSet
+from multitree._engine.training cimport TrainingSet
 
 import numpy as np
 

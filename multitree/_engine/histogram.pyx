@@ -6,7 +6,7 @@ from libc.stdint cimport uint8_t, uint16_t
 from libc.string cimport memset
 from libcpp.algorithm cimport sort, unique
 
-from multitree._router cimport code_t, column_of
+from multitree._engine.router cimport code_t, column_of
 from opus._bitset cimport kernels, lowest_bit
 
 cdef enum:

@@ -2,7 +2,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libcpp.vector cimport vector
 
 from multitree._structure cimport Structure
-from multitree._training cimport TrainingSet
+from multitree._engine.training cimport TrainingSet
 
 
 cdef class Histogram:

@@ -5,7 +5,7 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport memcpy
 
-from multitree._router cimport code_at, codes_of
+from multitree._engine.router cimport code_at, codes_of
 
 import numpy as np
 

@@ -1,8 +1,8 @@
 import numpy as np
 
+from multitree._engine.training import TrainingSet
 from multitree._structure import Structure
 from multitree._suspended import Suspended
-from multitree._training import TrainingSet
 
 class Grower:
     def __init__(

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from multitree._output.branches import Branch, branches
 from multitree._structure import OpenSplit
-from multitree.branches import Branch, branches
 from multitree.model import Model
 from opus._output.text import show_number, show_share, show_value
 from opus._util.checks import check_count

@@ -5,11 +5,11 @@ cimport cython
 from libc.stdint cimport int32_t, uint64_t
 from libcpp.vector cimport vector
 
-from multitree._histogram cimport Histogram, cut_between
-from multitree._random cimport next_below, next_unit
-from multitree._router cimport Reach, Router
+from multitree._engine.histogram cimport Histogram, cut_between
+from multitree._engine.random cimport next_below, next_unit
+from multitree._engine.router cimport Reach, Router
 from multitree._structure cimport Split, Structure, Test
-from multitree._training cimport TrainingSet
+from multitree._engine.training cimport TrainingSet
 
 import numpy as np
 

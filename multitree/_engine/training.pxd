@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
-from multitree._router cimport Codes, Router
+from multitree._engine.router cimport Codes, Router
 
 
 cdef class TrainingSet:

@@ -1,0 +1,1 @@
+"""The compiled growers, and the routing of rows through a structure."""

@@ -1,0 +1,1 @@
+"""Structures as text and drawings."""
