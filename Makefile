@@ -21,7 +21,7 @@ lint: $(VENV)/.with-test $(VENV)/.with-lint
 	$(PY) -m mypy
 
 bench: extensions $(VENV)/.with-test
-	$(PY) -m benchmarks.speed
+	$(PY) -m benchmarks.search
 	$(PY) -m pytest -q benchmarks
 
 sanitize: $(VENV)/.with-test

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
 
-from opus._output import python, records, sql, tables
+from opus._output import records, sql, tables
 from opus.rules import Rule
 
 if TYPE_CHECKING:

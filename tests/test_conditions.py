@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from opus import Condition
-from opus.conditions import as_condition, candidates, cover_of
+from opus._core.operators import candidates
+from opus.conditions import as_condition, cover_of
 from opus.data.table import fit_table
 
 X = {

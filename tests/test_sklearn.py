@@ -10,7 +10,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import estimator_checks
 
 import opus
-from tests.learners import CLASSIFIERS, each_classifier, fit
+from tests.support.learners import CLASSIFIERS, each_classifier, fit
 
 ESTIMATORS = [*CLASSIFIERS.values(), opus.RuleFeatures()]
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)

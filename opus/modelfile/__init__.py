@@ -1,6 +1,6 @@
 """Model files: versioned JSON that is checked on the way in and never executed.
 
-A model class has a `_kind`, `_to_payload()` and a classmethod `_from_payload(payload)`; see `opus.modelfile.fields`.
+A model class has a `_kind`, `_to_payload()` and a classmethod `_from_payload(payload)`; see `fields`.
 The format is described in docs/model-files.md.
 """
 

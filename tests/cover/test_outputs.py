@@ -11,8 +11,8 @@ from sklearn.exceptions import NotFittedError
 
 import opus
 from opus import CoverClassifier
-from tests import engines
 from tests.cover.tables import mixed
+from tests.support import engines
 
 VERSION_1 = Path(__file__).with_name("version1.json")
 

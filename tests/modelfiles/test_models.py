@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import opus
-from tests.engines import in_duckdb, in_python, in_sqlite
 from tests.modelfiles.samples import SORTS, fitted, new_rows, table
+from tests.support.engines import in_duckdb, in_python, in_sqlite
 
 
 def lasting_lines(model):

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from opus.conditions import candidates
+from opus._core.operators import candidates
 from opus.data.table import fit_table
-from tests import oracle
+from tests.support import oracle
 
 STRATEGIES = ["best_first", "depth_first"]
 

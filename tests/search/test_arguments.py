@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import opus
-from tests import oracle
 from tests.search.cases import assert_matches, brute_force, random_table
+from tests.support import oracle
 
 X = pd.DataFrame({"age": [20, 30, 40, 50, 60, 70], "town": list("aabbcc")})
 y = ["no", "no", "yes", "yes", "maybe", "yes"]

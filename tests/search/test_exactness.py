@@ -9,8 +9,8 @@ import opus
 from opus._solve import subtrees
 from opus._solve.options import PRUNING_RULES, Options
 from opus._solve.preference import resolve
-from tests import oracle
 from tests.search.cases import STRATEGIES, assert_matches, brute_force, random_table, random_weights
+from tests.support import oracle
 
 
 def sound_subsets(objective, **options):

@@ -11,8 +11,8 @@ import pytest
 
 import opus
 from opus._solve import subtrees
-from tests import oracle
 from tests.search.cases import random_weights
+from tests.support import oracle
 
 OBJECTIVES = [*oracle.FORMULAS, opus.MEstimate(4, 1), *(opus.MeanShift(a) for a in (0, 0.5, 0.5, 1))]
 N_CASES = int(os.environ.get("OPUS_RANDOM_CASES", 400))

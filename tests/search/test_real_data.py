@@ -3,7 +3,7 @@
 import pytest
 
 import opus
-from benchmarks import webb_tables
+from benchmarks.papers import webb_tables
 from tests.search.cases import STRATEGIES
 
 CELLS = [(objective, name) for objective, table in webb_tables.PAPER.items() for name in table]

@@ -1,0 +1,53 @@
+"""The archetype beside a tree with as many leaves: python -m benchmarks.learners.multitree_archetype"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+from sklearn.dummy import DummyClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from benchmarks.learners.multitree_common import (
+    Split,
+    accuracy,
+    folds,
+    holdout,
+    one_hot,
+    show,
+    tables,
+    verdict,
+)
+from multitree import MultiTreeClassifier
+
+HEADER = ["set", "ensemble", "archetype", "scikit-learn tree", "leaves", "held-out fidelity"]
+
+
+def measure(X: pd.DataFrame, y: np.ndarray, splits: list[Split]) -> np.ndarray:
+    figures, matrix = [], one_hot(X)
+    for seed, (train, test) in enumerate(splits):
+        ensemble = MultiTreeClassifier(random_state=seed, progress=False).fit(X.iloc[train], y[train])
+        archetype = ensemble.archetype(X.iloc[train])
+        n_leaves = archetype.n_leaves_
+        peer = DecisionTreeClassifier(max_leaf_nodes=n_leaves, random_state=seed)
+        peer = (peer if n_leaves > 1 else DummyClassifier()).fit(matrix[train], y[train])
+        answers = ensemble.predict(X.iloc[test]), archetype.predict(X.iloc[test]), peer.predict(matrix[test])
+        figures.append([*(accuracy(a, y[test]) for a in answers), n_leaves, accuracy(*answers[:2])])
+    return np.mean(figures, axis=0)
+
+
+def compare(title: str, results: dict[str, np.ndarray]) -> bool:
+    mean = np.mean(list(results.values()), axis=0)
+    lines = [[name, *(f"{v:.1f}" for v in row)] for name, row in {**results, "mean": mean}.items()]
+    show(f"Accuracy on {title}", HEADER, lines)
+    lead = mean[1] - mean[2]
+    return verdict(f"archetype at least 1 point ahead on {title}", f"{lead:+.2f}", lead >= 1)
+
+
+def main() -> None:
+    small = compare("the 23 sets", {n: measure(X, y, folds(len(y), 1)) for n, X, y in tables("smiles")})
+    large = compare("the large sets", {n: measure(X, y, [holdout(len(y))]) for n, X, y in tables("large")})
+    sys.exit(not (small and large))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,156 @@
+"""The default beside forests and LightGBM: python -m benchmarks.learners.multitree_forest
+
+One thread each. Our times include encoding the DataFrame; the peers are handed a ready one-hot matrix.
+"""
+
+import argparse
+import importlib.util
+import pickle
+import sys
+import tempfile
+import threading
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+
+from benchmarks.learners.multitree_common import (
+    accuracy,
+    folds,
+    geometric_mean,
+    holdout,
+    one_hot,
+    rows,
+    show,
+    tables,
+    timed,
+    verdict,
+)
+from multitree import MultiTreeClassifier
+
+OURS, FOREST = "multi-tree", "RandomForest"
+LEARNERS = [OURS, FOREST, "ExtraTrees", *(["LightGBM"] if importlib.util.find_spec("lightgbm") else [])]
+# What the large sets report, and to how many decimals.
+FIGURES = {"accuracy": 2, "fit seconds": 3, "predict seconds": 3, "saved MB": 2, "peak MB added by fit": 0}
+
+
+def learner(name: str, seed: int) -> Any:
+    if name == OURS:
+        return MultiTreeClassifier(random_state=seed, progress=False)
+    if name == "LightGBM":
+        from lightgbm import LGBMClassifier
+
+        return LGBMClassifier(n_jobs=1, random_state=seed, verbose=-1)
+    return (RandomForestClassifier if name == FOREST else ExtraTreesClassifier)(100, random_state=seed)
+
+
+def cross_validate(name: str, X: pd.DataFrame, y: np.ndarray, repeats: int) -> float:
+    table, scores = X if name == OURS else one_hot(X), []
+    for seed, (train, test) in enumerate(folds(len(y), repeats)):
+        model = learner(name, seed).fit(rows(table, train), y[train])
+        scores.append(accuracy(model.predict(rows(table, test)), y[test]))
+    return float(np.mean(scores))
+
+
+class PeakMemory:
+    """How far the process grows inside the block, sampled from a thread."""
+
+    def __enter__(self) -> "PeakMemory":
+        self._process, self._done = psutil.Process(), threading.Event()
+        self._start = self._peak = self._process.memory_info().rss
+        self._thread = threading.Thread(target=self._watch)
+        self._thread.start()
+        return self
+
+    def _watch(self) -> None:
+        while True:
+            done = self._done.wait(0.005)
+            self._peak = max(self._peak, self._process.memory_info().rss)
+            if done:
+                return
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._thread.join()
+        self.added = self._peak - self._start
+
+
+def saved_bytes(model: Any) -> int:
+    """Our model file, LightGBM's text, or a pickle."""
+    if isinstance(model, MultiTreeClassifier):
+        with tempfile.TemporaryDirectory() as folder:
+            model.save(Path(folder) / "model.json")
+            return (Path(folder) / "model.json").stat().st_size
+    return len(model.booster_.model_to_string() if hasattr(model, "booster_") else pickle.dumps(model))
+
+
+def measure(name: str, X_train: Any, y_train: np.ndarray, X_test: Any, y_test: np.ndarray) -> list[float]:
+    """FIGURES for one learner, in a process of its own so that no freed memory is reused."""
+    learner(name, 0).fit(X_train[:50], y_train[:50])  # first-use imports are not part of a fit
+    with PeakMemory() as memory:
+        model, fit = timed(learner(name, 0).fit, X_train, y_train)
+    predicted, predict = timed(model.predict, X_test)
+    return [accuracy(predicted, y_test), fit, predict, saved_bytes(model) / 1e6, memory.added / 1e6]
+
+
+def side_by_side(title: str, results: dict[str, Any], digits: int, *, geometric: bool = False) -> np.ndarray:
+    values = np.array(list(results.values()))
+    mean = geometric_mean(values) if geometric else values.mean(axis=0)
+    lines = {**results, "geometric mean" if geometric else "mean": mean}
+    show(
+        title, ["set", *LEARNERS], [[name, *(f"{v:.{digits}f}" for v in row)] for name, row in lines.items()]
+    )
+    return mean
+
+
+def small(repeats: int) -> list[bool]:
+    sets = tables("smiles", without="15-monk2")
+    results = {set_: [cross_validate(name, X, y, repeats) for name in LEARNERS] for set_, X, y in sets}
+    mean = side_by_side(f"Accuracy, {repeats} x 10 folds", results, 2)
+    gap = mean[0] - mean[1]
+    return [verdict("small sets, at most 0.3 below the forest", f"{gap:+.2f}", gap >= -0.3)]
+
+
+def large() -> list[bool]:
+    results: dict[str, np.ndarray] = {}
+    context = get_context("forkserver")
+    context.set_forkserver_preload(["multitree", "sklearn.ensemble", "pandas", "lightgbm"])
+    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
+        for set_, X, y in tables("large"):
+            (train, test), matrix, found = holdout(len(y)), one_hot(X), []
+            for name in LEARNERS:
+                table = X if name == OURS else matrix
+                parts = rows(table, train), y[train], rows(table, test), y[test]
+                found.append(pool.submit(measure, name, *parts).result())
+            results[set_] = np.array(found)
+    means = [
+        side_by_side(title, {s: r[:, i] for s, r in results.items()}, digits, geometric=0 < i < 4)
+        for i, (title, digits) in enumerate(FIGURES.items())
+    ]
+    gap, fit, predict = means[0][0] - means[0][1], means[1][1] / means[1][0], means[2][1] / means[2][0]
+    return [
+        verdict("large sets, at most 0.3 below the forest", f"{gap:+.2f}", gap >= -0.3),
+        verdict("fit at least 10 times faster", f"{fit:.1f}", fit >= 10),
+        verdict("predict at least 2 times faster", f"{predict:.1f}", predict >= 2),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["small", "large"])
+    parser.add_argument(
+        "--repeats", type=int, default=1, help="of 10-fold cross-validation on the small sets"
+    )
+    options = parser.parse_args()
+    met = small(options.repeats) if options.only != "large" else []
+    met += large() if options.only != "small" else []
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    main()

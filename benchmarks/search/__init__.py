@@ -1,0 +1,1 @@
+"""The speed targets: `python -m benchmarks.search [SECTION ...]`."""

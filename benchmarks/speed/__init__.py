@@ -1,1 +1,0 @@
-"""The speed targets: `python -m benchmarks.speed [SECTION ...]`."""
