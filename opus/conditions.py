@@ -1,7 +1,8 @@
-"""Conditions on one column: in the user's own values, and as ranges of codes for the search."""
+"""Conditions on one column: in the user's own values, and as ranges of codes."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
@@ -10,8 +11,7 @@ import numpy as np
 
 from opus.data.columns import Column
 from opus.data.frames import as_frame, blame
-from opus.data.schema import EncodedTable, NominalColumn, NumericColumn, Schema, SchemaColumn
-from opus.data.table import as_list
+from opus.data.schema import CodeRange, NominalColumn, NumericColumn, Schema, SchemaColumn
 from opus.data.values import (
     Name,
     Value,
@@ -19,13 +19,13 @@ from opus.data.values import (
     name_text,
     plain_name,
     plain_value,
+    sort_key,
     value_from_json,
     value_text,
     value_to_json,
 )
 
 OPERATORS = ("=", "!=", "<=", ">", "is missing", "is not missing")
-KINDS = ("all", "equal", "not_equal")
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,13 @@ class Condition:
     def _holds(self, column: Column) -> np.ndarray:
         if self.value is None:
             return column.missing() == (self.operator == "is missing")
+        # In a column of this one value or cut.
+        alone: SchemaColumn = NominalColumn(self.column, (self.value,), True)
+        if self.operator in ("<=", ">"):
+            alone = NumericColumn(self.column, (self.value,), True, True, isinstance(self.value, date))
         codes = np.empty(len(column), dtype=np.uint8)
-        if self.operator in ("=", "!="):
-            NominalColumn(self.column, (self.value,), True).encode(column, codes, training=True)
-        else:
-            NumericColumn(self.column, (self.value,), True, True, isinstance(self.value, date)).encode(
-                column, codes
-            )
-        return codes != 1 if self.operator == "!=" else codes == (2 if self.operator == ">" else 1)
+        alone.encode(column, codes, training=True)
+        return code_range(self, Schema((alone,))).holds(codes)
 
     def _to_dict(self) -> dict[str, Any]:
         return {"column": self.column, "operator": self.operator, "value": value_to_json(self.value)}
@@ -174,108 +173,28 @@ def _parse_value(text: str, column: SchemaColumn) -> Value:
     raise ValueError(f"column {column.name!r} needs {'a date' if column.dates else 'a number'}, not {text!r}")
 
 
-@dataclass(frozen=True, eq=False)
-class ConditionSet:
-    """Condition i holds iff `(low[i] <= code <= high[i]) != negate[i]` for the code in `column[i]`.
-
-    Consecutive conditions share a `group` iff a rule can use only one of them.
-    """
-
-    schema: Schema
-    column: np.ndarray  # int32, as are the next three
-    low: np.ndarray
-    high: np.ndarray
-    group: np.ndarray
-    negate: np.ndarray  # uint8
-
-    def __len__(self) -> int:
-        return len(self.column)
-
-    def __getitem__(self, index: int) -> Condition:
-        column = self.schema.columns[self.column[index]]
-        low, high, negate = int(self.low[index]), int(self.high[index]), self.negate[index]
-        if high == 0:
-            return Condition(column.name, "is not missing" if negate else "is missing")
-        if isinstance(column, NominalColumn):
-            return Condition(column.name, "!=" if negate else "=", column.values[low - 1])
-        if low == 1:
-            return Condition(column.name, "<=", column.cuts[high - 1])
-        return Condition(column.name, ">", column.cuts[low - 2])
+def condition_of(codes: CodeRange, schema: Schema) -> Condition:
+    """The condition that holds on these codes."""
+    column = schema.columns[codes.column]
+    if codes.high == 0:
+        return Condition(column.name, "is not missing" if codes.negate else "is missing")
+    if isinstance(column, NominalColumn):
+        return Condition(column.name, "!=" if codes.negate else "=", column.values[codes.low - 1])
+    if codes.low == 1:
+        return Condition(column.name, "<=", column.cuts[codes.high - 1])
+    return Condition(column.name, ">", column.cuts[codes.low - 2])
 
 
-def candidates(
-    table: EncodedTable,
-    kinds: str = "all",
-    *,
-    exclude: Any = (),
-    directions: Mapping[Any, str] | None = None,
-    twins: bool = False,
-) -> ConditionSet:
-    """Every condition worth trying, column by column.
-
-    A nominal column gives its `=` conditions, then its `!=`, each by value with missing last. A numeric one
-    gives its `<=` cuts, then its `>` cuts, each loosest first, then its tests for missing. With two values
-    each `!=` is the twin of an `=`, and `kinds="all"` leaves it out unless `twins` is set.
-    """
-    if kinds not in KINDS:
-        raise ValueError(f"unknown conditions {kinds!r}; choose from {listing(KINDS)}")
-    schema = table.schema
-    excluded = {schema.position(name) for name in as_list(exclude)}
-    sides = _check_directions(directions or {}, schema)
-    blocks: list[tuple[int, Block]] = []
-    for index, column in enumerate(schema.columns):
-        if index in excluded:
-            continue
-        if isinstance(column, NominalColumn):
-            blocks += [(index, block) for block in _nominal_blocks(column, kinds, twins)]
-        else:
-            blocks += [(index, block) for block in _numeric_blocks(column, sides.get(index))]
-    return _join(schema, [(index, block) for index, block in blocks if len(block[0])])
-
-
-Block = tuple[np.ndarray, np.ndarray, bool, bool]  # low, high, negated, all in one group
-
-
-def _check_directions(directions: Mapping[Any, str], schema: Schema) -> dict[int, str]:
-    if not isinstance(directions, Mapping):
-        raise TypeError(f'directions must map columns to "<=" or ">", but is {directions!r}')
-    for name, side in directions.items():
-        if side not in ("<=", ">"):
-            raise ValueError(f'the direction of column {name!r} must be "<=" or ">", not {side!r}')
-        column = schema.columns[schema.position(name)]
-        if isinstance(column, NominalColumn) and column.values:
-            raise ValueError(f"column {name!r} is nominal, so it has no direction")
-    return {schema.position(name): side for name, side in directions.items()}
-
-
-def _nominal_blocks(column: NominalColumn, kinds: str, twins: bool) -> list[Block]:
-    codes = np.arange(1, column.n_codes + column.has_missing) % column.n_codes
-    blocks = [] if kinds == "not_equal" else [(codes, codes, False, True)]
-    if kinds == "not_equal" or (kinds == "all" and (twins or len(codes) > 2)):
-        blocks.append((codes, codes, True, False))
-    return blocks
-
-
-def _numeric_blocks(column: NumericColumn, side: str | None) -> list[Block]:
-    steps = np.arange(1, len(column.cuts) + 1)
-    blocks = []
-    if side != ">":
-        blocks.append((np.ones_like(steps), steps[::-1], False, True))
-    if side != "<=":
-        blocks.append((steps + 1, np.full_like(steps, len(steps) + 1), False, True))
-    if column.has_missing:
-        zero = np.zeros(1, dtype=steps.dtype)
-        blocks += [(zero, zero, False, False), (zero, zero, True, False)]
-    return blocks
-
-
-def _join(schema: Schema, blocks: list[tuple[int, Block]]) -> ConditionSet:
-    sizes = np.array([len(block[0]) for _, block in blocks], dtype=np.intp)
-    low, high = (np.concatenate([sizes[:0], *(block[end] for _, block in blocks)]) for end in (0, 1))
-    column = np.repeat([index for index, _ in blocks], sizes)
-    negate = np.repeat([block[2] for _, block in blocks], sizes)
-    starts_group = np.repeat([not block[3] for _, block in blocks], sizes).astype(bool)
-    starts_group[np.cumsum(sizes) - sizes] = True
-    group = np.cumsum(starts_group) - 1
-    column, low, high, group = (array.astype(np.int32) for array in (column, low, high, group))
-    return ConditionSet(schema, column, low, high, group, negate.astype(np.uint8))
+def code_range(condition: Condition, schema: Schema) -> CodeRange:
+    """The inverse of `condition_of`."""
+    position, negate = schema.position(condition.column), condition.operator in ("!=", "is not missing")
+    column = schema.columns[position]
+    if condition.value is None:
+        return CodeRange(position, 0, 0, negate)
+    known = column.values if isinstance(column, NominalColumn) else column.cuts
+    code = 1 + bisect_left(known, sort_key(condition.value), key=sort_key)
+    found = code <= len(known) and sort_key(known[code - 1]) == sort_key(condition.value)
+    if not found or isinstance(column, NominalColumn) != (condition.operator in ("=", "!=")):
+        raise ValueError(f"the condition {condition} does not fit the values or cuts of its column")
+    low, high = {"<=": (1, code), ">": (code + 1, len(known) + 1)}.get(condition.operator, (code, code))
+    return CodeRange(position, low, high, negate)

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from opus import modelfile
+from opus._core.operators import candidates
 from opus._cover import text
 from opus._cover.cost import choose_cost
 from opus._cover.grow import Covering, Learned, grow
@@ -20,7 +21,6 @@ from opus._estimator import TableClassifier
 from opus._output import python, records, sql
 from opus._solve.preference import resolve
 from opus._util.checks import check_count, check_number
-from opus.conditions import candidates
 from opus.data.table import as_list, fit_table
 from opus.data.values import plain_value, value_from_json, value_to_json
 from opus.modelfile.fields import Fields, plain

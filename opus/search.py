@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from opus._core.operators import candidates
 from opus._solve.constraints import check_satisfiable, operators_beside, required_conditions
 from opus._solve.findings import to_rule
 from opus._solve.ledger import Ledger
@@ -18,7 +19,7 @@ from opus._solve.targets import read_target
 from opus._util.checks import check_count
 from opus._util.parallel import check_n_jobs
 from opus._util.progress import search_bar
-from opus.conditions import candidates, cover_of
+from opus.conditions import cover_of
 from opus.data.frames import as_frame
 from opus.data.labels import check_weights
 from opus.data.schema import NumericColumn

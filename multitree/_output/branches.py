@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from multitree._structure import OpenSplit
 from multitree.model import Model
-from opus.conditions import Condition
-from opus.data.schema import NominalColumn, Schema
+from opus.conditions import Condition, condition_of
+from opus.data.schema import CodeRange, NominalColumn, Schema
 
 
 class Branch(NamedTuple):
@@ -20,28 +20,20 @@ class Branch(NamedTuple):
 
 
 def branches(split: OpenSplit, schema: Schema) -> list[Branch]:
-    column = schema.columns[split.column]
-    name = column.name
-
-    def equal(code: int) -> Condition:
-        assert isinstance(column, NominalColumn)
-        return Condition(name, "=", column.values[code - 1]) if code else Condition(name, "is missing")
+    def test(low: int, high: int, negate: bool = False) -> Condition:
+        return condition_of(CodeRange(split.column, low, high, negate), schema)
 
     if split.codes is not None:
-        return [Branch(node, equal(code)) for node, code in zip(split.children, split.codes, strict=True)]
-    first, second = split.children
-    if split.high == 0:
         return [
-            Branch(first, Condition(name, "is missing")),
-            Branch(second, Condition(name, "is not missing")),
+            Branch(node, test(code, code)) for node, code in zip(split.children, split.codes, strict=True)
         ]
-    if isinstance(column, NominalColumn):
-        value = column.values[split.high - 1]
-        return [Branch(first, Condition(name, "=", value)), Branch(second, Condition(name, "!=", value))]
-    cut, below = column.cuts[split.high - 1], split.low == 0
+    column, (first, second), high = schema.columns[split.column], split.children, split.high
+    if high == 0 or isinstance(column, NominalColumn):
+        return [Branch(first, test(high, high)), Branch(second, test(high, high, negate=True))]
+    below = split.low == 0
     return [
-        Branch(first, Condition(name, "<=", cut), below, below and column.has_missing),
-        Branch(second, Condition(name, ">", cut), not below, not below and column.has_missing),
+        Branch(first, test(1, high), below, below and column.has_missing),
+        Branch(second, test(high + 1, column.n_codes - 1), not below, not below and column.has_missing),
     ]
 
 

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from numpy.typing import NDArray
 
-from opus.conditions import ConditionSet
+from opus._core.operators import ConditionSet
 from opus.data.table import EncodedTable
 
 class Problem:

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from opus._core.operators import ConditionSet
 from opus._cover.rows import Conjunction, TrainingRows
 from opus._solve.options import Options
 from opus._solve.rounds import ClassSearch
 from opus._util.parallel import workers
 from opus._util.progress import count_bar
-from opus.conditions import ConditionSet
 from opus.objectives import MEstimate
 
 DEFAULT_OBJECTIVE = MEstimate(m=16, length_penalty=0.5)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from opus._cover.grow import Learned
-from opus._cover.rows import Conjunction, RowSets, TrainingRows, code_range
-from opus.conditions import Condition
+from opus._cover.rows import Conjunction, RowSets, TrainingRows
+from opus.conditions import Condition, code_range
 from opus.data.frames import Frame
 from opus.data.schema import Schema
 from opus.modelfile.fields import Fields, pack_labels, plain

@@ -1,33 +1,15 @@
 """Sets of rows as Python integers, one bit a row, so that `&`, `|` and `bit_count` run in C."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import and_, or_
 
 import numpy as np
 
-from opus.conditions import Condition
-from opus.data.schema import EncodedTable, NominalColumn, Schema
-from opus.data.values import sort_key
+from opus.conditions import Condition, code_range
+from opus.data.schema import EncodedTable
 
 Conjunction = tuple[Condition, ...]
-
-
-def code_range(condition: Condition, schema: Schema) -> tuple[int, int]:
-    """The codes on which the condition holds; for "!=" and "is not missing", those on which it fails."""
-    column = schema.columns[schema.position(condition.column)]
-    if condition.value is None:
-        return 0, 0
-    nominal = isinstance(column, NominalColumn)
-    known = column.values if isinstance(column, NominalColumn) else column.cuts
-    index = bisect_left(known, sort_key(condition.value), key=sort_key)
-    found = index < len(known) and sort_key(known[index]) == sort_key(condition.value)
-    if not found or nominal != (condition.operator in ("=", "!=")):
-        raise ValueError(f"the condition {condition} does not fit the values or cuts of its column")
-    if nominal:
-        return index + 1, index + 1
-    return (1, index + 1) if condition.operator == "<=" else (index + 2, len(known) + 1)
 
 
 class RowSets:
@@ -47,7 +29,9 @@ class RowSets:
 
     def of_condition(self, condition: Condition) -> int:
         if (rows := self._covers.get(condition)) is None:
-            rows = self._covers[condition] = self._evaluate(condition)
+            rows = self._covers[condition] = self.pack(
+                self.table.cover(code_range(condition, self.table.schema))
+            )
         return rows
 
     def cover(self, conditions: Iterable[Condition]) -> int:
@@ -62,12 +46,6 @@ class RowSets:
                 positions[self.unpack(decided)] = position
                 left ^= decided
         return positions
-
-    def _evaluate(self, condition: Condition) -> int:
-        low, high = code_range(condition, self.table.schema)
-        codes = self.table.codes[self.table.schema.position(condition.column)]
-        inside = self.pack((low <= codes) & (codes <= high))
-        return self.all ^ inside if condition.operator in ("!=", "is not missing") else inside
 
 
 class TrainingRows(RowSets):

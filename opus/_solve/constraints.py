@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from opus._core.operators import ConditionSet
 from opus._output.text import describe
 from opus._solve.study import Study
-from opus.conditions import OPERATORS, Condition, ConditionSet, as_condition
+from opus.conditions import OPERATORS, Condition, as_condition
 from opus.data.schema import Schema
 from opus.data.table import as_list
 

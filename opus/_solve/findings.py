@@ -26,7 +26,5 @@ def _cover(study: Study, ops: tuple[int, ...]) -> np.ndarray:
     conditions = study.conditions
     cover = np.ones(study.table.n_rows, bool) if study.within is None else study.within.copy()
     for op in ops:
-        codes = study.table.codes[conditions.column[op]]
-        inside = (codes >= int(conditions.low[op])) & (codes <= int(conditions.high[op]))
-        cover &= inside != bool(conditions.negate[op])
+        cover &= study.table.cover(conditions.codes(op))
     return cover

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from opus._core.operators import ConditionSet
 from opus._solve.ledger import Ledger
 from opus._solve.options import Options
 from opus._solve.preference import resolve
 from opus._solve.study import Study
 from opus._solve.subtrees import RawRule, Round
 from opus._util.parallel import workers
-from opus.conditions import ConditionSet
 from opus.data.table import EncodedTable
 
 

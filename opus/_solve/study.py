@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from opus._bitmatrix import MAX_SIDE
+from opus._core.operators import ConditionSet
 from opus._core.problem import Problem
 from opus._solve.engine import Engine
 from opus._solve.options import Options
 from opus._solve.preference import Context, Preference
 from opus._util.memory import TooLargeError, default_limit, show_bytes
-from opus.conditions import ConditionSet
 from opus.data.table import EncodedTable
 
 

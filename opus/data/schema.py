@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -137,6 +137,18 @@ class Schema:
         return schema
 
 
+class CodeRange(NamedTuple):
+    """The codes from `low` to `high` of the column at this position; with `negate`, all its others."""
+
+    column: int
+    low: int
+    high: int
+    negate: bool = False
+
+    def holds(self, codes: np.ndarray) -> np.ndarray:
+        return ((self.low <= codes) & (codes <= self.high)) != self.negate
+
+
 @dataclass(frozen=True, eq=False)
 class EncodedTable:
     schema: Schema
@@ -145,6 +157,9 @@ class EncodedTable:
     @property
     def n_rows(self) -> int:
         return self.codes.shape[1]
+
+    def cover(self, codes: CodeRange) -> np.ndarray:
+        return codes.holds(self.codes[codes.column])
 
 
 def code_type(column: SchemaColumn) -> np.dtype:
