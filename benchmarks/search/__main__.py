@@ -36,7 +36,7 @@ def main() -> None:
             print(f"skipped: {datasets.MISSING}", file=sys.stderr)
         else:
             sections[name](report)
-    report.summarise()
+    report.__exit__(None, None, None)
     if arguments.chart:
         chart.draw(report.ratios, arguments.chart)
 

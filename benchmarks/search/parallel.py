@@ -31,7 +31,10 @@ def _race(report: Report, work: str, name: str, options: dict, where: str, targe
     X, y = datasets.load("large", name)
     options = {**options, "progress": False}
     (one, alone), (two, shared) = fastest(
-        lambda: opus.search(X, y, **options), lambda: opus.search(X, y, n_jobs=2, **options), repeats=5
+        lambda: opus.search(X, y, **options),
+        lambda: opus.search(X, y, n_jobs=2, **options),
+        repeats=5,
+        wall=True,
     )
     if not (alone.optimal and alone.rules == shared.rules):
         raise AssertionError(f"{work}: the rules depend on n_jobs")
@@ -44,7 +47,9 @@ def threads(report: Report) -> None:
     name, options = LONG_SEARCHES["bank-marketing yes, m-estimate"]
     search = functools.partial(opus.search, *datasets.load("large", name), **options)
     with ThreadPoolExecutor(2) as pool:
-        (one, _), (two, _) = fastest(search, lambda: list(pool.map(lambda _: search(), range(2))), repeats=3)
+        (one, _), (two, _) = fastest(
+            search, lambda: list(pool.map(lambda _: search(), range(2))), repeats=3, wall=True
+        )
     print(f"two separate searches side by side, the most that this machine allows: {2 * one / two:.2f}x")
 
 
@@ -81,7 +86,7 @@ def cluster(report: Report) -> None:
         for work, (name, options) in searches.items():
             _race(report, work, name, options, "workers", 1.5)
         _race(report, "bank-marketing, 100 permutations", "bank-marketing", PERMUTATION_TEST, "workers", 1.5)
-        [(seconds, _)] = fastest(lambda: client.gather(client.map(abs, range(200), pure=False)))
+        [(seconds, _)] = fastest(lambda: client.gather(client.map(abs, range(200), pure=False)), wall=True)
         print(f"an empty job costs {show(seconds / 200)}")
     for work, (name, options) in searches.items():
         sizes = _job_sizes(name, options)
