@@ -11,7 +11,7 @@ import numpy as np
 
 from opus.data.columns import Column
 from opus.data.frames import as_frame, blame
-from opus.data.schema import CodeRange, NominalColumn, NumericColumn, Schema, SchemaColumn
+from opus.data.schema import CodeRange, CodeSet, NominalColumn, NumericColumn, Schema, SchemaColumn
 from opus.data.values import (
     Name,
     Value,
@@ -19,21 +19,27 @@ from opus.data.values import (
     name_text,
     plain_name,
     plain_value,
+    set_text,
     sort_key,
     value_from_json,
     value_text,
     value_to_json,
 )
 
-OPERATORS = ("=", "!=", "<=", ">", "is missing", "is not missing")
+OPERATORS = ("=", "!=", "<=", ">", "is missing", "is not missing", "in", "not in")
+CUTS = ("<=", ">")
+SETS = ("in", "not in")
+NEGATIONS = ("!=", "not in", "is not missing")
 
 
 @dataclass(frozen=True)
 class Condition:
     """A test on one column, such as `Condition("age", ">", 30)`.
 
-    `column` is a name, or a position for arrays. `operator` is "=", "!=", "<=", ">", "is missing" or
-    "is not missing"; the last two take no `value`. A missing value satisfies "!=", but not "=", "<=" or ">".
+    `column` is a name, or a position for arrays. `operator` is "=", "!=", "<=", ">", "in", "not in",
+    "is missing" or "is not missing"; the last two take no `value`. "in" and "not in" take a collection of
+    values, which is kept as a sorted tuple; None in it stands for the missing value. Otherwise a missing
+    value satisfies "!=" and "not in", but not "=", "in", "<=" or ">".
     """
 
     column: Name
@@ -43,7 +49,7 @@ class Condition:
     def __post_init__(self) -> None:
         if self.operator not in OPERATORS:
             raise ValueError(f"unknown operator {self.operator!r}; choose from {listing(OPERATORS)}")
-        value = plain_value(self.value)
+        value: Any = self._plain_set() if self.operator in SETS else plain_value(self.value)
         if self.operator.endswith("missing") != (value is None):
             need = "needs a value" if value is None else "takes no value"
             raise ValueError(f"{self.operator!r} on column {self.column!r} {need}")
@@ -55,8 +61,25 @@ class Condition:
         object.__setattr__(self, "column", plain_name(self.column))
         object.__setattr__(self, "value", value)
 
+    def _plain_set(self) -> tuple[Value | None, ...]:
+        subject = f"{self.operator!r} on column {self.column!r}"
+        if isinstance(self.value, str | bytes) or not isinstance(self.value, Iterable):
+            raise TypeError(f"{subject} needs a set or a list of values, not {self.value!r:.40}")
+        members = {plain_value(member) for member in self.value}
+        if not members:
+            raise ValueError(f"{subject} needs at least one value")
+        present = sorted((member for member in members if member is not None), key=sort_key)
+        return (*present, None) if None in members else tuple(present)
+
+    @property
+    def _members(self) -> tuple[Value | None, ...]:
+        """The values that any operator but a cut accepts or, if it is a negation, rejects."""
+        return self.value if self.operator in SETS else (self.value,)
+
     def __str__(self) -> str:
         test = f"{name_text(self.column)} {self.operator}"
+        if self.operator in SETS:
+            return f"{test} {set_text(self.value)}"
         return test if self.value is None else f"{test} {value_text(self.value)}"
 
     def covers(self, X: Any) -> np.ndarray:
@@ -66,16 +89,19 @@ class Condition:
     def _holds(self, column: Column) -> np.ndarray:
         if self.value is None:
             return column.missing() == (self.operator == "is missing")
-        # In a column of this one value or cut.
-        alone: SchemaColumn = NominalColumn(self.column, (self.value,), True)
-        if self.operator in ("<=", ">"):
-            alone = NumericColumn(self.column, (self.value,), True, True, isinstance(self.value, date))
+        if self.operator not in CUTS:
+            found, members, negate = column.as_categories(), set(self._members), self.operator in NEGATIONS
+            listed = [(level in members) != negate for level in found.levels]
+            return found.spread(listed, (None in members) != negate, bool)
+        # In a column of this one cut.
+        alone = NumericColumn(self.column, (self.value,), True, True, isinstance(self.value, date))
         codes = np.empty(len(column), dtype=np.uint8)
         alone.encode(column, codes, training=True)
         return code_range(self, Schema((alone,))).holds(codes)
 
     def _to_dict(self) -> dict[str, Any]:
-        return {"column": self.column, "operator": self.operator, "value": value_to_json(self.value)}
+        value = list(map(value_to_json, self.value)) if self.operator in SETS else value_to_json(self.value)
+        return {"column": self.column, "operator": self.operator, "value": value}
 
     @classmethod
     def _from_dict(cls, fields: Any) -> "Condition":
@@ -83,10 +109,16 @@ class Condition:
             case {"column": str() | int() as column, "operator": str(operator)} if type(column) is not bool:
                 value = fields.get("value")
                 try:
-                    return cls(column, operator, None if value is None else value_from_json(value))
+                    if isinstance(value, list) and operator in SETS:
+                        return cls(column, operator, map(_from_json, value))
+                    return cls(column, operator, _from_json(value))
                 except (TypeError, OverflowError) as error:
                     raise ValueError(str(error)) from None
         raise ValueError(f"a condition needs a column and an operator, but is {fields!r:.60}")
+
+
+def _from_json(item: Any) -> Value | None:
+    return None if item is None else value_from_json(item)
 
 
 def cover_of(conditions: Iterable[Condition], X: Any) -> np.ndarray:
@@ -123,8 +155,9 @@ def as_condition(condition: Any, schema: Schema) -> Condition:
     if isinstance(column, NominalColumn) and condition.value is not None:
         if condition.operator in ("<=", ">"):
             raise ValueError(f"{condition}: column {column.name!r} is nominal, so use = or !=")
-        if condition.value not in column.values:
-            raise _no_such_value(condition.value, column)
+        for member in condition._members:
+            if member is not None and member not in column.values:
+                raise _no_such_value(member, column)
     return Condition(column.name, condition.operator, condition.value)
 
 
@@ -173,9 +206,13 @@ def _parse_value(text: str, column: SchemaColumn) -> Value:
     raise ValueError(f"column {column.name!r} needs {'a date' if column.dates else 'a number'}, not {text!r}")
 
 
-def condition_of(codes: CodeRange, schema: Schema) -> Condition:
+def condition_of(codes: CodeRange | CodeSet, schema: Schema) -> Condition:
     """The condition that holds on these codes."""
     column = schema.columns[codes.column]
+    if isinstance(codes, CodeSet):
+        assert isinstance(column, NominalColumn)
+        members = [column.values[code - 1] if code else None for code in codes.codes]
+        return Condition(column.name, "not in" if codes.negate else "in", members)
     if codes.high == 0:
         return Condition(column.name, "is not missing" if codes.negate else "is missing")
     if isinstance(column, NominalColumn):
@@ -185,10 +222,14 @@ def condition_of(codes: CodeRange, schema: Schema) -> Condition:
     return Condition(column.name, ">", column.cuts[codes.low - 2])
 
 
-def code_range(condition: Condition, schema: Schema) -> CodeRange:
+def code_range(condition: Condition, schema: Schema) -> CodeRange | CodeSet:
     """The inverse of `condition_of`."""
-    position, negate = schema.position(condition.column), condition.operator in ("!=", "is not missing")
+    position, negate = schema.position(condition.column), condition.operator in NEGATIONS
     column = schema.columns[position]
+    if condition.operator in SETS:
+        if not isinstance(column, NominalColumn) or not column._codes.keys() >= set(condition.value):
+            raise ValueError(f"the condition {condition} does not fit the values or cuts of its column")
+        return CodeSet(position, tuple(sorted(column._codes[member] for member in condition.value)), negate)
     if condition.value is None:
         return CodeRange(position, 0, 0, negate)
     known = column.values if isinstance(column, NominalColumn) else column.cuts

@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from opus._output.text import grouped
-from opus.conditions import Condition
+from opus.conditions import SETS, Condition
 from opus.data.values import plain_value
 from opus.modelfile.fields import plain
 
@@ -67,7 +67,7 @@ def _function(name: str, conditions: Iterable[Condition], body: list[str]) -> st
 
 
 def _has_dates(conditions: Iterable[Condition]) -> bool:
-    return any(isinstance(condition.value, date) for condition in conditions)
+    return any(isinstance(value, date) for condition in conditions for value in condition._members)
 
 
 def _conjunction(conditions: Sequence[Condition]) -> str:
@@ -78,9 +78,15 @@ def _clause(group: list[Condition]) -> str:
     cell, operator = f"x({group[0].column!r})", group[0].operator
     if group[0].value is None:
         return f"{cell} {'!=' if operator == 'is missing' else '=='} {cell}"
-    values = [_literal(condition.value) for condition in group]
+    members = [member for condition in group for member in condition._members]
+    gap, values = cell, [_literal(member) for member in members if member is not None]
     if _has_dates(group):
         cell, *values = (f"when({term})" for term in (cell, *values))
+    if operator in SETS:
+        test = f"{cell} {operator} ({', '.join(values)}{',' * (len(values) == 1)})"
+        if None not in members:
+            return test
+        return f"({gap} != {gap} or {test})" if operator == "in" else f"{gap} == {gap} and {test}"
     if len(group) == 1:
         return f"{cell} {'==' if operator == '=' else operator} {values[0]}"
     if operator == ">":

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from opus._output.text import grouped
-from opus.conditions import Condition
+from opus.conditions import NEGATIONS, Condition
 from opus.data.values import plain_value
 
 
@@ -33,12 +33,16 @@ def _clause(group: list[Condition]) -> str:
     if operator in ("<=", ">"):
         return " AND ".join(f"{column} {c.operator} {_literal(_with_time(c.value))}" for c in group)
 
-    values = list(dict.fromkeys(_literal(v) for c in group for v in (c.value, _with_time(c.value))))
-    listed = f"IN ({', '.join(values)})"
-    if operator == "=":
-        return f"{column} = {values[0]}" if len(values) == 1 else f"{column} {listed}"
-    test = f"<> {values[0]}" if len(values) == 1 else f"NOT {listed}"
-    return f"({column} IS NULL OR {column} {test})"
+    members = [member for condition in group for member in condition._members]
+    values = list(dict.fromkeys(_literal(v) for m in members if m is not None for v in (m, _with_time(m))))
+    negate = operator in NEGATIONS
+    if not values:
+        return f"{column} IS NOT NULL" if negate else f"{column} IS NULL"
+    if len(values) == 1:
+        test = f"{column} {'<>' if negate else '='} {values[0]}"
+    else:
+        test = f"{column} {'NOT IN' if negate else 'IN'} ({', '.join(values)})"
+    return f"({column} IS NULL OR {test})" if (None in members) != negate else test
 
 
 def _with_time(value: Any) -> Any:

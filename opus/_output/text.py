@@ -6,7 +6,7 @@ from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
 from opus.conditions import Condition
-from opus.data.values import name_text, plain_value, value_text
+from opus.data.values import name_text, plain_value, set_text, value_text
 
 
 def describe(conditions: Sequence[Condition]) -> str:
@@ -40,11 +40,7 @@ def _clause(group: list[Condition]) -> str:
         return str(first)
     if first.operator == ">":
         return f"{value_text(first.value)} < {group[1]}"
-    return f"{name_text(first.column)} not in {{{', '.join(_member(c.value) for c in group)}}}"
-
-
-def _member(value: Any) -> str:
-    return repr(value) if isinstance(value, str) and set(value) & set(",{}") else value_text(value)
+    return f"{name_text(first.column)} not in {set_text(c.value for c in group)}"
 
 
 def show_value(value: Any) -> str:

@@ -149,6 +149,17 @@ class CodeRange(NamedTuple):
         return ((self.low <= codes) & (codes <= self.high)) != self.negate
 
 
+class CodeSet(NamedTuple):
+    """These codes of the column at this position; with `negate`, all its others."""
+
+    column: int
+    codes: tuple[int, ...]
+    negate: bool = False
+
+    def holds(self, codes: np.ndarray) -> np.ndarray:
+        return np.isin(codes, self.codes, invert=self.negate)
+
+
 @dataclass(frozen=True, eq=False)
 class EncodedTable:
     schema: Schema
@@ -158,7 +169,7 @@ class EncodedTable:
     def n_rows(self) -> int:
         return self.codes.shape[1]
 
-    def cover(self, codes: CodeRange) -> np.ndarray:
+    def cover(self, codes: CodeRange | CodeSet) -> np.ndarray:
         return codes.holds(self.codes[codes.column])
 
 

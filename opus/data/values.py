@@ -4,6 +4,7 @@ import math
 import numbers
 import re
 import sys
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -17,6 +18,7 @@ Cut = int | float | date
 EPOCH = datetime(1970, 1, 1)
 MICROSECOND = timedelta(microseconds=1)
 DAY = 86_400_000_000  # in microseconds
+MISSING = "<missing>"  # as a member of a printed set
 
 _NEEDS_QUOTES = re.compile(r"""^$|^[\s'"]|\s$|[=<>]\s|\s[=<>]|\s(and|is)\s""", re.IGNORECASE)
 
@@ -96,6 +98,17 @@ def value_text(value: Value | None) -> str:
     if isinstance(value, str) and (_NEEDS_QUOTES.search(value) or not value.isprintable()):
         return repr(value)
     return str(value)
+
+
+def set_text(members: Iterable[Value | None]) -> str:
+    """A set as rules print it; None is the missing value."""
+
+    def text(member: Value | None) -> str:
+        if isinstance(member, str) and (member == MISSING or set(member) & set(",{}")):
+            return repr(member)
+        return MISSING if member is None else value_text(member)
+
+    return f"{{{', '.join(map(text, members))}}}"
 
 
 def value_to_json(value: Value | None) -> Any:

@@ -60,7 +60,12 @@ def every_condition(frame):
     sets = [
         candidates(fit_table(frame, categorical=kind, max_bins=None), twins=True) for kind in (None, "all")
     ]
-    return list(dict.fromkeys(found[i] for found in sets for i in range(len(found))))
+    conditions = list(dict.fromkeys(found[i] for found in sets for i in range(len(found))))
+    for name in frame:
+        values = [c.value for c in conditions if c.column == name and c.operator == "="]
+        for members in (values[:1], values[::2], [*values[1:3], None], [None]):
+            conditions += [Condition(name, "in", members), Condition(name, "not in", members)]
+    return conditions
 
 
 def assert_python_agrees(rules, frame):
