@@ -16,6 +16,7 @@ from opus._output import tables
 from opus._output.python import python_function
 from opus._output.sql import sql_case
 from opus._output.text import show_share
+from opus._util.text import counted
 from opus.conditions import Condition
 from opus.modelfile.fields import Fields, plain
 from opus.rules import Rule
@@ -106,8 +107,7 @@ class Archetype(TableClassifier):
         modelfile.save(self, path)
 
     def _summary(self) -> str:
-        leaves = "1 leaf" if self.n_leaves_ == 1 else f"{self.n_leaves_:,} leaves"
-        rows = text.counted("row", int(self._counts[0].sum()))
+        leaves, rows = counted(self.n_leaves_, "leaf", "leaves"), counted(int(self._counts[0].sum()), "row")
         return (
             f"Archetype of {leaves}; it agrees with the ensemble on {show_share(self.fidelity_)} of {rows}."
         )

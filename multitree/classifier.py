@@ -16,7 +16,7 @@ from multitree._output.outline import outline_structure
 from multitree._suspended import Suspended
 from multitree.archetype import Archetype
 from multitree.extraction import extract
-from multitree.growth import Growth, descend, open_splits, progress_bar, training_set
+from multitree.growth import UNLIMITED, Growth, descend, open_splits, training_set
 from multitree.model import Model
 from multitree.parameters import budget_of, check_parameters, rule_of
 from multitree.payload import read_model, read_parameters, write_model, write_parameters
@@ -25,6 +25,7 @@ from opus._estimator import TableClassifier
 from opus._output import tables
 from opus._util.checks import check_choice
 from opus._util.memory import TooLargeError
+from opus._util.progress import count_bar
 from opus.data.schema import EncodedTable
 from opus.data.table import fit_table
 from opus.modelfile.fields import Fields
@@ -189,7 +190,8 @@ class MultiTreeClassifier(TableClassifier):
 
         stop_reason: str | None = "interrupted"
         try:
-            with progress_bar(self.progress, budget) as report:
+            total = None if budget.n_trees == UNLIMITED else budget.n_trees
+            with count_bar(self.progress, total=total, desc="growing", unit=" trees") as report:
                 if self.growth == "openings":
                     stop_reason = open_splits(data, rule, growth, budget, report)
                 else:
@@ -300,11 +302,11 @@ class MultiTreeClassifier(TableClassifier):
         modelfile.save(self, path)
 
     def _summary(self) -> str:
-        made = ("descent", self.n_descents_) if self.n_descents_ else ("opening", self.n_openings_)
+        made = (self.n_descents_, "descent") if self.n_descents_ else (self.n_openings_, "opening")
         sizes = (
-            ("node", self.n_nodes_),
-            ("open split", self.n_splits_),
-            ("suspended split", self.n_suspended_),
+            (self.n_nodes_, "node"),
+            (self.n_splits_, "open split"),
+            (self.n_suspended_, "suspended split"),
         )
         return text.summary(made, sizes, self.n_trees_, self.n_bytes_, self.stop_reason_)
 

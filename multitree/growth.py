@@ -5,7 +5,6 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -16,8 +15,7 @@ from multitree._engine.grower import Grower
 from multitree._engine.training import TrainingSet
 from multitree._structure import Structure
 from multitree._suspended import Suspended
-from opus._util.parallel import workers
-from opus._util.progress import count_bar
+from opus._util.parallel import poll, workers
 from opus.data.schema import EncodedTable, NominalColumn
 
 UNLIMITED = 2**31 - 1
@@ -34,9 +32,6 @@ class Budget:
     n_trees: int
     deadline: float = math.inf  # on time.monotonic()
     max_bytes: int = 2**62
-
-    def out_of_time(self) -> bool:
-        return time.monotonic() >= self.deadline
 
 
 @dataclass(frozen=True)
@@ -78,10 +73,9 @@ def training_set(
     return TrainingSet(table.codes, [c.n_codes for c in columns], nominal, labels, n_classes, weights)
 
 
-def progress_bar(progress: bool | None, budget: Budget) -> AbstractContextManager[Callable[[int], object]]:
-    """Yields a function that takes the number of trees grown."""
-    total = None if budget.n_trees == UNLIMITED else budget.n_trees
-    return count_bar(progress, total=total, desc="growing", unit=" trees")
+def _out_of_time(growth: Growth, budget: Budget, report: Callable[[int], object]) -> bool:
+    report(growth.n_trees)
+    return growth.n_trees > 0 and time.monotonic() >= budget.deadline
 
 
 def descend(
@@ -99,9 +93,9 @@ def descend(
     with workers((data, rule, growth.seed), n_jobs) as pool:
         pending = deque(pool.submit(_descents, job) for job in islice(jobs, 2 * pool.size))
         while pending:
-            if not pending[0].done():
-                pool.wait([pending[0]])
-            else:
+            if _out_of_time(growth, budget, report):
+                return "time_limit"
+            if poll(pool, [pending[0]], lambda: _out_of_time(growth, budget, report)):
                 pending.extend(pool.submit(_descents, job) for job in islice(jobs, 1))
                 for tree, gains in pending.popleft().result():
                     if growth.n_bytes * bool(growth.n_trees) + tree.n_bytes > budget.max_bytes:
@@ -109,9 +103,6 @@ def descend(
                     growth.structure.merge(tree)
                     growth.gains += gains
                     growth.n_trees += 1
-            report(growth.n_trees)
-            if pending and growth.n_trees and budget.out_of_time():
-                return "time_limit"
     return None
 
 
@@ -132,12 +123,8 @@ def open_splits(
     """Open suspended splits. Each depends on those before it, so one thread does them all."""
     with workers(data, 1) as pool:
         future = pool.submit(_openings, (rule, growth, budget))
-        while not future.done():
-            pool.wait([future])
-            report(growth.n_trees)
-            if not future.done() and growth.n_trees and budget.out_of_time():
-                return "time_limit"
-        return future.result()
+        finished = poll(pool, [future], lambda: _out_of_time(growth, budget, report))
+        return future.result() if finished else "time_limit"
 
 
 def _openings(data: TrainingSet, item: tuple[SplitRule, Growth, Budget], stop: np.ndarray) -> str | None:
@@ -147,7 +134,7 @@ def _openings(data: TrainingSet, item: tuple[SplitRule, Growth, Budget], stop: n
     while growth.n_trees < budget.n_trees:
         if growth.n_trees and not growth.suspended:
             return "exhausted"
-        if growth.n_trees and budget.out_of_time():
+        if growth.n_trees and time.monotonic() >= budget.deadline:
             return "time_limit"
         gains = grower.open_next(stop) if growth.n_trees else grower.grow_first(stop)
         if gains is None:  # If `stop` was the cause, nobody reads the answer.

@@ -1,13 +1,14 @@
 """What prediction needs: a schema, the classes and a structure. It holds no training rows."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from multitree._engine.predict import fuse, normalise
 from multitree._structure import Structure
+from opus._util.parallel import n_threads
 from opus.data.schema import Schema
 
 # Rows sent down together. More spread each node's cost; with this many a column still fits the L1 cache.
@@ -37,8 +38,8 @@ class Model:
         blocks = [codes[:, start : start + BLOCK_ROWS] for start in range(0, codes.shape[1], BLOCK_ROWS)]
         if len(blocks) <= 1:
             return self._block(codes, fusion)
-        threads = Parallel(n_jobs or 1, require="sharedmem")
-        return np.concatenate(threads(delayed(self._block)(block, fusion) for block in blocks))
+        with ThreadPoolExecutor(n_threads(n_jobs)) as threads:
+            return np.concatenate(list(threads.map(lambda block: self._block(block, fusion), blocks)))
 
     def _block(self, codes: np.ndarray, fusion: str) -> np.ndarray:
         scores = fuse(self.structure, np.ascontiguousarray(codes), len(self.classes), fusion, self.smoothing)

@@ -10,6 +10,7 @@ from multitree._structure import OpenSplit
 from multitree.model import Model
 from opus._output.text import show_number, show_share, show_value
 from opus._util.checks import check_count
+from opus._util.text import counted
 from opus.data.values import name_text
 
 MAX_BOXES = 20_000
@@ -70,7 +71,7 @@ def _node_box(
     label, title = model.winner(weights), "all rows" if branch is None else str(branch)
     if not n_splits:
         return Box(parent, depth, "leaf", _leaf_text(model, title, label, weights), label)
-    hidden = "" if expanded else f", {n_splits:,} split{'s' * (n_splits > 1)}"
+    hidden = "" if expanded else f", {counted(n_splits, 'split')}"
     return Box(parent, depth, "node", f"{title} ({show_number(weights.sum())}{hidden})")
 
 

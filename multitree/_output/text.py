@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from multitree._output.outline import Box
+from opus._util.text import counted
 
 # Light enough for black text.
 CLASS_COLOURS = (
@@ -20,21 +21,17 @@ _STOPS = {
 
 
 def summary(
-    made: tuple[str, int],
-    sizes: Sequence[tuple[str, int]],
+    made: tuple[int, str],
+    sizes: Sequence[tuple[int, str]],
     n_trees: int,
     n_bytes: int,
     stop_reason: str | None,
 ) -> str:
     # Python refuses to write out very long integers, and a float cannot hold them.
-    trees = counted("tree", n_trees) if n_trees < 10**12 else f"about 10^{round(math.log10(n_trees))} trees"
+    trees = counted(n_trees, "tree") if n_trees < 10**12 else f"about 10^{round(math.log10(n_trees))} trees"
     parts = ", ".join(counted(*size) for size in sizes)
     stop = f" {_STOPS[stop_reason]}" if stop_reason else ""
     return f"Multi-tree of {trees}, from {counted(*made)}.{stop}\n{parts}; {n_bytes:,} bytes."
-
-
-def counted(noun: str, n: int) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
 def colour(box: Box) -> str:

@@ -9,7 +9,7 @@ from opus._core.operators import ConditionSet
 from opus._cover.rows import Conjunction, TrainingRows
 from opus._solve.options import Options
 from opus._solve.rounds import ClassSearch
-from opus._util.parallel import workers
+from opus._util.parallel import poll, workers
 from opus._util.progress import count_bar
 from opus.objectives import MEstimate
 
@@ -72,9 +72,7 @@ def grow(covering: Covering, n_jobs: int | None, progress: bool | None) -> list[
         workers(covering, n_jobs) as pool,
     ):
         for job, future in [(job, pool.submit(_cover_class, job)) for job in jobs]:
-            while not future.done():
-                pool.wait([future])
-                show(sum(each.covered for each in jobs))
+            poll(pool, [future], lambda: show(sum(each.covered for each in jobs)))
             learned += future.result()
             job.covered = totals[job.label]
     return learned

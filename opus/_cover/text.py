@@ -5,6 +5,7 @@ import math
 from opus._cover.model import RuleList
 from opus._output.tables import table_html
 from opus._output.text import describe, show_number, show_share, show_value
+from opus._util.text import aligned, counted
 from opus.data.schema import NumericColumn
 
 HEADER = ("#", "class", "rows", "right", "rule")
@@ -17,10 +18,7 @@ def reasons(model: RuleList) -> list[str]:
 
 
 def model_text(model: RuleList) -> str:
-    table = [HEADER, *_cells(model)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    specs = [f"{'<' if name in _LEFT else '>'}{width}" for name, width in zip(HEADER, widths, strict=True)]
-    lines = ["  ".join(map(format, row, specs)).rstrip() for row in table]
+    lines = aligned([HEADER, *_cells(model)], [HEADER.index(name) for name in _LEFT])
     return "\n".join([_title(model), "", *lines, "", *_footer(model)])
 
 
@@ -44,7 +42,7 @@ def _cells(model: RuleList) -> list[tuple[str, ...]]:
 def _title(model: RuleList) -> str:
     if not model.rules:
         return f"No rules: every row is predicted as {show_value(model.default)}."
-    size = f"{_count(len(model.rules), 'rule')} with {_count(model.n_conditions, 'condition')}"
+    size = f"{counted(len(model.rules), 'rule')} with {counted(model.n_conditions, 'condition')}"
     if model.ordered:
         return f"An ordered list of {size}. The first rule that covers a row decides it."
     return f"An unordered set of {size}, most reliable first. Where they disagree, that one decides."
@@ -55,14 +53,10 @@ def _footer(model: RuleList) -> list[str]:
     lines = [f"Right on {_share(model.right.sum(), total)} of the {show_number(total)} training rows."]
     if model.rules:
         binned = any(isinstance(c, NumericColumn) and not c.all_cuts for c in model.schema.columns)
-        proved = f"{sum(rule.optimal for rule in model.rules)} of {_count(len(model.rules), 'rule')}"
+        proved = f"{sum(rule.optimal for rule in model.rules)} of {counted(len(model.rules), 'rule')}"
         lines.append(f"Proved optimal in their round{', for the cuts tried' if binned else ''}: {proved}.")
     return lines + [f"Note: {note}" for note in model.schema.notes]
 
 
 def _share(part: float, whole: float) -> str:
     return show_share(part / whole if whole else math.nan)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

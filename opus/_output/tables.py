@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 from opus._output.text import clauses, describe, show_number, show_share, show_value
+from opus._util.text import aligned, counted
 
 if TYPE_CHECKING:
     from opus.result import SearchResult
@@ -39,12 +40,8 @@ def result_html(result: "SearchResult") -> str:
 def _rules_text(rules: Sequence["Rule"]) -> str:
     """One line per rule, figures first. On a terminal, long rules break between conditions."""
     columns = _figures(rules)
-    for name, cells in columns.items():
-        width = max(map(len, [name, *cells]))
-        columns[name] = [
-            cell.ljust(width) if name == "class" else cell.rjust(width) for cell in (name, *cells)
-        ]
-    header, *rows = ("  ".join(cells) + "  " for cells in zip(*columns.values(), strict=True))
+    table = [list(columns), *zip(*columns.values(), strict=True)]
+    header, *rows = (line + "  " for line in aligned(table, left=[1] if "class" in columns else []))
 
     screen = shutil.get_terminal_size().columns if sys.stdout and sys.stdout.isatty() else sys.maxsize
     beside = screen - len(header) >= _MIN_RULE_WIDTH
@@ -159,7 +156,7 @@ def _footer(result: "SearchResult") -> list[str]:
     proved = [str(i) for i, rule in enumerate(result.rules, 1) if rule.optimal]
     if proved and not result.optimal:
         lines.append(f"Settled before the stop: rule{'s' * (len(proved) > 1)} {', '.join(proved)}.")
-    lines.append(f"Examined {states:,} state{'s' * (states != 1)} in {elapsed}.")
+    lines.append(f"Examined {counted(states, 'state')} in {elapsed}.")
     if any(rule.p_value is not None for rule in result.rules):
         lines.append("The p-values are corrected for the search; the intervals are not.")
     return lines + [f"Note: {note}" for note in result.notes]
@@ -167,7 +164,7 @@ def _footer(result: "SearchResult") -> list[str]:
 
 def verdict(result: "SearchResult") -> str:
     limit = result.max_length
-    length = "any length" if limit is None else f"up to {limit} condition{'' if limit == 1 else 's'}"
+    length = "any length" if limit is None else f"up to {counted(limit, 'condition')}"
     scope = f"among rules of {length}{', for the cuts tried' if result.binned else ''}"
     if result.optimal:
         return f"Proved optimal {scope}."

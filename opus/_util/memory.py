@@ -5,7 +5,8 @@ import functools
 import os
 from pathlib import Path
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_CGROUPS = Path("/sys/fs/cgroup")
+_OWN_CGROUPS = Path("/proc/self/cgroup")
 
 
 class TooLargeError(MemoryError, ValueError):
@@ -14,14 +15,23 @@ class TooLargeError(MemoryError, ValueError):
 
 @functools.cache
 def default_limit() -> int:
-    """Half of the machine's memory, or of the container's; 4 GiB where the system does not say."""
-    limits = []
+    """Half of the machine's memory, or of the least that a container or job around this process allows."""
+    limits = _cgroup_limits()
     with contextlib.suppress(AttributeError, ValueError):
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    for path in _CONTAINER_LIMITS:
-        with contextlib.suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
     return min(limits, default=8 * 2**30) // 2
+
+
+def _cgroup_limits() -> list[int]:
+    """Those of this process's control groups and of all above them, in versions 1 and 2."""
+    limits = []
+    for line in _OWN_CGROUPS.read_text(errors="replace").splitlines() if _OWN_CGROUPS.exists() else []:
+        _, controllers, path = line.split(":", 2)
+        for group in Path(path[1:]), *Path(path[1:]).parents:
+            name = "memory.limit_in_bytes" if controllers else "memory.max"
+            with contextlib.suppress(OSError, ValueError):  # no such controller, or "max"
+                limits.append(int((_CGROUPS / controllers / group / name).read_text()))
+    return limits
 
 
 def show_bytes(size: float) -> str:

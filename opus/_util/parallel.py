@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from contextlib import contextmanager
 from numbers import Integral
@@ -69,19 +68,31 @@ def _dask_client() -> Any:
     return None  # A job on a worker, such as a fold, would hold the thread that its own jobs wait for.
 
 
-def _n_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def configured_jobs(n_jobs: int | None) -> int:
+    """None stands for what `joblib.parallel_config` says, or else 1."""
+    check_n_jobs(n_jobs)
+    if n_jobs is None and "joblib" in sys.modules:
+        n_jobs = sys.modules["joblib"].parallel.get_active_backend()[1]
+    return n_jobs or 1
+
+
+def n_threads(n_jobs: int | None) -> int:
+    """-1 is one for each CPU that affinity and quotas leave us, -2 one fewer, and so on."""
+    if (n_jobs := configured_jobs(n_jobs)) > 0:
+        return n_jobs
+    from joblib import cpu_count
+
+    return max(1, cpu_count() + 1 + n_jobs)
 
 
 @contextmanager
 def workers(shared: Any, n_jobs: int | None) -> Iterator[Any]:
     """A `Threads`, or a `Cluster` with the same methods. Leaving the block stops the jobs that remain."""
-    check_n_jobs(n_jobs)
-    client = None if n_jobs in (None, 1) else _dask_client()
-    n_jobs = n_jobs or 1
+    n_jobs = configured_jobs(n_jobs)
+    client = None if n_jobs == 1 else _dask_client()
     pool: Any
     if client is None:
-        pool = Threads(shared, n_jobs if n_jobs > 0 else max(1, _n_cpus() + 1 + n_jobs))
+        pool = Threads(shared, n_threads(n_jobs))
     else:
         from opus._util.cluster import Cluster
 
@@ -90,6 +101,18 @@ def workers(shared: Any, n_jobs: int | None) -> Iterator[Any]:
         yield pool
     finally:
         pool.close()
+
+
+def poll(pool: Any, pending: Sequence[Any], give_up: Callable[[], object] = lambda: False) -> bool:
+    """Waits until one of the futures is done, and says so, unless `give_up()` is true first.
+
+    It is asked every `POLL_SECONDS` on this thread, so it is also the place to show progress.
+    """
+    while not any(future.done() for future in pending):
+        if give_up():
+            return False
+        pool.wait(pending)
+    return True
 
 
 def ordered_map(
@@ -103,8 +126,7 @@ def ordered_map(
     results = []
     with workers(shared, n_jobs) as pool:
         for future in [pool.submit(function, item) for item in items]:
-            while not future.done():
-                pool.wait([future])
+            poll(pool, [future])
             results.append(future.result())
             if on_result is not None:
                 on_result(results[-1])

@@ -4,8 +4,11 @@ import shutil
 import sys
 import textwrap
 import threading
-from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import Self
+
+from opus._util.text import counted
+
+count = counted
 
 INTERRUPTED = 130  # the exit status, as if by SIGINT
 _PATIENCE_SECONDS = 0.7  # less than the second after which progress bars appear
@@ -63,23 +66,3 @@ def _wrapped(line: str) -> str:
         return line
     width = shutil.get_terminal_size().columns
     return textwrap.fill(line, width, subsequent_indent="    ", break_on_hyphens=False)
-
-
-def progress_bar(progress: bool | None, unit: str, total: int | None = None) -> Any:
-    """A tqdm bar: on a terminal after a second, unless `progress` says otherwise."""
-    from tqdm import tqdm
-
-    hidden = None if progress is None else not progress
-    return tqdm(total=total, unit=unit, delay=0 if progress else 1, leave=False, disable=hidden)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def table(rows: Iterable[Sequence[str]]) -> str:
-    """The first column flush left, the others flush right."""
-    rows = list(rows)
-    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines = ([row[0].ljust(first), *map(str.rjust, row[1:], others)] for row in rows)
-    return "\n".join("  ".join(line).rstrip() for line in lines)

@@ -1,14 +1,16 @@
 """Chunks of a file in, CSV text out: the model's side of `opus predict`."""
 
+import csv
 from collections import Counter
 from datetime import date
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from opus._output.records import defuse
-from opus.cli.console import count
+from opus._util.text import counted
 from opus.data.schema import NominalColumn, NumericColumn, Schema, SchemaColumn
 from opus.data.values import Name, Value, plain_value
 from opus.readers.cells import tidy
@@ -30,7 +32,7 @@ class Scorer:
     def header(self) -> str:
         classes = self._model.classes_ if self._with_probabilities else []
         names = [*self._copied, "prediction", *(f"p({plain_value(label)})" for label in classes)]
-        return ",".join(map(_cell, names)) + "\n"
+        return _csv([map(defuse, names)])
 
     def rows(self, chunk: pd.DataFrame) -> str:
         columns = {column.name: self._model_values(column, chunk) for column in self._schema.columns}
@@ -38,11 +40,11 @@ class Scorer:
         cells = [_cells(chunk[name]) for name in self._copied] + [_cells(self._model.predict(X))]
         if self._with_probabilities:
             cells += [_cells(column) for column in self._model.predict_proba(X).round(6).T]
-        return "\n".join(map(",".join, zip(*cells, strict=True))) + "\n"
+        return _csv(zip(*cells, strict=True))
 
     def notes(self) -> list[str]:
         notes = [
-            f"column {name!r}: {count(n_rows, 'row')} with a value not seen in training, "
+            f"column {name!r}: {counted(n_rows, 'row')} with a value not seen in training, "
             f"such as {self._example[name]!r:.40}"
             for name, n_rows in self._unseen.items()
         ]
@@ -91,10 +93,11 @@ def _as_in_training(levels: list[Value | None], column: NominalColumn) -> list[V
 
 def _cells(column: Any) -> list[str]:
     codes, values = pd.factorize(column)
-    return np.array([*(_cell(plain_value(value)) for value in values), ""], object)[codes].tolist()
+    return np.array([*(defuse(str(plain_value(value))) for value in values), ""], object)[codes].tolist()
 
 
-def _cell(value: object) -> str:
-    text = defuse(str(value))
-    needs_quotes = not text or any(mark in text for mark in ',"\r\n')
-    return '"' + text.replace('"', '""') + '"' if needs_quotes else text
+def _csv(rows: Any) -> str:
+    # The writer quotes a cell for the characters of its own line end only, so it keeps its "\r\n".
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)
+    return "".join([line[:-2] + "\n" for line in lines])

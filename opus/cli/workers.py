@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from opus._util.text import counted
 from opus.cli.arguments import add_progress
-from opus.cli.console import Console, count
+from opus.cli.console import Console
 
 CONNECT_SECONDS = 5
 
@@ -46,6 +47,6 @@ def workers(args: argparse.Namespace, console: Console) -> Iterator[int]:
         threads = client.nthreads()
         if not threads:
             raise ConnectionError(f"the Dask scheduler at {args.scheduler} has no workers")
-        console.say(f"Cluster: {count(len(threads), 'worker')}, {count(sum(threads.values()), 'thread')}")
+        console.say(f"Cluster: {counted(len(threads), 'worker')}, {counted(sum(threads.values()), 'thread')}")
         console.start_work()
         yield -1 if args.n_jobs is None else args.n_jobs

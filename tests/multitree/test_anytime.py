@@ -98,7 +98,7 @@ def test_ctrl_c_keeps_the_finished_trees(growth, n_jobs, monkeypatch):
             os.kill(os.getpid(), signal.SIGINT)
 
     sent = threading.Event()
-    monkeypatch.setattr(classifier, "progress_bar", lambda *_: nullcontext(interrupt_after_two))
+    monkeypatch.setattr(classifier, "count_bar", lambda *_, **__: nullcontext(interrupt_after_two))
     model = sized(10**9, growth=growth, forgetting="none", n_jobs=n_jobs)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)

@@ -12,8 +12,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from opus._util.progress import count_bar
+from opus._util.text import aligned
 from opus.cli import arguments, learners, workers
-from opus.cli.console import Console, progress_bar, table
+from opus.cli.console import Console
 
 if TYPE_CHECKING:
     import numpy as np
@@ -45,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, console: Console) -> None:
     import numpy as np
+    from sklearn.metrics import confusion_matrix
 
     from opus.cli import dataset
     from opus.data.labels import check_weights, encode_labels
@@ -62,7 +65,12 @@ def run(args: argparse.Namespace, console: Console) -> None:
     for fold, result in enumerate(results):
         rows = folds == fold
         predicted = [code_of[label] for label in result.predicted.tolist()]
-        np.add.at(confusion[fold], (actual[rows], predicted), 1 if weights is None else weights[rows])
+        confusion[fold] = confusion_matrix(
+            actual[rows],
+            predicted,
+            labels=range(len(classes)),
+            sample_weight=None if weights is None else weights[rows],
+        )
     heading = f"{args.folds}-fold cross-validation of {args.learner}{'' if weights is None else ', weighted'}"
     console.result(
         "\n".join([heading, *_summary(confusion, results), "", _matrix(confusion.sum(0), classes)])
@@ -88,15 +96,20 @@ def _assign_folds(codes: "np.ndarray", weights: "np.ndarray | None", n_folds: in
 def _run_folds(problem: _Problem, args: argparse.Namespace, n_jobs: int) -> list[_Fold]:
     from opus._util.parallel import ordered_map
 
-    with progress_bar(args.progress, " folds", args.folds) as bar:
-        if n_jobs != 1:
+    results: list[_Fold] = []
+    with count_bar(args.progress, total=args.folds, unit=" folds") as show:
+
+        def collect(result: _Fold) -> None:
+            results.append(result)
+            show(len(results))
+
+        if n_jobs == 1:
+            for fold in range(args.folds):
+                collect(_run_fold(problem, fold))
+        else:
             with _interruptible(args.scheduler is None):
-                return ordered_map(_run_fold, problem, range(args.folds), n_jobs, lambda _: bar.update())
-        results = []
-        for fold in range(args.folds):
-            results.append(_run_fold(problem, fold))
-            bar.update()
-        return results
+                ordered_map(_run_fold, problem, range(args.folds), n_jobs, collect)
+    return results
 
 
 @contextmanager
@@ -151,4 +164,4 @@ def _matrix(confusion: "np.ndarray", classes: "np.ndarray") -> str:
         recall, precision = (confusion.diagonal() / confusion.sum(axis) for axis in (1, 0))
     rows = zip(names, confusion, recall, precision, strict=True)
     body = ([name, *map(show_number, row), show_share(r), show_share(p)] for name, row, r, p in rows)
-    return table([["actual \\ predicted", *headings, "recall", "precision"], *body])
+    return "\n".join(aligned([["actual \\ predicted", *headings, "recall", "precision"], *body], left=[0]))

@@ -11,8 +11,10 @@ import argparse
 import sys
 from contextlib import nullcontext
 
+from opus._util.progress import count_bar
+from opus._util.text import counted
 from opus.cli import arguments
-from opus.cli.console import Console, count, progress_bar
+from opus.cli.console import Console
 from opus.cli.outputs import check_output
 
 SUMMARY = "apply a saved model to a table"
@@ -45,15 +47,15 @@ def run(args: argparse.Namespace, console: Console) -> None:
     n_rows = 0
     with (
         atomic_write(args.output) if to_file else nullcontext(sys.stdout) as stream,
-        progress_bar(args.progress, " rows") as bar,
+        count_bar(args.progress, unit=" rows") as show,
     ):
         header = scorer.header()  # held back until the file proves to have the columns
         for chunk in chunks:
             stream.write(header + scorer.rows(chunk))
             header, n_rows = "", n_rows + len(chunk)
-            bar.update(len(chunk))
+            show(n_rows)
         stream.write(header)
     for note in notes + scorer.notes():
         console.note(note)
     if to_file:
-        console.say(f"Wrote {count(n_rows, 'prediction')} to {args.output}.")
+        console.say(f"Wrote {counted(n_rows, 'prediction')} to {args.output}.")

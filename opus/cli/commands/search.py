@@ -12,9 +12,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from opus._solve.preference import NAMES
+from opus._util.text import counted
 from opus.cli import arguments, workers
 from opus.cli.arguments import ABSENT, flag, given, number, or_none, size, whole
-from opus.cli.console import INTERRUPTED, Console, count
+from opus.cli.console import INTERRUPTED, Console
 from opus.cli.outputs import check_picture, save_picture
 
 if TYPE_CHECKING:
@@ -294,7 +295,7 @@ def _advice(result: "SearchResult", args: argparse.Namespace, options: dict[str,
     """What the defaults did to the answer, and the flags that change it."""
     n_classes, top_k = len(options["target"] or ()), options["top_k"]
     if n_classes > 1 and result.rules and not given(args, ["target", "ties"]):
-        yield f"up to {count(top_k, 'rule')} for each of {n_classes} classes (--top-k, --target)"
+        yield f"up to {counted(top_k, 'rule')} for each of {n_classes} classes (--top-k, --target)"
     if options["max_overlap"] and "max_overlap" not in args and len(result.rules) > max(n_classes, 1):
         yield f"rules{' of one class' * (n_classes > 1)} overlap by at most {MAX_OVERLAP:.0%} (--max-overlap)"
     if result.stop_reason == "time_limit" and "time_limit" not in args:
