@@ -1,7 +1,6 @@
 """One small tree that imitates an ensemble."""
 
-import os
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from multitree._output.branches import paths
 from multitree._output.outline import outline_tree
 from multitree.model import Model
 from multitree.payload import read_model, write_model
-from opus import modelfile
 from opus._estimator import TableClassifier
 from opus._output import tables
 from opus._output.python import python_function
@@ -48,16 +46,15 @@ class Archetype(TableClassifier):
     n_leaves_: int
     fidelity_: float
 
-    @classmethod
-    def _of(cls, tree: Model, counts: np.ndarray) -> Self:
-        self = cls()
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        raise TypeError("an archetype is not fitted by itself: fit an ensemble, and call its archetype(X)")
+
+    def _adopt(self, tree: Model, counts: np.ndarray) -> None:
         self._model, self._counts, self.classes_ = tree, counts, tree.classes
-        self._remember_columns(tree.schema.names)
         leaves = [node for node in range(tree.structure.n_nodes) if not tree.structure.splits_of(node)]
         self.n_leaves_ = len(leaves)
         agreeing = sum(int(counts[node, tree.label_of(node)]) for node in leaves)
         self.fidelity_ = agreeing / max(1, int(counts[0].sum()))
-        return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The shares of the ensemble's answers in each row's leaf, in the order of `classes_`."""
@@ -102,36 +99,30 @@ class Archetype(TableClassifier):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         return plots.draw(outline_tree(self._model, self._counts), self._summary(), ax)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, for `opus.load`."""
-        modelfile.save(self, path)
-
     def _summary(self) -> str:
         leaves, rows = counted(self.n_leaves_, "leaf", "leaves"), counted(int(self._counts[0].sum()), "row")
         return (
             f"Archetype of {leaves}; it agrees with the ensemble on {show_share(self.fidelity_)} of {rows}."
         )
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         return f"{self._summary()}\n\n{text.text(outline_tree(self._model, self._counts))}"
 
     def __repr__(self) -> str:
         return f"<{self._summary()}>"
 
-    def _repr_html_inner(self) -> str:
+    def _html(self) -> str:
         return tables.text_html(text.text(outline_tree(self._model, self._counts)), title=self._summary())
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        return {"text/plain": str(self), "text/html": self._repr_html_inner()}
+    def _size(self) -> dict[str, int]:
+        return {"leaves": self.n_leaves_}
 
-    def _to_payload(self) -> dict[str, Any]:
+    def _write(self) -> dict[str, Any]:
         return {**write_model(self._model), "rows": self._counts}
 
-    @classmethod
-    def _from_payload(cls, payload: dict[str, Any]) -> Self:
-        fields = Fields(payload)
+    def _read(self, fields: Fields) -> None:
         tree = read_model(fields)
         arrays = tree.structure.to_arrays()
         is_tree = (arrays["low"] >= 0).all() and len(np.unique(arrays["node"])) == len(arrays["node"])
         fields.require(is_tree, "structure", "a single tree of two-way splits")
-        return cls._of(tree, fields.array("rows", np.int32, (tree.structure.n_nodes, len(tree.classes)), 0))
+        self._adopt(tree, fields.array("rows", np.int32, (tree.structure.n_nodes, len(tree.classes)), 0))

@@ -1,6 +1,5 @@
 """The scikit-learn estimator."""
 
-import os
 import time
 import warnings
 import zlib
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from multitree._engine.predict import FUSIONS
 from multitree._output import plots, text
@@ -19,15 +17,13 @@ from multitree.extraction import extract
 from multitree.growth import UNLIMITED, Growth, descend, open_splits, training_set
 from multitree.model import Model
 from multitree.parameters import budget_of, check_parameters, rule_of
-from multitree.payload import read_model, read_parameters, write_model, write_parameters
-from opus import modelfile
+from multitree.payload import read_model, write_model
 from opus._estimator import TableClassifier
 from opus._output import tables
 from opus._util.checks import check_choice
 from opus._util.memory import TooLargeError
 from opus._util.progress import count_bar
 from opus.data.schema import EncodedTable
-from opus.data.table import fit_table
 from opus.modelfile.fields import Fields
 
 if TYPE_CHECKING:
@@ -111,6 +107,7 @@ class MultiTreeClassifier(TableClassifier):
     """
 
     _kind = "multitree"
+    _model: Model
 
     def __init__(
         self,
@@ -165,23 +162,13 @@ class MultiTreeClassifier(TableClassifier):
         published = {"growth": "openings", "fusion": "maximum", "max_bins": None, **parameters}
         return cls(selection=selection, forgetting=forgetting, random_state=random_state, **published)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the structure. After Ctrl-C the model keeps the trees that were finished."""
-        started, before = time.monotonic(), dict(vars(self))
-        try:
-            self._fit(X, y, sample_weight, started)
-        finally:
-            if vars(self).get("_model") is before.get("_model"):
-                self.__dict__ = before
-        return self
+    def _check_parameters(self) -> None:
+        check_parameters(self.get_params())
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, started: float) -> None:
-        parameters = self.get_params()
-        check_parameters(parameters)
-        frame, labels, weights = self._training_data(X, y, sample_weight, self.class_weight)
-        table = fit_table(frame, categorical=self.categorical, max_bins=self.max_bins, weights=weights)
-        for note in table.schema.notes:
-            warnings.warn(note, stacklevel=3)
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        """After Ctrl-C the model keeps the trees that were finished."""
+        started, parameters = time.monotonic(), self.get_params()
+        table, labels, weights = self._training_data(X, y, sample_weight)
         weights = _as_row_counts(weights)
         data = training_set(table, labels, len(self.classes_), weights)
         rule = rule_of(parameters, data.n_columns, data.total)
@@ -260,13 +247,9 @@ class MultiTreeClassifier(TableClassifier):
     def n_trees_(self) -> int:
         return self._fitted().structure.count_trees()
 
-    def _fitted(self) -> Model:
-        check_is_fitted(self, "_model")
-        return self._model
-
     def predict_proba(self, X: Any) -> np.ndarray:
         """The fused class scores, scaled to sum to 1, in the order of `classes_`."""
-        frame = self._predict_frame(X, "_model")
+        frame = self._predict_frame(X)
         check_choice("fusion", self.fusion, FUSIONS)
         return self._model.probabilities(self._model.schema.encode(frame).codes, self.fusion, self.n_jobs)
 
@@ -282,12 +265,14 @@ class MultiTreeClassifier(TableClassifier):
 
         A leaf must win `leaf_penalty` more rows of agreement to be kept; more, if `max_leaves` demands it.
         """
-        frame = self._predict_frame(X, "_model")
+        frame = self._predict_frame(X)
         check_choice("fusion", self.fusion, FUSIONS)
         table = self._model.schema.encode(frame)
-        return Archetype._of(
-            *extract(self._model, self.fusion, table, max_leaves, leaf_penalty, random_state)
-        )
+        tree = Archetype()
+        tree._adopt(*extract(self._model, self.fusion, table, max_leaves, leaf_penalty, random_state))
+        tree._remember_columns(self._column_names)
+        tree._reading = self._reading
+        return tree
 
     def to_dot(self, *, max_depth: int = 2, max_splits: int = 3) -> str:
         """The top of the AND/OR structure, with each node's heaviest splits, for Graphviz."""
@@ -296,10 +281,6 @@ class MultiTreeClassifier(TableClassifier):
     def plot(self, ax: "Axes | None" = None, *, max_depth: int = 2, max_splits: int = 3) -> "Axes":
         """Draw what `to_dot` describes."""
         return plots.draw(outline_structure(self._fitted(), max_depth, max_splits), self._summary(), ax)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, for `opus.load`. It leaves out the suspended splits, which a pickle keeps."""
-        modelfile.save(self, path)
 
     def _summary(self) -> str:
         made = (self.n_descents_, "descent") if self.n_descents_ else (self.n_openings_, "opening")
@@ -310,44 +291,34 @@ class MultiTreeClassifier(TableClassifier):
         )
         return text.summary(made, sizes, self.n_trees_, self.n_bytes_, self.stop_reason_)
 
-    def __str__(self) -> str:
-        if not hasattr(self, "_model"):
-            return repr(self)
+    def _text(self) -> str:
         return f"{self._summary()}\n\n{text.text(outline_structure(self._model, 1, 5))}"
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        bundle = super()._repr_mimebundle_(**options)
-        return {**bundle, "text/html": self._repr_html_()} if hasattr(self, "_model") else bundle
-
-    def _repr_html_inner(self) -> str:
-        if not hasattr(self, "_model"):
-            return super()._repr_html_inner()
+    def _html(self) -> str:
         return tables.text_html(text.text(outline_structure(self._model, 2, 3)), title=self._summary())
 
-    def _to_payload(self) -> dict[str, Any]:
+    def _size(self) -> dict[str, int]:
+        return {"nodes": self.n_nodes_, "bytes": self.n_bytes_}
+
+    def _write(self) -> dict[str, Any]:
         return {
-            **write_model(self._fitted()),
-            "parameters": write_parameters(self.get_params()),
+            **write_model(self._model),
             "feature_importances": self.feature_importances_,
             "n_descents": self.n_descents_,
             "n_openings": self.n_openings_,
             "stop_reason": self.stop_reason_,
         }
 
-    @classmethod
-    def _from_payload(cls, payload: dict[str, Any]) -> Self:
-        fields = Fields(payload)
-        self = cls(**read_parameters(fields.child("parameters"), cls().get_params()))
+    def _read(self, fields: Fields) -> None:
         self._model = model = read_model(fields)
         self.classes_ = model.classes
-        self._remember_columns(model.schema.names)
-        self.feature_importances_ = fields.array("feature_importances", float, (self.n_features_in_,), 0, 1)
+        shape = (len(model.schema.columns),)
+        self.feature_importances_ = fields.array("feature_importances", float, shape, 0, 1)
         self.n_descents_, self.n_openings_ = fields.integer("n_descents"), fields.integer("n_openings")
         self.stop_reason_ = (
             None if fields.is_null("stop_reason") else fields.text("stop_reason", _STOP_REASONS)
         )
         self._measure(None)
-        return self
 
 
 def _as_row_counts(weights: np.ndarray | None) -> np.ndarray | None:

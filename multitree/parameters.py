@@ -2,7 +2,10 @@
 
 import math
 from numbers import Integral, Real
+from types import ModuleType
 from typing import Any
+
+from numpy.random import RandomState
 
 from multitree._engine.predict import FUSIONS
 from multitree._suspended import FORGETTINGS, SELECTIONS
@@ -15,7 +18,7 @@ Parameters = dict[str, Any]
 
 
 def check_parameters(values: Parameters) -> None:
-    """`categorical`, `max_bins`, `class_weight` and `random_state` are checked where they are used."""
+    """`categorical`, `max_bins` and `class_weight` are checked where they are used."""
     check_choice("growth", values["growth"], ("descents", "openings"))
     check_choice("selection", values["selection"], SELECTIONS)
     check_choice("forgetting", values["forgetting"], FORGETTINGS)
@@ -32,6 +35,9 @@ def check_parameters(values: Parameters) -> None:
     check_number("memory_limit", values["memory_limit"], optional=True)
     check_n_jobs(values["n_jobs"])
     columns_drawn(values["max_features"], 1)
+    if not isinstance(values["random_state"], RandomState | ModuleType | None):
+        check_count("random_state", values["random_state"], 0)
+        check_number("random_state", values["random_state"], 2**32 - 1)
     count = f"n_{values['growth']}"
     if values[count] is None and values["time_limit"] is None and values["memory_limit"] is None:
         raise ValueError(f"{count}=None needs a time_limit or a memory_limit")

@@ -1,17 +1,13 @@
 """A `Model` in a model file. Compiled code trusts a structure, so every index is checked here."""
 
-import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from multitree._structure import Structure, from_arrays
 from multitree.model import Model
-from multitree.parameters import check_parameters
 from opus.data.schema import NominalColumn, Schema
-from opus.data.table import as_list
-from opus.modelfile.fields import Fields, pack_labels, plain
+from opus.modelfile.fields import Fields, pack_labels
 
 _MULTIWAY = -1
 _MAX_COUNT = 1e200  # sums of such counts stay finite
@@ -86,31 +82,3 @@ def _check_tallies(fields: Fields, arrays: dict[str, np.ndarray]) -> None:
     needed[arrays["node"]] = False
     needed[arrays["node"][arrays["low"] == _MULTIWAY]] = needed[0] = True
     fields.require(n_tallies[needed].all(), "n_tallies", "above 0 at the root, leaves and multiway splits")
-
-
-def write_parameters(values: dict[str, Any]) -> dict[str, Any]:
-    """The estimator's parameters as JSON. One that JSON cannot hold, such as a RandomState, is left out."""
-    if isinstance(values["class_weight"], Mapping):
-        values = {
-            **values,
-            "class_weight": [list(map(plain, pair)) for pair in values["class_weight"].items()],
-        }
-    if values["categorical"] is not None and not isinstance(values["categorical"], str):
-        values = {**values, "categorical": list(map(plain, as_list(values["categorical"])))}
-    return {name: plain(value) for name, value in values.items() if _is_json(plain(value))}
-
-
-def _is_json(value: Any) -> bool:
-    if isinstance(value, list):
-        return all(map(_is_json, value))
-    return math.isfinite(value) if isinstance(value, float) else value is None or isinstance(value, str | int)
-
-
-def read_parameters(fields: Fields, defaults: dict[str, Any]) -> dict[str, Any]:
-    values = {name: fields.mapping.get(name, default) for name, default in defaults.items()}
-    for name, value in values.items():
-        fields.require(_is_json(value), name, "a plain value")
-    if isinstance(values["class_weight"], list):
-        values["class_weight"] = dict(values["class_weight"])
-    check_parameters(values)
-    return values

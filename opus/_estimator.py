@@ -1,18 +1,26 @@
-"""What the estimators share: scikit-learn's rules for X, y, weights and column names."""
+"""What the estimators share: scikit-learn's rules for X, y, weights and columns; fitting, display, files."""
 
+import math
+import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
+from opus import modelfile
 from opus.data.frames import Frame, as_frame
-from opus.data.labels import check_weights, encode_labels
+from opus.data.labels import check_weights, encode_labels, numeric_target
+from opus.data.schema import EncodedTable
+from opus.data.table import fit_table
 from opus.data.values import Name, listing
+from opus.modelfile.fields import Fields
+from opus.modelfile.parameters import read_parameters, write_parameters
 
 
 class TableEstimator(BaseEstimator):
@@ -43,17 +51,17 @@ class TableEstimator(BaseEstimator):
             raise ValueError("X has no rows")
         if getattr(y, "shape", ())[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected; it was flattened"
-            warnings.warn(message, DataConversionWarning, stacklevel=4)
+            warnings.warn(message, DataConversionWarning, stacklevel=5)
         self._remember_columns(frame.names)
         return frame
 
-    def _predict_frame(self, X: Any, fitted: str | None = None) -> Frame:
+    def _predict_frame(self, X: Any, fitted: str = "_model") -> Frame:
         """X under the names of the training columns, for `Schema.encode` or `cover_of`.
 
         `fitted` names an attribute that only a completed fit sets.
         """
-        if not hasattr(self, fitted or "_column_names"):
-            check_is_fitted(self, fitted or "_column_names")
+        if not hasattr(self, fitted):
+            check_is_fitted(self, fitted)
         frame = as_frame(X)
         expected, found, kind = self._column_names, frame.names, type(self).__name__
         if found == expected:
@@ -75,24 +83,133 @@ class TableEstimator(BaseEstimator):
 
 
 class Training(NamedTuple):
-    frame: Frame
-    labels: np.ndarray  # indices into `classes_`
+    table: EncodedTable
+    y: np.ndarray  # indices into `classes_`, or a regressor's floats
     weights: np.ndarray | None  # sample times class weights; read-only
 
 
-class TableClassifier(ClassifierMixin, TableEstimator):
-    def _training_data(self, X: Any, y: Any, sample_weight: Any = None, class_weight: Any = None) -> Training:
-        """Checks the arguments of `fit`, and sets `classes_` and the attributes about columns."""
+class TableModel(TableEstimator):
+    """An estimator that predicts, prints and is saved. A subclass gives what is left undefined here."""
+
+    _kind: str  # its key in a model file
+    _model: Any  # what prediction needs, with a `schema`; a fit is complete once it has replaced this
+    _reading: dict[str, Any] | None = None  # how the training file was read, as JSON; saved with the model
+
+    def _check_parameters(self) -> None:
+        """Called before a fit, and on a loaded model's parameters."""
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        raise NotImplementedError
+
+    def _text(self) -> str:
+        raise NotImplementedError
+
+    def _html(self) -> str:
+        raise NotImplementedError
+
+    def _size(self) -> dict[str, int]:
+        """Counts by their plural nouns, for `opus evaluate`."""
+        raise NotImplementedError
+
+    def _write(self) -> dict[str, Any]:
+        """The payload of a model file, apart from the parameters."""
+        raise NotImplementedError
+
+    def _read(self, fields: Fields) -> None:
+        """Sets `_model` and the fitted attributes from what `_write` gave, checking every field."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from the rows. One of weight 2 counts as two. A fit that fails leaves the model as it was."""
+        before = dict(vars(self))
+        try:
+            vars(self).pop("_reading", None)
+            self._check_parameters()
+            self._fit(X, y, sample_weight)
+        finally:
+            if vars(self).get("_model") is before.get("_model"):
+                self.__dict__ = before
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, which `opus.load` reads."""
+        modelfile.save(self, path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __str__(self) -> str:
+        return self._text() if hasattr(self, "_model") else repr(self)
+
+    def _repr_html_inner(self) -> str:
+        """scikit-learn's `_repr_html_` calls this."""
+        return self._html() if hasattr(self, "_model") else super()._repr_html_inner()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        page = {"text/html": self._repr_html_inner()} if get_config()["display"] == "diagram" else {}
+        return {"text/plain": str(self), **page}
+
+    def _fitted(self) -> Any:
+        check_is_fitted(self)
+        return self._model
+
+    def _encode(self, frame: Frame, weights: np.ndarray | None) -> EncodedTable:
+        """By the parameters `categorical` and `max_bins`. A column that is left out gets a warning."""
+        table = fit_table(frame, categorical=self.categorical, max_bins=self.max_bins, weights=weights)
+        for note in table.schema.notes:
+            warnings.warn(note, stacklevel=5)
+        return table
+
+    def _to_payload(self) -> dict[str, Any]:
+        check_is_fitted(self)
+        return {**self._write(), "parameters": write_parameters(self.get_params(deep=False))}
+
+    @classmethod
+    def _from_payload(cls, payload: dict[str, Any]) -> Self:
+        fields, names = Fields(payload), cls._get_param_names()
+        self = cls(**read_parameters(fields.child("parameters"), names)) if names else cls()
+        self._check_parameters()
+        self._read(fields)
+        self._remember_columns(self._model.schema.names)
+        return self
+
+
+class TableClassifier(ClassifierMixin, TableModel):
+    def _training_data(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        """Checks and encodes the arguments of `fit`, and sets `classes_` and the attributes about columns."""
         frame = self._fit_frame(X, y)
-        classes, labels = class_labels(y, frame.n_rows)
+        self.classes_, labels = class_labels(y, frame.n_rows)
         weights = check_weights(sample_weight, frame.n_rows)
-        if class_weight is not None:
-            per_row = _class_weights(class_weight, classes, np.bincount(labels, weights))[labels]
+        if self.class_weight is not None:
+            per_row = _class_weights(self.class_weight, self.classes_, np.bincount(labels, weights))[labels]
             weights = per_row if weights is None else weights * per_row
             if not weights.any():
                 raise ValueError("class_weight leaves every row with weight zero")
-        self.classes_ = classes
-        return Training(frame, labels, weights)
+        return Training(self._encode(frame, weights), labels, weights)
+
+
+class TableRegressor(RegressorMixin, TableModel):
+    def _training_data(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        """Checks and encodes the arguments of `fit`, and sets the attributes about columns."""
+        frame = self._fit_frame(X, y)
+        values, weights = numeric_target(y), check_weights(sample_weight, frame.n_rows)
+        if len(values) != frame.n_rows:
+            raise ValueError(f"X has {frame.n_rows:,} rows, but y has {len(values):,}")
+        return Training(self._encode(frame, weights), values, weights)
+
+
+def as_counts(weights: np.ndarray | None) -> tuple[np.ndarray | None, float]:
+    """The weights as numbers of rows, and how much of the user's weight one such row is.
+
+    Smoothing and pruning count rows, so weights that average below 1, such as shares, are scaled up to it.
+    They are rounded in their last bits, so that sums are exact and ignore the order of the rows.
+    """
+    if weights is None:
+        return None, 1.0
+    unit = min(1.0, math.fsum(weights) / np.count_nonzero(weights))
+    counts = weights / unit
+    exponent = 52 - math.frexp(math.fsum(counts))[1]
+    return np.ldexp(np.rint(np.ldexp(counts, exponent)), -exponent), unit
 
 
 def class_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:

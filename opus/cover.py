@@ -1,14 +1,10 @@
 """Cover: a classifier made of rules, each found by exact search."""
 
 import math
-import os
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from opus import modelfile
 from opus._core.operators import candidates
 from opus._cover import text
 from opus._cover.cost import choose_cost
@@ -17,13 +13,11 @@ from opus._cover.model import RuleList, assemble, by_laplace
 from opus._cover.plot import plot_model
 from opus._cover.prune import Pruning, prune
 from opus._cover.rows import TrainingRows
-from opus._estimator import TableClassifier
+from opus._estimator import TableClassifier, as_counts
 from opus._output import python, records, sql
 from opus._solve.preference import resolve
 from opus._util.checks import check_count, check_number
-from opus.data.table import as_list, fit_table
-from opus.data.values import plain_value, value_from_json, value_to_json
-from opus.modelfile.fields import Fields, plain
+from opus.modelfile.fields import Fields
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,6 +71,7 @@ class CoverClassifier(TableClassifier):
     """
 
     _kind = "cover"
+    _model: RuleList
 
     def __init__(
         self,
@@ -128,17 +123,6 @@ class CoverClassifier(TableClassifier):
         }
         return cls(objective=objective, **(published | parameters))
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the rules. A row of weight 2 counts as two rows."""
-        self._check_parameters()
-        for name in ("_model", "rules_", "default_class_", "n_conditions_"):
-            self.__dict__.pop(name, None)  # an interrupted fit must not leave old rules with new classes
-        frame, labels, weights = self._training_data(X, y, sample_weight, self.class_weight)
-        table = fit_table(frame, categorical=self.categorical, max_bins=self.max_bins, weights=weights)
-        weights, unit = _as_counts(weights)
-        rows = TrainingRows(table, labels, weights)
-        return self._adopt(assemble(self._learn(rows), rows, self.classes_, bool(self.ordered), unit))
-
     def predict(self, X: Any) -> np.ndarray:
         """The class of the first of `rules_` that covers each row, else `default_class_`."""
         deciders = self._deciders(X)
@@ -184,25 +168,11 @@ class CoverClassifier(TableClassifier):
         """Draw a bar for each rule: the training rows that it decides, right and wrong."""
         return plot_model(self._fitted(), ax)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, which `opus.load` reads."""
-        modelfile.save(self, path)
-
-    def __str__(self) -> str:
-        return text.model_text(self._model) if self.__sklearn_is_fitted__() else repr(self)
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        if not self.__sklearn_is_fitted__():
-            return super()._repr_mimebundle_(**kwargs)
-        return {"text/plain": str(self), "text/html": self._repr_html_inner()}
-
-    def _repr_html_inner(self) -> str:
-        """scikit-learn's `_repr_html_` calls this."""
-        fitted = self.__sklearn_is_fitted__()
-        return text.model_html(self._model) if fitted else super()._repr_html_inner()
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        table, labels, weights = self._training_data(X, y, sample_weight)
+        weights, unit = as_counts(weights)
+        rows = TrainingRows(table, labels, weights)
+        self._adopt(assemble(self._learn(rows), rows, self.classes_, bool(self.ordered), unit))
 
     def _check_parameters(self) -> None:
         for name in ("max_length", "max_rules", "max_conditions"):
@@ -239,67 +209,27 @@ class CoverClassifier(TableClassifier):
             cost = choose_cost(learned, covering, self.ordered, self.progress)
         return prune(learned, rows, Pruning(cost or 0, self.ordered, *caps))
 
-    def _adopt(self, model: RuleList) -> Self:
+    def _adopt(self, model: RuleList) -> None:
         self.classes_ = model.classes
         self.rules_ = list(model.rules)
         self.default_class_ = model.default
         self.n_conditions_ = model.n_conditions
         self._model = model
-        return self
-
-    def _fitted(self) -> RuleList:
-        check_is_fitted(self)
-        return self._model
 
     def _deciders(self, X: Any) -> np.ndarray:
-        frame = self._predict_frame(X, fitted="_model")
-        return self._model.deciders(frame)
+        return self._fitted().deciders(self._predict_frame(X))
 
-    def _to_payload(self) -> dict[str, Any]:
-        return self._fitted().to_payload() | {"parameters": _pack_parameters(self.get_params(deep=False))}
+    def _text(self) -> str:
+        return text.model_text(self._model)
 
-    @classmethod
-    def _from_payload(cls, payload: dict[str, Any]) -> Self:
-        fields = Fields(payload)
-        model = RuleList.from_payload(fields)
-        estimator = cls(**_read_parameters(fields.child("parameters"), cls._get_param_names()))
-        estimator._check_parameters()
-        estimator._remember_columns(model.schema.names)
-        return estimator._adopt(model)
+    def _html(self) -> str:
+        return text.model_html(self._model)
 
+    def _size(self) -> dict[str, int]:
+        return {"rules": len(self.rules_), "conditions": self.n_conditions_}
 
-def _as_counts(weights: np.ndarray | None) -> tuple[np.ndarray | None, float]:
-    """The weights as numbers of rows, and how much of the user's weight one such row is.
+    def _write(self) -> dict[str, Any]:
+        return self._model.to_payload()
 
-    Smoothing and pruning count rows, so weights that average below 1, such as shares, are scaled up to it.
-    They are rounded in their last bits, so that sums are exact and ignore the order of the rows.
-    """
-    if weights is None:
-        return None, 1.0
-    unit = min(1.0, math.fsum(weights) / np.count_nonzero(weights))
-    counts = weights / unit
-    exponent = 52 - math.frexp(math.fsum(counts))[1]
-    return np.ldexp(np.rint(np.ldexp(counts, exponent)), -exponent), unit
-
-
-def _pack_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
-    """An objective given as an object or a function is code, so a file holds None for it."""
-    packed = {name: plain(value) for name, value in parameters.items()}
-    if not isinstance(packed["objective"], str):
-        packed["objective"] = None
-    if not isinstance(packed["categorical"], str | None):
-        packed["categorical"] = as_list(packed["categorical"])
-    if isinstance(weights := packed["class_weight"], Mapping):
-        packed["class_weight"] = [
-            {"class": value_to_json(plain_value(label)), "weight": weight}
-            for label, weight in weights.items()
-        ]
-    return packed
-
-
-def _read_parameters(fields: Fields, names: list[str]) -> dict[str, Any]:
-    parameters = {name: fields.raw(name) for name in names if name in fields.mapping}
-    if isinstance(parameters.get("class_weight"), list):
-        items = fields.children("class_weight")
-        parameters["class_weight"] = {value_from_json(i.raw("class")): i.number("weight", 0) for i in items}
-    return parameters
+    def _read(self, fields: Fields) -> None:
+        self._adopt(RuleList.from_payload(fields))

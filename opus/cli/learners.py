@@ -2,8 +2,9 @@
 
 import argparse
 import json
+import pkgutil
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opus.cli.arguments import ABSENT, flag, given, number, or_none, size, whole
 
@@ -11,10 +12,18 @@ if TYPE_CHECKING:
     from opus.cli.dataset import Dataset
 
 _SHARED = ("max_bins", "class_weight")
-_FLAGS = {
-    "cover": ("max_rules", "max_conditions", "max_length"),
-    "multitree": ("n_descents", "time_limit", "memory_limit"),
-    "archetype": ("n_descents", "time_limit", "memory_limit", "max_leaves"),
+_GROWTH = ("n_descents", "time_limit", "memory_limit")
+
+
+class _Kind(NamedTuple):
+    classifier: str  # module:class, imported when chosen
+    flags: tuple[str, ...]  # those that only some learners take
+
+
+_LEARNERS = {
+    "cover": _Kind("opus:CoverClassifier", ("max_rules", "max_conditions", "max_length")),
+    "multitree": _Kind("multitree:MultiTreeClassifier", _GROWTH),
+    "archetype": _Kind("multitree:MultiTreeClassifier", (*_GROWTH, "max_leaves")),
 }
 
 
@@ -22,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the learner", argument_default=ABSENT).add_argument
     add(
         "--learner",
-        choices=tuple(_FLAGS),
+        choices=tuple(_LEARNERS),
         default="cover",
         help="a short rule list (default), a more accurate tree ensemble, or one small tree that imitates it",
     )
@@ -82,23 +91,20 @@ def choose(args: argparse.Namespace, data: "Dataset") -> Learner:
             f"the label {data.y.name!r} holds {data.y.nunique():,} different numbers, and the learners "
             "predict classes; choose another with --label, name it in --categorical, or use opus search"
         )
-    for other, names in _FLAGS.items():
-        if strays := [name for name in given(args, names) if name not in _FLAGS[args.learner]]:
+    chosen = _LEARNERS[args.learner]
+    for other, entry in _LEARNERS.items():
+        if strays := [name for name in given(args, entry.flags) if name not in chosen.flags]:
             raise ValueError(f"{flag(strays[0])} goes with --learner {other}, not {args.learner}")
     if args.published and "n_descents" in args:
         raise ValueError("the published multi-tree makes openings, not descents; use --set n_openings=N")
-    parameters = given(args, _SHARED + _FLAGS[args.learner]) | {"categorical": data.categorical or None}
-    kind: Any
-    if args.learner == "cover":
-        from opus import CoverClassifier as kind
-    else:
-        from multitree import MultiTreeClassifier as kind
-
-        parameters["random_state"] = args.random_state
+    parameters = given(args, _SHARED + chosen.flags) | {"categorical": data.categorical or None}
     extraction = {**given(args, ["max_leaves"]), "random_state": args.random_state}
     parameters.pop("max_leaves", None)
+    kind = pkgutil.resolve_name(chosen.classifier)
     classifier = kind.as_published() if args.published else kind()
     known = sorted(classifier.get_params())
+    if "random_state" in known:
+        parameters["random_state"] = args.random_state
     for name, _ in args.set:
         if name not in known:
             raise ValueError(
@@ -112,11 +118,3 @@ def labels(data: "Dataset") -> Any:
     """The classes. scikit-learn takes fractions for measurements, so those are passed as text."""
     has_fractions = any(isinstance(label, float) and not label.is_integer() for label in data.y.unique())
     return data.y.astype(str) if has_fractions else data.y
-
-
-def size_of(model: Any) -> dict[str, int]:
-    if model._kind == "cover":
-        return {"rules": len(model.rules_), "conditions": model.n_conditions_}
-    if model._kind == "archetype":
-        return {"leaves": model.n_leaves_}
-    return {"nodes": model.n_nodes_, "bytes": model.n_bytes_}

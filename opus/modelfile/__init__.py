@@ -1,13 +1,14 @@
 """Model files: versioned JSON that is checked on the way in and never executed.
 
 A model class has a `_kind`, `_to_payload()` and a classmethod `_from_payload(payload)`; see `fields`.
+It may have a `_reading`, a JSON object that says how its training file was read.
 The format is described in docs/model-files.md.
 """
 
 import hashlib
-import importlib
 import json
 import os
+import pkgutil
 import re
 from typing import Any
 
@@ -19,16 +20,21 @@ from opus.modelfile.arrays import ARRAY_KEY, decode_array, encode_array
 from opus.modelfile.fields import Fields, plain
 
 FORMAT = "opus-rules model"
-VERSION = 1
+VERSION = 2
 MAX_FILE_BYTES = 2**30
 MAX_ARRAY_BYTES = 2**31
 MAX_DEPTH = 32
 
 # A file chooses among these by key; it never names a module or a class.
 _KINDS = {
-    "cover": ("opus.cover", "CoverClassifier"),
-    "multitree": ("multitree", "MultiTreeClassifier"),
-    "archetype": ("multitree", "Archetype"),
+    "cover": "opus.cover:CoverClassifier",
+    "rule_boost_classifier": "opus.boosting:RuleBoostClassifier",
+    "rule_boost_regressor": "opus.boosting:RuleBoostRegressor",
+    "segments": "opus.segments:Segments",
+    "multitree": "multitree:MultiTreeClassifier",
+    "multitree_regressor": "multitree:MultiTreeRegressor",
+    "archetype": "multitree:Archetype",
+    "archetype_regressor": "multitree.archetype:RegressionArchetype",
 }
 _SIGNATURE = re.compile(rb'"format"\s*:\s*"opus-rules model"')
 
@@ -43,6 +49,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "kind": model._kind,
         "model": packer.pack(model._to_payload()),
     }
+    if getattr(model, "_reading", None):
+        document["reading"] = model._reading
     document["checksum"] = checksum(document)
     fields = (f' "{name}": {json.dumps(value)}' for name, value in document.items())
     text = "{\n" + ",\n".join(fields) + "\n}\n"
@@ -63,9 +71,11 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     try:
         document = _verified(_parse(_read(path)))
-        module, name = _KINDS[document.text("kind", _KINDS)]
-        payload = _Unpacker().unpack(document.child("model").mapping, "model")
-        return getattr(importlib.import_module(module), name)._from_payload(payload)
+        kind = pkgutil.resolve_name(_KINDS[document.text("kind", _KINDS)])
+        model = kind._from_payload(_Unpacker().unpack(document.child("model").mapping, "model"))
+        if not document.is_null("reading"):
+            model._reading = document.child("reading").mapping
+        return model
     except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(f"cannot load {os.fspath(path)}: {error}") from error
 

@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,6 @@ import opus
 from opus import CoverClassifier
 from tests.cover.tables import mixed
 from tests.support import engines
-
-VERSION_1 = Path(__file__).with_name("version1.json")
 
 
 @pytest.fixture(scope="module")
@@ -116,13 +113,6 @@ def test_an_objective_that_is_code_is_left_out_of_the_file(tmp_path):
     model.save(tmp_path / "model.json")
     again = opus.load(tmp_path / "model.json")
     assert (again.objective, again.rules_) == (None, model.rules_)
-
-
-def test_a_version_1_file_still_opens():
-    model = opus.load(VERSION_1)
-    X = pd.DataFrame({"age": [20, 50, 50, None], "plan": ["basic", "basic", "plus", "new"]})
-    assert model.predict(X).tolist() == ["stays", "leaves", "stays", "stays"]
-    assert [str(condition) for condition in model.rules_[0].conditions] == ["age > 47", "plan = basic"]
 
 
 def first_rule(payload):

@@ -30,7 +30,7 @@ class Echo:
 @pytest.fixture(scope="module")
 def path(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(modelfile._KINDS, "echo", (__name__, "Echo"))
+        patch.setitem(modelfile._KINDS, "echo", f"{__name__}:Echo")
         yield tmp_path_factory.mktemp("envelope") / "model.json"
 
 

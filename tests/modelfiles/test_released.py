@@ -10,16 +10,27 @@ import numpy as np
 import pytest
 
 import opus
-from opus import modelfile
-from tests.modelfiles.samples import SORTS, new_rows
+from tests.modelfiles.samples import new_rows
+
+SAMPLES = [
+    (path.parent, sort)
+    for path in sorted(Path(__file__).parent.glob("version*/predictions.json"))
+    for sort in json.loads(path.read_text())
+]
 
 
-@pytest.mark.parametrize("sort", SORTS)
-@pytest.mark.parametrize("version", range(1, modelfile.VERSION + 1))
-def test_a_released_file_predicts_as_it_did(version, sort):
-    folder = Path(__file__).parent / f"version{version}"
-    assert json.loads((folder / f"{sort}.json").read_text())["version"] == version
+def test_the_first_release_is_among_them():
+    assert sum(folder.name == "version1" for folder, _ in SAMPLES) == 5
+
+
+@pytest.mark.parametrize(("folder", "sort"), SAMPLES, ids=lambda item: getattr(item, "name", item))
+def test_a_released_file_predicts_as_it_did(folder, sort):
+    assert f"version{json.loads((folder / f'{sort}.json').read_text())['version']}" == folder.name
     expected = json.loads((folder / "predictions.json").read_text())[sort]
     model = opus.load(folder / f"{sort}.json")
-    assert model.predict(new_rows()).tolist() == expected["predict"]
-    np.testing.assert_allclose(model.predict_proba(new_rows()), expected["predict_proba"], atol=1e-6)
+    for method, answers in expected.items():
+        found = np.asarray(getattr(model, method)(new_rows()))
+        if found.dtype.kind == "f":
+            np.testing.assert_allclose(found, answers, atol=1e-6)
+        else:
+            assert found.tolist() == answers

@@ -129,7 +129,7 @@ def _run_fold(problem: _Problem, fold: int, stop: object = None) -> _Fold:
     learner, X, y, weights, folds = problem
     train = folds != fold
     model = learner.fit(X[train], y[train], None if weights is None else weights[train])
-    return _Fold(model.predict(X[~train]), learners.size_of(model))
+    return _Fold(model.predict(X[~train]), model._size())
 
 
 def _summary(confusion: "np.ndarray", results: list[_Fold]) -> list[str]:

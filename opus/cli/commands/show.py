@@ -14,10 +14,7 @@ from opus.cli.outputs import check_picture, save_picture
 SUMMARY = "print a saved model as text, SQL, Python or DOT, or draw it"
 USAGE = "MODEL.json [--format text|sql|python|dot] [--plot OUT.png]"
 
-_NO_SUCH_FORM = {
-    "cover": "a rule set is not a tree; use --format text, sql or python, or --plot",
-    "multitree": "an ensemble is too large; 'opus fit --learner archetype' makes one tree of it",
-}
+_FORMATS = {"text": "__str__", "sql": "to_sql", "python": "to_python", "dot": "to_dot"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL.json", help="a model saved by opus fit, or by model.save in Python")
     add(
         "--format",
-        choices=("text", "sql", "python", "dot"),
+        choices=tuple(_FORMATS),
         default="text",
         help="sql and python: rule sets and archetypes; dot: trees, for Graphviz (default: text)",
     )
@@ -37,11 +34,12 @@ def run(args: argparse.Namespace, console: Console) -> None:
 
     check_picture(args.plot)
     model = opus.load(args.model)
-    render = getattr(model, "__str__" if args.format == "text" else f"to_{args.format}", None)
-    if render is None:
-        raise ValueError(f"{args.model} has no --format {args.format}: {_NO_SUCH_FORM[model._kind]}")
+    offered = [name for name, method in _FORMATS.items() if hasattr(model, method)]
+    if args.format not in offered:
+        hint = "; 'opus fit --learner archetype' makes one tree of it" if hasattr(model, "archetype") else ""
+        raise ValueError(f"{args.model} has no --format {args.format}, only {', '.join(offered)}{hint}")
     if args.plot:
         save_picture(model, args.plot)
-    console.result(render())
+    console.result(getattr(model, _FORMATS[args.format])())
     if args.plot:
         console.say(f"Saved {args.plot}.")

@@ -1,0 +1,85 @@
+"""What every model gets from the base: parameters in files, failed fits, warnings and display."""
+
+import pickle
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.base import clone
+from sklearn.inspection import permutation_importance
+
+import opus
+from multitree import MultiTreeClassifier
+from opus.modelfile.fields import Fields
+from opus.modelfile.parameters import read_parameters
+from tests.modelfiles.samples import SORTS, fitted, new_rows, table
+
+X, y = table(0, 200)
+each_learner = pytest.mark.parametrize("sort", ["cover", "multitree"])
+
+
+def reloaded(model, tmp_path):
+    model.save(tmp_path / "model.json")
+    return opus.load(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("objective", [opus.MEstimate(4, 0.25), opus.FBeta(2)])
+def test_a_file_keeps_an_objective_that_is_data(objective, tmp_path):
+    assert reloaded(opus.CoverClassifier(objective=objective).fit(X, y), tmp_path).objective == objective
+
+
+@each_learner
+def test_a_file_keeps_the_parameters(sort, tmp_path):
+    days = np.where(y == "early", date(2020, 1, 1), date(2021, 1, 1))
+    model = clone(fitted(sort)).set_params(class_weight={date(2020, 1, 1): 2.5}, categorical=["big"])
+    assert reloaded(model.fit(X, days), tmp_path).get_params() == model.get_params()
+
+
+def test_a_share_of_columns_stays_a_share_and_a_generator_is_left_out(tmp_path):
+    model = MultiTreeClassifier(n_descents=1, max_features=1.0, random_state=np.random.RandomState(1))
+    loaded = reloaded(model.fit(X, y), tmp_path)
+    assert (repr(loaded.max_features), loaded.random_state) == ("1.0", 0)
+
+
+def test_both_forms_of_class_weights_are_read():
+    for form in [["a", 2]], [{"class": "a", "weight": 2}]:
+        assert read_parameters(Fields({"class_weight": form}), ["class_weight"]) == {"class_weight": {"a": 2}}
+
+
+@each_learner
+def test_the_record_of_reading_lasts_until_the_next_fit(sort, tmp_path):
+    model = clone(fitted(sort)).fit(X, y)
+    model._reading = {"decimal": ","}
+    assert reloaded(model, tmp_path)._reading == pickle.loads(pickle.dumps(model))._reading == model._reading
+    assert model.fit(X, y)._reading is None
+
+
+@each_learner
+def test_a_failed_fit_leaves_the_model_as_it_was(sort):
+    model = clone(fitted(sort)).fit(X, y)
+    with pytest.raises(ValueError, match="negative"):
+        model.fit([[0], [1]], [3, 4], sample_weight=[1, -1])
+    assert model.predict(new_rows()).tolist() == fitted(sort).predict(new_rows()).tolist()
+
+
+@each_learner
+def test_a_column_that_is_left_out_gets_a_warning_at_the_call(sort):
+    rows = pd.DataFrame({"id": [f"c{i}" for i in range(3000)], "x": np.arange(3000) % 2})
+    with pytest.warns(UserWarning, match="'id' was left out") as caught:
+        clone(fitted(sort)).fit(rows, rows["x"])
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("sort", SORTS)
+def test_display_as_text(sort):
+    with sklearn.config_context(display="text"):
+        assert fitted(sort)._repr_mimebundle_() == {"text/plain": str(fitted(sort))}
+
+
+def test_an_archetype_can_be_inspected_but_not_fitted():
+    tree = fitted("archetype")
+    assert permutation_importance(tree, X, y, n_repeats=1, random_state=0).importances_mean.max() > 0
+    with pytest.raises(TypeError, match="fit an ensemble"):
+        tree.fit(X, y)
