@@ -4,14 +4,15 @@ import argparse
 import io
 import os
 import sys
+import traceback
 import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 from opus._version import __version__
 from opus.cli.commands import demo, evaluate, fit, info, predict, search, show
-from opus.cli.console import INTERRUPTED, Console
-from opus.cli.errors import USER_ERRORS, in_command_terms
+from opus.cli.console import INTERRUPTED, Console, abandon, tell
+from opus.cli.errors import in_command_terms, is_mistake
 
 _COMMANDS = {
     "search": search,
@@ -22,6 +23,7 @@ _COMMANDS = {
     "demo": demo,
     "info": info,
 }
+_BUG = 1
 _MISTAKE = 2
 _BROKEN_PIPE = 141  # as if by SIGPIPE
 
@@ -50,11 +52,15 @@ def _build_parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
         )
         module.add_arguments(command)
+        command.set_defaults(parser=command)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
+    for name in "stdout", "stderr":
+        if getattr(sys, name) is None:  # closed by the shell
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
@@ -62,10 +68,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _run(argv)
         finally:
             sys.stdout.flush()
-    except BrokenPipeError:
-        # Python flushes once more on its way out, and would complain of the same pipe.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _BROKEN_PIPE
+    except OSError as error:
+        abandon(sys.stdout)
+        return _BROKEN_PIPE if isinstance(error, BrokenPipeError) else _MISTAKE
 
 
 def _run(argv: Sequence[str] | None) -> int:
@@ -75,14 +80,17 @@ def _run(argv: Sequence[str] | None) -> int:
         parser.print_help()
         return 0
     try:
-        with Console() as console, warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: console.note(in_command_terms(message))
+        with Console(args.parser) as console, warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: console.note(message)
             return _COMMANDS[args.command].run(args, console) or 0
     except BrokenPipeError:
         raise
     except KeyboardInterrupt:
-        print(f"opus {args.command}: interrupted", file=sys.stderr)
+        tell(f"opus {args.command}: interrupted")
         return INTERRUPTED
-    except USER_ERRORS as error:
-        print(f"opus {args.command}: error: {in_command_terms(error)}", file=sys.stderr)
+    except Exception as error:
+        if not is_mistake(error):
+            tell(f"{traceback.format_exc()}opus {args.command}: this is a bug in opus-rules {__version__}")
+            return _BUG
+        tell(f"opus {args.command}: error: {in_command_terms(error, args.parser)}")
         return _MISTAKE

@@ -1,12 +1,15 @@
 """Results on standard output; notes and progress on standard error."""
 
+import argparse
+import os
 import shutil
 import sys
 import textwrap
 import threading
-from typing import Self
+from typing import Self, TextIO
 
 from opus._util.text import counted
+from opus.cli.errors import in_command_terms
 
 count = counted
 
@@ -20,7 +23,8 @@ class Console:
     A person at a terminal gets them sooner if the work takes a while.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, command: argparse.ArgumentParser) -> None:
+        self._command = command
         self._held: dict[str, None] = {}
         self._shown: set[str] = set()
         self._lock = threading.Lock()
@@ -38,8 +42,8 @@ class Console:
         with self._lock:
             self._held[line] = None
 
-    def note(self, text: str) -> None:
-        self.say(f"Note: {text}")
+    def note(self, text: object) -> None:
+        self.say(f"Note: {in_command_terms(text, self._command)}")
 
     def start_work(self) -> None:
         if sys.stderr.isatty():
@@ -47,7 +51,7 @@ class Console:
 
     def result(self, text: str) -> None:
         if self._release() and sys.stderr.isatty() and sys.stdout.isatty():
-            print(file=sys.stderr)
+            tell("")
         print(text.removesuffix("\n"), flush=True)
 
     def _release(self) -> bool:
@@ -55,10 +59,23 @@ class Console:
         with self._lock:
             for line in self._held:
                 if line not in self._shown:
-                    print(_wrapped(line), file=sys.stderr)
+                    tell(_wrapped(line))
             self._shown.update(self._held)
             self._held.clear()
             return bool(self._shown)
+
+
+def tell(line: str) -> None:
+    """Print to standard error. If that fails, the result is still wanted."""
+    try:
+        print(line, file=sys.stderr, flush=True)
+    except OSError:
+        abandon(sys.stderr)
+
+
+def abandon(stream: TextIO) -> None:
+    """Python flushes once more on its way out, and would fail in the same way."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _wrapped(line: str) -> str:

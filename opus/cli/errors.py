@@ -1,37 +1,53 @@
-"""The library's errors and warnings, said in terms of flags and on one line."""
+"""Which errors are the user's, and the library's messages in terms of flags and on one line."""
 
+import argparse
+import dis
 import re
+import shlex
 
-USER_ERRORS = (ValueError, TypeError, OSError, ImportError, MemoryError)
-
-_ARGUMENTS = (
-    "max_length|top_k|max_overlap|min_support|max_bins|time_limit|max_states|memory_limit|n_jobs|random_state"
-    "|length_penalty|max_rules|max_conditions|class_weight|n_descents|max_leaves|sample_weight"
-)
-# These are also ordinary words, so they count only where they are evidently arguments.
-_WORDS = (
-    "target|objective|conditions|keep|strategy|pruning|require|exclude|directions|ties|permutations|beta|m|a"
-)
+_QUOTED = r"""'[^']*'|"[^"]*["]"""
+# A name is evidently an argument's before "=", as the subject of "must", or if it has an underscore.
 _MENTION = re.compile(
-    r"""(?<!\w)(?P<quoted>'[^']*'|"[^"]*")"""
-    rf"|(?<![^\s(])(?P<name>{_ARGUMENTS}|(?:{_WORDS}|categorical)(?==| must ))(?![\w/]|\.\w)"
-    r"""(?:=(?P<value>'[^']*'|"[^"]*"|[\w.]*\w))?"""
+    rf"(?<!\w)(?:{_QUOTED})"
+    r"|(?<![^\s(])(?P<name>\w+(?==)|\w+_\w+\b(?!/|\.\w)|(?:^|(?<=: ))\w+(?= must ))"
+    rf"(?:=(?P<value>\[(?:{_QUOTED})\]|{_QUOTED}|-?[\w.]*\w)?)?"
 )
-_RENAMED = {"sample_weight": "--weights"}
 
 
-def in_command_terms(problem: object) -> str:
+def is_mistake(error: BaseException) -> bool:
+    """Whether the user or the machine is at fault: the system refused, or our code raised it on purpose."""
+    if isinstance(error, OSError | MemoryError):
+        return True
+    inner = error.__context__
+    # `raise ... from None` that only puts a file or a column before a plain error does not vouch for it.
+    is_plain = type(inner) in (ValueError, TypeError)
+    if inner and is_plain and not error.__cause__ and str(error).endswith(str(inner)):
+        return is_mistake(inner)
+    where = error.__traceback__
+    while where and where.tb_next:
+        where = where.tb_next
+    return (
+        where is not None
+        and isinstance(error, ValueError | TypeError | ImportError)
+        and where.tb_frame.f_globals.get("__name__", "").partition(".")[0] in ("opus", "multitree")
+        and dis.opname[where.tb_frame.f_code.co_code[where.tb_lasti]] == "RAISE_VARARGS"
+    )
+
+
+def in_command_terms(problem: object, command: argparse.ArgumentParser) -> str:
+    """`max_bins=None` becomes `--max-bins none`, if the command has that flag."""
     if isinstance(problem, OSError) and problem.filename is not None:
         return f"{problem.filename}: {problem.strerror}"
     text = str(problem) or ("out of memory" if isinstance(problem, MemoryError) else repr(problem))
-    return _MENTION.sub(_as_flag, " ".join(text.splitlines())).replace(", or None,", ", or none,")
 
+    def as_flag(match: re.Match[str]) -> str:
+        action = command._option_string_actions.get(f"--{match['name']}".replace("_", "-"))
+        if action is None:
+            return match[0]
+        flags, value = [flag for flag in action.option_strings if flag.startswith("--")], match["value"]
+        if value is None or action.nargs == 0:
+            return flags[-1 if value == "False" else 0]
+        value = "none" if value == "None" else re.sub(r"""^\[?['"]|['"]\]?$""", "", value)
+        return f"{flags[0]}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
 
-def _as_flag(match: re.Match[str]) -> str:
-    if match["quoted"]:
-        return match[0]
-    flag = _RENAMED.get(match["name"], "--" + match["name"].replace("_", "-"))
-    if match["value"] in (None, "True"):
-        return flag
-    value = "none" if match["value"] == "None" else match["value"].strip("'\"")
-    return f"{flag} {value}"
+    return _MENTION.sub(as_flag, " ".join(text.splitlines())).replace(", or None,", ", or none,")

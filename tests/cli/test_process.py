@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -12,7 +13,9 @@ import pytest
 
 from opus import __version__
 from opus._bitset import available_kernels, kernel_name
+from opus.cli import _build_parser
 from opus.cli.errors import in_command_terms
+from opus.data.frames import blame
 
 OPUS = [sys.executable, "-m", "opus"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes")
@@ -87,6 +90,11 @@ def test_ctrl_c_prints_the_best_so_far(tmp_path):
         ("max_length must be 1 or more", "--max-length must be 1 or more"),
         ("use keep='all' or max_bins=None.", "use --keep all or --max-bins none."),
         ("ties=True needs top_k=1", "--ties needs --top-k 1"),
+        ("give header=True or header=False", "give --header or --no-header"),
+        ("missing=['-99'], categorical=['a b']", "--missing=-99, --categorical 'a b'"),
+        ("a.csv: sheet= chooses; decimal=','", "a.csv: --sheet chooses; --decimal ,"),
+        ("a.csv: decimal must be a mark", "a.csv: --decimal must be a mark"),
+        ("the label must be; lower max_depth", "the label must be; lower max_depth"),
         ("sample_weight is negative", "--weights is negative"),
         (
             "top_k.csv: no column 'a top_k here' to keep\nmore",
@@ -95,4 +103,32 @@ def test_ctrl_c_prints_the_best_so_far(tmp_path):
     ],
 )
 def test_arguments_are_named_as_flags(library, command):
-    assert in_command_terms(ValueError(library)) == command
+    parser = _build_parser().parse_args(["search", "-"]).parser
+    assert in_command_terms(ValueError(library), parser) == command
+
+
+def blamed(*_, **__):
+    with blame("column 'age'"):
+        np.ones(2) + np.ones(3)
+
+
+@pytest.mark.parametrize("broken", [None, lambda: None, lambda *_, **__: [][0], blamed])
+def test_a_bug_is_not_called_the_users_mistake(broken, opus, people, monkeypatch):
+    monkeypatch.setattr("opus.search", broken)
+    status, out, err = opus("search people.csv")
+    assert (status, out) == (1, "")
+    assert "Traceback" in err and "this is a bug" in err
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize(
+    ("redirect", "status", "shown"),
+    [(">&-", 0, "20 rows"), ("2>/dev/full", 0, "Proved"), (">/dev/full", 2, "No space left")],
+)
+def test_streams_that_are_closed_or_full(redirect, status, shown):
+    command = f"{shlex.join(OPUS)} search - {redirect}"
+    run = subprocess.run(
+        command, shell=True, input="x,y\n" + "0,a\n1,b\n" * 10, capture_output=True, text=True
+    )
+    assert run.returncode == status
+    assert shown in run.stdout + run.stderr and "Traceback" not in run.stderr
