@@ -6,13 +6,12 @@ import contextlib
 import pickle
 import threading
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import cloudpickle
 import distributed
-
-from opus._util.parallel import POLL_SECONDS, Job, stop_flag
+import numpy as np
 
 
 class _Shared(distributed.WorkerPlugin):
@@ -27,7 +26,7 @@ class _Shared(distributed.WorkerPlugin):
         self.pickled = cloudpickle.dumps(shared)
 
     def setup(self, worker: Any) -> None:
-        self.stop = stop_flag()
+        self.stop = np.zeros(1, np.int32)
         self.lock = threading.Lock()
 
     def teardown(self, worker: Any) -> None:
@@ -65,7 +64,7 @@ class Cluster:
         self._futures: list[Any] = []
         client.register_plugin(_Shared(self._name, shared))
 
-    def submit(self, function: Job, item: Any) -> Any:
+    def submit(self, function: Callable[..., Any], item: Any) -> Any:
         # As bytes, so that Dask does not look through the item for keys and tasks.
         job = cloudpickle.dumps((function, item))
         self._futures.append(
@@ -75,7 +74,7 @@ class Cluster:
 
     def wait(self, pending: Iterable[Any]) -> None:
         with contextlib.suppress(TimeoutError):
-            distributed.wait(list(pending), POLL_SECONDS, "FIRST_COMPLETED")
+            distributed.wait(list(pending), self.job_seconds, "FIRST_COMPLETED")
 
     def interrupt(self) -> None:
         self._client.run(_interrupt, self._name, on_error="ignore")
