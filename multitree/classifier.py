@@ -3,6 +3,7 @@
 import time
 import warnings
 import zlib
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -38,6 +39,7 @@ _SHAPING = (
 )  # fmt: skip
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class MultiTreeClassifier(TableClassifier):
     """An ensemble of decision trees that share their common parts in one AND/OR structure.
 
@@ -107,52 +109,27 @@ class MultiTreeClassifier(TableClassifier):
     """
 
     _kind = "multitree"
-    _model: Model
 
-    def __init__(
-        self,
-        *,
-        growth: str = "descents",
-        n_descents: str | int | None = "auto",
-        max_features: str | float | None = "sqrt",
-        random_splits: float = 0.5,
-        min_samples_split: str | int = "auto",
-        max_depth: int | None = None,
-        n_openings: int | None = 100,
-        selection: str = "random",
-        forgetting: str = "log",
-        fusion: str = "mean",
-        min_weight_fraction_leaf: float = 0.0,
-        categorical: Any = None,
-        max_bins: int | None = 254,
-        class_weight: Any = None,
-        time_limit: float | None = None,
-        memory_limit: int | None = None,
-        warm_start: bool = False,
-        n_jobs: int | None = 1,
-        random_state: Any = 0,
-        progress: bool | None = None,
-    ) -> None:
-        self.growth = growth
-        self.n_descents = n_descents
-        self.max_features = max_features
-        self.random_splits = random_splits
-        self.min_samples_split = min_samples_split
-        self.max_depth = max_depth
-        self.n_openings = n_openings
-        self.selection = selection
-        self.forgetting = forgetting
-        self.fusion = fusion
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.categorical = categorical
-        self.max_bins = max_bins
-        self.class_weight = class_weight
-        self.time_limit = time_limit
-        self.memory_limit = memory_limit
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.progress = progress
+    growth: str = "descents"
+    n_descents: str | int | None = "auto"
+    max_features: str | float | None = "sqrt"
+    random_splits: float = 0.5
+    min_samples_split: str | int = "auto"
+    max_depth: int | None = None
+    n_openings: int | None = 100
+    selection: str = "random"
+    forgetting: str = "log"
+    fusion: str = "mean"
+    min_weight_fraction_leaf: float = 0.0
+    categorical: Any = None
+    max_bins: int | None = 254
+    class_weight: Any = None
+    time_limit: float | None = None
+    memory_limit: int | None = None
+    warm_start: bool = False
+    n_jobs: int | None = 1
+    random_state: Any = 0
+    progress: bool | None = None
 
     @classmethod
     def as_published(

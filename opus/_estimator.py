@@ -3,7 +3,7 @@
 import math
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +11,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from opus import modelfile
 from opus.data.frames import Frame, as_frame
@@ -63,22 +63,16 @@ class TableEstimator(BaseEstimator):
         if not hasattr(self, fitted):
             check_is_fitted(self, fitted)
         frame = as_frame(X)
-        expected, found, kind = self._column_names, frame.names, type(self).__name__
+        expected, found = self._column_names, frame.names
         if found == expected:
             return frame
-        if _are_text(expected) and _are_text(found):
-            raise ValueError(_name_mismatch(expected, found))
-        if len(found) != len(expected):
-            raise ValueError(
-                f"X has {len(found)} features, but {kind} is expecting {len(expected)} features as input."
-            )
+        import pandas as pd
+
+        # scikit-learn's own errors and warnings, which callers match on.
+        empty = pd.DataFrame(columns=found) if _are_text(found) else np.empty((0, len(found)))
+        validate_data(self, empty, reset=False, skip_check_array=True)
         if set(found) == set(expected):
-            raise ValueError(_name_mismatch(expected, found))
-        if _are_text(expected):
-            message = f"X does not have valid feature names, but {kind} was fitted with feature names"
-            warnings.warn(message, stacklevel=3)
-        elif _are_text(found):
-            warnings.warn(f"X has feature names, but {kind} was fitted without feature names", stacklevel=3)
+            raise ValueError("Feature names must be in the same order as they were in fit.")
         return replace(frame, names=expected)
 
 
@@ -89,41 +83,29 @@ class Training(NamedTuple):
 
 
 class TableModel(TableEstimator):
-    """An estimator that predicts, prints and is saved. A subclass gives what is left undefined here."""
+    """An estimator that predicts, prints and is saved. A subclass gives what is only declared here.
+
+    It declares its parameters as a dataclass's fields, whose defaults also serve older pickles.
+    """
 
     _kind: str  # its key in a model file
     _model: Any  # what prediction needs, with a `schema`; a fit is complete once it has replaced this
     _reading: dict[str, Any] | None = None  # how the training file was read, as JSON; saved with the model
+    _fit: Callable[[Any, Any, Any], None]  # (X, y, sample_weight)
+    _text: Callable[[], str]
+    _html: Callable[[], str]
+    _size: Callable[[], dict[str, int]]  # counts by their plural nouns, for `opus evaluate`
+    _write: Callable[[], dict[str, Any]]  # the payload of a model file, apart from the parameters
+    _read: Callable[[Fields], None]  # sets `_model` and the fitted attributes from that, checking each field
 
     def _check_parameters(self) -> None:
         """Called before a fit, and on a loaded model's parameters."""
-
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        raise NotImplementedError
-
-    def _text(self) -> str:
-        raise NotImplementedError
-
-    def _html(self) -> str:
-        raise NotImplementedError
-
-    def _size(self) -> dict[str, int]:
-        """Counts by their plural nouns, for `opus evaluate`."""
-        raise NotImplementedError
-
-    def _write(self) -> dict[str, Any]:
-        """The payload of a model file, apart from the parameters."""
-        raise NotImplementedError
-
-    def _read(self, fields: Fields) -> None:
-        """Sets `_model` and the fitted attributes from what `_write` gave, checking every field."""
-        raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from the rows. One of weight 2 counts as two. A fit that fails leaves the model as it was."""
         before = dict(vars(self))
         try:
-            vars(self).pop("_reading", None)
+            self.__dict__.pop("_reading", None)
             self._check_parameters()
             self._fit(X, y, sample_weight)
         finally:
@@ -244,17 +226,3 @@ def _class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -
 
 def _are_text(names: tuple[Name, ...]) -> bool:
     return bool(names) and all(isinstance(name, str) for name in names)
-
-
-def _name_mismatch(expected: tuple[Name, ...], found: tuple[Name, ...]) -> str:
-    """In scikit-learn's words, which callers match on."""
-    lines = []
-    for title, names in (
-        ("unseen at fit time", set(found) - set(expected)),
-        ("seen at fit time, yet now missing", set(expected) - set(found)),
-    ):
-        if names:
-            shown = sorted(map(str, names))[:5] + ["..."] * (len(names) > 5)
-            lines += [f"Feature names {title}:", *(f"- {name}" for name in shown)]
-    lines = lines or ["Feature names must be in the same order as they were in fit."]
-    return "\n".join(["The feature names should match those that were passed during fit.", *lines, ""])

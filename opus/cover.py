@@ -1,6 +1,7 @@
 """Cover: a classifier made of rules, each found by exact search."""
 
 import math
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class CoverClassifier(TableClassifier):
     """A small list of rules. Print a fitted model to read it.
 
@@ -71,40 +73,21 @@ class CoverClassifier(TableClassifier):
     """
 
     _kind = "cover"
-    _model: RuleList
 
-    def __init__(
-        self,
-        *,
-        objective: Any = None,
-        conditions: str = "all",
-        categorical: Any = None,
-        max_bins: int | None = 32,
-        max_length: int | None = 6,
-        min_positives: float | str = "auto",
-        ordered: bool = True,
-        condition_cost: float | str | None = "auto",
-        max_rules: int | None = None,
-        max_conditions: int | None = None,
-        class_weight: Any = None,
-        max_states: int | str | None = "auto",
-        n_jobs: int | None = 1,
-        progress: bool | None = None,
-    ) -> None:
-        self.objective = objective
-        self.conditions = conditions
-        self.categorical = categorical
-        self.max_bins = max_bins
-        self.max_length = max_length
-        self.min_positives = min_positives
-        self.ordered = ordered
-        self.condition_cost = condition_cost
-        self.max_rules = max_rules
-        self.max_conditions = max_conditions
-        self.class_weight = class_weight
-        self.max_states = max_states
-        self.n_jobs = n_jobs
-        self.progress = progress
+    objective: Any = None
+    conditions: str = "all"
+    categorical: Any = None
+    max_bins: int | None = 32
+    max_length: int | None = 6
+    min_positives: float | str = "auto"
+    ordered: bool = True
+    condition_cost: float | str | None = "auto"
+    max_rules: int | None = None
+    max_conditions: int | None = None
+    class_weight: Any = None
+    max_states: int | str | None = "auto"
+    n_jobs: int | None = 1
+    progress: bool | None = None
 
     @classmethod
     def as_published(cls, objective: Any = "laplace", **parameters: Any) -> Self:
@@ -162,7 +145,8 @@ class CoverClassifier(TableClassifier):
 
     def to_python(self, name: str = "predict") -> str:
         """The source of a function without dependencies that predicts one row."""
-        return python.python_function(*self._fitted().branches(), name=name)
+        branches, default = self._fitted().branches()
+        return python.python_function(branches, default, name=name)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a bar for each rule: the training rows that it decides, right and wrong."""

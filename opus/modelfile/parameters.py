@@ -13,7 +13,7 @@ _OBJECTIVES = {"m_estimate": MEstimate, "f_beta": FBeta}
 
 
 def write_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
-    """One that is code or state, such as a function or a RandomState, is left out, and loads as its default."""
+    """Code or state, such as a function or a RandomState, is left out, and loads as the default."""
     written: dict[str, Any] = {}
     objectives = {kind: name for name, kind in _OBJECTIVES.items()}
     for name, value in parameters.items():

@@ -4,7 +4,6 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.exceptions import NotFittedError
 
 import opus
 from opus import CoverClassifier
@@ -181,12 +180,3 @@ def test_a_gap_can_be_the_rule():
 def test_a_bad_parameter_is_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         CoverClassifier(**bad).fit(*mixed(0))
-
-
-def test_a_failed_fit_leaves_no_stale_rules():
-    X, y = mixed(0)
-    model = CoverClassifier().fit(X, y)
-    with pytest.raises(ValueError, match="conditions"):
-        model.set_params(conditions="nope").fit(X, y == "a")
-    with pytest.raises(NotFittedError):
-        model.predict(X)

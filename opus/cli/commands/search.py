@@ -36,18 +36,9 @@ _PARAMETERS = {
     "mean_shift": ("MeanShift", {"a": "a", "shift": "direction"}),
 }
 _PASSED_ON = (
-    *(
-        "conditions",
-        "max_bins",
-        "max_length",
-        "min_support",
-        "require",
-        "top_k",
-        "keep",
-        "max_overlap",
-        "ties",
-    ),
-    *("permutations", "random_state", "strategy", "pruning", "time_limit", "max_states", "memory_limit"),
+    *("conditions", "max_bins", "max_length", "min_support", "require", "top_k", "keep", "max_overlap"),
+    *("ties", "permutations", "random_state", "strategy", "pruning", "time_limit", "max_states"),
+    "memory_limit",
 )
 
 
