@@ -1,5 +1,7 @@
 """What every benchmark shares: timing, tables, and the record of targets, skips and wrong answers."""
 
+import shutil
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -38,10 +40,12 @@ class Report:
     """`with Report() as report:` lists at the end what was skipped, missed or wrong.
 
     It then exits with status 1 after a wrong answer or, if `strict`, a target missed on the real data.
+    Without that data it says that `stand_ins` take its place, for a benchmark that uses them.
     """
 
-    def __init__(self, *, strict: bool = False) -> None:
+    def __init__(self, *, strict: bool = False, stand_ins: bool = True) -> None:
         self.strict = strict and datasets.DATA.is_dir()
+        self.uses_stand_ins = stand_ins and not datasets.DATA.is_dir()
         self.ratios: list[Ratio] = []
         self.skipped: list[str] = []
         self.undecided: list[str] = []
@@ -49,7 +53,7 @@ class Report:
         self.wrong: list[str] = []
 
     def __enter__(self) -> Self:
-        if not datasets.DATA.is_dir():
+        if self.uses_stand_ins:
             print(STAND_INS, flush=True)
         return self
 
@@ -68,7 +72,7 @@ class Report:
         }
         for title, lines in lists.items():
             print(f"\n## {title}: {len(lines)}", *lines, sep="\n")
-        if not datasets.DATA.is_dir():
+        if self.uses_stand_ins:
             print(f"\n{STAND_INS}")
         failed = self.wrong or (self.strict and self.missed)
         if failed or error:
@@ -104,6 +108,12 @@ class Report:
         self.ratios.append(Ratio(work, against, theirs / ours, target))
         times = f"{show(ours)} against {show(theirs)} for {against}"
         self.check(f"{work}: {times}, {theirs / ours:.3g}x (target {target:g}x)", theirs / ours >= target)
+
+
+def require_data(folder: str) -> None:
+    """For what no stand-in can show, such as a paper's tables."""
+    if not datasets.names(folder):
+        raise Skipped(f"the sets of {folder}/: {datasets.MISSING}")
 
 
 def require(holds: bool, otherwise: str) -> None:
@@ -145,6 +155,18 @@ def geometric_mean(values: Any) -> Any:
 def show(seconds: float) -> str:
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "us")
     return f"{seconds * scale:.3g} {unit}"
+
+
+def mebibytes(n_bytes: float) -> str:
+    return f"{n_bytes / 2**20:,.1f} MiB"
+
+
+def compile_for_this_cpu(compiler: str, source: Path, output: str, *flags: str) -> Path:
+    if not shutil.which(compiler):
+        raise Skipped(f"there is no `{compiler}` to compile {source.name}")
+    BUILD.mkdir(parents=True, exist_ok=True)
+    subprocess.run([compiler, "-O3", "-march=native", *flags, "-o", BUILD / output, source], check=True)
+    return BUILD / output
 
 
 def table(title: str, header: Sequence[str], lines: Iterable[Sequence[object]]) -> None:

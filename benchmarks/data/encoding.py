@@ -1,8 +1,8 @@
 """How fast tables are encoded, and how that grows: python -m benchmarks.data.encoding [--growth]."""
 
 import argparse
-import time
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from benchmarks import datasets
+from benchmarks.report import Report, fastest, require, table
 from opus.data.table import fit_table
 
 FORMS = {
@@ -18,30 +19,22 @@ FORMS = {
     "Arrow": lambda X: pa.Table.from_pandas(X),
     "polars": pl.from_pandas,
 }
-
-
-def best_time(function, *arguments, repeats=5):
-    """The least CPU time of several calls, and the last result."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        result = function(*arguments)
-        times.append(time.process_time() - start)
-    return min(times), result
+SETS = "connect-4", "adult", "bank-marketing", "letter", "shuttle", "kr-vs-kp"
 
 
 def real_tables():
-    print(f"{'table':16}{'form':16}{'fit ms':>8}{'predict ms':>12}")
-    for name in ("connect-4", "adult", "bank-marketing", "letter", "shuttle", "kr-vs-kp"):
+    lines = []
+    for name in SETS if datasets.names("large") else datasets.available("large"):
         X, _ = datasets.load("large", name)
         expected = fit_table(X)
         for form, convert in FORMS.items():
             converted = convert(X)
-            fit, table = best_time(fit_table, converted)
-            predict, again = best_time(table.schema.encode, converted)
-            assert table.schema == expected.schema
-            assert np.array_equal(table.codes, expected.codes) and np.array_equal(again.codes, table.codes)
-            print(f"{name:16}{form:16}{1000 * fit:8.1f}{1000 * predict:12.1f}")
+            calls = partial(fit_table, converted), partial(expected.schema.encode, converted)
+            (fit, fitted), (predict, again) = fastest(*calls)
+            same = all(np.array_equal(each.codes, expected.codes) for each in (fitted, again))
+            require(same and fitted.schema == expected.schema, f"{name} is encoded differently as {form}")
+            lines.append([f"{name}, {form}", f"{1000 * fit:.1f}", f"{1000 * predict:.1f}"])
+    table("CPU milliseconds to encode", ["table", "fit", "predict"], lines)
 
 
 def mixed_table(n_rows):
@@ -60,19 +53,21 @@ def mixed_table(n_rows):
 
 def growth():
     tables = [mixed_table(n_rows) for n_rows in (1_000_000, 10_000_000)]
-    # Taken in turns, so that both sizes meet the same load on the machine.
-    times = np.min([[best_time(fit_table, X, repeats=1)[0] for X in tables] for _ in range(4)], axis=0)
-    print(f"{'rows':>12}{'seconds':>9}{'codes MB':>10}{'temporaries, in float64 columns':>33}")
+    times = [seconds for seconds, _ in fastest(*(partial(fit_table, X) for X in tables), repeats=4)]
+    lines = []
     for X, seconds in zip(tables, times, strict=True):
         tracemalloc.start()
         size = fit_table(X).codes.nbytes
         extra = tracemalloc.get_traced_memory()[1] - size
         tracemalloc.stop()
-        print(f"{len(X):12,}{seconds:9.2f}{size / 1e6:10.0f}{extra / (8 * len(X)):33.2f}")
+        lines.append([f"{len(X):,}", f"{seconds:.2f}", f"{size / 1e6:.0f}", f"{extra / (8 * len(X)):.2f}"])
+    table("Encoding", ["rows", "CPU seconds", "codes MB", "temporaries, in float64 columns"], lines)
     print(f"time grows {times[1] / times[0]:.1f} times")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--growth", action="store_true", help="1 and 10 million made-up rows (2 GB)")
-    growth() if parser.parse_args().growth else real_tables()
+    measure = growth if parser.parse_args().growth else real_tables
+    with Report():
+        measure()

@@ -5,7 +5,6 @@ python -m benchmarks.learners.boosting_example [--cache FOLDER]
 
 import argparse
 import importlib.util
-import time
 from functools import partial
 
 import numpy as np
@@ -13,16 +12,16 @@ import pandas as pd
 
 from benchmarks.learners import cover, cover_peers
 from benchmarks.learners.cover_peers import Score
+from benchmarks.report import Report, timed
 from examples.boosting import RuleBoosting
 
 SMALL = ("vote", "wisconsin", "tic-tac-toe", "03-wdbc", "11-horse-colic-surgical")
+STAND_INS = ("generated-multiplexer", "generated-tic-tac-toe", "sklearn-wdbc")
 SIZES = (10, 30)
 
 
 def boosting(n_rules: int, X: pd.DataFrame, y: pd.Series, train: np.ndarray, test: np.ndarray) -> Score:
-    start = time.process_time()
-    model = RuleBoosting(n_rules).fit(X.iloc[train], y.iloc[train])
-    seconds = time.process_time() - start
+    model, seconds = timed(RuleBoosting(n_rules).fit, X.iloc[train], y.iloc[train])
     return Score(100 * model.score(X.iloc[test], y.iloc[test]), sum(map(len, model.rules_)), seconds)
 
 
@@ -30,15 +29,15 @@ def main() -> None:
     ours = {f"boosting, {n}": partial(boosting, n) for n in SIZES} | {"Cover": cover.OURS["Cover"]}
     peers = {f"RuleFit, {n}": partial(cover_peers.rulefit, n) for n in SIZES}
     arguments = cover.parse(argparse.ArgumentParser(description=__doc__.splitlines()[0]))
-    if not importlib.util.find_spec("imodels"):
-        print("RuleFit is left out: pip install imodels six")
-        peers = {}
-    scores = partial(cover.score_all, ours, peers, arguments.cache)
-    rows = {name: scores(cover.small_score, name) for name in SMALL}
-    rows["mean of the five"] = cover.mean(list(rows.values()))
-    rows["adult"] = scores(cover.large_score, "adult")
-    print("accuracy % / conditions / CPU seconds to fit")
-    cover.table(rows, timed=True)
+    with Report() as report:
+        if not importlib.util.find_spec("imodels"):
+            report.skip("RuleFit: pip install imodels six")
+            peers = {}
+        scores = partial(cover.score_all, ours, peers, arguments.cache)
+        rows = {name: scores(cover.small_score, name) for name in (SMALL if cover.REAL else STAND_INS)}
+        rows["mean of these"] = cover.mean(list(rows.values()))
+        rows[cover.LARGE] = scores(cover.large_score, cover.LARGE)
+        cover.show_scores("Rule boosting", rows)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,6 @@ python -m benchmarks.learners.cover [--only small|adult|large] [--cache FOLDER]
 
 import argparse
 import json
-import sys
-import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -20,6 +18,7 @@ import opus
 from benchmarks import datasets
 from benchmarks.learners import cover_peers
 from benchmarks.learners.cover_peers import Learner, Score
+from benchmarks.report import Report, table, timed
 
 Measure = Callable[[Learner, str], Score]
 Scores = Callable[[Measure, str], dict[str, Score]]  # of every learner on one set
@@ -34,11 +33,15 @@ HELD_OUT = [
     *("vote", "lymphography", "wisconsin", "audiology"),
     *("05-cmc", "08-heart-disease", "11-horse-colic-surgical", "23-wine"),
 ]
+REAL = datasets.DATA.is_dir()
+LARGE = "adult" if REAL else "generated-mixed"
 
 
 def load_small(name: str) -> tuple[pd.DataFrame, pd.Series]:
     """For every learner, a column is numeric if it holds more than 6 distinct values, all numbers."""
-    folder = "webb" if name in datasets.names("webb") else "smiles"
+    folder = "webb" if name in datasets.available("webb") else "smiles"
+    if not REAL:
+        return datasets.load(folder, name)
     frame = pd.read_csv(datasets.path(folder, name), dtype=str, na_values=["?"], keep_default_na=False)
     X, y = frame.iloc[:, :-1].copy(), frame.iloc[:, -1]
     for column, text in X.items():
@@ -61,11 +64,7 @@ def large_score(learner: Learner, name: str) -> Score:
 
 
 def cover(settings: dict, X: pd.DataFrame, y: pd.Series, train: np.ndarray, test: np.ndarray) -> Score:
-    X_train, y_train = X.iloc[train], y.iloc[train]
-    model = opus.CoverClassifier(progress=False, **settings)
-    start = time.process_time()
-    model.fit(X_train, y_train)
-    seconds = time.process_time() - start
+    model, seconds = timed(opus.CoverClassifier(progress=False, **settings).fit, X.iloc[train], y.iloc[train])
     return Score(100 * model.score(X.iloc[test], y.iloc[test]), model.n_conditions_, seconds)
 
 
@@ -76,65 +75,54 @@ OURS = {
 }
 
 
-def table(rows: dict[str, dict[str, Score]], timed: bool) -> None:
-    """Each cell is accuracy / conditions, and if `timed`, / seconds."""
-    cell = "{0:.1f} / {1:.1f}" + " / {2:.2f}" * timed
-    cells = {row: {name: cell.format(*score) for name, score in found.items()} for row, found in rows.items()}
-    print(pd.DataFrame(cells).T.to_string(), end="\n\n", flush=True)
+def show_scores(title: str, rows: dict[str, dict[str, Score]]) -> None:
+    cell = "{:.1f} / {:.1f} / {:.2f}"
+    lines = [[name, *(cell.format(*score) for score in found.values())] for name, found in rows.items()]
+    table(
+        f"{title}: accuracy % / conditions / CPU seconds to fit", ["set", *next(iter(rows.values()))], lines
+    )
 
 
 def mean(rows: list[dict[str, Score]]) -> dict[str, Score]:
     return {learner: Score(*np.mean([row[learner] for row in rows], axis=0)) for learner in rows[0]}
 
 
-def verdict(claim: str, met: bool) -> bool:
-    print(f"{'met' if met else 'MISSED'}: {claim}")
-    return met
+def small(report: Report, scores: Scores) -> None:
+    names = TUNING + HELD_OUT if REAL else datasets.available("webb") + datasets.available("smiles")
+    rows = {name: scores(small_score, name) for name in names}
+    groups = {"TUNING": TUNING, "HELD OUT": HELD_OUT} if REAL else {}
+    for title, group in (groups | {"ALL": names}).items():
+        rows[title] = mean([rows[name] for name in group])
+    show_scores("Small sets, 5 folds", rows)
+    reaches(report, "Cover, small sets", rows["ALL"]["Cover"], 80.0, 40)
+    reaches(report, "Cover, compact, small sets", rows["ALL"]["Cover, compact"], 77.5, 13)
 
 
-def small(scores: Scores) -> bool:
-    print("Small sets, 5 folds: accuracy % / conditions")
-    rows = {name: scores(small_score, name) for name in TUNING + HELD_OUT}
-    for title, names in (("TUNING", TUNING), ("HELD OUT", HELD_OUT), ("ALL", TUNING + HELD_OUT)):
-        rows[title] = mean([rows[name] for name in names])
-    table(rows, timed=False)
-    print(
-        "CPU seconds per fit:",
-        ", ".join(f"{name} {score.seconds:.2f}" for name, score in rows["ALL"].items()),
-    )
-    targets = {"Cover": (80.0, 40), "Cover, compact": (77.5, 13)}
-    return all([reaches(name, rows["ALL"][name], *target) for name, target in targets.items()])
-
-
-def adult(scores: Scores) -> bool:
-    print("adult, 80/20: accuracy % / conditions / CPU seconds to fit")
-    found = scores(large_score, "adult")
-    table({"adult": found}, timed=True)
-    met = reaches("Cover", found["Cover"], 85.0, 65)
+def adult(report: Report, scores: Scores) -> None:
+    found = scores(large_score, LARGE)
+    show_scores("80/20", {LARGE: found})
+    reaches(report, "Cover, adult", found["Cover"], 85.0, 65)
     if "JRip" in found:
-        ratio = found["JRip"].seconds / found["Cover"].seconds
-        met &= verdict(f"fitted {ratio:.1f} times faster than JRip (target: 5)", ratio >= 5)
-    return met
+        report.compare(f"fitting Cover to {LARGE}", "JRip", found["Cover"].seconds, found["JRip"].seconds, 5)
 
 
-def large(_: Scores) -> bool:
-    print("Large sets, 80/20, Cover alone: accuracy % / conditions / CPU seconds to fit")
-    table({name: {"Cover": large_score(OURS["Cover"], name)} for name in datasets.names("large")}, timed=True)
-    return True
+def large(_: Report, __: Scores) -> None:
+    rows = {name: {"Cover": large_score(OURS["Cover"], name)} for name in datasets.available("large")}
+    show_scores("Large sets, 80/20", rows)
 
 
-def reaches(name: str, score: Score, accuracy: float, conditions: int) -> bool:
-    claim = f"{name}: {score.accuracy:.2f}% with {score.conditions:.1f} conditions"
+def reaches(report: Report, name: str, score: Score, accuracy: float, conditions: int) -> None:
+    if not REAL:
+        report.skip(f"{name}: its target of accuracy is for the real data")
+        return
+    found = f"{name}: {score.accuracy:.2f}% with {score.conditions:.1f} conditions"
     met = score.accuracy >= accuracy and score.conditions <= conditions
-    return verdict(f"{claim} (target: {accuracy}% with {conditions})", met)
+    report.check(f"{found} (target: {accuracy}% with {conditions})", met)
 
 
 def parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
     parser.add_argument("--cache", type=Path, metavar="FOLDER", help="keep the peers' results between runs")
-    arguments = parser.parse_args()
-    if not datasets.DATA.is_dir():
-        parser.error(datasets.MISSING)
-    return arguments
+    return parser.parse_args()
 
 
 def score_all(
@@ -152,15 +140,17 @@ def score_all(
     return scores
 
 
-def main() -> int:
+def main() -> None:
     parts = {part.__name__: part for part in (small, adult, large)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", choices=parts, help="run one part")
     arguments = parse(parser)
-    scores = partial(score_all, OURS, cover_peers.installed(), arguments.cache)
-    met = [part(scores) for name, part in parts.items() if arguments.only in (None, name)]
-    return 0 if all(met) else 1
+    with Report(strict=True) as report:
+        scores = partial(score_all, OURS, cover_peers.installed(report), arguments.cache)
+        for name, part in parts.items():
+            if arguments.only in (None, name):
+                part(report, scores)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

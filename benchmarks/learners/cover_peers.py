@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import tempfile
-import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -15,6 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from benchmarks.report import Report, timed
 
 WEKA = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
 
@@ -29,17 +30,17 @@ class Score(NamedTuple):
 Learner = Callable[[pd.DataFrame, pd.Series, np.ndarray, np.ndarray], Score]
 
 
-def installed() -> dict[str, Learner]:
-    """The peers that can run here; prints what to install for the others."""
+def installed(report: Report) -> dict[str, Learner]:
+    """The peers that can run here; the report says what to install for the others."""
     learners: dict[str, Learner] = {}
     if WEKA.exists() and shutil.which("java"):
         learners |= {name: partial(weka, name) for name in ("JRip", "PART")}
     else:
-        print("JRip and PART are left out: install Debian's weka, or set WEKA_JAR")
+        report.skip("JRip and PART: install Debian's weka, or set WEKA_JAR")
     if importlib.util.find_spec("wittgenstein"):
         learners["wittgenstein"] = wittgenstein
     else:
-        print("wittgenstein is left out: pip install wittgenstein")
+        report.skip("wittgenstein: pip install wittgenstein")
     return learners
 
 
@@ -82,10 +83,11 @@ def wittgenstein(X: pd.DataFrame, y: pd.Series, train: np.ndarray, test: np.ndar
     predicted = np.full(len(test), commonest, dtype=object)
     undecided, conditions, seconds = np.ones(len(test), bool), 0, 0.0
     for label in classes:
-        model, start = RIPPER(random_state=0), time.process_time()
+        model = RIPPER(random_state=0)
         with warnings.catch_warnings(action="ignore"):
-            model.fit(X.iloc[train], (y.iloc[train] == label).to_numpy(), pos_class=True)
-            seconds += time.process_time() - start
+            seconds += timed(
+                partial(model.fit, pos_class=True), X.iloc[train], (y.iloc[train] == label).to_numpy()
+            )[1]
             fires = undecided & np.array(model.predict(X.iloc[test]), bool)
         predicted[fires], undecided = label, undecided & ~fires
         conditions += model.ruleset_.count_conds()
@@ -106,9 +108,7 @@ def rulefit(n_rules: int, X: pd.DataFrame, y: pd.Series, train: np.ndarray, test
     matrix = pd.get_dummies(X.apply(_without_gaps, train=train)).to_numpy(float)
     positive = (y == y.max()).to_numpy(int)
     model = RuleFitClassifier(max_rules=n_rules, include_linear=False, random_state=0)
-    start = time.process_time()
     with warnings.catch_warnings(action="ignore"):
-        model.fit(matrix[train], positive[train])
-        seconds = time.process_time() - start
+        _, seconds = timed(model.fit, matrix[train], positive[train])
         accuracy = 100 * np.mean(model.predict(matrix[test]) == positive[test])
     return Score(accuracy, sum(len(rule.terms) for rule in model.rules_), seconds)

@@ -1,22 +1,12 @@
 """The archetype beside a tree with as many leaves: python -m benchmarks.learners.multitree_archetype"""
 
-import sys
-
 import numpy as np
 import pandas as pd
 from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks.learners.multitree_common import (
-    Split,
-    accuracy,
-    folds,
-    holdout,
-    one_hot,
-    show,
-    tables,
-    verdict,
-)
+from benchmarks.learners.multitree_common import Split, accuracy, folds, holdout, one_hot, tables
+from benchmarks.report import Report, table
 from multitree import MultiTreeClassifier
 
 HEADER = ["set", "ensemble", "archetype", "scikit-learn tree", "leaves", "held-out fidelity"]
@@ -35,18 +25,22 @@ def measure(X: pd.DataFrame, y: np.ndarray, splits: list[Split]) -> np.ndarray:
     return np.mean(figures, axis=0)
 
 
-def compare(title: str, results: dict[str, np.ndarray]) -> bool:
+def compare(report: Report, title: str, results: dict[str, np.ndarray]) -> None:
     mean = np.mean(list(results.values()), axis=0)
     lines = [[name, *(f"{v:.1f}" for v in row)] for name, row in {**results, "mean": mean}.items()]
-    show(f"Accuracy on {title}", HEADER, lines)
+    table(f"Accuracy on {title}", HEADER, lines)
     lead = mean[1] - mean[2]
-    return verdict(f"archetype at least 1 point ahead on {title}", f"{lead:+.2f}", lead >= 1)
+    report.check(f"the archetype's lead on {title}: {lead:+.2f} points (target: 1)", lead >= 1)
 
 
 def main() -> None:
-    small = compare("the 23 sets", {n: measure(X, y, folds(len(y), 1)) for n, X, y in tables("smiles")})
-    large = compare("the large sets", {n: measure(X, y, [holdout(len(y))]) for n, X, y in tables("large")})
-    sys.exit(not (small and large))
+    with Report(strict=True) as report:
+        compare(
+            report, "the small sets", {n: measure(X, y, folds(len(y), 1)) for n, X, y in tables("smiles")}
+        )
+        compare(
+            report, "the large sets", {n: measure(X, y, [holdout(len(y))]) for n, X, y in tables("large")}
+        )
 
 
 if __name__ == "__main__":

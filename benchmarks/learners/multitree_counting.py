@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from benchmarks.learners.multitree_common import show, tables, timed
+from benchmarks.learners.multitree_common import tables
+from benchmarks.report import Report, require, table, timed
 from multitree._engine.descent import Descent
 from multitree._engine.training import ROWS_PER_WORD, TrainingSet
 from multitree.growth import SplitRule
@@ -19,19 +20,20 @@ THRESHOLDS["row lists"] = math.inf
 def main() -> None:
     lines = []
     for name, X, y in tables("large"):
-        table = fit_table(X, max_bins=254)
-        columns = table.schema.columns
-        layout = table.codes, [c.n_codes for c in columns], [isinstance(c, NominalColumn) for c in columns]
+        encoded = fit_table(X, max_bins=254)
+        columns = encoded.schema.columns
+        layout = encoded.codes, [c.n_codes for c in columns], [isinstance(c, NominalColumn) for c in columns]
         rule, times, sizes = SplitRule(math.ceil(math.sqrt(len(columns))), 0.5, 999, 6, 0), [], set()
         for threshold in THRESHOLDS.values():
             data = TrainingSet(*layout, y, y.max() + 1, None, threshold)
             runs = [timed(Descent(data, rule, 0).run, stop_flag()) for _ in range(5)]
             times.append(f"{1000 * min(seconds for _, seconds in runs):.2f}")
             sizes.add(runs[0][0][0].n_bytes)
-        assert len(sizes) == 1, f"the ways of counting grew different trees on {name}"
+        require(len(sizes) == 1, f"the ways of counting grew different trees on {name}")
         lines.append([name, *times])
-    show("CPU milliseconds for one descent", ["set", *THRESHOLDS], lines)
+    table("CPU milliseconds for one descent", ["set", *THRESHOLDS], lines)
 
 
 if __name__ == "__main__":
-    main()
+    with Report():
+        main()

@@ -1,17 +1,16 @@
 """The default beside forests and LightGBM: python -m benchmarks.learners.multitree_forest
 
-One thread each. Our times include encoding the DataFrame; the peers are handed a ready one-hot matrix.
+One thread each. Our times include encoding the DataFrame. LightGBM is handed ready categories, and the
+forests a ready one-hot matrix. Every saved size is that of a pickle, compressed by zlib.
 """
 
 import argparse
 import importlib.util
 import pickle
-import sys
-import tempfile
 import threading
+import zlib
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,18 +18,8 @@ import pandas as pd
 import psutil
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
-from benchmarks.learners.multitree_common import (
-    accuracy,
-    folds,
-    geometric_mean,
-    holdout,
-    one_hot,
-    rows,
-    show,
-    tables,
-    timed,
-    verdict,
-)
+from benchmarks.learners.multitree_common import accuracy, folds, holdout, one_hot, rows, tables
+from benchmarks.report import Report, geometric_mean, table, timed
 from multitree import MultiTreeClassifier
 
 OURS, FOREST = "multi-tree", "RandomForest"
@@ -49,11 +38,18 @@ def learner(name: str, seed: int) -> Any:
     return (RandomForestClassifier if name == FOREST else ExtraTreesClassifier)(100, random_state=seed)
 
 
+def input_for(name: str, X: pd.DataFrame) -> Any:
+    if name == "LightGBM":
+        nominal = dict.fromkeys(X.select_dtypes(exclude="number"), "category")
+        return X.astype(nominal).set_axis(range(X.shape[1]), axis=1)  # It refuses some characters in names.
+    return X if name == OURS else one_hot(X)
+
+
 def cross_validate(name: str, X: pd.DataFrame, y: np.ndarray, repeats: int) -> float:
-    table, scores = X if name == OURS else one_hot(X), []
+    inputs, scores = input_for(name, X), []
     for seed, (train, test) in enumerate(folds(len(y), repeats)):
-        model = learner(name, seed).fit(rows(table, train), y[train])
-        scores.append(accuracy(model.predict(rows(table, test)), y[test]))
+        model = learner(name, seed).fit(rows(inputs, train), y[train])
+        scores.append(accuracy(model.predict(rows(inputs, test)), y[test]))
     return float(np.mean(scores))
 
 
@@ -81,12 +77,7 @@ class PeakMemory:
 
 
 def saved_bytes(model: Any) -> int:
-    """Our model file, LightGBM's text, or a pickle."""
-    if isinstance(model, MultiTreeClassifier):
-        with tempfile.TemporaryDirectory() as folder:
-            model.save(Path(folder) / "model.json")
-            return (Path(folder) / "model.json").stat().st_size
-    return len(model.booster_.model_to_string() if hasattr(model, "booster_") else pickle.dumps(model))
+    return len(zlib.compress(pickle.dumps(model)))
 
 
 def measure(name: str, X_train: Any, y_train: np.ndarray, X_test: Any, y_test: np.ndarray) -> list[float]:
@@ -102,30 +93,30 @@ def side_by_side(title: str, results: dict[str, Any], digits: int, *, geometric:
     values = np.array(list(results.values()))
     mean = geometric_mean(values) if geometric else values.mean(axis=0)
     lines = {**results, "geometric mean" if geometric else "mean": mean}
-    show(
+    table(
         title, ["set", *LEARNERS], [[name, *(f"{v:.{digits}f}" for v in row)] for name, row in lines.items()]
     )
     return mean
 
 
-def small(repeats: int) -> list[bool]:
+def small(report: Report, repeats: int) -> None:
     sets = tables("smiles", without="15-monk2")
     results = {set_: [cross_validate(name, X, y, repeats) for name in LEARNERS] for set_, X, y in sets}
     mean = side_by_side(f"Accuracy, {repeats} x 10 folds", results, 2)
     gap = mean[0] - mean[1]
-    return [verdict("small sets, at most 0.3 below the forest", f"{gap:+.2f}", gap >= -0.3)]
+    report.check(f"small sets: {gap:+.2f} points beside the forest (target: -0.3)", gap >= -0.3)
 
 
-def large() -> list[bool]:
+def large(report: Report) -> None:
     results: dict[str, np.ndarray] = {}
     context = get_context("forkserver")
     context.set_forkserver_preload(["multitree", "sklearn.ensemble", "pandas", "lightgbm"])
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         for set_, X, y in tables("large"):
-            (train, test), matrix, found = holdout(len(y)), one_hot(X), []
+            (train, test), found = holdout(len(y)), []
             for name in LEARNERS:
-                table = X if name == OURS else matrix
-                parts = rows(table, train), y[train], rows(table, test), y[test]
+                inputs = input_for(name, X)
+                parts = rows(inputs, train), y[train], rows(inputs, test), y[test]
                 found.append(pool.submit(measure, name, *parts).result())
             results[set_] = np.array(found)
     means = [
@@ -133,11 +124,9 @@ def large() -> list[bool]:
         for i, (title, digits) in enumerate(FIGURES.items())
     ]
     gap, fit, predict = means[0][0] - means[0][1], means[1][1] / means[1][0], means[2][1] / means[2][0]
-    return [
-        verdict("large sets, at most 0.3 below the forest", f"{gap:+.2f}", gap >= -0.3),
-        verdict("fit at least 10 times faster", f"{fit:.1f}", fit >= 10),
-        verdict("predict at least 2 times faster", f"{predict:.1f}", predict >= 2),
-    ]
+    report.check(f"large sets: {gap:+.2f} points beside the forest (target: -0.3)", gap >= -0.3)
+    report.check(f"fit: {fit:.1f} times as fast as the forest (target: 10)", fit >= 10)
+    report.check(f"predict: {predict:.1f} times as fast as the forest (target: 2)", predict >= 2)
 
 
 def main() -> None:
@@ -147,9 +136,13 @@ def main() -> None:
         "--repeats", type=int, default=1, help="of 10-fold cross-validation on the small sets"
     )
     options = parser.parse_args()
-    met = small(options.repeats) if options.only != "large" else []
-    met += large() if options.only != "small" else []
-    sys.exit(not all(met))
+    with Report(strict=True) as report:
+        if "LightGBM" not in LEARNERS:
+            report.skip("LightGBM: pip install lightgbm")
+        if options.only != "large":
+            small(report, options.repeats)
+        if options.only != "small":
+            large(report)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ from matplotlib.figure import Figure
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks.learners.multitree_common import accuracy, folds, one_hot, paper_tables, rows, show, timed
+from benchmarks.learners.multitree_common import accuracy, folds, one_hot, paper_tables, rows
+from benchmarks.report import Report, table, timed
 from multitree import MultiTreeClassifier
 
 SIZES = (10, 20, 40, 60, 80, 100)
@@ -80,8 +81,8 @@ def measure() -> dict[str, np.ndarray]:
         matrix = one_hot(X)
         for seed, (train, test) in enumerate(folds(len(y), 1)):
             for name, grow in learners(seed).items():
-                table = X if name.startswith("multi-tree") else matrix
-                curve = grow(rows(table, train), y[train], rows(table, test))
+                inputs = X if name.startswith("multi-tree") else matrix
+                curve = grow(rows(inputs, train), y[train], rows(inputs, test))
                 found.setdefault(name, []).append([(accuracy(p, y[test]), seconds) for p, seconds in curve])
     return {name: np.mean(curves, axis=0) for name, curves in found.items()}
 
@@ -108,8 +109,8 @@ def main() -> None:
     parser.add_argument("picture", nargs="?", default="docs/images/multitree-figures.png")
     path, curves = parser.parse_args().picture, measure()
     header = ["learner", *map(str, SIZES)]
-    show("Accuracy", header, [[name, *(f"{v:.2f}" for v in c[:, 0])] for name, c in curves.items()])
-    show(
+    table("Accuracy", header, [[name, *(f"{v:.2f}" for v in c[:, 0])] for name, c in curves.items()])
+    table(
         "CPU milliseconds",
         header,
         [[name, *(f"{1000 * v:.1f}" for v in c[:, 1])] for name, c in curves.items()],
@@ -124,4 +125,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with Report(stand_ins=False):
+        main()

@@ -1,22 +1,14 @@
 """The paper's Tables 2 to 6 beside ours: python -m benchmarks.papers.multitree_tables [--repeats N]"""
 
 import argparse
-import sys
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from benchmarks.learners.multitree_common import (
-    accuracy,
-    folds,
-    geometric_mean,
-    paper_tables,
-    show,
-    timed,
-    verdict,
-)
+from benchmarks.learners.multitree_common import accuracy, folds, paper_tables
 from benchmarks.papers import multitree_printed as printed
+from benchmarks.report import Report, geometric_mean, table, timed
 from multitree import MultiTreeClassifier
 
 SELECTIONS = [(s, "none") for s in ("bottom", "rival_absolute", "random", "rival_ratio", "topmost")]
@@ -45,7 +37,7 @@ def beside(
         [name, *(f"{a:.{digits}f} ({b:.2f})" for a, b in zip(mine, theirs, strict=True))]
         for name, mine, theirs in zip([*names, "geometric mean"], ours, paper, strict=True)
     ]
-    show(f"{title}: ours (the paper's)", ["set", *header], lines)
+    table(f"{title}: ours (the paper's)", ["set", *header], lines)
 
 
 def show_tables(names: list[str], results: Results) -> None:
@@ -67,7 +59,9 @@ def show_tables(names: list[str], results: Results) -> None:
         sizes = [results[setting][names.index(name), 2] / 1024 for setting in FORGETTINGS]
         pairs = zip(sizes, paper, strict=True)
         lines.append([name, *(f"{a:,.0f}, {a / sizes[0]:.1%} ({b:,}, {b / paper[0]:.1%})" for a, b in pairs)])
-    show("Table 6, kilobytes by forgetting: ours (the paper's)", ["set", *(f for _, f in FORGETTINGS)], lines)
+    table(
+        "Table 6, kilobytes by forgetting: ours (the paper's)", ["set", *(f for _, f in FORGETTINGS)], lines
+    )
 
 
 def show_criteria(by_fold: dict[Setting, np.ndarray]) -> None:
@@ -76,27 +70,24 @@ def show_criteria(by_fold: dict[Setting, np.ndarray]) -> None:
     for setting in SELECTIONS + OTHERS:
         score, seconds, size = geometric_mean(by_fold[setting][:, :n_folds, :3].mean(axis=1))
         lines.append([setting[0], f"{score:.2f}", f"{seconds:.3f}", f"{size / 1024:,.0f}"])
-    show(
+    table(
         f"Geometric means over {n_folds} folds", ["selection", "accuracy", "CPU seconds", "kilobytes"], lines
     )
 
 
-def check_targets(names: list[str], results: Results) -> bool:
-    print()
-    met = []
+def check_targets(report: Report, names: list[str], results: Results) -> None:
     paper = dict(zip(SELECTIONS + FORGETTINGS, printed.TABLE_2[-1] + printed.TABLE_4[-1], strict=True))
     for setting, theirs in paper.items():
         gap = geometric_mean(results[setting][:, 0]) - theirs
-        met.append(verdict(f"{', '.join(setting)} within 1.0 of the paper", f"{gap:+.2f}", abs(gap) <= 1))
+        report.check(f"{', '.join(setting)}: {gap:+.2f} from the paper (target: within 1)", abs(gap) <= 1)
     for name in printed.TABLE_6:
         log, none = (results["random", forgetting][names.index(name)] for forgetting in ("log", "none"))
         for what, i in (("the whole model", 2), ("the suspended splits", 3)):
             share = log[i] / none[i]
-            met.append(verdict(f"log forgetting within 30% on {name}, {what}", f"{share:.1%}", share <= 0.3))
-    return all(met)
+            report.check(f"log forgetting on {name}, {what}: {share:.1%} (target: 30%)", share <= 0.3)
 
 
-def main() -> None:
+def main(report: Report) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=10, help="of 10-fold cross-validation")
     repeats = parser.parse_args().repeats
@@ -107,8 +98,9 @@ def main() -> None:
     names, results = [name for name, _, _ in sets], {s: found.mean(axis=1) for s, found in by_fold.items()}
     show_tables(names, results)
     show_criteria(by_fold)
-    sys.exit(not check_targets(names, results))
+    check_targets(report, names, results)
 
 
 if __name__ == "__main__":
-    main()
+    with Report(strict=True, stand_ins=False) as report:
+        main(report)

@@ -7,10 +7,10 @@ that exhausted the paper's memory.
 import argparse
 import json
 import math
-import sys
 
 import opus
 from benchmarks import datasets
+from benchmarks.report import Report, require, require_data, table
 
 # Per data set: all rules, then without each of LEFT_OUT in turn.
 LEFT_OUT = {
@@ -81,18 +81,15 @@ def count_states(name: str, objective: str, left_out: str | None = None, cap: in
             return math.inf
         states += result.stats.states
         found |= {rule.target: rule.value for rule in result.rules}
-    if found != best_values(name, objective):
-        raise AssertionError(f"wrong optimum for {name}, {objective}, without {left_out}: {found}")
+    require(
+        found == best_values(name, objective),
+        f"wrong optimum for {name}, {objective}, without {left_out}: {found}",
+    )
     return states
 
 
 def print_table(objective: str, cap: int) -> None:
-    print(f"\n{objective}: states, ours / the paper's\n")
-    print(
-        "| data | all rules | ratio | " + " | ".join(f"without {rule}" for rule in LEFT_OUT[objective]) + " |"
-    )
-    print("|---|" + "--:|" * (len(LEFT_OUT[objective]) + 2))
-    savings = []
+    lines, savings = [], []
     for name, paper in PAPER[objective].items():
         ours = [count_states(name, objective, rule, cap) for rule in [None, *LEFT_OUT[objective]]]
         cells = [
@@ -100,16 +97,17 @@ def print_table(objective: str, cap: int) -> None:
             for a, b in zip(ours, paper, strict=True)
         ]
         cells.insert(1, f"{ours[0] / (paper[0] or math.nan):.2f}")
-        print(f"| {name} | " + " | ".join(cells) + " |", flush=True)
+        lines.append([name, *cells])
         savings.append((_savings(ours), _savings(paper)))
     means = [
         " / ".join(f"{_mean([row[side][i] for row in savings]):.0f}%" for side in (0, 1))
         for i in range(len(LEFT_OUT[objective]))
     ]
-    print("| mean saving | | | " + " | ".join(means) + " |")
+    header = ["data", "all rules", "ratio", *(f"without {rule}" for rule in LEFT_OUT[objective])]
+    table(f"{objective}: states, ours / the paper's", header, [*lines, ["mean saving", "", "", *means]])
     if objective == "max_consistent":
         ours, paper = (side[1] for side in savings[-1])
-        print(f"\nOn Wisconsin, required-operator inclusion saves {ours:.0f}% (paper: {paper:.0f}%).")
+        print(f"On Wisconsin, required-operator inclusion saves {ours:.0f}% (paper: {paper:.0f}%).")
 
 
 def _savings(counts: list) -> list[float]:
@@ -125,11 +123,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cap", type=int, default=5_000_000, help="the most states for one class")
     cap = parser.parse_args().cap
-    if not datasets.DATA.is_dir():
-        print(f"skipped: {datasets.MISSING}", file=sys.stderr)
-        return
-    for objective in PAPER:
-        print_table(objective, cap)
+    with Report(stand_ins=False):
+        require_data("webb")
+        for objective in PAPER:
+            print_table(objective, cap)
 
 
 if __name__ == "__main__":

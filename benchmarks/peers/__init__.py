@@ -9,7 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from benchmarks.report import ROOT, Skipped
+
 REQUIREMENTS = {
     "pysubgroup": ["pysubgroup==0.9.0", "numpy<2"],
     "pyfim": ["pyfim==6.28", "pandas"],
@@ -17,20 +18,17 @@ REQUIREMENTS = {
 }
 
 
-def run(
-    peer: str, name: str, target: str, max_length: int, top_k: int = 10
-) -> tuple[float, list[float]] | None:
+def run(peer: str, name: str, target: str, max_length: int, top_k: int = 10) -> tuple[float, list[float]]:
     """CPU seconds from DataFrame to rules on the large set `name`, and the rules' values, best first.
 
-    None, with the reason on stderr, if the peer cannot be installed or does not run here.
+    Raises Skipped if the peer cannot be installed or does not run here.
     """
     try:
         arguments = json.dumps([name, target, max_length, top_k])
         answer = _call(_python_of(peer), "-m", "benchmarks.peers.searches", peer, arguments)
     except subprocess.CalledProcessError as error:
         reason = error.stderr.strip().splitlines()[-1:] or [f"exit status {error.returncode}"]
-        print(f"{peer} is left out: {reason[0]}", file=sys.stderr)
-        return None
+        raise Skipped(reason[0]) from None
     seconds, values = json.loads(answer.splitlines()[-1])
     return seconds, values
 

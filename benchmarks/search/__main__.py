@@ -1,44 +1,69 @@
-"""Measures every speed target as a ratio within one run, and checks the answers. A wrong answer raises."""
+"""Measures every speed target as a ratio within one run. A wrong answer gives exit status 1."""
 
 import argparse
-import sys
+from contextlib import closing
 from pathlib import Path
 
-from benchmarks import datasets
 from benchmarks.report import Report
-from benchmarks.search import baseline, chart, embedding, everyday, growth, kernels, parallel, rivals
-from opus._bitset import kernel_name
+from benchmarks.search import baseline, chart, embedding, everyday, growth, kernels, numeric, parallel, rivals
+from benchmarks.search.arena import OUR_CAP, Arena
+from benchmarks.search.release import COMMIT
 
-WITHOUT_DATA = {"kernels": kernels.run, "embedding": embedding.run, "growth": growth.run}
-WITH_DATA = {
-    "baseline": baseline.run,
-    "sweep": baseline.sweep,
-    "peers": rivals.run,
-    "everyday": everyday.run,
-    "threads": parallel.threads,
-    "cluster": parallel.cluster,
+# How each section measures its own targets, and the jobs that it runs beside the release.
+SECTIONS = {
+    "baseline": (baseline.run, baseline.jobs),
+    "sweep": (baseline.sweep, baseline.sweep_jobs),
+    "peers": (rivals.run, rivals.jobs),
+    "everyday": (everyday.run, everyday.jobs),
+    "numeric": (numeric.run, numeric.default_jobs),
+    "threads": (parallel.threads, parallel.thread_jobs),
+    "cluster": (parallel.cluster, parallel.cluster_jobs),
+    "kernels": (kernels.run, kernels.jobs),
+    "embedding": (embedding.run, embedding.jobs),
+    "growth": (growth.run, growth.jobs),
 }
 
 
-def main() -> None:
-    sections = WITH_DATA | WITHOUT_DATA
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(sections)}")
-    parser.add_argument("--chart", type=Path, help="draw the ratios to this PNG file")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.sections) - set(sections):
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.search", description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}")
+    parser.add_argument(
+        "--release", action="store_true", help=f"run their searches beside the release {COMMIT}"
+    )
+    parser.add_argument(
+        "--only",
+        action="append",
+        default=[],
+        metavar="WORDS",
+        help="the cases whose titles hold all these words, such as 'twonorm binomial'; may be repeated",
+    )
+    parser.add_argument(
+        "--cap",
+        type=float,
+        default=10,
+        metavar="SECONDS",
+        help=f"stop a run of the release after this long (default: 10), and ours after {OUR_CAP}x that",
+    )
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios to this PNG file")
+    arguments = parser.parse_args(argv)
+    if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"unknown section {unknown.pop()!r}")
-    print(f"kernel: {kernel_name()}")
-    report = Report()
-    for name in arguments.sections or sections:
-        print(f"\n## {name}", flush=True)
-        if name in WITH_DATA and not datasets.DATA.is_dir():
-            print(f"skipped: {datasets.MISSING}", file=sys.stderr)
-        else:
-            sections[name](report)
-    report.__exit__(None, None, None)
-    if arguments.chart:
-        chart.draw(report.ratios, arguments.chart)
+    if not arguments.cap > 0:
+        parser.error("--cap must be positive")
+    with Report() as report, closing(Arena(report, arguments.only, arguments.cap)) as arena:
+        for name in arguments.sections or SECTIONS:
+            print(f"\n## {name}", flush=True)
+            run, jobs = SECTIONS[name]
+            with report.attempt(name):
+                n_picked = arena.n_picked
+                if arguments.release:
+                    arena.beside_release(name, jobs())
+                else:
+                    run(arena)
+                if arguments.only and arena.n_picked == n_picked:
+                    report.skip(f"{name}: --only picks none of its cases")
+        if arguments.chart and report.ratios:
+            chart.draw(report.ratios, arguments.chart)
 
 
 if __name__ == "__main__":

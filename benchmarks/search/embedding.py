@@ -11,6 +11,8 @@ import numpy as np
 
 import opus
 from benchmarks.report import BUILD, Report, fastest, require_close
+from benchmarks.search.arena import Arena
+from benchmarks.search.jobs import Job
 
 CALLS = 2000
 
@@ -60,6 +62,23 @@ def _compiled_objective(report: Report) -> None:
         report.compare(f"a compiled objective on {n_rows:,} rows", "the built-in one", ours, theirs, 0.91)
 
 
-def run(report: Report) -> None:
-    _tiny_search(report)
-    _compiled_objective(report)
+def random_job(n_conditions: int, n_rows: int, **options: object) -> Job:
+    def data() -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        rng = np.random.default_rng(0)
+        return rng.integers(0, 5, (n_conditions, n_rows), np.uint8) < 3, {
+            "positive": rng.random(n_rows) < 0.5
+        }
+
+    return Job(f"Searcher, {n_conditions} conditions on {n_rows:,} rows", data, options, "searcher")
+
+
+def jobs() -> list[Job]:
+    tiny = random_job(16, 256, max_length=1, calls=CALLS)
+    return [tiny, *(random_job(60, n_rows, objective="laplace") for n_rows in (256, 20_000))]
+
+
+def run(arena: Arena) -> None:
+    if arena.wants("a tiny search"):
+        _tiny_search(arena.report)
+    if arena.wants("a compiled objective"):
+        _compiled_objective(arena.report)

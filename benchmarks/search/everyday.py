@@ -1,60 +1,55 @@
 """What users run most: the default search for ten rules, from a DataFrame."""
 
 import functools
+from collections.abc import Iterator
 
 import numpy as np
 
-import opus
 from benchmarks import datasets
-from benchmarks.report import Report, fastest, require_close, show
+from benchmarks.generated import Table
+from benchmarks.report import show
+from benchmarks.search.arena import Arena
+from benchmarks.search.jobs import Job
 
-CLASSES = {"adult": ">50K", "bank-marketing": "yes", "letter": "H", "shuttle": "High"}
-QUANTITIES = [("adult", "hours-per-week"), ("bank-marketing", "age"), ("bank-marketing", "balance")]
-
-
-def _measure(report: Report, work: str, X, y, recount, **options) -> None:
-    search = functools.partial(opus.search, X, y, top_k=10, time_limit=60, progress=False, **options)
-    [(seconds, result)] = fastest(search, repeats=3)
-    require_close(
-        work, [rule.value for rule in result.rules], [recount(rule.covers(X)) for rule in result.rules]
-    )
-    details = f"{show(result.stats.seconds)} of search, {result.stats.states:,} states"
-    report.check(
-        f"{work}: {show(seconds)} ({details}; target: a proof in 1 s)", result.optimal and seconds <= 1
-    )
-
-
-def _wracc(positive: np.ndarray, weights: np.ndarray, cover: np.ndarray) -> float:
-    return weights[cover] @ (positive[cover] - np.average(positive, weights=weights)) / weights.sum()
-
-
-def _mean_shift(y: np.ndarray, cover: np.ndarray) -> float:
-    return cover.sum() ** 0.5 * (y[cover].mean() - y.mean())
+CLASSES = {
+    "adult": ">50K",
+    "bank-marketing": "yes",
+    "letter": "H",
+    "shuttle": "High",
+    "generated-mixed": "yes",
+}
+QUANTITIES = [
+    ("adult", "hours-per-week"),
+    ("bank-marketing", "age"),
+    ("bank-marketing", "balance"),
+    ("generated-mixed", "c0"),
+]
+load = functools.cache(functools.partial(datasets.load, "large"))
 
 
-def run(report: Report) -> None:
+def _quantity(name: str, column: str) -> Table:
+    X, _ = load(name)
+    return X.drop(columns=column), X[column].astype(float)
+
+
+def jobs() -> Iterator[Job]:
+    available = datasets.available("large")
     for name, target in CLASSES.items():
-        X, y = datasets.load("large", name)
-        wracc = functools.partial(_wracc, (y == target).to_numpy(float))
-        _measure(report, f"{name} {target}", X, y, functools.partial(wracc, np.ones(len(y))), target=target)
-        w = np.random.default_rng(0).lognormal(0, 0.5, len(y))
-        _measure(
-            report,
-            f"{name} {target}, weighted",
-            X,
-            y,
-            functools.partial(wracc, w),
-            target=target,
-            sample_weight=w,
-        )
+        if name in available:
+            job = Job(f"{name} {target}", functools.partial(load, name), {"target": target, "top_k": 10})
+            yield job
+            weights = np.random.default_rng(0).lognormal(0, 0.5, len(load(name)[1]))
+            yield job.varied(sample_weight=weights)._replace(title=f"{job.title}, weighted")
     for name, column in QUANTITIES:
-        X, _ = datasets.load("large", name)
-        y = X.pop(column).to_numpy(float)
-        _measure(
-            report,
-            f"{name}, mean of {column}",
-            X,
-            y,
-            functools.partial(_mean_shift, y),
-            objective="mean_shift",
-        )
+        if name in available:
+            data = functools.partial(_quantity, name, column)
+            yield Job(f"{name}, mean of {column}", data, {"objective": "mean_shift", "top_k": 10})
+
+
+def run(arena: Arena) -> None:
+    for job in arena.pick(jobs()):
+        with arena.report.attempt(job.title):
+            [timing] = arena.measure((arena.ours, job), patience=3)
+            details = f"{show(timing.run.search_seconds)} of search, {timing.run.states:,} states"
+            line = f"{job.title}: {timing} ({details}; target: a proof in 1 s)"
+            arena.report.check(line, timing.run.proved and timing.seconds <= 1)

@@ -1,59 +1,87 @@
 """Two threads, and a two-process Dask cluster, against one thread."""
 
 import functools
+import importlib.util
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import joblib
 import numpy as np
 
 import opus
 from benchmarks import datasets
-from benchmarks.report import Report, fastest, show
+from benchmarks.report import Skipped, fastest, require, show
+from benchmarks.search.arena import Arena
 from benchmarks.search.baseline import SPLICE, Case
+from benchmarks.search.jobs import Job
+from benchmarks.search.worker import local_cluster
 from opus._solve import subtrees
 
-# Each takes one thread over a second.
-LONG_SEARCHES = {
-    "letter E, maximum consistent": ("letter", Case("large", "letter", "E").options()),
-    "bank-marketing yes, m-estimate": ("bank-marketing", {"target": "yes", "objective": "m_estimate"}),
-}
-PERMUTATION_TEST = {
-    "target": "yes",
-    "top_k": 10,
-    "objective": "binomial",
-    "permutations": 100,
-    "max_length": 3,
-}
+M_ESTIMATE = {"target": "yes", "objective": "m_estimate"}
+PERMUTATIONS = {"target": "yes", "top_k": 10, "objective": "binomial", "permutations": 100, "max_length": 3}
+# Title, set and options.
+LONG_SEARCHES = [
+    ("letter E, maximum consistent", "letter", Case("large", "letter", "E").options()),
+    ("bank-marketing yes, m-estimate", "bank-marketing", M_ESTIMATE),
+    ("generated-mixed yes, m-estimate", "generated-mixed", M_ESTIMATE),
+]
+CLUSTER_SEARCHES = [
+    (str(SPLICE), "splice", SPLICE.options()),
+    *LONG_SEARCHES,
+    ("bank-marketing, 100 permutations", "bank-marketing", PERMUTATIONS),
+    ("generated-mixed, 100 permutations", "generated-mixed", PERMUTATIONS),
+]
 
 
-def _race(report: Report, work: str, name: str, options: dict, where: str, target: float) -> None:
-    X, y = datasets.load("large", name)
-    options = {**options, "progress": False}
-    (one, alone), (two, shared) = fastest(
-        lambda: opus.search(X, y, **options),
-        lambda: opus.search(X, y, n_jobs=2, **options),
-        repeats=5,
-        wall=True,
-    )
-    if not (alone.optimal and alone.rules == shared.rules):
-        raise AssertionError(f"{work}: the rules depend on n_jobs")
-    report.compare(f"{work}, two {where}", "one thread", two, one, target)
-
-
-def threads(report: Report) -> None:
-    for work, (name, options) in LONG_SEARCHES.items():
-        _race(report, work, name, options, "threads", 1.7)
-    name, options = LONG_SEARCHES["bank-marketing yes, m-estimate"]
-    search = functools.partial(opus.search, *datasets.load("large", name), **options)
-    with ThreadPoolExecutor(2) as pool:
-        (one, _), (two, _) = fastest(
-            search, lambda: list(pool.map(lambda _: search(), range(2))), repeats=3, wall=True
+def _jobs(searches: list[tuple[str, str, dict]], cluster: bool) -> list[Job]:
+    return [
+        Job(
+            title,
+            functools.partial(datasets.load, "large", name),
+            options | {"n_jobs": 2},
+            clock="wall",
+            cluster=cluster,
         )
-    print(f"two separate searches side by side, the most that this machine allows: {2 * one / two:.2f}x")
+        for title, name, options in searches
+        if name in datasets.available("large")
+    ]
 
 
-def _job_sizes(name: str, options: dict) -> np.ndarray:
+def thread_jobs() -> list[Job]:
+    return _jobs(LONG_SEARCHES, cluster=False)
+
+
+def cluster_jobs() -> list[Job]:
+    if not importlib.util.find_spec("distributed"):
+        raise Skipped("it needs `pip install dask[distributed]`")
+    return _jobs(CLUSTER_SEARCHES, cluster=True)
+
+
+def race(arena: Arena, job: Job, where: str, target: float, patience: float = 15) -> None:
+    sides = job.varied(n_jobs=1)._replace(cluster=False), job.varied(n_jobs=2)
+    one, two = arena.measure(*((arena.ours, side) for side in sides), patience=patience)
+    if one.run.stopped or two.run.stopped:
+        raise Skipped("it ran past the cap")
+    same = one.run.values == two.run.values and np.array_equal(one.run.covers, two.run.covers)
+    require(one.run.proved and two.run.proved and same, f"{job.title}: the rules depend on n_jobs")
+    arena.report.compare(f"{job.title}, two {where}", "one thread", two.seconds, one.seconds, target)
+
+
+def threads(arena: Arena) -> None:
+    jobs = arena.pick(thread_jobs())
+    for job in jobs:
+        with arena.report.attempt(job.title):
+            race(arena, job, "threads", 1.7)
+    if jobs:
+        search = functools.partial(
+            opus.search, *jobs[-1].data(), progress=False, **jobs[-1].varied(n_jobs=1).options
+        )
+        with ThreadPoolExecutor(2) as pool:
+            calls = search, lambda: list(pool.map(lambda _: search(), range(2)))
+            (one, _), (two, _) = fastest(*calls, repeats=3, wall=True)
+        print(f"two separate searches side by side, the most that this machine allows: {2 * one / two:.2f}x")
+
+
+def _job_sizes(job: Job) -> np.ndarray:
     """The seconds that each subtree of a search takes one thread."""
     search_each, seconds = subtrees._search_each, []
 
@@ -66,28 +94,22 @@ def _job_sizes(name: str, options: dict) -> np.ndarray:
 
     subtrees._search_each = timed
     try:
-        opus.search(*datasets.load("large", name), **options)
+        opus.search(*job.data(), progress=False, **job.varied(n_jobs=1).options)
     finally:
         subtrees._search_each = search_each
     return np.array(seconds)
 
 
-def cluster(report: Report) -> None:
-    from distributed import Client, LocalCluster
-
-    searches = {str(SPLICE): ("splice", SPLICE.options()), **LONG_SEARCHES}
-    settings = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-    }
-    with LocalCluster(**settings) as local, Client(local) as client, joblib.parallel_config(backend="dask"):
-        for work, (name, options) in searches.items():
-            _race(report, work, name, options, "workers", 1.5)
-        _race(report, "bank-marketing, 100 permutations", "bank-marketing", PERMUTATION_TEST, "workers", 1.5)
-        [(seconds, _)] = fastest(lambda: client.gather(client.map(abs, range(200), pure=False)), wall=True)
+def cluster(arena: Arena) -> None:
+    jobs = arena.pick(cluster_jobs())
+    for job in jobs:
+        with arena.report.attempt(job.title):
+            race(arena, job, "workers", 1.5)
+        if "permutations" not in job.options and len(sizes := _job_sizes(job)):
+            print(f"  {len(sizes)} subtrees, {show(sizes.sum())} in all, the largest {show(sizes.max())}")
+    if jobs:
+        with local_cluster() as client:
+            [(seconds, _)] = fastest(
+                lambda: client.gather(client.map(abs, range(200), pure=False)), wall=True
+            )
         print(f"an empty job costs {show(seconds / 200)}")
-    for work, (name, options) in searches.items():
-        sizes = _job_sizes(name, options)
-        print(f"{work}: {len(sizes)} subtrees, {show(sizes.sum())} in all, the largest {show(sizes.max())}")

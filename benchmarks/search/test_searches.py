@@ -23,7 +23,6 @@ def test_every_class(benchmark, name, objective, strategy):
     assert {rule.target: rule.value for rule in result.rules} == webb_tables.best_values(name, objective)
 
 
-@pytest.mark.skipif(not baseline.SOURCE.exists(), reason=baseline.MISSING)
 def test_auto_is_no_slower_than_the_baseline_on_wisconsin():
     ours, theirs = baseline.race(baseline.WISCONSIN, baseline.theirs(baseline.WISCONSIN), repeats=5)
     assert ours <= theirs
