@@ -19,14 +19,25 @@ if TYPE_CHECKING:
 
 _CLASS_COLUMNS = ("target", "value", "pos", "neg", "coverage", "precision", "recall")
 _MEAN_COLUMNS = ("value", "size", "coverage", "mean", "std", "overall_mean")
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
+_CELL = re.compile(r"\A\s+[^;\t\r\n]*|[^;\t\r\n]+")
+_FORMULA = re.compile(r"[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20]")
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def defuse(cell: Any) -> Any:
-    """Text that a spreadsheet would run as a formula, behind the apostrophe that keeps it text."""
-    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
-    return f"'{cell}" if is_formula else cell
+    """Text that a spreadsheet would run as a formula, behind the apostrophe that keeps it text.
+
+    A spreadsheet that splits at semicolons or tabs overlooks our quotes, and starts a cell after each of
+    those and after a line break.
+    """
+    if not isinstance(cell, str):
+        return cell
+    return _CELL.sub(lambda found: f"'{found[0]}" if _is_formula(found) else found[0], cell)
+
+
+def _is_formula(found: re.Match[str]) -> bool:
+    starts_with_control = found.start() == 0 and found[0][0] in "\t\r\n"
+    return starts_with_control or bool(_FORMULA.match(found[0]) and not _NUMBER.fullmatch(found[0]))
 
 
 def to_frame(rules: Sequence["Rule"]) -> "pd.DataFrame":
@@ -36,8 +47,8 @@ def to_frame(rules: Sequence["Rule"]) -> "pd.DataFrame":
 
 
 def to_csv(rules: Sequence["Rule"]) -> str:
-    lines = [_columns(rules), *([_csv_cell(cell) for cell in _record(rule).values()] for rule in rules)]
-    return "".join(map(_csv_line, lines))
+    lines = [_columns(rules), *(list(_record(rule).values()) for rule in rules)]
+    return "".join(map(csv_line, lines))
 
 
 def to_json(result: "SearchResult") -> str:
@@ -78,10 +89,11 @@ def _record(rule: "Rule") -> dict[str, Any]:
     return {name: derived[name] if name in derived else getattr(rule, name) for name in _columns([rule])}
 
 
-def _csv_line(cells: Sequence[Any]) -> str:
+def csv_line(cells: Sequence[Any]) -> str:
+    """One row, defused, with NaN as an empty cell."""
     # The writer quotes a cell for the characters of its own line end only, so it has to be given both.
     line = io.StringIO()
-    csv.writer(line, lineterminator="\r\n").writerow(cells)
+    csv.writer(line, lineterminator="\r\n").writerow(map(_csv_cell, cells))
     return line.getvalue()[:-2] + "\n"
 
 

@@ -131,6 +131,10 @@ def test_csv_holds_no_formula(text):
     assert (row["target"], row["rule"][0], row["value"]) == (f"'{text}", "'", "-1.5")
 
 
+def test_no_formula_starts_after_another_separator():
+    assert defuse('a;=1+1;-2;b\t"@c\n+d') == "a;'=1+1;-2;b\t'\"@c\n'+d"
+
+
 def test_numbers_and_ordinary_text_are_not_defused():
     cells = ["-1", "+2.5e3", "<=50K", "a=b", "", -1]
     assert list(map(defuse, cells)) == cells
