@@ -3,18 +3,29 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import date, datetime
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, time
 from typing import Any
 
 import numpy as np
 
-from opus.data.columns import Column
+from opus.data.columns import Categories, Column
 from opus.data.frames import as_frame, blame
-from opus.data.schema import CodeRange, CodeSet, NominalColumn, NumericColumn, Schema, SchemaColumn
+from opus.data.schema import (
+    CodeRange,
+    CodeSet,
+    NominalColumn,
+    NumericColumn,
+    OrderedColumn,
+    Schema,
+    SchemaColumn,
+    TimeColumn,
+)
+from opus.data.syntax import Test, Word, read_rule
 from opus.data.values import (
     Name,
     Value,
+    cut_from_json,
     listing,
     name_text,
     plain_name,
@@ -40,11 +51,17 @@ class Condition:
     "is missing" or "is not missing"; the last two take no `value`. "in" and "not in" take a collection of
     values, which is kept as a sorted tuple; None in it stands for the missing value. Otherwise a missing
     value satisfies "!=" and "not in", but not "=", "in", "<=" or ">".
+
+    A cut on an ordered category holds its levels, lowest first, in `order`. Without one, it takes the order
+    of the column that it is tested on.
     """
 
     column: Name
     operator: str
     value: Any = None
+    order: tuple[Value, ...] | None = field(default=None, kw_only=True, compare=False, repr=False)
+    # Of a parsed condition: each value that was a bare word, with the text that it matches too.
+    _words: tuple[tuple[Any, str], ...] = field(default=(), kw_only=True, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.operator not in OPERATORS:
@@ -53,13 +70,36 @@ class Condition:
         if self.operator.endswith("missing") != (value is None):
             need = "needs a value" if value is None else "takes no value"
             raise ValueError(f"{self.operator!r} on column {self.column!r} {need}")
-        if self.operator in ("<=", ">"):
-            if isinstance(value, str | bool):
-                raise TypeError(f"{self.operator!r} on column {self.column!r} needs a number or a date")
-            if isinstance(self.value, datetime) and type(value) is date:
-                value = datetime(value.year, value.month, value.day)  # a column with times shows them
+        if self.order is not None:
+            object.__setattr__(self, "order", self._plain_order(self.order, value))
+        elif self.operator in CUTS:
+            value = self._plain_cut(value)
         object.__setattr__(self, "column", plain_name(self.column))
         object.__setattr__(self, "value", value)
+
+    def _plain_cut(self, value: Any) -> Any:
+        if isinstance(value, bool):
+            raise _not_a_cut(self)
+        if isinstance(self.value, time):
+            if self.value.tzinfo is not None:
+                raise TypeError(f"{self.operator!r} on column {self.column!r} needs a time without a zone")
+            return self.value
+        if isinstance(self.value, datetime) and type(value) is date:
+            return datetime(value.year, value.month, value.day)  # a column with times shows them
+        return value
+
+    def _plain_order(self, order: Iterable[Any], value: Any) -> tuple[Any, ...]:
+        if self.operator not in CUTS:
+            raise ValueError(f"{self.operator!r} on column {self.column!r} takes no order")
+        # A search makes many conditions of one long order, which they share.
+        if not (type(order) is tuple and set(map(type, order)) <= {str, int}):
+            order = tuple(map(plain_value, order))
+        levels = set(order)
+        if len(levels) < len(order) or None in levels:
+            raise ValueError(f"the order of column {self.column!r} must list each level once")
+        if value not in levels:
+            raise ValueError(f"column {self.column!r} has no level {value!r}; it has {listing(order)}")
+        return order
 
     def _plain_set(self) -> tuple[Value | None, ...]:
         subject = f"{self.operator!r} on column {self.column!r}"
@@ -76,6 +116,41 @@ class Condition:
         """The values that any operator but a cut accepts or, if it is a negation, rejects."""
         return self.value if self.operator in SETS else (self.value,)
 
+    def _as_set(self) -> "Condition":
+        """A cut on an ordered category as the levels that pass it; any other condition as it is."""
+        if self.order is None:
+            if self.operator in CUTS and isinstance(self.value, str):
+                raise ValueError(
+                    f"{self} needs the order of the column's levels: give Rule.parse a table in which the "
+                    "column is an ordered category, or give Condition an order"
+                )
+            return self
+        rank = 1 + self.order.index(self.value)
+        levels = self.order[:rank] if self.operator == "<=" else self.order[rank:]
+        if not levels:
+            raise ValueError(f"{self} can hold for no row: {self.value!r} is the highest level")
+        return Condition(self.column, "in", levels)
+
+    def _settled(self, column: Column) -> "Condition":
+        """With what only a column can tell: the order of its levels, and whether a bare word is text."""
+        if not isinstance(column, Categories):
+            return replace(self, _words=()) if self._words else self
+        if self.operator in CUTS:
+            order = None if self.order is not None else column.order()
+            for level in (*dict(self._words).values(), plain_value(self.value)) if order else ():
+                if order and level in order:
+                    return Condition(self.column, self.operator, level, order=order)
+            return self
+        if not self._words:
+            return self
+        levels = set(column.levels) - {None}
+        only_text = bool(levels) and all(isinstance(level, str) for level in levels)
+        texts = {value: word for value, word in self._words if only_text or word in levels}
+        members = [member if member in levels else texts.get(member, member) for member in self._members]
+        if self.operator in SETS:
+            members += [word for _, word in self._words if word in levels]
+        return Condition(self.column, self.operator, members if self.operator in SETS else members[0])
+
     def __str__(self) -> str:
         test = f"{name_text(self.column)} {self.operator}"
         if self.operator in SETS:
@@ -89,36 +164,82 @@ class Condition:
     def _holds(self, column: Column) -> np.ndarray:
         if self.value is None:
             return column.missing() == (self.operator == "is missing")
-        if self.operator not in CUTS:
-            found, members, negate = column.as_categories(), set(self._members), self.operator in NEGATIONS
-            listed = [(level in members) != negate for level in found.levels]
-            return found.spread(listed, (None in members) != negate, bool)
+        test = self._settled(column)
+        if test.operator in CUTS and test.order is None:
+            return test._passes_cut(column)
+        test = test._as_set()
+        found, members, negate = column.as_categories(), set(test._members), test.operator in NEGATIONS
+        listed = [(level in members) != negate for level in found.levels]
+        return found.spread(listed, (None in members) != negate, bool)
+
+    def _passes_cut(self, column: Column) -> np.ndarray:
+        if isinstance(self.value, str):
+            order = column.order() if isinstance(column, Categories) else None
+            if order:
+                raise ValueError(f"it has no level {self.value!r}; its levels are {listing(order)}")
+            raise _not_a_cut(self)
         # In a column of this one cut.
-        alone = NumericColumn(self.column, (self.value,), True, True, isinstance(self.value, date))
+        kind = TimeColumn if isinstance(self.value, time) else NumericColumn
+        alone = kind(self.column, (self.value,), True, True, isinstance(self.value, date))
         codes = np.empty(len(column), dtype=np.uint8)
-        alone.encode(column, codes, training=True)
-        return code_range(self, Schema((alone,))).holds(codes)
+        alone.encode(column, codes)
+        return codes == (1 if self.operator == "<=" else 2)
 
     def _to_dict(self) -> dict[str, Any]:
         value = list(map(value_to_json, self.value)) if self.operator in SETS else value_to_json(self.value)
-        return {"column": self.column, "operator": self.operator, "value": value}
+        fields = {"column": self.column, "operator": self.operator, "value": value}
+        return fields if self.order is None else fields | {"order": list(map(value_to_json, self.order))}
 
     @classmethod
     def _from_dict(cls, fields: Any) -> "Condition":
         match fields:
             case {"column": str() | int() as column, "operator": str(operator)} if type(column) is not bool:
-                value = fields.get("value")
                 try:
-                    if isinstance(value, list) and operator in SETS:
-                        return cls(column, operator, map(_from_json, value))
-                    return cls(column, operator, _from_json(value))
+                    value, order = _from_json(fields.get("value")), _from_json(fields.get("order"))
+                    return cls(column, operator, value, order=order)
                 except (TypeError, OverflowError) as error:
                     raise ValueError(str(error)) from None
         raise ValueError(f"a condition needs a column and an operator, but is {fields!r:.60}")
 
+    @classmethod
+    def _from_test(cls, test: Test) -> "Condition":
+        if test.operator in CUTS:
+            (word,) = (word for word in test.operands if word is not None)
+            cut = word.text if isinstance(word.cut, bool) else word.cut
+            return cls(test.column.text, test.operator, cut, _words=((word.value, word.text),))
+        values = [word and word.value for word in test.operands]
+        words = tuple((word.value, word.other) for word in test.operands if word and word.value != word.other)
+        value = values if test.operator in SETS else next(iter(values), None)
+        return cls(test.column.text, test.operator, value, _words=words)
 
-def _from_json(item: Any) -> Value | None:
-    return None if item is None else value_from_json(item)
+
+def _from_json(item: Any) -> Any:
+    if isinstance(item, list):
+        return [None if member is None else value_from_json(member) for member in item]
+    return None if item is None else cut_from_json(item)
+
+
+def _not_a_cut(condition: Condition) -> TypeError:
+    return TypeError(
+        f"{condition.operator!r} on column {condition.column!r} needs a number or a date, a time of day or a "
+        f"level of an ordered category, not {condition.value!r:.40}"
+    )
+
+
+def settled(conditions: Iterable[Condition], X: Any) -> tuple[Condition, ...]:
+    """The conditions in the names, types and orders of this table's columns."""
+    frame = as_frame(X)
+
+    def settle(condition: Condition) -> Condition:
+        position = frame.position(condition.column)
+        if isinstance(condition.column, str):
+            condition = replace(condition, column=frame.names[position])
+        if not condition._words and not (condition.operator in CUTS and isinstance(condition.value, str)):
+            return condition
+        with blame(f"column {condition.column!r}"):
+            return condition._settled(frame.read(position))
+
+    return tuple(map(settle, conditions))
 
 
 def cover_of(conditions: Iterable[Condition], X: Any) -> np.ndarray:
@@ -152,21 +273,42 @@ def as_condition(condition: Any, schema: Schema) -> Condition:
     elif not isinstance(condition, Condition):
         raise TypeError(f'a condition is a Condition, a tuple or text such as "age > 30", not {condition!r}')
     column = schema.columns[schema.position(condition.column)]
-    if isinstance(column, NominalColumn) and condition.value is not None:
-        if condition.operator in ("<=", ">"):
+    condition = replace(condition, column=column.name)
+    if isinstance(column, NominalColumn | OrderedColumn) and column.values:
+        levels = Categories(np.empty(0, np.int32), list(column.values), isinstance(column, OrderedColumn))
+        condition = condition._settled(levels)
+    elif isinstance(column, TimeColumn) and condition.operator in CUTS and isinstance(condition.value, str):
+        condition = replace(condition, value=Word(condition.value).cut)
+    _check_fit(condition, column)
+    return condition
+
+
+def _check_fit(condition: Condition, column: SchemaColumn) -> None:
+    values = [member for member in condition._members if member is not None]
+    if not isinstance(column, NominalColumn | OrderedColumn):
+        if condition.operator in CUTS and isinstance(condition.value, str):
+            raise _not_a_cut(condition)
+        if column.is_number and (words := [value for value in values if isinstance(value, str)]):
+            raise ValueError(f"column {column.name!r} needs a number, not {words[0]!r}")
+        return
+    if isinstance(column, NominalColumn):
+        if column.left_out and not any(isinstance(value, str) for value in values):
+            return  # a condition on row numbers is tested on the table itself
+        if condition.operator in CUTS:
             raise ValueError(f"{condition}: column {column.name!r} is nominal, so use = or !=")
-        for member in condition._members:
-            if member is not None and member not in column.values:
-                raise _no_such_value(member, column)
-    return Condition(column.name, condition.operator, condition.value)
+    for value in values:
+        if value not in column._codes:
+            raise _no_such_value(value, column)
 
 
-def _no_such_value(value: Value, column: NominalColumn) -> ValueError:
-    found = "it was left out as an identifier" if column.left_out else f"it has {listing(column.values)}"
+def _no_such_value(value: Value, column: NominalColumn | OrderedColumn) -> ValueError:
+    left_out = isinstance(column, NominalColumn) and column.left_out
+    found = "it was left out as an identifier" if left_out else f"it has {listing(column.values)}"
     return ValueError(f"column {column.name!r} has no value {value!r}; {found}")
 
 
 _TEST = re.compile(r"\s*(?:(!=|<=|>=|==|=|<|>)\s*(.+)|(is missing|is not missing))", re.DOTALL)
+_SET = re.compile(r"\s+(not\s+)?in\s*\{")
 
 
 def _parse(text: str, schema: Schema) -> Condition:
@@ -184,18 +326,32 @@ def _parse(text: str, schema: Schema) -> Condition:
                 return Condition(column.name, gap_test)
             if operator in ("<", ">="):
                 raise ValueError(f"cannot use {text!r}: cuts are written with <= or >")
-            return Condition(column.name, "=" if operator == "==" else operator, _parse_value(value, column))
+            operator = "=" if operator == "==" else operator
+            if isinstance(column, TimeColumn):
+                word = Word(value.strip("'\""))
+                if not isinstance(word.cut, time):
+                    raise ValueError(
+                        f"column {column.name!r} needs a time of day such as 18:30, not {value!r}"
+                    )
+                return replace(Condition._from_test(Test(word, operator, (word,))), column=column.name)
+            return Condition(column.name, operator, _parse_value(value, column))
+        if text.startswith(spelling) and _SET.match(text, len(spelling)):
+            tests, _, _ = read_rule(f"x{text[len(spelling) :]}")
+            if len(tests) == 1:
+                return replace(Condition._from_test(tests[0]), column=column.name)
     raise ValueError(
         f"cannot read the condition {text!r}: write a column ({listing(schema.names)}), "
         f"an operator ({', '.join(OPERATORS)}) and a value"
     )
 
 
-def _parse_value(text: str, column: SchemaColumn) -> Value:
-    if isinstance(column, NominalColumn):
+def _parse_value(text: str, column: SchemaColumn) -> Any:
+    if isinstance(column, NominalColumn | OrderedColumn):
         for value in column.values:
             if text in (str(value), repr(value), f'"{value}"'):
                 return value
+        if not column.values and not isinstance(number := Word(text).value, str):
+            return number
         raise _no_such_value(text, column)
     readers: Any = (date.fromisoformat, datetime.fromisoformat) if column.dates else (int, float)
     for read in readers:
@@ -210,32 +366,46 @@ def condition_of(codes: CodeRange | CodeSet, schema: Schema) -> Condition:
     """The condition that holds on these codes."""
     column = schema.columns[codes.column]
     if isinstance(codes, CodeSet):
-        assert isinstance(column, NominalColumn)
+        assert isinstance(column, NominalColumn | OrderedColumn)
         members = [column.values[code - 1] if code else None for code in codes.codes]
         return Condition(column.name, "not in" if codes.negate else "in", members)
     if codes.high == 0:
         return Condition(column.name, "is not missing" if codes.negate else "is missing")
-    if isinstance(column, NominalColumn):
+    if isinstance(column, NominalColumn) or (isinstance(column, OrderedColumn) and codes.low == codes.high):
         return Condition(column.name, "!=" if codes.negate else "=", column.values[codes.low - 1])
+    order = column.values if isinstance(column, OrderedColumn) else None
     if codes.low == 1:
-        return Condition(column.name, "<=", column.cuts[codes.high - 1])
-    return Condition(column.name, ">", column.cuts[codes.low - 2])
+        return Condition(column.name, "<=", column.cuts[codes.high - 1], order=order)
+    return Condition(column.name, ">", column.cuts[codes.low - 2], order=order)
 
 
 def code_range(condition: Condition, schema: Schema) -> CodeRange | CodeSet:
     """The inverse of `condition_of`."""
     position, negate = schema.position(condition.column), condition.operator in NEGATIONS
     column = schema.columns[position]
-    if condition.operator in SETS:
-        if not isinstance(column, NominalColumn) or not column._codes.keys() >= set(condition.value):
-            raise ValueError(f"the condition {condition} does not fit the values or cuts of its column")
-        return CodeSet(position, tuple(sorted(column._codes[member] for member in condition.value)), negate)
     if condition.value is None:
         return CodeRange(position, 0, 0, negate)
-    known = column.values if isinstance(column, NominalColumn) else column.cuts
-    code = 1 + bisect_left(known, sort_key(condition.value), key=sort_key)
-    found = code <= len(known) and sort_key(known[code - 1]) == sort_key(condition.value)
-    if not found or isinstance(column, NominalColumn) != (condition.operator in ("=", "!=")):
+    codes = _codes(condition, column)
+    if codes is None:
         raise ValueError(f"the condition {condition} does not fit the values or cuts of its column")
-    low, high = {"<=": (1, code), ">": (code + 1, len(known) + 1)}.get(condition.operator, (code, code))
+    if condition.operator in SETS:
+        return CodeSet(position, tuple(sorted(codes)), negate)
+    (code,) = codes
+    low, high = {"<=": (1, code), ">": (code + 1, column.n_codes - 1)}.get(condition.operator, (code, code))
     return CodeRange(position, low, high, negate)
+
+
+def _codes(condition: Condition, column: SchemaColumn) -> list[int] | None:
+    """The code of each of the condition's values, or the highest below its cut; None if there is none."""
+    is_cut, value = condition.operator in CUTS, condition.value
+    if isinstance(column, NominalColumn | OrderedColumn):
+        if is_cut and not (isinstance(column, OrderedColumn) and condition.order == column.values):
+            return None
+        known = column._codes.keys() >= set(condition._members)
+        return [column._codes[member] for member in condition._members] if known else None
+    if not is_cut or condition.order is not None or isinstance(column, TimeColumn) != isinstance(value, time):
+        return None
+    below = bisect_left(column.cuts, sort_key(value), key=sort_key)
+    return (
+        [below + 1] if below < len(column.cuts) and sort_key(column.cuts[below]) == sort_key(value) else None
+    )

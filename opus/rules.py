@@ -9,8 +9,10 @@ import numpy as np
 from opus._output import python, sql
 from opus._output.text import describe, show_number, show_value
 from opus._util.intervals import mean_interval, wilson_interval
-from opus.conditions import Condition, cover_of
+from opus.conditions import Condition, cover_of, settled
+from opus.data.frames import as_frame
 from opus.data.labels import check_weights, encode_labels, numeric_target
+from opus.data.syntax import Word, read_rule
 from opus.data.values import listing, plain_value
 
 
@@ -59,6 +61,26 @@ class Rule:
     overall_mean: float | None = None
     effective_size: float | None = None
 
+    @classmethod
+    def parse(cls, text: str, target: Any = None, *, table: Any = None) -> "Rule":
+        """A rule without counts from its text, such as "age > 60 and job in {retired, student}".
+
+        The text may be all that a rule prints, class included. `target` names the class otherwise; without
+        either, `evaluate` chooses. `table` settles what text cannot tell: the order of an ordered category,
+        and whether a bare `2` is a number or text. `evaluate` does so too.
+        """
+        if not isinstance(text, str):
+            raise TypeError(f'a rule is parsed from text such as "age > 30", not {text!r:.60}')
+        tests, outcome, is_mean = read_rule(text)
+        conditions = tuple(map(Condition._from_test, tests))
+        if table is not None:
+            conditions = settled(conditions, table)
+        if target is None and outcome is not None:
+            target = outcome.value
+        return cls(
+            conditions, target, math.nan, 0, 0, 0, 0, mean=math.nan if is_mean and target is None else None
+        )
+
     @property
     def coverage(self) -> float:
         """The share of all rows that the rule covers."""
@@ -102,13 +124,23 @@ class Rule:
         """The same rule with its counts, and so every figure, taken on other rows.
 
         What only the search can tell is dropped: `value` is NaN, `optimal` False and `p_value` None.
+        A parsed rule without a class describes True, 1 or the rarer of two classes, or else the mean of y.
         """
-        covered = self.covers(X)
-        outcome = _is_target(y, self.target) if self.mean is None else numeric_target(y)
+        frame = as_frame(X)
+        rule = replace(self, conditions=settled(self.conditions, frame))
+        if self.mean is None and not self._is_counted:
+            rule = replace(rule, target=_choose_target(y, self.target))
+        covered = rule.covers(frame)
+        is_class = rule.mean is None and rule.target is not None
+        outcome = _is_target(y, rule.target) if is_class else numeric_target(y)
         if len(outcome) != len(covered):
             raise ValueError(f"X has {len(covered)} rows but y has {len(outcome)}")
-        scored = self._scored(covered, outcome, check_weights(sample_weight, len(covered)))
+        scored = rule._scored(covered, outcome, check_weights(sample_weight, len(covered)))
         return replace(scored, value=math.nan, optimal=False, p_value=None)
+
+    @property
+    def _is_counted(self) -> bool:
+        return bool(self.total_pos or self.total_neg) or not math.isnan(self.value)
 
     def _scored(self, covered: np.ndarray, outcome: np.ndarray, weights: np.ndarray | None) -> "Rule":
         """With the counts of these rows. `outcome` is a mask of the positives, or a numeric target."""
@@ -116,15 +148,21 @@ class Rule:
         size = None if weights is None else _effective_size(weights[covered])
         return replace(self, effective_size=size, **figures)
 
-    def to_sql(self) -> str:
-        """A SQL condition that selects the rows of `covers`, where missing values are NULL."""
-        return sql.sql_condition(self.conditions)
+    def to_sql(self, dialect: str | None = None) -> str:
+        """A SQL condition that selects the rows of `covers`, where missing values are NULL.
+
+        `dialect` is "postgres", "mysql", "sqlite", "duckdb", "spark", "bigquery", "snowflake" or "tsql".
+        """
+        return sql.sql_condition(self.conditions, dialect)
 
     def to_python(self, name: str = "covers") -> str:
         """The source of a function without dependencies that tells whether the rule covers one row."""
         return python.python_predicate(self.conditions, name)
 
     def __str__(self) -> str:
+        if not self._is_counted:
+            text = describe(self.conditions)
+            return text if self.target is None else f"if {text} then {show_value(self.target)}"
         if self.mean is None:
             outcome = show_value(self.target)
             counts = f"pos {show_number(self.pos)}, neg {show_number(self.neg)}"
@@ -146,6 +184,22 @@ def _effective_size(weights: np.ndarray) -> float:
         return 0.0
     scaled = weights / weights.max()
     return float(scaled.sum() ** 2 / (scaled @ scaled))
+
+
+def _choose_target(y: Any, parsed: Any) -> Any:
+    """The class of y that a parsed rule is about, or None for the mean."""
+    classes, codes = encode_labels(y)
+    labels = [plain_value(label) for label in classes]
+    if parsed is not None:
+        alike = (label for label in labels if isinstance(label, str) and Word(label).value == parsed)
+        return parsed if parsed in labels else next(alike, parsed)
+    if set(labels) <= {0, 1}:
+        return True if classes.dtype == bool else 1
+    if len(labels) == 2:
+        return labels[1 - int(np.bincount(codes)[::-1].argmin())]
+    if not all(isinstance(label, int | float) for label in labels):
+        raise ValueError(f"name the rule's class, as in Rule.parse(text, target), among {listing(labels)}")
+    return None
 
 
 def _is_target(y: Any, target: Any) -> np.ndarray:

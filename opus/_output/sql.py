@@ -1,82 +1,93 @@
-"""Rules as standard SQL, for tables whose missing values are NULL."""
+"""Rules as SQL, for tables whose missing values are NULL.
 
-import math
+The clauses are those that all databases share. What differs between them is in `dialects`.
+"""
+
 from collections.abc import Sequence
 from datetime import date, datetime, time
-from fractions import Fraction
 from typing import Any
 
-from opus._output.text import grouped
-from opus.conditions import NEGATIONS, Condition
-from opus.data.values import plain_value
+from opus._output.dialects import as_text, check_dialect, exact_text, sql_column, sql_literal, sql_number
+from opus._output.text import grouped, without_orders
+from opus.conditions import CUTS, NEGATIONS, Condition
+from opus.data.values import clock
+
+__all__ = ["sql_case", "sql_column", "sql_condition", "sql_literal", "sql_number"]
 
 
-def sql_condition(conditions: Sequence[Condition]) -> str:
+def sql_condition(conditions: Sequence[Condition], dialect: str | None = None) -> str:
     """The conjunction, for a WHERE clause."""
-    return " AND ".join(map(_clause, grouped(conditions))) or "1 = 1"
+    dialect = check_dialect(dialect)
+    return " AND ".join(_clause(group, dialect) for group in grouped(without_orders(conditions))) or "1 = 1"
 
 
-def sql_case(branches: Sequence[tuple[Sequence[Condition], Any]], default: Any) -> str:
+def sql_case(
+    branches: Sequence[tuple[Sequence[Condition], Any]], default: Any, dialect: str | None = None
+) -> str:
     """An expression that gives the label of the first (conditions, label) to cover a row, else `default`."""
     if not branches:
-        return _literal(default)
-    lines = [f"  WHEN {sql_condition(conditions)} THEN {_literal(label)}" for conditions, label in branches]
-    return "\n".join(["CASE", *lines, f"  ELSE {_literal(default)}", "END"])
+        return sql_literal(default, dialect)
+    lines = [
+        f"  WHEN {sql_condition(conditions, dialect)} THEN {sql_literal(label, dialect)}"
+        for conditions, label in branches
+    ]
+    return "\n".join(["CASE", *lines, f"  ELSE {sql_literal(default, dialect)}", "END"])
 
 
-def _clause(group: list[Condition]) -> str:
-    column, operator = _quote(str(group[0].column), '"'), group[0].operator
-    if operator == "is missing":
-        return f"{column} IS NULL"
-    if operator == "is not missing":
-        return f"{column} IS NOT NULL"
-    if operator in ("<=", ">"):
-        return " AND ".join(f"{column} {c.operator} {_literal(_with_time(c.value))}" for c in group)
-
+def _clause(group: list[Condition], dialect: str | None) -> str:
+    column, operator = sql_column(group[0].column, dialect), group[0].operator
     members = [member for condition in group for member in condition._members]
-    values = list(dict.fromkeys(_literal(v) for m in members if m is not None for v in (m, _with_time(m))))
-    negate = operator in NEGATIONS
-    if not values:
+    present, negate = [member for member in members if member is not None], operator in NEGATIONS
+    if not present:
         return f"{column} IS NOT NULL" if negate else f"{column} IS NULL"
+    cell = column
+    if dialect == "sqlite" and all(isinstance(member, date) for member in present):
+        cell = f"REPLACE({column}, 'T', ' ')"
+    if operator in CUTS:
+        return " AND ".join(
+            f"{cell} {c.operator} {sql_literal(_cut(c.value, dialect), dialect)}" for c in group
+        )
+
+    if any(isinstance(member, str) and clock(member) is None for member in present):
+        cell = exact_text(column, dialect)
+    stored = [form for member in _typed(present, group, dialect) for form in _forms(member, dialect)]
+    values = list(dict.fromkeys(sql_literal(value, dialect) for value in stored))
     if len(values) == 1:
-        test = f"{column} {'<>' if negate else '='} {values[0]}"
+        test = f"{cell} {'<>' if negate else '='} {values[0]}"
     else:
-        test = f"{column} {'NOT IN' if negate else 'IN'} ({', '.join(values)})"
+        test = f"{cell} {'NOT IN' if negate else 'IN'} ({', '.join(values)})"
     return f"({column} IS NULL OR {test})" if (None in members) != negate else test
 
 
-def _with_time(value: Any) -> Any:
-    """SQLite compares dates as text, and a day may be stored with or without its midnight.
-
-    A cut written with the time sorts rightly against both; a test of equality lists both.
-    """
-    return datetime.combine(value, time()) if type(value) is date else value
-
-
-def _literal(value: Any) -> str:
-    value = value if isinstance(value, date) else plain_value(value)
-    if value is None:
-        return "NULL"
-    if isinstance(value, bool):
-        return "TRUE" if value else "FALSE"
-    if isinstance(value, int):
-        return str(value)
-    return _double(value) if isinstance(value, float) else _quote(str(value), "'")
+def _typed(members: list[Any], group: list[Condition], dialect: str | None) -> list[Any]:
+    """A parsed `2` may be text. As '2' it matches either, since databases convert it to the column's type."""
+    words = dict(pair for condition in group for pair in condition._words)
+    if dialect == "sqlite" or any(clock(word) for word in words.values()):
+        return [*members, *words.values()]
+    if not any(isinstance(member, str) for member in members):
+        numbers = {value: word for value, word in words.items() if type(value) in (int, float)}
+        words = {} if dialect == "bigquery" else numbers
+    return [words.get(member, member) for member in members]
 
 
-def _double(number: float) -> str:
-    if math.isinf(number):
-        return "9e999" if number > 0 else "-9e999"
-    text = repr(number)
-    error = abs(Fraction(text) - Fraction(number)) / Fraction(math.ulp(number))
-    if error > 0.498:
-        # SQLite 3.40 rounds twice, and misreads a decimal that lies almost midway between two doubles.
-        return f"{number:.17e}"
-    # Without an exponent the literal is a DECIMAL, which DuckDB rounds to the type of a FLOAT column.
-    return text if "e" in text or (error == 0 and len(text) <= 7) else f"{text}e0"
+def _cut(value: Any, dialect: str | None) -> Any:
+    """SQLite compares dates and times as text, so there a cut is as long as any spelling that is stored."""
+    if isinstance(value, time):
+        return as_text(value) if dialect in (None, "sqlite") else value
+    if dialect == "sqlite" and isinstance(value, date):
+        return as_text(value)
+    return datetime.combine(value, time()) if dialect is None and type(value) is date else value
 
 
-def _quote(text: str, mark: str) -> str:
-    if "\0" in text:
-        raise ValueError(f"SQL cannot quote {text!r}, which holds a NUL character")
-    return mark + text.replace(mark, mark * 2) + mark
+def _forms(value: Any, dialect: str | None) -> list[Any]:
+    """The spellings in which SQLite may hold a value."""
+    if dialect is None and type(value) is date:
+        return [value, datetime.combine(value, time())]
+    if dialect != "sqlite":
+        return [value]
+    if isinstance(value, date):
+        # SQLAlchemy stores six decimals, and no zone.
+        naive = value.replace(tzinfo=None) if isinstance(value, datetime) else value
+        return [value, as_text(value, "auto"), as_text(naive, "auto"), as_text(naive)]
+    found = clock(value)
+    return [value] if found is None else [value, as_text(found)]

@@ -34,6 +34,18 @@ def grouped(conditions: Sequence[Condition]) -> list[list[Condition]]:
     return [sorted(group, key=lambda condition: condition.operator != ">") for group in groups.values()]
 
 
+def without_orders(conditions: Sequence[Condition]) -> list[Condition]:
+    """For code that knows no order of levels: cuts on an ordered category become the levels that pass."""
+    plain: list[Condition] = []
+    for group in grouped(conditions):
+        sets = [condition._as_set() for condition in group]
+        if len(group) == 2 and all(condition.order is not None for condition in group):
+            between = set(sets[0].value) & set(sets[1].value)
+            sets = [Condition(group[0].column, "in", between)] if between else sets
+        plain += sets
+    return plain
+
+
 def _clause(group: list[Condition]) -> str:
     first = group[0]
     if len(group) == 1:

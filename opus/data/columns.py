@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from opus.data import _bins, _levels
-from opus.data.values import Value, microseconds, moment, plain_value
+from opus.data.values import Value, clock, microseconds, moment, on_first_day, plain_value, sort_key
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ class Categories:
 
     index: np.ndarray  # contiguous int32; -1 is missing
     levels: list[Value | None]
+    ordered: bool = False  # the levels come in an order that the user declared
 
     def __len__(self) -> int:
         return len(self.index)
@@ -82,6 +83,24 @@ class Categories:
     def as_categories(self) -> "Categories":
         return self
 
+    def order(self) -> tuple[Value, ...] | None:
+        """The declared order, unless it is one of numbers or dates that a cut would seem to contradict."""
+        if not self.ordered:
+            return None
+        levels = tuple(level for level in dict.fromkeys(self.levels) if level is not None)
+        has_text = any(isinstance(level, str) for level in levels)
+        return levels if has_text or list(levels) == sorted(levels, key=sort_key) else None
+
+    def as_times(self, *, strict: bool = True) -> Quantities:
+        """Times of day as moments of 1970-01-01. Other values are an error or, unless `strict`, missing."""
+        times = [clock(level) for level in self.levels]
+        gaps = self.spread([found is None for found in times], True, bool)
+        if strict and (strays := np.flatnonzero(gaps & ~self.missing())).size:
+            stray = self.levels[self.index[strays[0]]]
+            raise TypeError(f"expected times of day such as 18:30:00, but found {stray!r:.40}")
+        counts = [0 if found is None else microseconds(on_first_day(found)) for found in times]
+        return Quantities(self.spread(counts, 0, np.int64), gaps, dates=True)
+
     def as_quantities(self) -> Quantities:
         """Raises TypeError unless the values are all numbers or all dates."""
         present = self.occurring() - {None}
@@ -104,6 +123,6 @@ class Categories:
 Column = Quantities | Categories
 
 
-def categories(index: np.ndarray, levels: Iterable[Any]) -> Categories:
+def categories(index: np.ndarray, levels: Iterable[Any], ordered: bool = False) -> Categories:
     plain = [level if type(level) is str else plain_value(level) for level in levels]
-    return Categories(np.ascontiguousarray(index, dtype=np.int32), plain)
+    return Categories(np.ascontiguousarray(index, dtype=np.int32), plain, ordered)

@@ -121,7 +121,9 @@ def _from_pandas(array: Any) -> Column:
     if isinstance(dtype, pandas.CategoricalDtype):
         levels = dtype.categories
         are_ranges = isinstance(levels, pandas.IntervalIndex | pandas.PeriodIndex)
-        return categories(array.codes, (levels.astype(str) if are_ranges else levels).tolist())
+        return categories(
+            array.codes, (levels.astype(str) if are_ranges else levels).tolist(), bool(dtype.ordered)
+        )
     if isinstance(dtype, pandas.IntervalDtype):
         return _from_pandas(pandas.Categorical(array))
     if isinstance(dtype, pandas.DatetimeTZDtype):
@@ -156,7 +158,8 @@ def _from_arrow_dictionary(chunks: list[Any]) -> Categories:
         index = chunk.indices.cast("int32").fill_null(-1).to_numpy()
         parts.append(np.where(index < 0, index, index + len(levels)))
         levels += chunk.dictionary.to_pylist()
-    return categories(np.concatenate(parts), levels)
+    ordered = all(chunk.type.ordered and chunk.dictionary.equals(chunks[0].dictionary) for chunk in chunks)
+    return categories(np.concatenate(parts), levels, ordered)
 
 
 def _from_arrow_text(array: Any, offset_type: Any) -> Categories:
@@ -174,12 +177,19 @@ def _from_arrow_text(array: Any, offset_type: Any) -> Categories:
 
 def _from_series(native: Any) -> Column:
     """A series of any library that narwhals knows."""
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     series = nw.from_native(native, series_only=True)
     dtype = series.dtype
     if dtype in (nw.String, nw.Categorical, nw.Enum):
-        return _from_arrow(series.to_arrow()) if find_spec("pyarrow") else _from_objects(series.to_list())
+        found = _from_arrow(series.to_arrow()) if find_spec("pyarrow") else _from_objects(series.to_list())
+        found = found.as_categories()
+        if not isinstance(dtype, nw.Enum):
+            return Categories(found.index, found.levels)
+        ranks: dict[Any, int] = {level: rank for rank, level in enumerate(dtype.categories)}
+        return categories(
+            found.spread([ranks.get(level, -1) for level in found.levels], -1, np.int32), ranks, True
+        )
     if dtype.is_nested() or dtype in (nw.Int128, nw.UInt128):
         return _from_objects(series.to_list())
     if series.null_count() and (dtype.is_integer() or dtype == nw.Boolean):

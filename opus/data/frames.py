@@ -11,7 +11,7 @@ import numpy as np
 
 from opus.data.columns import Column
 from opus.data.convert import as_array, as_column, is_a
-from opus.data.values import Name, listing, plain_name
+from opus.data.values import Name, listing, plain_name, position_named
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Frame:
             return self._positions[name]
         if isinstance(name, int) and 0 <= name < len(self.names):
             return name
+        if (printed := position_named(name)) in self._positions:
+            return self._positions[printed]
         raise ValueError(f"there is no column {name!r}; the columns are {listing(self.names)}")
 
     def aligned(self, names: tuple[Name, ...]) -> "Frame":
@@ -82,7 +84,7 @@ def as_frame(X: Any) -> Frame:
     if isinstance(X, str | bytes) or hasattr(X, "__fspath__"):
         raise TypeError(f"X must be a table, not {X!r:.60}; opus.read_table reads one from a file")
     if not isinstance(X, np.ndarray | Sequence):
-        import narwhals as nw
+        import narwhals.stable.v2 as nw
 
         table = nw.from_native(X, pass_through=True)
         if isinstance(table, nw.LazyFrame):

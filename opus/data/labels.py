@@ -7,7 +7,7 @@ import numpy as np
 from opus.data.columns import Column
 from opus.data.convert import as_column
 from opus.data.frames import blame
-from opus.data.values import listing, sort_key
+from opus.data.values import TEXTUAL_TYPES, listing, sort_key
 
 
 def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -16,7 +16,18 @@ def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     classes = sorted(found.occurring(), key=sort_key)
     codes = {label: code for code, label in enumerate(classes)}
     per_level = [codes.get(level, 0) for level in found.levels]
-    return np.array(classes, dtype=_label_type(y, classes)), found.spread(per_level, 0, np.intp)
+    rows = found.spread(per_level, 0, np.intp)
+    if _holds_textual_objects(y):
+        return np.asarray(y, dtype=object).ravel()[np.unique(rows, return_index=True)[1]], rows
+    return np.array(classes, dtype=_label_type(y, classes)), rows
+
+
+def _holds_textual_objects(y: Any) -> bool:
+    """Intervals and the like are read as their text, which equals none of them: they go back as they came."""
+    if not isinstance(y, list | tuple | np.ndarray) and not type(y).__module__.startswith("pandas"):
+        return False
+    first = np.asarray(getattr(y, "iloc", y)[:1], dtype=object).ravel()
+    return any(type(label).__name__ in TEXTUAL_TYPES for label in first)
 
 
 def _label_type(y: Any, classes: list[Any]) -> Any:

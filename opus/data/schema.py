@@ -2,11 +2,12 @@
 
 Code 0 is missing. A nominal value has 1 + its index in `values`, and an unseen one `len(values) + 1`.
 A number has 1 + the count of cuts below it, so `x <= cuts[i]` is `1 <= code <= i + 1`.
+So have dates, times of day and the levels of an ordered category.
 """
 
 import warnings
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, time
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -16,7 +17,18 @@ import numpy as np
 from opus.data.columns import Column
 from opus.data.cuts import thresholds
 from opus.data.frames import as_frame, blame
-from opus.data.values import Cut, Name, Value, listing, sort_key, value_from_json, value_to_json
+from opus.data.values import (
+    Cut,
+    Name,
+    Value,
+    cut_from_json,
+    listing,
+    on_first_day,
+    position_named,
+    sort_key,
+    value_from_json,
+    value_to_json,
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,8 @@ class NominalColumn:
     name: Name
     values: tuple[Value, ...]  # sorted
     has_missing: bool
+
+    is_number = False
 
     @property
     def n_codes(self) -> int:
@@ -76,6 +90,11 @@ class NumericColumn:
     def n_codes(self) -> int:
         return len(self.cuts) + 2
 
+    @property
+    def is_number(self) -> bool:
+        """Whether its values and cuts can be added and multiplied."""
+        return type(self) is NumericColumn and not self.dates
+
     def encode(self, column: Column, out: np.ndarray, *, training: bool = False) -> None:
         found = column.as_quantities()
         if found.dates != self.dates and not found.missing().all():
@@ -86,6 +105,39 @@ class NumericColumn:
         if dtype not in self._thresholds:
             self._thresholds[dtype] = thresholds(self.cuts, dtype)
         found.bin(*self._thresholds[dtype], out)
+
+
+@dataclass(frozen=True)
+class TimeColumn(NumericColumn):
+    """Times of day, from midnight to midnight. Its cuts are `datetime.time` objects."""
+
+    @cached_property
+    def _moments(self) -> NumericColumn:
+        return NumericColumn(self.name, tuple(map(on_first_day, self.cuts)), True, True, dates=True)
+
+    def encode(self, column: Column, out: np.ndarray, *, training: bool = False) -> None:
+        self._moments.encode(column.as_categories().as_times(strict=not training), out)
+
+
+@dataclass(frozen=True)
+class OrderedColumn(NumericColumn):
+    """An ordered category. Each level has a code of its own, so `=` holds on codes as well as cuts do.
+
+    A value outside the order has the code `n_codes`, which is on neither side of any cut.
+    """
+
+    values: tuple[Value, ...] = ()  # in their order
+
+    @classmethod
+    def of(cls, name: Name, values: tuple[Value, ...], has_missing: bool) -> "OrderedColumn":
+        return cls(name, values[:-1], has_missing, all_cuts=True, values=values)
+
+    @cached_property
+    def _codes(self) -> dict[Value | None, int]:
+        return {value: code for code, value in enumerate((None, *self.values))}
+
+    def encode(self, column: Column, out: np.ndarray, *, training: bool = False) -> None:
+        NominalColumn(self.name, self.values, self.has_missing).encode(column, out, training=training)
 
 
 SchemaColumn = NominalColumn | NumericColumn
@@ -110,6 +162,8 @@ class Schema:
             return self.names.index(name)
         if isinstance(name, int | np.integer) and 0 <= name < len(self.columns):
             return int(name)
+        if (printed := position_named(name)) in self.names:
+            return self.names.index(printed)
         raise ValueError(f"there is no column {name!r}; the columns are {listing(self.names)}")
 
     def encode(self, X: Any) -> "EncodedTable":
@@ -169,23 +223,33 @@ class EncodedTable:
     def n_rows(self) -> int:
         return self.codes.shape[1]
 
+    def for_trees(self) -> np.ndarray:
+        """The codes, with a value outside an ordered column's order as missing: a cut has no third side."""
+        codes = self.codes
+        for index, column in enumerate(self.schema.columns):
+            if isinstance(column, OrderedColumn) and (outside := codes[index] == column.n_codes).any():
+                codes = codes.copy() if codes is self.codes else codes
+                codes[index, outside] = 0
+        return codes
+
     def cover(self, codes: CodeRange | CodeSet) -> np.ndarray:
         return codes.holds(self.codes[codes.column])
 
 
 def code_type(column: SchemaColumn) -> np.dtype:
     """The smallest unsigned type that holds the column's codes, that of an unseen value included."""
-    return np.min_scalar_type(column.n_codes - isinstance(column, NumericColumn))
+    return np.min_scalar_type(column.n_codes - (not isinstance(column, NominalColumn | OrderedColumn)))
 
 
 def _column_to_dict(column: SchemaColumn) -> dict[str, Any]:
     shared = {"name": column.name, "has_missing": column.has_missing}
-    if isinstance(column, NominalColumn):
-        return {**shared, "type": "nominal", "values": [value_to_json(value) for value in column.values]}
+    if isinstance(column, NominalColumn | OrderedColumn):
+        kind = "nominal" if isinstance(column, NominalColumn) else "ordered"
+        return {**shared, "type": kind, "values": [value_to_json(value) for value in column.values]}
     cuts = [value_to_json(cut) for cut in column.cuts]
     return {
         **shared,
-        "type": "date" if column.dates else "numeric",
+        "type": "time" if isinstance(column, TimeColumn) else "date" if column.dates else "numeric",
         "cuts": cuts,
         "all_cuts": column.all_cuts,
     }
@@ -201,12 +265,24 @@ def _column_from_dict(position: int, fields: Any) -> SchemaColumn:
         match fields:
             case {"type": "nominal", "values": list(values)}:
                 return NominalColumn(name, _ascending(values), has_missing)
+            case {"type": "ordered", "values": list(items)}:
+                levels = tuple(map(value_from_json, items))
+                if len(set(levels)) < max(len(levels), 2):
+                    raise ValueError("its values must be two or more, and distinct")
+                return OrderedColumn.of(name, levels, has_missing)
+            case {"type": "time", "cuts": list(items), "all_cuts": bool(all_cuts)}:
+                times = tuple(map(cut_from_json, items))
+                if not all(isinstance(cut, time) for cut in times) or list(times) != sorted(set(times)):
+                    raise ValueError("its cuts must be times of day, distinct and in ascending order")
+                return TimeColumn(name, times, has_missing, all_cuts)
             case {"type": "numeric" | "date" as kind, "cuts": list(items), "all_cuts": bool(all_cuts)}:
                 cuts, dates = _ascending(items), kind == "date"
                 if not all(isinstance(cut, date) if dates else _is_finite(cut) for cut in cuts):
                     raise ValueError(f"its cuts must be {'dates' if dates else 'finite numbers'}")
                 return NumericColumn(name, cuts, has_missing, all_cuts, dates)
-        raise ValueError("it must be nominal with values, or numeric or date with cuts and all_cuts")
+        raise ValueError(
+            "it must be nominal or ordered with values, or numeric, date or time with cuts and all_cuts"
+        )
 
 
 def _is_finite(cut: Any) -> bool:

@@ -9,15 +9,22 @@ import numpy as np
 from opus.data.columns import Categories, Quantities
 from opus.data.cuts import choose_gaps, write_cuts
 from opus.data.frames import Frame, as_frame, blame
+from opus.data.identifiers import MANY_VALUES, Identifiers
 from opus.data.labels import check_weights
-from opus.data.schema import EncodedTable, NominalColumn, NumericColumn, Schema, SchemaColumn, code_type
-from opus.data.values import Name, plain_name, sort_key
+from opus.data.schema import (
+    EncodedTable,
+    NominalColumn,
+    NumericColumn,
+    OrderedColumn,
+    Schema,
+    SchemaColumn,
+    TimeColumn,
+    code_type,
+)
+from opus.data.values import Name, clock, plain_name, sort_key
 
 __all__ = ["EncodedTable", "fit_table"]
 
-# Text with up to FEW_VALUES distinct values is never an identifier; with over MANY_VALUES it always is.
-FEW_VALUES = 50
-MANY_VALUES = 10_000
 GLANCE = 3 * MANY_VALUES  # rows that betray most identifiers, before millions of strings are made
 
 
@@ -49,42 +56,67 @@ class _ColumnFitter:
         self.weights = None if weights is None else _summable(weights)
         # A row counts at least once, or normalised weights would make any text look like an identifier.
         size = frame.n_rows if weights is None else int(np.maximum(weights, weights > 0).sum())
-        self.most_values = min(max(FEW_VALUES, size // 2), MANY_VALUES)
+        repeats = weights is not None and (weights == np.floor(weights)).all()
+        n_rows = size if weights is None or repeats else int(np.count_nonzero(weights))
+        self.identifiers = Identifiers(n_rows, size, len(frame.names))
         self.codes = np.zeros((len(frame.names), frame.n_rows), dtype=np.uint8)
         self.notes: list[str] = []
 
     def fit(self, position: int, *, nominal: bool, keep: bool) -> SchemaColumn:
         """`keep` spares a column that looks like an identifier."""
         name = self.frame.names[position]
-        if not keep and self.frame.n_rows > 10 * GLANCE:
-            head = self.frame.read(position, GLANCE)
-            if isinstance(head, Categories) and self._is_identifier(head.occurring(self.weights)):
-                return self._leave_out(name)
+        left_out = NominalColumn(name, (), has_missing=False)
+        if not keep and self.frame.n_rows > 10 * GLANCE and self._leaves_out_at_a_glance(position):
+            return left_out
         found = self.frame.read(position)
         if isinstance(found, Quantities) and not nominal:
             column = self._describe_numbers(name, found)
         else:
+            keep = keep or isinstance(found, Quantities)
             found = found.as_categories()
-            values = found.occurring(self.weights)
-            if not keep and self._is_identifier(values):
-                return self._leave_out(name)
-            column = NominalColumn(name, tuple(sorted(values - {None}, key=sort_key)), None in values)
-            if not nominal:
-                self._note_mixture(column)
+            column = self._describe_categories(name, found, nominal, keep)
+        if column is None:
+            return left_out
         if code_type(column).itemsize > self.codes.itemsize:
             self.codes = self.codes.astype(code_type(column))
         column.encode(found, self.codes[position], training=True)
         return column
 
-    def _is_identifier(self, values: set[Any]) -> bool:
-        return len(values) - (None in values) > self.most_values and any(type(v) is str for v in values)
+    def _leaves_out_at_a_glance(self, position: int) -> bool:
+        head = self.frame.read(position, GLANCE)
+        if not isinstance(head, Categories) or _are_times(values := head.occurring(self.weights)):
+            return False
+        return self._leaves_out(*self.identifiers.among_categories(self.frame.names[position], values))
 
-    def _leave_out(self, name: Name) -> NominalColumn:
-        self.notes.append(
-            f"column {name!r} was left out: text with over {self.most_values:,} distinct values looks like "
-            "an identifier (name it as categorical to keep it, or convert it if it holds numbers or dates)"
+    def _leaves_out(self, verdict: bool, note: str | None) -> bool:
+        if note is not None:
+            self.notes.append(note)
+        return verdict
+
+    def _describe_categories(
+        self, name: Name, found: Categories, nominal: bool, keep: bool
+    ) -> SchemaColumn | None:
+        values = found.occurring(self.weights)
+        order = None if nominal else found.order()
+        if not nominal and order is None and _are_times(values):
+            return self._describe_times(name, found)
+        if not keep and self._leaves_out(*self.identifiers.among_categories(name, values)):
+            return None
+        if order is not None and len(order) > MANY_VALUES:
+            order = tuple(level for level in order if level in values)
+        if order is not None and len(order) > 2 and len(values) > 1:  # two levels have no cut but `=`
+            return OrderedColumn.of(name, order, None in values)
+        column = NominalColumn(name, tuple(sorted(values - {None}, key=sort_key)), None in values)
+        if not nominal:
+            self._note_mixture(column)
+        return column
+
+    def _describe_times(self, name: Name, found: Categories) -> TimeColumn:
+        moments = self._describe_numbers(name, found.as_times(strict=False))
+        assert isinstance(moments, NumericColumn)
+        return TimeColumn(
+            name, tuple(cut.time() for cut in moments.cuts), moments.has_missing, moments.all_cuts
         )
-        return NominalColumn(name, (), has_missing=False)
 
     def _note_mixture(self, column: NominalColumn) -> None:
         """One stray "?" among numbers would otherwise cost a column its cuts unnoticed."""
@@ -94,7 +126,7 @@ class _ColumnFitter:
                 f"{column.values[0]!r:.40} and {column.values[-1]!r:.40}"
             )
 
-    def _describe_numbers(self, name: Name, found: Quantities) -> SchemaColumn:
+    def _describe_numbers(self, name: Name, found: Quantities) -> SchemaColumn | None:
         distinct, totals = found.tally()
         if self.weights is None:
             has_missing = int(totals.sum()) < len(found)
@@ -106,8 +138,16 @@ class _ColumnFitter:
                 distinct, totals = distinct[totals > 0], totals[totals > 0]
         if not len(distinct):
             return NominalColumn(name, (), has_missing=True)  # without a value, a dtype means nothing
+        if not found.dates and self._leaves_out(*self.identifiers.among_numbers(name, distinct)):
+            return None
         cuts = write_cuts(distinct, choose_gaps(totals, self.max_bins), dates=found.dates, utc=found.utc)
         return NumericColumn(name, cuts, has_missing, len(cuts) == len(distinct) - 1, found.dates)
+
+
+def _are_times(values: set[Any]) -> bool:
+    return len(values) > (None in values) and all(
+        value is None or clock(value) is not None for value in values
+    )
 
 
 def as_list(names: Any) -> list[Any]:

@@ -13,14 +13,19 @@ import numpy as np
 
 Name = str | int
 Value = str | bool | int | float | date
-Cut = int | float | date
+Cut = Any  # a number, a date, a time of day, or a level of an ordered category
 
 EPOCH = datetime(1970, 1, 1)
 MICROSECOND = timedelta(microseconds=1)
 DAY = 86_400_000_000  # in microseconds
 MISSING = "<missing>"  # as a member of a printed set
 
-_NEEDS_QUOTES = re.compile(r"""^$|^[\s'"]|\s$|[=<>]\s|\s[=<>]|\s(and|is)\s""", re.IGNORECASE)
+_NEEDS_QUOTES = re.compile(
+    r"""^$|^[\s'"]|\s$|[=<>]\s|\s[=<>]|\s(and|is|then)\s|\s(and|then)$|\sin\s*\{""", re.IGNORECASE
+)
+_CLOCK = re.compile(r"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,6})?)?")
+# Kept as their text. Known by name, since none of their modules need be loaded.
+TEXTUAL_TYPES = ("Interval", "Period", "UUID")
 
 
 def plain_name(name: Any) -> Name:
@@ -54,6 +59,8 @@ def plain_value(value: Any) -> Value | None:
         return value.decode("utf-8", "backslashreplace")
     if isinstance(value, time):
         return value.isoformat()
+    if type(value).__name__ in TEXTUAL_TYPES:
+        return str(value)
     raise TypeError(
         f"each argument must be a string, a number, a boolean or a date, not {type(value).__name__}"
     )
@@ -81,6 +88,16 @@ def moment(count: int, *, utc: bool = False, timed: bool = False) -> date:
     return value if timed or count % DAY else value.date()
 
 
+def clock(value: Any) -> time | None:
+    """The time of day that plain text such as "18:30" or "18:30:00" stands for, if any."""
+    return time.fromisoformat(value) if isinstance(value, str) and _CLOCK.fullmatch(value) else None
+
+
+def on_first_day(value: time) -> datetime:
+    """Times of day are cut and compared as moments of 1970-01-01."""
+    return datetime.combine(EPOCH, value)
+
+
 def sort_key(value: Value) -> tuple[int, Any]:
     """Numbers, then dates, then text."""
     if isinstance(value, str):
@@ -90,7 +107,14 @@ def sort_key(value: Value) -> tuple[int, Any]:
 
 def name_text(name: Name) -> str:
     """A column as rules print it: position 3 is x3."""
-    return value_text(name) if isinstance(name, str) else f"x{name}"
+    if not isinstance(name, str):
+        return f"x{name}"
+    return repr(name) if name.lower().endswith(" not") else value_text(name)  # "not in" may follow
+
+
+def position_named(name: Name) -> int | None:
+    """The inverse of `name_text` for a position."""
+    return int(name[1:]) if isinstance(name, str) and re.fullmatch("x(0|[1-9][0-9]{0,8})", name) else None
 
 
 def value_text(value: Value | None) -> str:
@@ -111,7 +135,9 @@ def set_text(members: Iterable[Value | None]) -> str:
     return f"{{{', '.join(map(text, members))}}}"
 
 
-def value_to_json(value: Value | None) -> Any:
+def value_to_json(value: Value | time | None) -> Any:
+    if isinstance(value, time):
+        return {"time": value.isoformat()}
     if isinstance(value, date):
         return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
     if isinstance(value, float) and math.isinf(value):
@@ -132,6 +158,13 @@ def value_from_json(item: Any) -> Value:
         case {"infinity": (1 | -1) as sign}:
             return sign * math.inf
     raise ValueError(f"not a value that a column can hold: {item!r:.60}")
+
+
+def cut_from_json(item: Any) -> Cut:
+    match item:
+        case {"time": text} if clock(text) is not None:
+            return clock(text)
+    return value_from_json(item)
 
 
 def listing(items: Any, limit: int = 8) -> str:

@@ -82,7 +82,7 @@ def test_text_is_numbered_as_a_dictionary_would(values, data):
     arrays = [pa.array(values, kind) for kind in (pa.string(), pa.large_string(), pa.string_view())]
     forms = [pa.chunked_array([array[:split], array[split:]]) for array in arrays]
     forms.append(pa.chunked_array([part.dictionary_encode() for part in forms[0].chunks]))
-    forms += [values, pl.Series(values, dtype=pl.Enum(levels[::-1])), pl.Series(values, dtype=pl.Categorical)]
+    forms += [values, pl.Series(values, dtype=pl.Enum(levels)), pl.Series(values, dtype=pl.Categorical)]
     for column in forms:
         table = fit_table({"x": column})
         assert table.schema.columns[0].values == tuple(levels) and table.codes[0].tolist() == expected

@@ -100,7 +100,7 @@ def test_a_glance_at_the_first_rows_changes_nothing(monkeypatch):
     expected = [fit_table(X).schema, fit_table(X, weights=weights).schema]
     monkeypatch.setattr(table_module, "GLANCE", 180)
     assert [fit_table(X).schema, fit_table(X, weights=weights).schema] == expected
-    assert [len(schema.notes) for schema in expected] == [1, 0]
+    assert [schema.columns[schema.position("id")].n_codes for schema in expected] == [1, 50]
 
 
 def test_a_mixture_of_numbers_and_text_gets_a_note():
@@ -224,3 +224,9 @@ def test_bad_labels_and_targets():
 def test_bad_weights(weights, message):
     with pytest.raises(ValueError, match=f"sample_weight.*{message}"):
         check_weights(weights, 2)
+
+
+def test_intervals_as_labels_come_back():
+    y = pd.cut(range(30), [-1, 4, 14, 30])
+    classes, codes = encode_labels(y)
+    assert list(classes[codes]) == list(y)

@@ -2,7 +2,9 @@
 
 import datetime as dt
 import itertools
+import uuid
 from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -48,6 +50,8 @@ COLUMNS = {
         ["2020-01-01", "2020-01-01 00:00:00.5", "2020-01-01 12:30", None], format="ISO8601"
     ),
     "utc": pd.to_datetime(["2020-01-01 00:00", "2020-01-01 00:30", None], utc=True),
+    "ordered": pd.Categorical(["low", "high", None, "o'k", "2"], ["low", "2", "unused", "o'k", "high"], True),
+    "ordered numbers": pd.Categorical([1, 5, 7, None], ordered=True),
 }
 
 
@@ -138,9 +142,25 @@ def test_python_reads_what_covers_reads():
             "bytes": [b"a", b"b", None],
             "clock": [dt.time(1), dt.time(2, 30), None],
             "mixed": [dt.date(2020, 1, 1), "never", None],
+            "bands": pd.cut([1, 25, 99], [-1, 19, 39, 60]),
+            "intervals": pd.arrays.IntervalArray.from_breaks([0.5, 1, 2, 3]),
+            "months": pd.PeriodIndex(["2020-01", "2021-05", None], freq="M"),
+            "quarters": pd.Categorical(pd.PeriodIndex(["2020Q1", "2021Q3", None], freq="Q")),
+            "uuids": [uuid.UUID(int=1), uuid.UUID(int=2), None],
+            "fractions": [Fraction(1, 3), Fraction(2, 3), None],
+            "no text": [b"\xff", b"\xfe", None],
+            "short durations": pd.to_timedelta([1, 2, None]),
         }
     )
     assert_python_agrees([rule_of(c) for c in every_condition(frame)], frame)
+
+
+@pytest.mark.parametrize("dtype", ["timedelta64[ms]", "datetime64[M]", "uint8", "longdouble", "S3"])
+def test_python_reads_the_cells_of_arrays(dtype):
+    X = np.ma.array(np.array([[1], [2], [200], [7]]).astype(dtype), mask=[0, 0, 0, 1])
+    for condition in every_condition({0: X[:, 0]}):
+        rule = rule_of(condition)
+        assert list(map(compiled(rule.to_python(), "covers"), X)) == rule.covers(X).tolist(), rule
 
 
 def test_python_takes_lists_for_numbered_columns():
