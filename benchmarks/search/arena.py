@@ -1,8 +1,10 @@
 """Races jobs in worker processes: this checkout against the release, or against itself."""
 
 import contextlib
+import math
 import os
 import pickle
+import re
 import statistics
 import subprocess
 import sys
@@ -127,7 +129,10 @@ class Arena:
 
     def wants(self, title: str) -> bool:
         """Whether the title holds every word of one of the patterns."""
-        wanted = not self.only or any(all(word in title for word in each.split()) for each in self.only)
+        words = set(re.findall(r"\w+", title.lower()))
+        wanted = not self.only or any(
+            words.issuperset(re.findall(r"\w+", each.lower())) for each in self.only
+        )
         self.n_picked += wanted
         return wanted
 
@@ -143,16 +148,15 @@ class Arena:
         """
         times: list[list[float]] = [[] for _ in sides]
         with self._prepared(sides) as outcomes:
-            spent = 0.0
+            order, spent, runs = list(enumerate(sides)), 0.0, [None] * len(sides)
             while True:
-                runs = []
-                for slot, (worker, job) in enumerate(sides):
+                for slot, (worker, job) in order:
                     limit = cap or self.cap * (OUR_CAP if worker.ours else 1)
-                    runs.append(run := Run(**worker.call("run", slot, limit, job.memory)))
-                    times[slot].append(
-                        run.cpu if run.stopped and job.clock != "wall" else getattr(run, job.clock)
-                    )
+                    runs[slot] = run = Run(**worker.call("run", slot, limit, job.memory))
+                    clock = "cpu" if run.stopped and job.clock != "wall" else job.clock
+                    times[slot].append(getattr(run, clock))
                     spent += run.wall
+                order.reverse()  # Neither side always goes first.
                 enough = len(times[0]) >= 5 and spent > 0.3
                 if enough or spent > patience or any(run.stopped for run in runs):
                     break
@@ -200,8 +204,11 @@ class Arena:
                     race = Race(*(Timing(a.times + b.times, b.run) for a, b in zip(race, again, strict=True)))
                 self.no_slower(job.title, race)
                 races.append(race)
-        if finished := [race.speedup for race in races if not any(side.run.stopped for side in race)]:
-            mean, verdicts = geometric_mean(finished), Counter(race.verdict for race in races)
-            counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
+        if finished := [race for race in races if not any(side.run.stopped for side in race)]:
+            mean = geometric_mean([race.speedup for race in finished])
+            noise = max(LEAST_NOISE, math.hypot(*(race.noise for race in finished)) / len(finished))
+            counts = ", ".join(
+                f"{n} {verdict}" for verdict, n in Counter(race.verdict for race in races).items()
+            )
             line = f"{name}, beside the release: {counts}; geometric mean {mean:.2f}x where both finished"
-            self.report.check(f"{line} (target {1 - LEAST_NOISE}x)", mean >= 1 - LEAST_NOISE)
+            self.report.check(f"{line} (noise {noise:.0%})", mean >= 1 / (1 + noise))

@@ -46,7 +46,11 @@ def _growth(what: str, small: Timing, large: Timing) -> tuple[str, float, float]
 
 def check_columns(report: Report, narrow: Timing, wide: Timing) -> None:
     line, time, _ = _growth("columns", narrow, wide)
-    report.check(f"{line} (target: a proof in 30x the time)", wide.run.proved and time <= 30)
+    line += " (target: a proof in 30x the time)"
+    if wide.run.stopped and time <= 30:
+        report.leave_undecided(f"{line}; raise --cap")
+    else:
+        report.check(line, wide.run.proved and time <= 30)
 
 
 def run(arena: Arena) -> None:

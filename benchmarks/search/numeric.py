@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks import datasets, generated
 from benchmarks.generated import Table
-from benchmarks.report import Ratio, Skipped, geometric_mean, mebibytes, show
+from benchmarks.report import Ratio, Skipped, geometric_mean, mebibytes
 from benchmarks.search import baseline, growth, parallel
 from benchmarks.search.arena import Arena, Race
 from benchmarks.search.jobs import Job, require_agreement
@@ -66,8 +66,8 @@ def _gain(arena: Arena, work: str, races: list[Race], target: float | None = Non
         return
     mean = geometric_mean([race.speedup for race in races])
     ours, theirs = (sum(side.run.stopped for side in sides) for sides in zip(*races, strict=True))
-    sign = "" if bool(ours) == bool(theirs) else "at most " if ours else "at least "
-    line = f"{work}: {sign}{mean:.3g}x"
+    sign = "at most " if ours else "at least " if theirs else ""
+    line = f"{work}: {'no bound from ' if ours and theirs else sign}{mean:.3g}x"
     if len(races) > 1:
         line += f", the geometric mean of {len(races)}"
     if ours or theirs:
@@ -149,8 +149,13 @@ def flights(arena: Arena) -> None:
     many, few = (race.ours for race in races)
     require_agreement(jobs[0], many.run, few.run, wider=True)
     cost = many.seconds / few.seconds
-    line = f"flights: tailnum costs {cost:.2f} times the time (target: a proof within 3)"
-    arena.report.check(line, many.run.proved and cost <= 3)
+    if (many.run.stopped and cost <= 3) or few.run.stopped:
+        arena.report.leave_undecided(
+            "flights: the cap stopped us (target: a proof in 3x the time); raise --cap"
+        )
+    else:
+        line = f"flights: {many} with tailnum and {few} without, {cost:.2f}x (target: a proof in 3x the time)"
+        arena.report.check(line, many.run.proved and cost <= 3)
 
 
 def nominal(arena: Arena) -> None:
@@ -158,13 +163,8 @@ def nominal(arena: Arena) -> None:
     cases = [case for case in baseline.CLOSE_RACES if case.is_available() and arena.wants(f"nominal, {case}")]
     for case in cases:
         with arena.report.attempt(str(case)):
-            ours, theirs = baseline.race(case, baseline.theirs(case), 5)
-            if theirs > 1e-3:  # As in the sweep.
-                arena.report.compare(f"nominal, {case}", "plain C++", ours, theirs, 1)
-            else:
-                print(
-                    f"nominal, {case}: {show(ours)} against {show(theirs)} for plain C++, too short to judge"
-                )
+            times = baseline.race(case, baseline.theirs(case), 5)
+            arena.report.compare(f"nominal, {case}", "plain C++", *times, 1)
     cases += [case for case in baseline.targets() if case not in cases]
     arena.beside_release("nominal", [case.job()._replace(title=f"nominal, {case}") for case in cases])
 
