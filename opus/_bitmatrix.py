@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from opus._core.problem import MAX_SIDE
 from opus._util.checks import check_count
-
-MAX_SIDE = 2**30  # Rows and conditions are numbered with 32 bits, and the layout adds padding.
 
 
 class BitMatrix:

@@ -5,13 +5,16 @@ from libcpp.vector cimport vector
 
 from opus._core.budget cimport Budget
 from opus._core.collector cimport Collector
-from opus._core.scorers cimport Scorer, score
+from opus._core.scorers cimport Scorer, at_most
 from opus._core.problem cimport Problem
-from opus._core.types cimport MAX_DEPTH, Bar, Child, Counts, Node, PruningRule, Settings, Stop, clears, same_counts
+from opus._core.types cimport (
+    MAX_DEPTH, Bar, Child, Counts, Node, PruningRule, Settings, Stop, clears, same_counts
+)
 
 
 # The children of one node that a paused search has yet to visit, and their bounds.
 cdef struct Leftover:
+    int side
     vector[int32_t] path
     vector[Child] children
     vector[size_t] indices
@@ -45,35 +48,51 @@ cdef class Search:
     cdef bint sized
     cdef vector[int32_t] path  # The operators applied so far.
     cdef deque[Node] nodes     # One per depth, reused.
-    cdef vector[Child] everything, spare
-    cdef vector[int32_t] slots, picked
-    cdef vector[double] sums
-    cdef vector[Counts] by_group  # What the cuts counted so far tell about the rest of each chain.
-    cdef vector[ChildPointer] latest_of
-    cdef vector[uint64_t] words
+    cdef vector[Child] everything  # The operators of the start state.
+    cdef vector[Child] spare       # Children on their way to another place.
+    cdef vector[int32_t] slots     # What `count` counts,
+    cdef vector[double] sums       # its results,
+    cdef vector[int32_t] picked    # and where each came from among the active operators.
+    cdef vector[Counts] by_group   # What the cuts counted so far tell about the rest of each chain.
+    cdef vector[ChildPointer] latest_of  # By group: the tightest cut kept so far.
+    cdef vector[uint64_t] excluders      # The negatives that one child excludes, then those that several do.
     cdef int64_t pruned[6]
     cdef double open_bound     # No state left unexamined has a higher value.
     cdef double horizon        # The same, while the search runs.
     cdef vector[Leftover] leftovers
 
-    cdef int run(self) except -1 nogil
+    # For a strategy to define: searches below the start state,
     cdef int explore(self, Node* start) except -1 nogil
+    # below some children of the node at `depth`, if it can be paused,
     cdef int branch(self, size_t depth, size_t first, size_t last) except -1 nogil
+    # and for better rules during a pause, until `patience` states in a row have brought none.
     cdef int improve(self, int64_t patience) except -1 nogil
+
+    # Fits the buffers to the problem, and empties the path.
     cdef int prepare(self) except -1 nogil
+    # Offers the start state, and explores it.
+    cdef int run(self) except -1 nogil
+    # The storage for a node.
     cdef Node* node_at(self, size_t depth) except NULL nogil
+    # Makes the node at depth 0 the state of self.path.
     cdef Node* enter(self) except NULL nogil
+    # Applies a child's operator to the node at `depth`, giving the one below.
     cdef Node* step(self, size_t depth, const Child* child) except NULL nogil
+    # Counts the node's cover against the first n of self.slots, into self.sums.
     cdef void count(self, const Node* node, Part part, size_t n) noexcept nogil
+    # Counts one part of the children from `first` on.
     cdef void count_children(self, Node* node, Part part, size_t first) noexcept nogil
+    # Counts the node's own cover.
     cdef void measure(self, Node* node) noexcept nogil
-    cdef double ceiling(self, const Node* node) noexcept nogil
+    # Offers the node's children, and keeps those whose operators could still lead to a rule to keep.
     cdef int generate(self, Node* node, const Child* active, size_t n_active, int32_t taken, Reach reach
                       ) except -1 nogil
-    cdef int examine(self, Node* node, const Child* active, size_t n, const Reach* reach) except -1 nogil
+    # Shows the collector the node's rule, or a child's, if its counts could beat the bar.
     cdef int offer(self, Node* node) except -1 nogil
     cdef int offer_child(self, Child* child) except -1 nogil
+    # Records that a stop left unexamined the states below the node,
     cdef void abandon(self, const Node* node) noexcept nogil
+    # or those below one child. `first` says that it is the first such child.
     cdef int defer(self, const Node* node, size_t index, double bound, bint first) except -1 nogil
 
 
@@ -91,12 +110,11 @@ cdef inline double optimistic(Search search, const Node* node, double pos, doubl
     if pos <= 0 or pos < search.settings.min_pos:
         return -INFINITY
     neg = max(neg, node.least.neg)
-    if not search.sized:
-        # A rule makes up its support with negatives where it has too few positives.
-        return score(search.scorer, pos, max(neg, search.settings.min_support - pos), 0, length)
-    size = max(size, node.least.size, search.settings.min_support)
-    # The ceiling bounds what the positives alone are worth, and at least neg / pos of that is cancelled.
-    return min(search.scorer.value(pos, neg, size, length), node.ceiling * max(1 - neg / pos, 0.0))
+    if search.sized:
+        size = max(size, node.least.size, search.collector.min_support)
+    else:  # A rule makes up its support with negatives where it has too few positives.
+        neg = max(neg, search.collector.min_support - pos)
+    return at_most(search.scorer, pos, neg, size, length, node.ceiling)
 
 
 cdef inline bint worthwhile(Search search, double bound, double pos, size_t length, double floor
@@ -116,7 +134,7 @@ cdef inline bint is_viable(Search search, const Node* node, const Counts* counts
         search.pruned[<int>PruningRule.NEGATIVE_NEUTRAL] += 1
         return False
     cdef double support = counts.size if search.sized else counts.pos + counts.neg
-    return support + search.problem.layout.slack >= search.settings.min_support
+    return support + search.problem.layout.slack >= search.collector.min_support
 
 
 cdef inline bint must_stop(Search search, size_t depth) noexcept nogil:

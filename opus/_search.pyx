@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from opus._bitset cimport Batch, kernels
 from opus._core.budget cimport halted, spend
 from opus._core.collector cimport Collector
-from opus._core.scorers cimport score
+from opus._core.scorers cimport at_most
 from opus._core.types cimport Child, Counts, Node, Stop, View, band_end, clears, row, weigh, width
 
 # Operators counted per call. A larger batch would not profit from the rules that its first ones give.
@@ -17,7 +17,7 @@ cdef size_t BATCH = 32
 cdef inline bint may_be_kept(Search self, const Counts* counts, size_t length, double floor) noexcept nogil:
     if counts.pos <= 0:
         return False
-    cdef double value = score(self.scorer, counts.pos, counts.neg, counts.size, length)
+    cdef double value = at_most(self.scorer, counts.pos, counts.neg, counts.size, length, INFINITY)
     return value > floor and clears(self.bar, value, counts.pos, length)
 
 
@@ -29,9 +29,70 @@ cdef inline bint is_hopeful(Search self, const Node* node, const Child* op, doub
     return worthwhile(self, bound, pos, length, max(node.floor, op.floor))
 
 
-cdef class Search:
-    """A strategy defines `explore`, and `branch` if it can be paused and resumed."""
+cdef double ceiling(Search self, const Node* node) noexcept nogil:
+    """The highest value of any subset of the node's cover.
 
+    For each size the best subset takes the steepest positives, which come first. Along rows of one
+    slope the value has no inner maximum, so only the ends matter, and the point that meets the support.
+    """
+    cdef const View* view = &node.view
+    cdef double best = 0, pos = 0, size = 0, n_rows, lacking, support = self.collector.min_support
+    cdef size_t first = 0, last
+    if not self.sized or self.scorer.is_monotone:
+        return INFINITY
+    while first < view.pos_words:
+        last = band_end(view, first, view.pos_words)
+        n_rows = weigh(node.cover.const_data(), NULL, first, last - first)
+        if n_rows > 0:
+            lacking = (support - size) / view.sizes[first]
+            if 0 < lacking < n_rows:
+                best = max(best, self.scorer.value(pos + lacking * view.weights[first], 0, support, 0))
+            pos += n_rows * view.weights[first]
+            size += n_rows * view.sizes[first]
+            best = max(best, self.scorer.value(pos, 0, max(size, support), 0))
+        first = last
+    return best * (1 + 1e-12)  # `optimistic` rounds differently from the value that it bounds.
+
+
+cdef int examine(Search self, Node* node, const Child* active, size_t n, const Reach* reach) except -1 nogil:
+    """Counts the n operators in self.picked, and adds those that stay hopeful to the node's children."""
+    cdef size_t first = node.children.size(), n_kept = 0, i
+    cdef const Child* op
+    cdef Child* child
+    cdef Counts* chain
+    n = self.budget.allow(n)
+    self.count(node, POS, n)
+    for i in range(n):
+        op = &active[self.picked[i]]
+        if self.problem.nested[op.op]:
+            self.by_group[self.problem.group[op.op]].pos = self.sums[i]
+        if is_hopeful(self, node, op, self.sums[i], op.counts.neg - reach.lost.neg,
+                      op.counts.size - reach.lost.size, reach):
+            node.children.push_back(
+                Child(op.op, op.slot, Counts(self.sums[i], 0, 0), max(node.floor, op.floor)))
+            self.picked[n_kept] = self.picked[i]
+            n_kept += 1
+    if n_kept == 0:
+        return 0
+    self.count_children(node, NEG, first)
+    self.count_children(node, SIZE, first)
+    n, n_kept = n_kept, first
+    for i in range(n):
+        child, op = &node.children[first + i], &active[self.picked[i]]
+        if self.problem.nested[op.op] and reach.lost.neg < INFINITY:
+            # The node has lost no more of a tighter cut's rows than it has of this one's.
+            chain = &self.by_group[self.problem.group[op.op]]
+            chain.neg, chain.size = op.counts.neg - child.counts.neg, op.counts.size - child.counts.size
+        if is_viable(self, node, &child.counts):
+            if may_be_kept(self, &child.counts, self.path.size() + 1, child.floor):
+                self.offer_child(child)
+            node.children[n_kept] = child[0]
+            n_kept += 1
+    node.children.resize(n_kept)
+    return 0
+
+
+cdef class Search:
     def __cinit__(self, Collector collector):
         self.collector, self.problem = collector, collector.problem
         self.scorer, self.budget = collector.scorer, collector.budget
@@ -47,15 +108,12 @@ cdef class Search:
             raise NotImplementedError
 
     cdef int improve(self, int64_t patience) except -1 nogil:
-        """During a pause, may look for better rules until `patience` states in a row have brought none."""
         return 0
 
     cdef int prepare(self) except -1 nogil:
         cdef size_t n_ops = self.problem.ops.size()
         cdef int32_t op
         self.sized = self.problem.view.sizes != NULL
-        self.open_bound = -INFINITY
-        self.leftovers.clear()
         self.path.clear()
         self.slots.resize(n_ops + 1)
         self.picked.resize(n_ops + 1)
@@ -68,7 +126,6 @@ cdef class Search:
         return 0
 
     cdef int run(self) except -1 nogil:
-        self.prepare()
         cdef Node* start = self.enter()
         self.offer(start)
         self.horizon = optimistic(self, start, start.counts.pos, 0, 0, 0)
@@ -83,7 +140,6 @@ cdef class Search:
         return &self.nodes[depth]
 
     cdef Node* enter(self) except NULL nogil:
-        """Makes the node at depth 0 the state of self.path."""
         cdef Node* node = self.node_at(0)
         node.view = self.problem.view
         self.problem.cover_of(self.path.data(), self.path.size(), &node.cover)
@@ -92,19 +148,17 @@ cdef class Search:
         return node
 
     cdef Node* step(self, size_t depth, const Child* child) except NULL nogil:
-        """Applies a child's operator to the node at `depth`, giving the one below."""
         cdef Node* node = self.node_at(depth + 1)
         cdef const Node* parent = &self.nodes[depth]
         node.view, node.counts, node.floor, node.least = parent.view, child.counts, child.floor, parent.least
         node.cover.resize(width(&node.view))
         kernels().intersect(node.cover.data(), parent.cover.const_data(), row(&node.view, child.slot),
                             node.cover.size())
-        node.ceiling = self.ceiling(node)
+        node.ceiling = ceiling(self, node)
         self.path.push_back(child.op)
         return node
 
     cdef void count(self, const Node* node, Part part, size_t n) noexcept nogil:
-        """Counts the node's cover against the first n of self.slots, into self.sums."""
         cdef const View* view = &node.view
         cdef size_t first = view.pos_words if part == NEG else 0
         cdef size_t n_words = view.pos_words if part == POS else width(view) - first
@@ -133,44 +187,17 @@ cdef class Search:
                 children[i].counts.size = self.sums[i]
 
     cdef void measure(self, Node* node) noexcept nogil:
-        """Counts the node's own cover."""
         cdef const View* view = &node.view
         node.counts.pos = weigh(node.cover.data(), view.weights, 0, view.pos_words)
         node.counts.neg = weigh(node.cover.data(), view.weights, view.pos_words, view.neg_words)
         node.counts.size = weigh(node.cover.data(), view.sizes, 0, width(view)) if self.sized else 0
-        node.ceiling = self.ceiling(node)
-
-    cdef double ceiling(self, const Node* node) noexcept nogil:
-        """The highest value of any subset of the node's cover.
-
-        For each size the best subset takes the steepest positives, which come first. Along rows of one
-        slope the value has no inner maximum, so only the ends matter, and the point that meets the support.
-        """
-        cdef const View* view = &node.view
-        cdef double best = 0, pos = 0, size = 0, n_rows, lacking, support = self.settings.min_support
-        cdef size_t first = 0, last
-        if not self.sized:
-            return INFINITY
-        while first < view.pos_words:
-            last = band_end(view, first, view.pos_words)
-            n_rows = weigh(node.cover.const_data(), NULL, first, last - first)
-            if n_rows > 0:
-                lacking = (support - size) / view.sizes[first]
-                if 0 < lacking < n_rows:
-                    best = max(best, self.scorer.value(pos + lacking * view.weights[first], 0, support, 0))
-                pos += n_rows * view.weights[first]
-                size += n_rows * view.sizes[first]
-                best = max(best, self.scorer.value(pos, 0, max(size, support), 0))
-            first = last
-        return best * (1 + 1e-12)  # `optimistic` rounds differently from the value that it bounds.
+        node.ceiling = ceiling(self, node)
 
     cdef int generate(self, Node* node, const Child* active, size_t n_active, int32_t taken, Reach reach
                       ) except -1 nogil:
-        """Offers the node's children, and keeps those whose operators could still lead to a rule to keep.
-
-        `active` holds the operators with their counts at the parent, each chain loosest first; those of the
-        group `taken` are skipped. A count is made only if the bound from what is known so far calls for it.
-        Operators are counted in batches, but a cut at once, since its counts bound the rest of its chain.
+        """`active` holds the operators with their counts at the parent, each chain loosest first; those of
+        the group `taken` are skipped. A count is made only if the bound from what is known so far calls
+        for it. Operators go in batches, but a cut at once, since its counts bound the rest of its chain.
         """
         cdef size_t n = 0, i
         cdef const int32_t* group = self.problem.group.data()
@@ -195,50 +222,13 @@ cdef class Search:
                 self.picked[n], self.slots[n] = i, op.slot
                 n += 1
                 if n == BATCH or nested[op.op]:
-                    self.examine(node, active, n, &reach)
+                    examine(self, node, active, n, &reach)
                     n = 0
                     if self.budget.stop != Stop.RUNNING:
                         return 0
             elif pos == known.pos and op.floor <= node.floor and not self.sized:
                 hopeless_neg = neg
-        return self.examine(node, active, n, &reach)
-
-    cdef int examine(self, Node* node, const Child* active, size_t n, const Reach* reach) except -1 nogil:
-        """Counts the n operators in self.picked, and adds those that stay hopeful to the node's children."""
-        cdef size_t first = node.children.size(), n_kept = 0, i
-        cdef const Child* op
-        cdef Child* child
-        cdef Counts* chain
-        n = self.budget.allow(n)
-        self.count(node, POS, n)
-        for i in range(n):
-            op = &active[self.picked[i]]
-            if self.problem.nested[op.op]:
-                self.by_group[self.problem.group[op.op]].pos = self.sums[i]
-            if is_hopeful(self, node, op, self.sums[i], op.counts.neg - reach.lost.neg,
-                          op.counts.size - reach.lost.size, reach):
-                node.children.push_back(
-                    Child(op.op, op.slot, Counts(self.sums[i], 0, 0), max(node.floor, op.floor)))
-                self.picked[n_kept] = self.picked[i]
-                n_kept += 1
-        if n_kept == 0:
-            return 0
-        self.count_children(node, NEG, first)
-        self.count_children(node, SIZE, first)
-        n, n_kept = n_kept, first
-        for i in range(n):
-            child, op = &node.children[first + i], &active[self.picked[i]]
-            if self.problem.nested[op.op] and reach.lost.neg < INFINITY:
-                # The node has lost no more of a tighter cut's rows than it has of this one's.
-                chain = &self.by_group[self.problem.group[op.op]]
-                chain.neg, chain.size = op.counts.neg - child.counts.neg, op.counts.size - child.counts.size
-            if is_viable(self, node, &child.counts):
-                if may_be_kept(self, &child.counts, self.path.size() + 1, child.floor):
-                    self.offer_child(child)
-                node.children[n_kept] = child[0]
-                n_kept += 1
-        node.children.resize(n_kept)
-        return 0
+        return examine(self, node, active, n, &reach)
 
     cdef int offer(self, Node* node) except -1 nogil:
         if may_be_kept(self, &node.counts, self.path.size(), node.floor):
@@ -253,18 +243,16 @@ cdef class Search:
         return 0
 
     cdef void abandon(self, const Node* node) noexcept nogil:
-        """Records that a stop left the states below this node unexamined."""
         cdef double bound = optimistic(self, node, node.counts.pos, 0, 0, self.path.size())
         self.open_bound = max(self.open_bound, bound)
 
     cdef int defer(self, const Node* node, size_t index, double bound, bint first) except -1 nogil:
-        """Records that a stop left a child's subtree unexamined. `first` says that it is the node's first."""
         if self.budget.stop != Stop.PAUSED:
             self.open_bound = max(self.open_bound, bound)
             return 0
         if first:
             self.leftovers.resize(self.leftovers.size() + 1)
-            self.leftovers.back().path = self.path
+            self.leftovers.back().side, self.leftovers.back().path = self.collector.side, self.path
             self.leftovers.back().children = node.children
         self.leftovers.back().indices.push_back(index)
         self.leftovers.back().bounds.push_back(bound)

@@ -18,7 +18,7 @@ from opus._core.collector cimport Entry
 from opus._solve.engine cimport Engine
 from opus._core.layout cimport Rows
 from opus._core.problem cimport Problem
-from opus._core.types cimport Counts, Stop
+from opus._core.types cimport Stop
 
 
 @cython.auto_pickle(True)
@@ -52,7 +52,9 @@ cdef int check_weights(const Rows* rows) except -1 nogil:
         if rows.sizes != NULL and not (rows.sizes[i] >= 0 and isfinite(rows.sizes[i])):
             refuse("hessians is negative or not finite", i)
         is_signed |= rows.weights[i] < 0
-    for i in range(rows.n if is_signed and rows.positive != NULL else 0):
+    if not is_signed or rows.positive == NULL:
+        return is_signed
+    for i in range(rows.n):
         if rows.active != NULL and not rows.active[i]:
             continue
         if rows.weights[i] != 0 and (rows.weights[i] > 0) != (rows.positive[i] != 0):
@@ -95,14 +97,13 @@ cdef class Searcher:
         self.words, self.n_rows = words, matrix.n_rows
         if len(words):
             self.matrix = &words[0, 0]
-        self.min_support = options.support(1)
         self.seconds = INFINITY if time_limit is None else time_limit
         self.max_states = min(max_states or UNLIMITED, UNLIMITED)
-        self.problem = Problem(len(words))
         self.for_classes, self.for_sums, self.for_gains = [
-            Engine(self.problem, each.scorer(Context()), *options.engine_arguments(each, 1, default_limit()))
+            Engine(Problem(len(words)), each.scorer(Context()), options.settings(each, default_limit()))
             for each in (preference, SUM, gain(l2))
         ]
+        self.for_gains.problem.mirror = Problem(0)
         self.latest = <void*>self.for_classes
 
     def run(self, positive=None, rows=None, weights=None, *, hessians=None):
@@ -119,60 +120,42 @@ cdef class Searcher:
         cdef const double[::1] weights_view = per_row("weights", weights, FLOAT, self.n_rows)
         cdef const double[::1] hessians_view = per_row("hessians", hessians, FLOAT, self.n_rows)
         cdef Rows given = Rows(self.n_rows, flags(positive_view), flags(rows_view), NULL,
-                               numbers(weights_view), numbers(hessians_view), 1)
+                               numbers(weights_view), numbers(hessians_view))
         claim(self)
         try:
             with nogil:
-                self.dispatch(&given)
-            return findings(<Engine>self.latest, self.upper_bound)
+                solve(self, &given)
+            return findings(<Engine>self.latest)
         finally:
             self.busy.store(0)
 
     cdef Py_ssize_t find(self, const uint8_t* positive, const uint8_t* rows, const double* weights,
                          const double* hessians) except -1 nogil:
-        cdef Rows given = Rows(self.n_rows, positive, rows, NULL, weights, hessians, 1)
+        cdef Rows given = Rows(self.n_rows, positive, rows, NULL, weights, hessians)
         claim(self)
         try:
-            self.dispatch(&given)
+            solve(self, &given)
         finally:
             self.busy.store(0)
         return (<Engine>self.latest).collector.entries.size()
 
-    cdef int dispatch(self, Rows* rows) except -1 nogil:
-        if rows.weights == NULL and (rows.positive == NULL or rows.sizes != NULL):
-            with gil:
-                raise ValueError("run needs positive, or weights; hessians go with weights")
-        if rows.weights == NULL or not check_weights(rows):
-            return self.sweep(self.for_classes, rows)
+
+cdef int solve(Searcher self, Rows* rows) except -1 nogil:
+    if rows.weights == NULL and (rows.positive == NULL or rows.sizes != NULL):
+        with gil:
+            raise ValueError("run needs positive, or weights; hessians go with weights")
+    self.latest = <void*>self.for_classes
+    if rows.weights != NULL and check_weights(rows):
         rows.positive = NULL
-        if rows.sizes != NULL:
-            self.sweep(self.for_gains, rows)
-            rows.sign = -1
-            return self.sweep(self.for_gains, rows)
-        if self.min_support > 0:
+        self.latest = <void*>self.for_sums if rows.sizes == NULL else <void*>self.for_gains
+        if rows.sizes == NULL and self.for_sums.collector.settings.min_support not in (0, 1):
             self.ones.resize(self.n_rows, 1)
             rows.sizes = self.ones.data()
-        return self.sweep(self.for_sums, rows)
-
-    cdef int sweep(self, Engine engine, Rows* rows) except -1 nogil:
-        """One search. That for negative sums goes on from the rules and the budget of the one before."""
-        self.problem.load(rows, self.matrix, (self.n_rows + 63) // 64)
-        cdef Counts total = self.problem.layout.total
-        if rows.sign > 0:
-            self.latest, self.upper_bound = <void*>engine, -INFINITY
-            engine.budget.begin(self.seconds, self.max_states)
-            engine.reset()
-        engine.scorer.total = total
-        engine.collector.epoch += 1
-        if self.min_support < 1:
-            engine.collector.settings.min_support = self.min_support * (total.size or total.pos + total.neg)
-        engine.search.run()
-        engine.collector.simplify()
-        self.upper_bound = max(self.upper_bound, engine.search.open_bound, engine.best_value())
-        if engine.scorer.failed or engine.budget.stop == Stop.INTERRUPTED:
-            with gil:
-                raise engine.take_error()
-        return 0
+    (<Engine>self.latest).problem.load(rows, self.matrix, (self.n_rows + 63) // 64)
+    (<Engine>self.latest).restart(self.seconds, self.max_states)
+    (<Engine>self.latest).search_all()
+    (<Engine>self.latest).simplify()
+    return (<Engine>self.latest).check()
 
 
 cdef int claim(Searcher searcher) except -1 nogil:
@@ -182,7 +165,7 @@ cdef int claim(Searcher searcher) except -1 nogil:
     return 0
 
 
-cdef Findings findings(Engine engine, double upper_bound):
+cdef Findings findings(Engine engine):
     cdef Findings result = Findings.__new__(Findings)
     cdef Entry* entry
     cdef size_t i
@@ -191,6 +174,7 @@ cdef Findings findings(Engine engine, double upper_bound):
         entry = &engine.collector.entries[i]
         result.indices.append(entry.ops)
         result.values.append(entry.value)
-    result.optimal, result.upper_bound = engine.budget.stop == Stop.RUNNING, upper_bound
+    result.optimal = engine.budget.stop == Stop.RUNNING
+    result.upper_bound = max(engine.search.open_bound, engine.best_value())
     result.states = engine.budget.states
     return result

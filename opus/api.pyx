@@ -88,4 +88,5 @@ cdef bint is_optimal(Handle* searcher) noexcept nogil:
 
 
 cdef double upper_bound(Handle* searcher) noexcept nogil:
-    return (<Searcher><void*>searcher).upper_bound
+    cdef void* engine = (<Searcher><void*>searcher).latest
+    return max((<Engine>engine).search.open_bound, (<Engine>engine).best_value())

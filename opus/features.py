@@ -1,22 +1,29 @@
 """The top rules of a search as features for other learners."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from opus._core.operators import candidates
 from opus._estimator import TableEstimator, class_labels
 from opus._output.text import describe
+from opus._solve.constraints import constrained
+from opus._solve.options import Options
 from opus._solve.preference import resolve
+from opus._solve.prepared import PreparedSearch
+from opus._solve.results import result_of
 from opus.conditions import Condition, covers_of
 from opus.data.labels import check_weights
+from opus.data.table import fit_table
 from opus.data.values import Name
 from opus.rules import Rule
-from opus.search import search
 
 
+@dataclass(eq=False, repr=False)
 class RuleFeatures(TransformerMixin, TableEstimator):
     """Finds the best rules for y, and turns each into a column: 1 where it covers the row, else 0.
 
@@ -46,32 +53,18 @@ class RuleFeatures(TransformerMixin, TableEstimator):
         Only if X has text column names.
     """
 
-    def __init__(
-        self,
-        top_k: int = 10,
-        *,
-        target: Any = None,
-        objective: Any = "wracc",
-        max_length: int | None = 3,
-        max_overlap: float | None = 0.5,
-        max_states: int | None = 500_000,
-        conditions: str = "all",
-        categorical: Any = None,
-        max_bins: int | None = 32,
-        min_support: float = 1,
-        n_jobs: int | None = 1,
-    ) -> None:
-        self.top_k = top_k
-        self.target = target
-        self.objective = objective
-        self.max_length = max_length
-        self.max_overlap = max_overlap
-        self.max_states = max_states
-        self.conditions = conditions
-        self.categorical = categorical
-        self.max_bins = max_bins
-        self.min_support = min_support
-        self.n_jobs = n_jobs
+    top_k: int = 10
+    _: KW_ONLY
+    target: Any = None
+    objective: Any = "wracc"
+    max_length: int | None = 3
+    max_overlap: float | None = 0.5
+    max_states: int | None = 500_000
+    conditions: str = "all"
+    categorical: Any = None
+    max_bins: int | None = 32
+    min_support: float = 1
+    n_jobs: int | None = 1
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -82,28 +75,31 @@ class RuleFeatures(TransformerMixin, TableEstimator):
         """Search for the rules."""
         self.__dict__.pop("rules_", None)
         frame = self._fit_frame(X, y)
-        options = self.get_params(deep=False)
-        del options["target"]
+        options = Options(
+            max_length=self.max_length,
+            top_k=self.top_k,
+            max_overlap=self.max_overlap,
+            min_support=self.min_support,
+            max_states=self.max_states,
+        )
+        preference, weights = resolve(self.objective), check_weights(sample_weight, frame.n_rows)
+        table = fit_table(frame, categorical=self.categorical, max_bins=self.max_bins, weights=weights)
+        operators, sought = candidates(table, self.conditions), self.target
+        if sought is None and not preference.sign:
+            classes, labels = class_labels(y, frame.n_rows)
+            sought = classes[np.bincount(labels, weights) > 0].tolist()
         found: dict[frozenset[Condition], Rule] = {}
-        notes: dict[str, None] = {}
-        for target in self._targets(y, frame.n_rows, sample_weight):
-            result = search(frame, y, target, sample_weight=sample_weight, progress=False, **options)
-            notes |= dict.fromkeys(result.notes)
-            for rule in result.rules:
+        for target in preference.targets(y, sought, frame.n_rows, weights):
+            search = constrained(PreparedSearch(table, operators, [target], preference, options))
+            for rule in result_of(search, n_jobs=self.n_jobs).rules:
                 found.setdefault(frozenset(rule.conditions), rule)
         found.pop(frozenset(), None)
-        for note in notes:
+        for note in table.schema.notes:
             warnings.warn(note, stacklevel=2)
         if not found:
             warnings.warn("no rule was found, so there are no features", stacklevel=2)
         self.rules_ = list(found.values())
         return self
-
-    def _targets(self, y: Any, n_rows: int, sample_weight: Any) -> list[Any]:
-        if self.target is not None or resolve(self.objective).sign:
-            return [self.target]
-        classes, labels = class_labels(y, n_rows)
-        return classes[np.bincount(labels, check_weights(sample_weight, n_rows)) > 0].tolist()
 
     def transform(self, X: Any) -> np.ndarray:
         """A float64 array of rows by rules, holding 0 and 1."""

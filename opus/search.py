@@ -1,30 +1,20 @@
 """The exact search of a table for its best rules."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from opus._core.operators import candidates
-from opus._solve.constraints import check_satisfiable, operators_beside, required_conditions
-from opus._solve.findings import to_rule
-from opus._solve.ledger import Ledger
+from opus._solve.constraints import constrained, required_conditions
 from opus._solve.options import Options
-from opus._solve.permutation import p_values
 from opus._solve.preference import resolve
-from opus._solve.rounds import solve
-from opus._solve.study import Study
-from opus._solve.targets import read_target
+from opus._solve.prepared import PreparedSearch
+from opus._solve.results import result_of
 from opus._util.checks import check_count
 from opus._util.parallel import check_n_jobs
-from opus._util.progress import search_bar
-from opus.conditions import cover_of
 from opus.data.frames import as_frame
 from opus.data.labels import check_weights
-from opus.data.schema import NumericColumn
 from opus.data.table import fit_table
-from opus.result import SearchResult, SearchStats
+from opus.result import SearchResult
 
 
 def search(
@@ -140,47 +130,8 @@ def search(
     frame = as_frame(X)
     weights = check_weights(sample_weight, frame.n_rows)
     table = fit_table(frame, categorical=categorical, max_bins=max_bins, weights=weights)
-    values, labels, n_classes = read_target(y, target, preference, frame.n_rows, weights)
+    targets = preference.targets(y, target, frame.n_rows, weights)
     operators = candidates(table, conditions, exclude=exclude, directions=directions, twins=keep == "all")
-    study = Study(table, operators, values, preference, options, n_classes, weights)
     required = required_conditions(require, table.schema, exclude, directions, max_length)
-    if required:
-        allowed = operators_beside(required, operators)
-        study = replace(study, within=cover_of(required, frame), n_required=len(required), allowed=allowed)
-    check_satisfiable(study, required, list(labels))
-
-    with search_bar(progress) as report:
-        ledger = Ledger(options, report=report)
-        outcomes = solve(study, list(labels), ledger, n_jobs)
-    rules = [
-        to_rule(study, required, outcome, found, code, label)
-        for (code, label), outcome in zip(labels.items(), outcomes, strict=True)
-        for found in outcome.found
-    ]
-    reasons = [outcome.stop_reason for outcome in outcomes if outcome.stop_reason is not None]
-    searched = [table.schema.columns[position] for position in np.unique(operators.column)]
-    result = SearchResult(
-        sorted(rules, key=lambda rule: -rule.value),
-        optimal=not reasons,
-        upper_bound=max(outcome.upper_bound for outcome in outcomes),
-        stop_reason="interrupted" if "interrupted" in reasons else next(iter(reasons), None),
-        stats=SearchStats(ledger.states, ledger.seconds, ledger.pruned),
-        objective=preference.name,
-        notes=table.schema.notes,
-        history=tuple(ledger.history),
-        binned=any(isinstance(column, NumericColumn) and not column.all_cuts for column in searched),
-        max_length=max_length,
-    )
-    try:
-        if ledger.error is not None:
-            raise ledger.error
-        if permutations and result.rules:
-            scores = [rule.value for rule in result.rules]
-            found = p_values(study, list(labels), scores, permutations, random_state, n_jobs, progress)
-            result = replace(
-                result, rules=[replace(r, p_value=p) for r, p in zip(result.rules, found, strict=True)]
-            )
-    except KeyboardInterrupt as error:
-        error.result = result  # type: ignore[attr-defined]
-        raise
-    return result
+    prepared = constrained(PreparedSearch(table, operators, targets, preference, options), required, frame)
+    return result_of(prepared, required, n_jobs, progress, permutations, random_state)

@@ -12,14 +12,18 @@ cdef class Budget:
     cdef int64_t work  # Words to count before the next poll.
     cdef double start, deadline, next_tick
     cdef const int32_t* flag  # Set by another thread to stop this one.
-    cdef bint is_cursory      # Whether there is time for the warm start only.
+    cdef bint is_sketch       # Whether there is time for the warm start only.
     cdef Scorer scorer
     cdef object on_tick, error
     cdef char margin_after[128]
 
+    # Starts the limits, from no states.
     cdef void begin(self, double seconds, int64_t max_states) noexcept nogil
+    # Ends a pause, but no other stop.
+    cdef void resume(self) noexcept nogil
+    # Reads the clock and the flag, and now and then runs signal handlers and on_tick.
     cdef void poll(self) noexcept nogil
-    cdef void tick(self) noexcept nogil
+    # Charges for up to n_states, and returns how many. If not all, the search stops.
     cdef size_t allow(self, size_t n_states) noexcept nogil
 
 

@@ -23,6 +23,17 @@ cdef int64_t WORDS_PER_POLL = 65536
 cdef double FIRST_TICK = 0.002, LONGEST_TICK = 0.1
 
 
+cdef void tick(Budget self) noexcept nogil:
+    # An error waits in self.error while the search unwinds and bounds what it leaves undone.
+    with gil:
+        try:
+            PyErr_CheckSignals()
+            if self.on_tick is not None:
+                self.on_tick()
+        except BaseException as error:
+            self.error, self.stop = error, Stop.INTERRUPTED
+
+
 cdef class Budget:
     def __cinit__(self, Scorer scorer):
         self.scorer = scorer
@@ -33,6 +44,10 @@ cdef class Budget:
         self.states, self.max_states, self.pause_at = 0, max_states, INT64_MAX
         self.work = WORDS_PER_POLL
         self.start, self.deadline, self.next_tick = start, start + seconds, start + FIRST_TICK
+
+    cdef void resume(self) noexcept nogil:
+        if self.stop == Stop.PAUSED:
+            self.stop = Stop.RUNNING
 
     cdef void poll(self) noexcept nogil:
         cdef double time = now()
@@ -45,20 +60,9 @@ cdef class Budget:
             self.stop = Stop.TIME_LIMIT
         elif time >= self.next_tick:
             self.next_tick = time + min(time - self.start, LONGEST_TICK)
-            self.tick()
-
-    cdef void tick(self) noexcept nogil:
-        # An error waits in self.error while the search unwinds and bounds what it leaves undone.
-        with gil:
-            try:
-                PyErr_CheckSignals()
-                if self.on_tick is not None:
-                    self.on_tick()
-            except BaseException as error:
-                self.error, self.stop = error, Stop.INTERRUPTED
+            tick(self)
 
     cdef size_t allow(self, size_t n_states) noexcept nogil:
-        """How many of these states may be examined. If not all, the search stops."""
         if <int64_t>n_states > self.max_states - self.states:
             n_states = self.max_states - self.states
             self.stop = self.stop if halted(self) else Stop.MAX_STATES

@@ -4,6 +4,7 @@ from libcpp.vector cimport vector
 
 from opus._core.budget cimport Budget
 from opus._core.scorers cimport Scorer
+from opus._core.layout cimport Layout
 from opus._core.problem cimport Problem
 from opus._core.types cimport Bar, Counts, Settings
 
@@ -13,7 +14,7 @@ cdef struct Entry:
     Counts counts
     vector[int32_t] ops
     vector[uint64_t] key  # Entries with one key are one finding.
-    uint64_t epoch
+    int side
 
 
 # An earlier finding, which later ones may overlap only so far.
@@ -31,19 +32,25 @@ cdef class Collector:
     cdef vector[Entry] entries  # Best first, except that ties stay in the order found.
     cdef map[vector[uint64_t], size_t] length_of
     cdef vector[Earlier] earlier
-    cdef uint64_t epoch         # Counts the layouts that the problem has had.
+    cdef int side               # Which of a problem and its mirror `problem` is.
+    cdef double min_support     # The weight that a rule must cover.
     cdef int64_t n_bytes
     cdef Entry candidate
-    cdef vector[uint64_t] cover, scratch, suffixes
+    cdef vector[uint64_t] cover     # The candidate's, or a generalisation's.
+    cdef vector[uint64_t] shared    # What it has in common with an earlier finding.
+    cdef vector[uint64_t] prefixes  # One cover per length, of some of a rule's conditions.
+    cdef vector[uint64_t] suffixes  # Row i is the cover of the candidate's conditions from the i-th on.
 
+    # As `clear`, for rows whose totals may have changed.
+    cdef void restart(self, Layout layout) noexcept nogil
+    # Forgets the rules, and lowers the bar.
     cdef void clear(self) noexcept nogil
-    cdef bint is_single(self) noexcept nogil
+    # Makes this rule an earlier finding.
     cdef int avoid(self, const vector[int32_t]& ops) except -1 nogil
+    # Keeps a rule if it earns its place. `counts` are by the words' weights. Raises `floor` to the rule's
+    # value where that is known and only productive rules are wanted.
     cdef int offer(self, const vector[int32_t]& ops, Counts counts, double* floor) except -1 nogil
-    cdef int identify(self) except -1 nogil
-    cdef int overlaps(self) except -1 nogil
-    cdef int is_productive(self) except -1 nogil
-    cdef int insert(self) except -1 nogil
-    cdef void forget(self, size_t index) noexcept nogil
+    # Keeps the candidate, which a collector of this problem has kept before.
+    cdef int readmit(self) except -1 nogil
+    # Drops the conditions that this side's rules can do without (Webb, section 9).
     cdef int simplify(self) except -1 nogil
-    cdef int simplify_entry(self, Entry* entry) except -1 nogil

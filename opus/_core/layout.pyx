@@ -15,7 +15,18 @@ from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
 from opus._bitset cimport lowest_bit
-from opus._core.types cimport Counts, weigh, width
+from opus._core.types cimport Counts, View, weigh, width
+
+
+cdef extern from * nogil:
+    """
+    #include <algorithm>
+    template <class V> static void rotated(V& out, const V& items, size_t n_first) {
+        out.resize(items.size());
+        if (items.size()) std::rotate_copy(items.begin(), items.begin() + n_first, items.end(), out.begin());
+    }
+    """
+    void rotated[V](V& out, const V& items, size_t n_first) except +
 
 
 # Rounds one column of weights and sorts them into bands.
@@ -31,7 +42,7 @@ cdef struct Band:
     size_t index
     bint positive
     size_t n_rows
-    double weight, size
+    double lightest, heaviest, size
 
 
 cdef struct Banding:
@@ -51,7 +62,7 @@ cdef inline bint selected(const unsigned char* mask, size_t i) noexcept nogil:
 
 
 cdef inline bint is_positive(const Rows* rows, size_t i) noexcept nogil:
-    return rows.positive[i] != 0 if rows.positive != NULL else rows.sign * rows.weights[i] > 0
+    return rows.positive[i] != 0 if rows.positive != NULL else rows.weights[i] > 0
 
 
 cdef inline uint64_t bits_of(double value) noexcept nogil:
@@ -69,8 +80,8 @@ cdef Scale scale_of(const double* values, const Rows* rows, int band_bits) noexc
     cdef size_t i
     for side in range(2):
         total[side], n[side], exponents[side] = 0, 0, 0
-    for i in range(rows.n if values != NULL else 0):
-        if selected(rows.active, i) and values[i] != 0:
+    for i in range(rows.n):
+        if values != NULL and selected(rows.active, i) and values[i] != 0:
             side = is_positive(rows, i)
             # The odd factor keeps round totals, such as 1, away from a power of two, where the exponent would
             # depend on the order of summation. It also leaves room for positives to be rounded up.
@@ -107,8 +118,8 @@ cdef bint steepest_first(const Band& a, const Band& b) noexcept nogil:
     # Search.ceiling relies on positives falling in weight per size.
     if a.positive != b.positive:
         return a.positive
-    if a.size > 0 and a.weight / a.size != b.weight / b.size:
-        return a.weight / a.size > b.weight / b.size
+    if a.size > 0 and a.heaviest / a.size != b.heaviest / b.size:
+        return a.heaviest / a.size > b.heaviest / b.size
     return a.key > b.key
 
 
@@ -116,8 +127,8 @@ cdef int band_bits(const Rows* rows) noexcept nogil:
     """Finer bands give tighter bounds, but each band pads half a word."""
     cdef int bits = min(max(ilogb(rows.n + 1.0) - 8, 4), 10)
     cdef size_t i
-    for i in range(rows.n if rows.sizes != NULL else 0):
-        if rows.sizes[i] != rows.sizes[0]:
+    for i in range(rows.n):
+        if rows.sizes != NULL and rows.sizes[i] != rows.sizes[0]:
             return max(bits // 2 + 1, 4)
     return bits
 
@@ -147,36 +158,38 @@ cdef int sort_into_bands(const Rows* rows, Banding* banding, Counts* total) exce
         key = band_of(&banding.weights, weight, positive) << 31 | band_of(&banding.sizes, size, positive)
         number = &number_of[2 * key + positive]
         if number[0] == 0:
-            banding.bands.push_back(Band(key, banding.bands.size(), positive, 0, weight, size))
+            banding.bands.push_back(Band(key, banding.bands.size(), positive, 0, weight, weight, size))
             number[0] = banding.bands.size()
         banding.of_row[i] = number[0] - 1
         band = &banding.bands[number[0] - 1]
-        banding.exact_weights &= weight == band.weight
+        banding.exact_weights &= weight == band.heaviest
         banding.exact_sizes &= size == band.size
         band.n_rows += 1
-        band.weight = max(band.weight, weight) if positive else min(band.weight, weight)
+        band.lightest, band.heaviest = min(band.lightest, weight), max(band.heaviest, weight)
         band.size = min(band.size, size)
     return 0
 
 
 cdef int allot_words(Layout self, Banding* banding) except -1 nogil:
-    cdef size_t pos_words = 0, neg_words = 0, first
+    cdef size_t pos_words = 0, neg_words = 0, first, last
     cdef Band band
     sort(banding.bands.begin(), banding.bands.end(), steepest_first)
     for band in banding.bands:
         pos_words += words_for(band.n_rows) * band.positive
         neg_words += words_for(band.n_rows) * (not band.positive)
-    self.reserve(pos_words, neg_words)
+    reserve(self, pos_words, neg_words)
     self.word_weights.assign(self.view.pos_words - pos_words, 0)
-    self.word_sizes = self.word_weights
+    self.word_sizes = self.other_weights = self.word_weights
     self.has_unit_sizes = True
     banding.next_bit.resize(banding.bands.size())
     for band in banding.bands:
         first = self.word_weights.size()
         banding.next_bit[band.index] = 64 * first
-        self.occupy(first, band.n_rows)
-        self.word_weights.resize(first + words_for(band.n_rows), band.weight)
-        self.word_sizes.resize(first + words_for(band.n_rows), band.size)
+        occupy(self, first, band.n_rows)
+        last = first + words_for(band.n_rows)
+        self.word_weights.resize(last, band.heaviest if band.positive else band.lightest)
+        self.other_weights.resize(last, band.lightest if band.positive else band.heaviest)
+        self.word_sizes.resize(last, band.size)
         self.has_unit_sizes &= band.size == 1
     return 0
 
@@ -201,6 +214,75 @@ cdef int place_rows(Layout self, const Rows* rows, Banding* banding) except -1 n
     return 0
 
 
+cdef int reserve(Layout self, size_t pos_words, size_t neg_words) except -1 nogil:
+    # An empty word keeps every pointer valid when there are no rows.
+    self.view.pos_words, self.view.neg_words = max(pos_words, <size_t>1), neg_words
+    self.order.assign(64 * width(&self.view), -1)
+    self.occupied.assign(width(&self.view), 0)
+    return 0
+
+
+cdef void occupy(Layout self, size_t first_word, size_t n_bits) noexcept nogil:
+    cdef size_t w
+    for w in range(n_bits // 64):
+        self.occupied[first_word + w] = ~<uint64_t>0
+    if n_bits % 64:
+        self.occupied[first_word + n_bits // 64] = (<uint64_t>1 << n_bits % 64) - 1
+
+
+cdef int arrange_unweighted(Layout self, const Rows* rows) except -1 nogil:
+    cdef size_t n_active = 0, n_active_pos = 0, n_placed = 0, n_pos = 0, i, next_pos = 0, next_neg
+    cdef bint active, placed, positive
+    for i in range(rows.n):
+        active, positive = selected(rows.active, i), rows.positive[i] != 0
+        placed = active & selected(rows.within, i)
+        n_active += active
+        n_active_pos += active & positive
+        n_placed += placed
+        n_pos += placed & positive
+    self.total = Counts(n_active_pos, n_active - n_active_pos, 0)
+    reserve(self, words_for(n_pos), words_for(n_placed - n_pos))
+    occupy(self, 0, n_pos)
+    occupy(self, self.view.pos_words, n_placed - n_pos)
+    next_neg = 64 * self.view.pos_words
+    for i in range(rows.n):
+        if selected(rows.active, i) and selected(rows.within, i):
+            positive = rows.positive[i] != 0
+            self.order[next_neg + positive * (next_pos - next_neg)] = i
+            next_pos += positive
+            next_neg += not positive
+    return 0
+
+
+cdef int arrange_weighted(Layout self, const Rows* rows) except -1 nogil:
+    cdef Banding banding
+    sort_into_bands(rows, &banding, &self.total)
+    allot_words(self, &banding)
+    self.view.weights = self.word_weights.data()
+    self.view.sizes = self.word_sizes.data() if rows.sizes != NULL else NULL
+    return place_rows(self, rows, &banding)
+
+
+cdef double total_of(Layout self, const uint64_t* cover, size_t first, size_t n_words, bint sizes
+                     ) noexcept nogil:
+    """The true weight, or size, of the rows in some of a cover's words."""
+    cdef const vector[double]* per_bit = &self.bit_sizes if sizes else &self.bit_weights
+    cdef const double* per_word = self.view.sizes if sizes else self.view.weights
+    cdef const double* bit_weights
+    cdef double total = 0, other = 0
+    cdef uint64_t word
+    cdef size_t w
+    if per_bit.empty():
+        return weigh(cover, per_word, first, n_words)
+    for w in range(first, first + n_words):
+        word, bit_weights = cover[w], per_bit.const_data() + 64 * w
+        while word:
+            # Two sums in turn, so that an addition need not wait for the last.
+            total, other = other, total + bit_weights[lowest_bit(word)]
+            word &= word - 1
+    return total + other
+
+
 cdef class Layout:
     cdef int arrange(self, const Rows* rows) except -1 nogil:
         self.total = Counts(0, 0, 0)
@@ -209,82 +291,32 @@ cdef class Layout:
         self.bit_weights.clear()
         self.bit_sizes.clear()
         if rows.weights == NULL:
-            return self.arrange_unweighted(rows)
-        return self.arrange_weighted(rows)
+            return arrange_unweighted(self, rows)
+        return arrange_weighted(self, rows)
 
-    cdef int reserve(self, size_t pos_words, size_t neg_words) except -1 nogil:
-        # An empty word keeps every pointer valid when there are no rows.
-        self.view.pos_words, self.view.neg_words = max(pos_words, <size_t>1), neg_words
-        self.order.assign(64 * width(&self.view), -1)
-        self.occupied.assign(width(&self.view), 0)
+    cdef int mirror(self, Layout other) except -1 nogil:
+        cdef size_t n_first = other.view.pos_words
+        rotated(self.order, other.order, 64 * n_first)
+        rotated(self.occupied, other.occupied, n_first)
+        rotated(self.word_weights, other.other_weights, n_first)
+        rotated(self.word_sizes, other.word_sizes, n_first)
+        rotated(self.bit_weights, other.bit_weights, 64 * n_first)
+        rotated(self.bit_sizes, other.bit_sizes, 64 * n_first)
+        self.view = View(NULL, other.view.neg_words, n_first, self.word_weights.data(),
+                         self.word_sizes.data())
+        self.total = Counts(other.total.neg, other.total.pos, other.total.size)
+        self.slack, self.has_unit_sizes = other.slack, other.has_unit_sizes
         return 0
-
-    cdef void occupy(self, size_t first_word, size_t n_bits) noexcept nogil:
-        cdef size_t w
-        for w in range(n_bits // 64):
-            self.occupied[first_word + w] = ~<uint64_t>0
-        if n_bits % 64:
-            self.occupied[first_word + n_bits // 64] = (<uint64_t>1 << n_bits % 64) - 1
-
-    cdef int arrange_unweighted(self, const Rows* rows) except -1 nogil:
-        cdef size_t n_active = 0, n_active_pos = 0, n_placed = 0, n_pos = 0, i, next_pos = 0, next_neg
-        cdef bint active, placed, positive
-        for i in range(rows.n):
-            active, positive = selected(rows.active, i), rows.positive[i] != 0
-            placed = active & selected(rows.within, i)
-            n_active += active
-            n_active_pos += active & positive
-            n_placed += placed
-            n_pos += placed & positive
-        self.total = Counts(n_active_pos, n_active - n_active_pos, 0)
-        self.reserve(words_for(n_pos), words_for(n_placed - n_pos))
-        self.occupy(0, n_pos)
-        self.occupy(self.view.pos_words, n_placed - n_pos)
-        next_neg = 64 * self.view.pos_words
-        for i in range(rows.n):
-            if selected(rows.active, i) and selected(rows.within, i):
-                positive = rows.positive[i] != 0
-                self.order[next_neg + positive * (next_pos - next_neg)] = i
-                next_pos += positive
-                next_neg += not positive
-        return 0
-
-    cdef int arrange_weighted(self, const Rows* rows) except -1 nogil:
-        cdef Banding banding
-        sort_into_bands(rows, &banding, &self.total)
-        allot_words(self, &banding)
-        self.view.weights = self.word_weights.data()
-        self.view.sizes = self.word_sizes.data() if rows.sizes != NULL else NULL
-        return place_rows(self, rows, &banding)
 
     cdef bint is_exact(self) noexcept nogil:
         return self.bit_weights.empty() and self.bit_sizes.empty()
 
-    cdef double total_of(self, const uint64_t* cover, size_t first, size_t n_words, bint sizes
-                         ) noexcept nogil:
-        """The true weight, or size, of the rows in some of a cover's words."""
-        cdef const vector[double]* per_bit = &self.bit_sizes if sizes else &self.bit_weights
-        cdef const double* per_word = self.view.sizes if sizes else self.view.weights
-        cdef const double* bit_weights
-        cdef double total = 0, other = 0
-        cdef uint64_t word
-        cdef size_t w
-        if per_bit.empty():
-            return weigh(cover, per_word, first, n_words)
-        for w in range(first, first + n_words):
-            word, bit_weights = cover[w], per_bit.const_data() + 64 * w
-            while word:
-                # Two sums in turn, so that an addition need not wait for the last.
-                total, other = other, total + bit_weights[lowest_bit(word)]
-                word &= word - 1
-        return total + other
-
     cdef Counts measure(self, const uint64_t* cover) noexcept nogil:
         return Counts(
-            self.total_of(cover, 0, self.view.pos_words, False),
-            self.total_of(cover, self.view.pos_words, self.view.neg_words, False),
-            self.total_of(cover, 0, width(&self.view), True) if self.view.sizes != NULL else 0,
+            total_of(self, cover, 0, self.view.pos_words, False),
+            total_of(self, cover, self.view.pos_words, self.view.neg_words, False),
+            total_of(self, cover, 0, width(&self.view), True) if self.view.sizes != NULL else 0,
         )
 
     cdef double support(self, const uint64_t* cover) noexcept nogil:
-        return self.total_of(cover, 0, width(&self.view), self.view.sizes != NULL)
+        return total_of(self, cover, 0, width(&self.view), self.view.sizes != NULL)

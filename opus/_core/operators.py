@@ -15,7 +15,7 @@ KINDS = ("all", "equal", "not_equal")
 
 
 @dataclass(frozen=True, eq=False)
-class ConditionSet:
+class Operators:
     """Condition i holds iff `(low[i] <= code <= high[i]) != negate[i]` for the code in `column[i]`.
 
     Consecutive conditions share a `group` iff a rule can use only one of them.
@@ -46,7 +46,7 @@ def candidates(
     exclude: Any = (),
     directions: Mapping[Any, str] | None = None,
     twins: bool = False,
-) -> ConditionSet:
+) -> Operators:
     """Every condition worth trying, column by column.
 
     A nominal column gives its `=` conditions, then its `!=`, each by value with missing last. A numeric one
@@ -105,7 +105,7 @@ def _numeric_blocks(column: NumericColumn, side: str | None) -> list[Block]:
     return blocks
 
 
-def _join(schema: Schema, blocks: list[tuple[int, Block]]) -> ConditionSet:
+def _join(schema: Schema, blocks: list[tuple[int, Block]]) -> Operators:
     sizes = np.array([len(block[0]) for _, block in blocks], dtype=np.intp)
     low, high = (np.concatenate([sizes[:0], *(block[end] for _, block in blocks)]) for end in (0, 1))
     column = np.repeat([index for index, _ in blocks], sizes)
@@ -114,4 +114,4 @@ def _join(schema: Schema, blocks: list[tuple[int, Block]]) -> ConditionSet:
     starts_group[np.cumsum(sizes) - sizes] = True
     group = np.cumsum(starts_group) - 1
     column, low, high, group = (array.astype(np.int32) for array in (column, low, high, group))
-    return ConditionSet(schema, column, low, high, group, negate.astype(np.uint8))
+    return Operators(schema, column, low, high, group, negate.astype(np.uint8))

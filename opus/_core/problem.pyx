@@ -15,6 +15,8 @@ from opus._core.buffers cimport flags, numbers
 from opus._core.layout cimport Layout, Rows
 from opus._core.types cimport row, width
 
+MAX_SIDE = 2**30  # Rows and conditions are numbered with 32 bits, and the layout adds padding.
+
 
 cdef uint64_t fingerprint(const uint64_t* words, size_t n_words) noexcept nogil:
     cdef uint64_t total = 0, mixed
@@ -37,14 +39,14 @@ cdef class Problem:
     def arrange(self, size_t n_rows, positive, active, within, weights, sizes):
         """Lays out the rows, and returns the bytes that `pack` will need. Arrays are as in `Rows`."""
         cdef Rows rows = Rows(
-            n_rows, flags(positive), flags(active), flags(within), numbers(weights), numbers(sizes), 1)
+            n_rows, flags(positive), flags(active), flags(within), numbers(weights), numbers(sizes))
         with nogil:
             self.layout.arrange(&rows)
         self.view = self.layout.view
         return <object>self.group.size() * width(&self.view) * sizeof(uint64_t)
 
-    def pack(self, table, conditions):
-        """Builds the covers of a ConditionSet on an EncodedTable."""
+    def pack(self, table, conditions, allowed):
+        """Builds the covers of Operators on an EncodedTable. Only the `allowed` are active, if given."""
         cdef const int32_t[::1] group = conditions.group
         cdef const int32_t[::1] low = conditions.low, high = conditions.high
         cdef uint64_t[:, ::1] matrix = np.empty((len(group) + 1, width(&self.view)), np.uint64)
@@ -57,6 +59,8 @@ cdef class Problem:
                 pack_column(codes, column.n_codes, order, conditions.low[part], conditions.high[part],
                             conditions.negate[part], matrix.base[part])
         self.storage = matrix.base
+        if allowed is not None:
+            self.ops = allowed
         self.view.matrix = &matrix[0, 0]
         for op in range(len(group)):
             self.group[op] = group[op]
@@ -67,15 +71,14 @@ cdef class Problem:
                 self.nested[op] = self.nested[op - 1] = True
 
     cdef int load(self, const Rows* rows, const uint64_t* matrix, size_t n_words) except -1 nogil:
-        """Lays out the rows, and copies the covers from a matrix in the rows' own order."""
         self.layout.arrange(rows)
         self.view = self.layout.view
         self.matrix.resize((self.group.size() + 1) * width(&self.view))
-        self.scratch.resize(64 * n_words)
+        self.transposed.resize(64 * n_words)
         permute(matrix, self.group.size(), n_words, self.layout.order.data(),
-                self.matrix.data(), width(&self.view), self.scratch.data())
+                self.matrix.data(), width(&self.view), self.transposed.data())
         self.view.matrix = self.matrix.data()
-        return 0
+        return 0 if self.mirror is None else self.reflect()
 
     def cover_only(self, const uint8_t[::1] rows):
         """Takes the other rows out of every cover, until the next call. They stay in the totals."""
@@ -90,8 +93,24 @@ cdef class Problem:
                         word |= <uint64_t>(rows[order[64 * w + bit]] != 0) << bit
                 self.layout.occupied[w] = word
 
-    def restrict(self, ops):
-        self.ops = ops
+    def add_mirror(self):
+        self.mirror = Problem(0)
+        self.reflect()
+
+    cdef int reflect(self) except -1 nogil:
+        cdef size_t n_words = width(&self.view), n_first = self.view.pos_words, op
+        cdef const uint64_t* words
+        self.mirror.layout.mirror(self.layout)
+        self.mirror.ops, self.mirror.group = self.ops, self.group
+        self.mirror.nested, self.mirror.chains = self.nested, self.chains
+        self.mirror.matrix.resize((self.group.size() + 1) * n_words)
+        self.mirror.view = self.mirror.layout.view
+        self.mirror.view.matrix = self.mirror.matrix.data()
+        for op in range(self.group.size()):
+            words = row(&self.view, op)
+            copy(words + n_first, words + n_words, self.mirror.matrix.data() + op * n_words)
+            copy(words, words + n_first, self.mirror.matrix.data() + (op + 1) * n_words - n_first)
+        return 0
 
     def merge_equal(self):
         """Keeps the first of the operators that share a cover, and returns the others under its index."""

@@ -2,19 +2,25 @@ from opus._core.types cimport Counts
 from opus.objective cimport Objective
 
 
-# An objective, bound to the totals of one search.
+# An objective, bound to the totals of one search. Its flags decide which pruning rules are sound for it.
 cdef class Scorer:
+    cdef readonly bint is_monotone        # `value` ignores size, and can only gain by pos and lose by neg.
+    cdef readonly bint penalises_length
+    cdef readonly bint needs_consistency  # Only a rule without negatives can beat min_val, and by its pos.
     cdef double scale         # Not 0 only for WRAcc, which is `excess` times this.
     cdef Objective objective  # Not None only for a compiled objective.
     cdef Counts total
     cdef double min_val  # The value of an empty cover, which a rule must beat.
-    cdef bint needs_consistency  # Whether only a rule without negatives can beat min_val.
     cdef object error    # What a Python objective raised.
     cdef bint failed
 
+    # Takes the totals, and sets min_val.
     cdef int bind(self, Counts total) except -1 nogil
-    # Never falls as pos rises, nor rises with neg, size or length. Called only with pos > 0.
+    # Never rises with length. Called only with pos > 0.
     cdef double value(self, double pos, double neg, double size, size_t length) noexcept nogil
+    # No rule with at most this pos, and at least this neg, size and length, has a higher value. Used unless
+    # is_monotone. With sizes, `ceiling` is the highest `value` of any subset of a cover's positives.
+    cdef double bound(self, double pos, double neg, double size, size_t length, double ceiling) noexcept nogil
     # The value that a specialisation of this rule must beat to be productive.
     cdef double rival(self, Counts counts, size_t length) noexcept nogil
 
@@ -24,10 +30,13 @@ cdef inline double excess(const Counts* total, double pos, double neg) noexcept 
     return pos * total.neg - neg * total.pos
 
 
-cdef inline double score(Scorer scorer, double pos, double neg, double size, size_t length) noexcept nogil:
-    """`scorer.value` for the inner loops, with one call fewer for WRAcc and for a compiled objective."""
+cdef inline double at_most(Scorer scorer, double pos, double neg, double size, size_t length, double ceiling
+                           ) noexcept nogil:
+    """The scorer's bound for the inner loops, with one call fewer for WRAcc and for a compiled objective."""
     if scorer.scale != 0:
         return excess(&scorer.total, pos, neg) * scorer.scale
     if scorer.objective is not None:
         return scorer.objective.value(min(pos, scorer.total.pos), neg, scorer.total.pos, scorer.total.neg)
-    return scorer.value(pos, neg, size, length)
+    if scorer.is_monotone:
+        return scorer.value(pos, neg, size, length)
+    return scorer.bound(pos, neg, size, length, ceiling)

@@ -1,8 +1,8 @@
 # distutils: language = c++
 """Preference functions.
 
-Each is monotone, so its value at the most positives and the fewest negatives that a subtree can reach is a
-bound on that subtree. The statistics that are two-sided in textbooks are 0 here when a rule is no more
+Most are monotone, so that their value at the most positives and the fewest negatives that a subtree can
+reach is a bound on it. The statistics that are two-sided in textbooks are 0 here when a rule is no more
 precise than the prior, which makes them monotone.
 """
 
@@ -13,6 +13,9 @@ from opus.objective cimport Objective
 
 
 cdef class Scorer:
+    def __cinit__(self):
+        self.is_monotone = True
+
     cdef int bind(self, Counts total) except -1 nogil:
         self.total = total
         self.min_val = 0
@@ -21,6 +24,10 @@ cdef class Scorer:
 
     cdef double value(self, double pos, double neg, double size, size_t length) noexcept nogil:
         return 0
+
+    cdef double bound(self, double pos, double neg, double size, size_t length, double ceiling
+                      ) noexcept nogil:
+        return self.value(pos, neg, size, length)
 
     cdef double rival(self, Counts counts, size_t length) noexcept nogil:
         return self.value(counts.pos, counts.neg, counts.size, length)
@@ -41,6 +48,7 @@ cdef class Estimate(Scorer):
 
     def __init__(self, double m, double penalty=0, size_t fixed_length=0):
         self.m, self.penalty, self.fixed_length = m, penalty, fixed_length
+        self.penalises_length = penalty > 0
 
     cdef int bind(self, Counts total) except -1 nogil:
         Scorer.bind(self, total)
@@ -138,7 +146,7 @@ cdef class Shift(Scorer):
     cdef double a, noise
 
     def __init__(self, double a, double noise=0):
-        self.a, self.noise = a, noise
+        self.a, self.noise, self.is_monotone = a, noise, a == 1
 
     cdef double value(self, double pos, double neg, double size, size_t length) noexcept nogil:
         if pos - neg <= self.noise:
@@ -149,6 +157,11 @@ cdef class Shift(Scorer):
             return INFINITY
         return (pos - neg) / (sqrt(size) if self.a == 0.5 else pow(size, 1 - self.a))
 
+    cdef double bound(self, double pos, double neg, double size, size_t length, double ceiling
+                      ) noexcept nogil:
+        # The ceiling bounds what the positives alone are worth, and at least neg / pos of that is cancelled.
+        return min(self.value(pos, neg, size, length), ceiling * (1 - neg / pos)) if pos > neg else 0
+
 
 cdef class Gain(Scorer):
     """A boosting step's gain, G^2 / (H + l2), for G > 0. The other sign takes a search of its own."""
@@ -156,12 +169,17 @@ cdef class Gain(Scorer):
     cdef double l2
 
     def __init__(self, double l2):
-        self.l2 = l2
+        self.l2, self.is_monotone = l2, False
 
     cdef double value(self, double pos, double neg, double size, size_t length) noexcept nogil:
         if pos <= neg:
             return 0
         return (pos - neg) * (pos - neg) / (size + self.l2) if size + self.l2 > 0 else INFINITY
+
+    cdef double bound(self, double pos, double neg, double size, size_t length, double ceiling
+                      ) noexcept nogil:
+        cdef double left = 1 - neg / pos  # As for Shift, but this value is a square.
+        return min(self.value(pos, neg, size, length), ceiling * left * left) if pos > neg else 0
 
     cdef double rival(self, Counts counts, size_t length) noexcept nogil:
         return self.value(max(counts.pos, counts.neg), min(counts.pos, counts.neg), counts.size, length)
@@ -181,7 +199,7 @@ cdef class Compiled(Scorer):
         return 0
 
     cdef double value(self, double pos, double neg, double size, size_t length) noexcept nogil:
-        return score(self, pos, neg, size, length)
+        return at_most(self, pos, neg, size, length, INFINITY)
 
 
 def compiled_value(Objective objective not None, double pos, double neg, double total_pos, double total_neg):

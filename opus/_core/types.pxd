@@ -56,7 +56,7 @@ cdef enum Keep:
     PRODUCTIVE, DISTINCT, ALL
 
 
-# In the order of PRUNING_RULES, then the weaker form of negative-cover-neutral pruning that stays sound
+# Webb's rules, then the weaker form of negative-cover-neutral pruning that stays sound
 # for distinct covers and numeric targets: an operator that excludes no row at all.
 cdef enum PruningRule:
     OPTIMISTIC, NEGATIVE_NEUTRAL, RELATIVE_COVER, REQUIRED, POSITIVE_NEUTRAL, COVER_NEUTRAL
@@ -79,7 +79,7 @@ cdef struct Settings:
     size_t top_k
     Keep keep
     bint ties
-    double min_support
+    double min_support  # As the user gave it; see Collector.min_support.
     double min_pos
     double min_value  # A rule must beat this as well as the empty cover.
     double max_overlap

@@ -5,12 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opus._core.operators import ConditionSet
+from opus._core.operators import Operators
 from opus._cover.rows import Conjunction, TrainingRows
 from opus._solve.options import Options
-from opus._solve.rounds import ClassSearch
+from opus._solve.preference import resolve
+from opus._solve.prepared import PreparedSearch
+from opus._solve.rounds import solve
 from opus._util.parallel import poll, workers
 from opus._util.progress import count_bar
+from opus.data.targets import ClassTarget
 from opus.objectives import MEstimate
 
 DEFAULT_OBJECTIVE = MEstimate(m=16, length_penalty=0.5)
@@ -35,7 +38,7 @@ class Covering:
     """
 
     rows: TrainingRows
-    conditions: ConditionSet
+    conditions: Operators
     objective: Any
     max_length: int | None
     min_positives: Any
@@ -81,23 +84,18 @@ def grow(covering: Covering, n_jobs: int | None, progress: bool | None) -> list[
 def _cover_class(covering: Covering, job: _Job, stop: np.ndarray) -> list[Learned]:
     rows = covering.rows
     left = rows.of_class(job.label)
-    search = ClassSearch(
-        rows.table,
-        covering.conditions,
-        rows.unpack(left),
-        DEFAULT_OBJECTIVE if covering.objective is None else covering.objective,
-        covering.options(),
-        weights=rows.weights,
-        n_classes=rows.n_classes,
-    )
+    target = ClassTarget(rows.labels, rows.weights, n_classes=rows.n_classes, code=job.label)
+    preference = resolve(DEFAULT_OBJECTIVE if covering.objective is None else covering.objective)
+    search = PreparedSearch(rows.table, covering.conditions, [target], preference, covering.options())
     negatives = rows.all ^ left
     learned = []
     while (uncovered := rows.weight(left)) and not stop[0]:
-        found = search.find(rows.unpack(left | negatives), stop, min_pos=covering.min_pos(uncovered)).found
+        remaining = search.on_remaining(rows.unpack(left | negatives), min_pos=covering.min_pos(uncovered))
+        found = solve(remaining, stop=stop)[0].found
         # No better than a guess among the classes. Under Laplace this is the paper's `min_val`.
         if not found or found[0].pos * (rows.n_classes - 1) <= found[0].neg:
             break
-        conditions = tuple(covering.conditions[index] for index in found[0].indices)
+        conditions = tuple(covering.conditions[index] for index in found[0].ops)
         learned.append(Learned(conditions, job.label, found[0].value, found[0].optimal))
         left &= ~rows.cover(conditions)
         job.covered += found[0].pos

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from opus._output.text import clauses, describe, show_number, show_share, show_value
 from opus._util.text import aligned, counted
+from opus.data.targets import ClassTarget, MeanTarget
 
 if TYPE_CHECKING:
     from opus.result import SearchResult
@@ -100,26 +101,31 @@ def _wrap(parts: Sequence[str], width: int) -> list[str]:
     return lines
 
 
+def _interval(rule: "Rule") -> str:
+    if rule.mean is not None:
+        return " to ".join(map(show_number, rule.confidence_interval()))
+    return "-".join(map(show_share, rule.confidence_interval())).replace("%-", "-")
+
+
+_FIGURES: dict[str, Callable[["Rule"], str]] = {
+    "size": lambda rule: show_number(rule.pos),
+    "pos": lambda rule: show_number(rule.pos),
+    "neg": lambda rule: show_number(rule.neg),
+    "coverage": lambda rule: show_share(rule.coverage),
+    "precision": lambda rule: show_share(rule.precision),
+    "mean": lambda rule: show_number(rule.mean),
+    "95% CI": _interval,
+    "recall": lambda rule: show_share(rule.recall),
+    "lift": lambda rule: "-" if math.isnan(rule.lift) else f"{rule.lift:.2f}",
+}
+
+
 def _figures(rules: Sequence["Rule"]) -> dict[str, list[str]]:
     """The table's columns by heading, all but the rule's text."""
-    shown: dict[str, Callable[[Rule], str]]
-    if rules and rules[0].mean is not None:
-        shown = {
-            "size": lambda rule: show_number(rule.pos),
-            "coverage": lambda rule: show_share(rule.coverage),
-            "mean": lambda rule: show_number(rule.mean),
-            "95% CI": lambda rule: " to ".join(map(show_number, rule.confidence_interval())),
-        }
-    else:
-        shown = {
-            "pos": lambda rule: show_number(rule.pos),
-            "neg": lambda rule: show_number(rule.neg),
-            "coverage": lambda rule: show_share(rule.coverage),
-            "precision": lambda rule: show_share(rule.precision),
-            "95% CI": lambda rule: "-".join(map(show_share, rule.confidence_interval())).replace("%-", "-"),
-            "recall": lambda rule: show_share(rule.recall),
-            "lift": lambda rule: "-" if math.isnan(rule.lift) else f"{rule.lift:.2f}",
-        }
+    shown = {
+        name: _FIGURES[name]
+        for name in ((ClassTarget if rules[0].mean is None else MeanTarget).columns if rules else ())
+    }
     if any(rule.p_value is not None for rule in rules):
         shown["p"] = lambda rule: show_number(rule.p_value, digits=2)
 

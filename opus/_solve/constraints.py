@@ -1,14 +1,15 @@
 """The conditions that every rule must have, and the check that some rule can meet all constraints."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from opus._core.operators import ConditionSet
+from opus._core.operators import Operators
 from opus._output.text import describe
-from opus._solve.study import Study
-from opus.conditions import OPERATORS, Condition, as_condition
+from opus._solve.prepared import PreparedSearch
+from opus.conditions import OPERATORS, Condition, as_condition, cover_of
 from opus.data.schema import Schema
 from opus.data.table import as_list
 
@@ -42,7 +43,7 @@ def required_conditions(
     return conditions
 
 
-def operators_beside(required: tuple[Condition, ...], candidates: ConditionSet) -> list[int]:
+def operators_beside(required: tuple[Condition, ...], candidates: Operators) -> list[int]:
     """The operators that can join the required conditions: no repeat, and no second cut on the same side."""
 
     def clashes(candidate: Condition) -> bool:
@@ -56,16 +57,24 @@ def operators_beside(required: tuple[Condition, ...], candidates: ConditionSet) 
     ]
 
 
-def check_satisfiable(study: Study, required: tuple[Condition, ...], targets: list[int]) -> None:
-    weights = np.broadcast_to(1.0, len(study.y)) if study.weights is None else study.weights
-    available = total = float(weights.sum())
+def constrained(
+    search: PreparedSearch, required: tuple[Condition, ...] = (), X: Any = None
+) -> PreparedSearch:
+    """The search for rules that have the required conditions. Raises if there can be none."""
+    if required:
+        allowed = operators_beside(required, search.operators)
+        search = replace(search, within=cover_of(required, X), n_required=len(required), allowed=allowed)
+    first, everything = search.targets[0], np.ones(search.table.n_rows, bool)
+    available = total = first.mass(everything)
     subject = "the table has"
-    if study.within is not None:
-        available, subject = float(weights[study.within].sum()), f"the required {describe(required)} covers"
+    if search.within is not None:
+        available, subject = first.mass(search.within), f"the required {describe(required)} covers"
         if not available:
             raise ValueError(f"{subject} no row")
-        if not study.preference.sign and not np.isin(study.y[study.within & (weights > 0)], targets).any():
+        if not any(target.figures(search.within)["pos"] for target in search.targets):
             raise ValueError(f"{subject} no row of the target class")
-    if (support := study.options.support(total)) > available:
-        unit = "rows" if study.weights is None else "in weight"
+    asked = search.options.min_support
+    if asked != 1 and (support := asked * total if asked < 1 else asked) * (1 - 1e-12) > available:
+        unit = "rows" if first.weights is None else "in weight"
         raise ValueError(f"min_support asks for {support:g} {unit}, but {subject} only {available:g}")
+    return search

@@ -2,8 +2,8 @@ from libc.stdint cimport int64_t
 
 from opus._core.budget cimport Budget
 from opus._core.collector cimport Collector
-from opus._core.scorers cimport Scorer
 from opus._core.problem cimport Problem
+from opus._core.scorers cimport Scorer
 from opus._search cimport Search
 
 
@@ -15,5 +15,15 @@ cdef class Engine:
     cdef Search search
     cdef object flag
 
-    cdef int reset(self) except -1 nogil
+    # Forgets the rules, and starts the limits again, for a problem whose rows may have changed.
+    cdef int restart(self, double seconds, int64_t max_states) except -1 nogil
+    # Points everything at the problem, or with side 1 at its mirror.
+    cdef int turn_to(self, int side) except -1 nogil
+    # Searches each side from its start state.
+    cdef int search_all(self) except -1 nogil
+    # Simplifies the rules of each side.
+    cdef int simplify(self) except -1 nogil
+    # Raises what interrupted the search, if anything: Ctrl-C, or an error in a Python callback.
+    cdef int check(self) except -1 nogil
+    # The value of the best rule, or the value that a first one must beat.
     cdef double best_value(self) noexcept nogil

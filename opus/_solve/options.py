@@ -5,12 +5,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from opus._solve.preference import Preference
+from opus._solve.engine import KEEPS, PRUNING_RULES
+from opus._solve.preference import Context, Preference
 from opus._util.checks import check_choice, check_count, check_number
 
-# In the order of PruningRule and Keep in _types.pxd.
-PRUNING_RULES = ("optimistic", "negative_neutral", "relative_cover", "required", "positive_neutral")
-KEEPS = ("productive", "distinct", "all")
 STRATEGIES = ("auto", "best_first", "depth_first")
 UNLIMITED = 2**62
 
@@ -65,29 +63,23 @@ class Options:
             and not (self.ties and self.keep == "productive")
         )
 
-    def support(self, total: float) -> float:
-        """The weight that a rule must cover. The default, 1, asks for any row, however light."""
-        if self.min_support >= 1:
-            return 0 if self.min_support == 1 else self.min_support
-        return self.min_support * total * (1 - 1e-12)  # In floating point, 0.07 * 100 exceeds 7.
-
     def sound_pruning(self, preference: Preference) -> set[str]:
         """The rules to use. Raises if one that was asked for by name could lose a result."""
         objections = self._objections(preference)
         if self.pruning is None:
-            # Dropping an operator that excludes no row at all is sound wherever such rules are unwanted.
-            return {*PRUNING_RULES, *["cover_neutral"] * (self.keep != "all")} - objections.keys()
+            return {*PRUNING_RULES, "cover_neutral"} - objections.keys()
         for name in self.pruning:
             if name in objections:
                 raise ValueError(f"pruning rule {name!r} is unsound here: {objections[name]}")
         return set(self.pruning)
 
     def _objections(self, preference: Preference) -> dict[str, str]:
+        scorer = preference.scorer(Context())
         several = self.top_k > 1 or self.ties
         substituting = ("relative_cover", "positive_neutral")
         reasons = [
             (
-                not preference.monotone,
+                not scorer.is_monotone,
                 ("negative_neutral", *substituting),
                 f"{preference.name} can rise when a rule loses positives",
             ),
@@ -99,36 +91,27 @@ class Options:
             (several, substituting, "it keeps one best rule, but several are asked for"),
             (self.min_support not in (0, 1), substituting, "it could take a rule below min_support"),
             (self.max_length is not None, ("positive_neutral",), "it adds conditions, and max_length is set"),
-            (preference.penalised, ("positive_neutral",), "it adds conditions, and length is penalised"),
+            (scorer.penalises_length, ("positive_neutral",), "it adds conditions, and length is penalised"),
             (self.top_k > 1, ("required",), "it is for one best rule or all tied ones, not for top_k"),
-            (
-                preference.name != "max_consistent",
-                ("required",),
-                "it holds only for the objective max_consistent",
-            ),
+            (not scorer.needs_consistency, ("required",), "it holds only for the objective max_consistent"),
+            (self.keep == "all", ("cover_neutral",), "it drops operators that exclude no row at all"),
         ]
         return {name: reason for applies, names, reason in reasons if applies for name in names}
 
-    def engine_arguments(
-        self, preference: Preference, total: float, memory: float, n_required: int = 0
-    ) -> tuple[dict[str, Any], str]:
-        """The settings and the strategy for an Engine, on rows of this total weight."""
+    def settings(self, preference: Preference, memory: float, n_required: int = 0) -> dict[str, Any]:
+        """For an Engine: its strategy, and the fields of Settings."""
         pruning = self.sound_pruning(preference)
-        strategy = "best_first" if self.strategy == "best_first" else "depth_first"
-        if strategy == "depth_first" and pruning >= set(PRUNING_RULES):
-            strategy = "consistent"
-        settings = {
+        strategy = "consistent" if pruning >= set(PRUNING_RULES) else "depth_first"
+        return {
+            "strategy": "best_first" if self.strategy == "best_first" else strategy,
             "max_length": 2**31 if self.max_length is None else min(self.max_length - n_required, 2**31),
-            "top_k": min(self.top_k, 2**31),
-            "keep": KEEPS.index(self.keep),
+            "top_k": 1 if self.in_rounds else min(self.top_k, 2**31),
+            "keep": self.keep,
             "ties": self.ties,
-            "min_support": self.support(total),
+            "min_support": self.min_support,
             "min_pos": self.min_pos,
             "min_value": self.min_value,
             "max_overlap": 1 if self.max_overlap is None else self.max_overlap,
-            "pruning": sum(
-                1 << i for i, name in enumerate((*PRUNING_RULES, "cover_neutral")) if name in pruning
-            ),
+            "pruning": pruning,
             "memory_limit": int(min(memory, UNLIMITED)),
         }
-        return settings, strategy

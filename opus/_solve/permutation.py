@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opus._solve.ledger import Ledger
+from opus._solve.prepared import PreparedSearch
 from opus._solve.rounds import solve
-from opus._solve.study import Study
 from opus._util.parallel import ordered_map
 from opus._util.progress import count_bar
 
@@ -17,35 +16,28 @@ DEFAULT_JOBS = 40
 
 
 class _Shuffles(NamedTuple):
-    study: Study
-    targets: list[int]
+    search: PreparedSearch
     # Rows sorted by their columns, and by their labels, so that the order of the input does not matter.
     places: np.ndarray
     sources: np.ndarray
 
 
 def _best_values(shuffles: _Shuffles, seeds: list[Any], stop: np.ndarray) -> list[float]:
-    study, targets, places, sources = shuffles
+    search, places, sources = shuffles
     values = []
     for seed in seeds:
-        order = np.arange(len(study.y))
+        order = np.arange(search.table.n_rows)
         order[places] = np.random.default_rng(seed).permutation(sources)
-        shuffled = replace(
-            study, y=study.y[order], weights=None if study.weights is None else study.weights[order]
-        )
-        ledger = Ledger(study.options, stop)
+        shuffled = replace(search, targets=[target.shuffled(order) for target in search.targets])
         # A search that a limit cuts short counts with its bound, which can only raise a p-value.
-        values.append(max(outcome.upper_bound for outcome in solve(shuffled, targets, ledger)))
-        if ledger.error is not None:
-            raise ledger.error
+        values.append(max(outcome.upper_bound for outcome in solve(shuffled, stop=stop)))
         if stop[0]:
             break
     return values
 
 
 def p_values(
-    study: Study,
-    targets: list[int],
+    search: PreparedSearch,
     values: list[float],
     permutations: int,
     random_state: int | None,
@@ -55,12 +47,13 @@ def p_values(
     matched = np.array(values) - 1e-12 * np.abs(values)  # A tie must not be lost to rounding.
     # No shuffle needs the best rule if that is worse than every rule tested, which prunes nearly everything.
     floor = float(np.nextafter(matched.min(), -np.inf))
-    options = replace(study.options, top_k=1, ties=False, max_overlap=None, pruning=None, min_value=floor)
-    weights = np.ones(len(study.y)) if study.weights is None else study.weights
-    places = np.lexsort([*study.table.codes, *([] if study.within is None else [study.within])])
-    sources = np.lexsort([weights, study.y])
+    options = replace(search.options, top_k=1, ties=False, max_overlap=None, pruning=None, min_value=floor)
+    first = search.targets[0]
+    weights = np.ones(len(first.y)) if first.weights is None else first.weights
+    places = np.lexsort([*search.table.codes, *([] if search.within is None else [search.within])])
+    sources = np.lexsort([weights, first.y])
     shuffles = _Shuffles(
-        replace(study, options=options), targets, places[weights[places] > 0], sources[weights[sources] > 0]
+        replace(search, options=options), places[weights[places] > 0], sources[weights[sources] > 0]
     )
     seeds = np.random.SeedSequence(random_state).spawn(permutations)
     n_batches = JOBS_PER_WORKER * n_jobs if n_jobs is not None and n_jobs > 1 else DEFAULT_JOBS

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from opus._core import scorers
 from opus._util.checks import check_choice
+from opus.data.targets import Target, class_targets, mean_target
 from opus.objective import Objective
 from opus.objectives import FBeta, MeanShift, MEstimate
 
@@ -27,14 +28,25 @@ class Context:
 class Preference:
     name: str
     scorer: Callable[[Context], scorers.Scorer]
-    monotone: bool = True  # In pos and neg alone.
-    penalised: bool = False
     sign: int = 0  # For a numeric target: 1 up, -1 down.
     function: Function | None = None  # A user's objective, which is taken on trust only after a check.
 
     def check(self, total_pos: float, total_neg: float) -> None:
         if self.function is not None:
             _check_monotone(self.name, self.function, total_pos, total_neg)
+
+    def targets(self, y: Any, sought: Any, n_rows: int, weights: np.ndarray | None) -> Sequence[Target]:
+        """What this objective would describe in y."""
+        if self.sign and sought is not None:
+            raise ValueError(f"{self.name} describes a numeric y, so it takes no target, but got {sought!r}")
+        if self.sign:
+            return [mean_target(y, self.sign, n_rows, weights)]
+        targets = class_targets(y, sought, n_rows, weights)
+        for target in targets if self.function is not None else ():
+            self.check(
+                float(target.mass(target.y == target.code)), float(target.mass(target.y != target.code))
+            )
+        return targets
 
 
 _PLAIN: dict[str, Callable[[Context], scorers.Scorer]] = {
@@ -55,7 +67,7 @@ SUM = Preference("sum", lambda _: scorers.Shift(1))
 
 
 def gain(l2: float) -> Preference:
-    return Preference("gain", lambda _: scorers.Gain(l2), monotone=False)
+    return Preference("gain", lambda _: scorers.Gain(l2))
 
 
 def resolve(objective: Any) -> Preference:
@@ -64,18 +76,13 @@ def resolve(objective: Any) -> Preference:
             check_choice("objective", name, NAMES)
             return Preference(name, _PLAIN[name]) if name in _PLAIN else resolve(_PARAMETRIC[name]())
         case MEstimate(m, penalty):
-            return Preference(
-                "m_estimate",
-                lambda context: scorers.Estimate(m, penalty, context.n_required),
-                penalised=penalty > 0,
-            )
+            return Preference("m_estimate", lambda context: scorers.Estimate(m, penalty, context.n_required))
         case FBeta(beta):
             return Preference("f_beta", lambda _: scorers.FBeta(beta))
         case MeanShift(a, direction):
             return Preference(
                 "mean_shift",
                 lambda context: scorers.Shift(a, context.noise),
-                monotone=a == 1,
                 sign=1 if direction == "up" else -1,
             )
         case Objective() if hasattr(objective, "value"):  # Python cannot see a method written in Cython.

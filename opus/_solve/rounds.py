@@ -1,32 +1,21 @@
-"""Finds the rules of each target of a study, within the limits that they share."""
+"""Finds the rules of each target of a search, within the limits that they share."""
 
 import contextlib
 import functools
 import itertools
 import math
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from opus._core.operators import ConditionSet
-from opus._solve.ledger import Ledger
-from opus._solve.options import Options
-from opus._solve.preference import resolve
-from opus._solve.study import Study
-from opus._solve.subtrees import RawRule, Round
-from opus._util.parallel import workers
-from opus.data.table import EncodedTable
-
-
-class Found(NamedTuple):
-    indices: tuple[int, ...]
-    value: float
-    pos: float
-    neg: float
-    optimal: bool
+from opus._solve.prepared import PreparedSearch
+from opus._solve.records import Found
+from opus._solve.spending import Spending
+from opus._solve.subtrees import Round
+from opus._util.parallel import configured_jobs, workers
 
 
 @dataclass(frozen=True)
@@ -34,24 +23,19 @@ class Outcome:
     found: list[Found]
     upper_bound: float
     stop_reason: str | None
-    states: int
-    totals: tuple[float, float]
-
-    @property
-    def optimal(self) -> bool:
-        return self.stop_reason is None
+    totals: tuple[float, float]  # Of the positives and of the negatives.
 
 
-class _Quest:
+class _Rounds:
     """One target's rules: a single round of search, or under max_overlap one round per rule.
 
     The first `n_proved` rounds are exact. Those after them are the best that was found in a hurry.
     """
 
-    def __init__(self, study: Study, target: int, ledger: Ledger) -> None:
-        self._study, self._target, self._ledger = study, target, ledger
-        self._n_rounds = study.options.top_k if study.options.in_rounds else 1
-        self._rounds: list[list[RawRule]] = []
+    def __init__(self, search: PreparedSearch, target: int, spending: Spending) -> None:
+        self._search, self._target, self._spending = search, target, spending
+        self._n_rounds = search.options.top_k if search.options.in_rounds else 1
+        self._rounds: list[list[Found]] = []
         self._n_proved = 0
         self._upper_bound = math.inf
         self._stop_reason: str | None = None
@@ -63,22 +47,22 @@ class _Quest:
         return n_rounds == self._n_rounds or (n_rounds > 0 and not self._rounds[n_rounds - 1])
 
     def _run(
-        self, index: int, get_pool: Callable[[], Any] | None, *, cursory: bool
-    ) -> tuple[list[RawRule], str | None]:
-        earlier, before = [rules[0][0] for rules in self._rounds[:index]], self._ledger.states
-        search = Round(self._study, self._target, earlier, self._ledger, cursory=cursory)
-        rules, bound = search.run(get_pool)
-        packed = self._study.packed(self._target)
+        self, index: int, get_pool: Callable[[], Any] | None, *, sketch: bool
+    ) -> tuple[list[Found], str | None]:
+        earlier, before = [rules[0] for rules in self._rounds[:index]], self._spending.states
+        current = Round(self._search, self._target, earlier, self._spending, sketch=sketch)
+        rules, bound = current.run(get_pool)
+        packed = self._search.packed(self._target)
         self._totals, self._copies = packed.problem.total[:2], packed.copies
-        self.states += self._ledger.states - before
+        self.states += self._spending.states - before
         if index == 0:
             self._upper_bound = min(self._upper_bound, bound)
-        return rules, search.stop_reason
+        return rules, current.stop_reason
 
     def sketch(self) -> None:
-        """Fills the rounds that have no answer yet with a cursory search each."""
-        while not self._is_complete(len(self._rounds)) and not self._ledger.is_interrupted:
-            self._rounds.append(self._run(len(self._rounds), None, cursory=True)[0])
+        """Fills the rounds that have no answer yet with a sketch each."""
+        while not self._is_complete(len(self._rounds)) and not self._spending.is_interrupted:
+            self._rounds.append(self._run(len(self._rounds), None, sketch=True)[0])
 
     def prove(self, get_pool: Callable[[], Any] | None, n_rounds: float = math.inf) -> None:
         """Searches exactly until `n_rounds` are proved, or a limit strikes."""
@@ -86,10 +70,10 @@ class _Quest:
             self._stop_reason is None and self._n_proved < n_rounds and not self._is_complete(self._n_proved)
         ):
             index = self._n_proved
-            if (self._rounds or self._ledger.is_interrupted) and (reason := self._ledger.exhausted()):
+            if (self._rounds or self._spending.is_interrupted) and (reason := self._spending.exhausted()):
                 self._stop_reason = reason
                 break
-            rules, self._stop_reason = self._run(index, get_pool, cursory=False)
+            rules, self._stop_reason = self._run(index, get_pool, sketch=False)
             is_new = index == len(self._rounds)
             is_final = self._stop_reason is None
             if is_new or (
@@ -99,92 +83,71 @@ class _Quest:
             self._n_proved += is_final  # Last, so that Ctrl-C cannot leave an old answer marked as proved.
 
     def outcome(self) -> Outcome:
-        options = self._study.options
+        options = self._search.options
         found = [
-            Found(*rule[:4], i < self._n_proved) for i, rules in enumerate(self._rounds) for rule in rules
+            rule._replace(optimal=i < self._n_proved)
+            for i, rules in enumerate(self._rounds)
+            for rule in rules
         ]
         if options.keep == "productive" and not (options.in_rounds or options.ties):
             found = _with_copies(found, self._copies, options.top_k)
         if not options.in_rounds:
-            found.sort(key=lambda rule: (-rule.value, -rule.pos, len(rule.indices), rule.indices))
+            found.sort(key=lambda rule: (-rule.value, -rule.pos, len(rule.ops), rule.ops))
         upper_bound = max([self._upper_bound, *(rule.value for rule in found)])
         stop_reason = None if self._is_complete(self._n_proved) else self._stop_reason or "interrupted"
-        return Outcome(found, upper_bound, stop_reason, self.states, self._totals)
+        return Outcome(found, upper_bound, stop_reason, self._totals)
 
 
-def _values(rules: list[RawRule]) -> list[float]:
-    return [rule[1] for rule in rules]
+def _values(rules: list[Found]) -> list[float]:
+    return [rule.value for rule in rules]
 
 
 def _with_copies(found: list[Found], copies: dict[int, list[int]], top_k: int) -> list[Found]:
     """Each rule, followed by those that spell its cover with the operators that were merged away."""
     spellings = (
-        rule._replace(indices=tuple(sorted(ops)))
+        rule._replace(ops=tuple(sorted(ops)))
         for rule in found
-        for ops in itertools.product(*([op, *copies.get(op, ())] for op in rule.indices))
+        for ops in itertools.product(*([op, *copies.get(op, ())] for op in rule.ops))
     )
     return list(itertools.islice(spellings, min(top_k, 2**31)))
 
 
-def solve(study: Study, targets: Sequence[int], ledger: Ledger, n_jobs: int | None = 1) -> list[Outcome]:
-    """An outcome per target. What interrupts the search is left in `ledger.error`."""
-    quests = [_Quest(study, target, ledger) for target in targets]
+def solve(search: PreparedSearch, n_jobs: int | None = 1, stop: np.ndarray | None = None) -> list[Outcome]:
+    """An outcome per target. Setting `stop[0]` interrupts the search."""
+    spending = Spending(search.options, stop)
+    outcomes = solve_within(search, spending, n_jobs)
+    if spending.error is not None:
+        raise spending.error
+    return outcomes
+
+
+def solve_within(search: PreparedSearch, spending: Spending, n_jobs: int | None) -> list[Outcome]:
+    """As `solve`, but Ctrl-C is left in `spending.error`, so that the rules so far come back."""
+    per_target = [_Rounds(search, target, spending) for target in range(len(search.targets))]
     try:
-        _pursue(quests, study, ledger, n_jobs)
+        _pursue(per_target, search, spending, n_jobs)
     except KeyboardInterrupt as error:
-        ledger.error = error
-    return [quest.outcome() for quest in quests]
+        spending.error = error
+    return [rounds.outcome() for rounds in per_target]
 
 
-def _pursue(quests: list[_Quest], study: Study, ledger: Ledger, n_jobs: int | None) -> None:
-    options = study.options
+def _pursue(
+    per_target: list[_Rounds], search: PreparedSearch, spending: Spending, n_jobs: int | None
+) -> None:
+    options = search.options
     is_limited = options.time_limit is not None or options.max_states is not None
-    # Under a limit, one hard proof must not leave other targets or rounds without an answer. So cursory
-    # answers come first, then each target's best rule, then the rest.
-    hedged = is_limited and (len(quests) > 1 or options.in_rounds)
-    for quest in quests if hedged else ():
+    # Under a limit, one hard proof must not leave other targets or rounds without an answer. So sketches
+    # come first, then each target's best rule, then the rest.
+    in_stages = is_limited and (len(per_target) > 1 or options.in_rounds)
+    for rounds in per_target if in_stages else ():
         start = time.perf_counter()
-        quest.sketch()
+        rounds.sketch()
         if options.in_rounds:
-            seconds, states = ledger.reserve
-            ledger.reserve = max(seconds, time.perf_counter() - start), max(states, quest.states)
+            seconds, states = spending.reserve
+            spending.reserve = max(seconds, time.perf_counter() - start), max(states, rounds.states)
     with contextlib.ExitStack() as stack:
-        open_pool = functools.cache(lambda: stack.enter_context(workers(study, n_jobs)))
-        for n_rounds in (1, math.inf) if hedged else (math.inf,):
-            for quest in quests:
-                quest.prove(None if n_jobs in (None, 1) else open_pool, n_rounds)
-                quest.sketch()
-
-
-class ClassSearch:
-    """Searches for one class's rules again and again, on bitsets that are built once."""
-
-    def __init__(
-        self,
-        table: EncodedTable,
-        conditions: ConditionSet,
-        positive: np.ndarray,
-        objective: Any,
-        options: Options,
-        *,
-        rows: np.ndarray | None = None,
-        weights: np.ndarray | None = None,
-        n_classes: int = 2,
-    ) -> None:
-        self._study = Study(
-            table, conditions, positive, resolve(objective), options, n_classes, weights, rows
-        )
-
-    def find(self, remaining: np.ndarray, stop: np.ndarray | None = None, **changes: Any) -> Outcome:
-        """The rules for the `remaining` rows; the totals, and so the prior, stay those of all rows.
-
-        Setting `stop[0]` interrupts the search. `changes` replace options, for this call and later ones.
-        """
-        study = self._study
-        study.options = replace(study.options, **changes)
-        study.packed(1).problem.cover_only(remaining.view(np.uint8))
-        ledger = Ledger(study.options, stop)
-        (outcome,) = solve(study, [1], ledger)
-        if ledger.error is not None:
-            raise ledger.error
-        return outcome
+        open_pool = functools.cache(lambda: stack.enter_context(workers(search, n_jobs)))
+        for n_rounds in (1, math.inf) if in_stages else (math.inf,):
+            for rounds in per_target:
+                rounds.prove(None if configured_jobs(n_jobs) == 1 else open_pool, n_rounds)
+                rounds.sketch()

@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opus._solve.engine import Engine
-from opus._solve.ledger import Ledger
 from opus._solve.options import UNLIMITED
-from opus._solve.study import Study
+from opus._solve.prepared import PreparedSearch
+from opus._solve.records import Found, Subtree
+from opus._solve.spending import Spending
+from opus._util.parallel import poll
 
 # The words to count before a search is cut up: about a hundredth of a second.
 WORDS_BEFORE_SPLIT = 4 * 10**7
@@ -25,39 +26,22 @@ SUBTREES = 256
 # After a stop, how long to wait for the workers' best rules.
 GRACE_SECONDS = 0.3
 
-RawRule = tuple[tuple[int, ...], float, float, float, float]
-
-
-class Subtree(NamedTuple):
-    path: list[int]
-    children: bytes
-    child: int
-    bound: float
-
 
 class Job(NamedTuple):
     target: int
-    earlier: Sequence[Sequence[int]]
-    rules: list[RawRule]
+    earlier: Sequence[Found]
+    rules: list[Found]
     subtrees: list[Subtree]
-    deadline: float  # By the wall clock, which other machines share.
+    seconds: float  # A job that starts late overruns, so at its own deadline the caller interrupts it.
 
 
 class Report(NamedTuple):
-    rules: list[RawRule]
+    rules: list[Found]
     open_bound: float
     stop_reason: str | None
     states: int
-    pruned: list[int]
+    pruned: dict[str, int]
     seconds: float
-
-
-def _leftovers(engine: Engine) -> list[Subtree]:
-    return [
-        Subtree(path, children, index, bound)
-        for path, children, indices, bounds in engine.leftovers()
-        for index, bound in zip(indices, bounds, strict=True)
-    ]
 
 
 def _bounds_from(subtrees: list[Subtree]) -> list[float]:
@@ -73,119 +57,107 @@ def _work_before(subtrees: list[Subtree]) -> np.ndarray:
     return np.cumsum([0, *sizes / sizes.sum()])
 
 
-def _search_each(engine: Engine, subtrees: list[Subtree]) -> float:
-    """Searches the subtrees, siblings in one call. Returns a bound on whatever a stop leaves unexamined."""
-    open_bound = -math.inf
-    for _, group in itertools.groupby(subtrees, lambda subtree: id(subtree.children)):
-        siblings = list(group)
-        engine.resume(siblings[0].path, siblings[0].children, siblings[0].child, siblings[-1].child + 1)
-        open_bound = max(open_bound, engine.open_bound)
-    return open_bound
-
-
-def _work(study: Study, job: Job, stop: np.ndarray) -> Report:
-    engine = study.engine(job.target, job.earlier)
-    engine.begin(job.deadline - time.time(), UNLIMITED, stop)
-    engine.restore(job.rules)
+def _work(search: PreparedSearch, job: Job, stop: np.ndarray) -> Report:
+    engine = search.engine(job.target, job.earlier, job.seconds, UNLIMITED, stop, rules=job.rules)
     start = time.perf_counter()
-    open_bound = _search_each(engine, job.subtrees)
-    if (error := engine.take_error()) is not None:
-        raise error
+    engine.run(job.subtrees)
     seconds = time.perf_counter() - start
-    return Report(engine.rules(), open_bound, engine.stop_reason, engine.states, engine.pruned, seconds)
+    return Report(
+        engine.rules(), engine.open_bound, engine.stop_reason, engine.states, engine.pruned, seconds
+    )
 
 
 class Round:
     """One search: for all of a target's rules, or for the one after the `earlier` ones."""
 
     def __init__(
-        self, study: Study, target: int, earlier: Sequence[Sequence[int]], ledger: Ledger, *, cursory: bool
+        self,
+        search: PreparedSearch,
+        target: int,
+        earlier: Sequence[Found],
+        spending: Spending,
+        *,
+        sketch: bool,
     ) -> None:
-        self._study, self._target, self._earlier, self._ledger = study, target, earlier, ledger
-        self._cursory = cursory
-        self._engine = study.engine(target, earlier, cursory=cursory)
+        self._search, self._target, self._earlier, self._spending = search, target, earlier, spending
+        self._sketch = sketch
+        self._engine = search.engine(
+            target, earlier, *spending.allowance(sketch=sketch), spending.flag, sketch=sketch
+        )
         self._start = time.perf_counter()
         self._pending_bound: float | None = None  # Of the subtrees not yet settled.
-        self._open_bound = -math.inf
+        self._open_bound = -math.inf  # Of what stops left of the settled jobs.
         self._jobs: dict[int, tuple[Job, Any]] = {}  # By their first subtree, with their futures.
         self._report_of = functools.cache(lambda future: future.result())  # Dask would fetch it each time.
         self._job_seconds = 1e-9  # Of the settled jobs.
         self.stop_reason: str | None = None
 
-    def run(self, get_pool: Callable[[], Any] | None) -> tuple[list[RawRule], float]:
+    def run(self, get_pool: Callable[[], Any] | None) -> tuple[list[Found], float]:
         """The rules, and an upper bound."""
-        engine, ledger = self._engine, self._ledger
-        engine.begin(*ledger.allowance(cursory=self._cursory), ledger.flag, self._observe, self._cursory)
+        engine, spending = self._engine, self._spending
         try:
-            self._search(get_pool)
+            self._explore(get_pool)
         except KeyboardInterrupt as error:
-            ledger.error, self.stop_reason = error, "interrupted"
-            self._open_bound = self._bound()
+            spending.error, self.stop_reason = error, "interrupted"
         if self._jobs and get_pool is not None:
             self._salvage(get_pool())
-        if engine.stop_reason != "paused":
-            self.stop_reason = self.stop_reason or engine.stop_reason
-        engine.simplify()
-        ledger.error = ledger.error or engine.take_error()
-        if ledger.is_interrupted and self.stop_reason is not None:
+        self.stop_reason = self.stop_reason or engine.stop_reason
+        rules = engine.rules(simplified=True)
+        if spending.is_interrupted and self.stop_reason is not None:
             self.stop_reason = "interrupted"
-        self._pending_bound = -math.inf
         self._observe()
-        ledger.charge(engine.states, engine.pruned)
-        ledger.seconds += time.perf_counter() - self._start
-        engine.begin(0, 0, None)  # Drops the callback, whose cycle would keep the bitsets alive.
-        return engine.rules(), max(engine.best, self._open_bound)
+        spending.charge(engine.states, engine.pruned)
+        spending.seconds += time.perf_counter() - self._start
+        return rules, max(engine.best, self._bound())
 
-    def _search(self, get_pool: Callable[[], Any] | None) -> None:
-        engine = self._engine
+    def _explore(self, get_pool: Callable[[], Any] | None) -> None:
         # A budget in states is spent in one order, by one thread.
-        whole = self._cursory or self._study.options.max_states is not None
-        n_words = self._study.packed(self._target).problem.n_words
-        engine.run(None if whole else WORDS_BEFORE_SPLIT // (n_words + 32))
-        self._open_bound = engine.open_bound
-        if engine.stop_reason == "paused":
-            self._pending_bound = engine.horizon
-            self._finish(get_pool)
-            self._open_bound = self._bound()
+        whole = self._sketch or self._search.options.max_states is not None
+        n_words = self._search.packed(self._target).problem.n_words
+        pause_after = None if whole else WORDS_BEFORE_SPLIT // (n_words + 32)
+        if subtrees := self._engine.run(pause_after=pause_after, on_tick=self._observe, sketch=self._sketch):
+            self._finish(subtrees, get_pool)
+        else:
+            self._pending_bound = -math.inf
 
     def _bound(self) -> float:
         """On the states not yet examined."""
         pending = self._engine.horizon if self._pending_bound is None else self._pending_bound
-        return max(pending, self._open_bound)
+        return max(pending, self._open_bound, self._engine.open_bound)
 
     def _observe(self) -> None:
         engine = self._engine
-        if not self._cursory:
-            self._ledger.observe(time.perf_counter() - self._start, engine.states, engine.best, self._bound())
+        if not self._sketch:
+            self._spending.observe(
+                time.perf_counter() - self._start, engine.states, engine.best, self._bound()
+            )
 
     def _is_running(self) -> bool:
-        return self.stop_reason is None and self._engine.stop_reason in (None, "paused")
+        return self.stop_reason is None and self._engine.stop_reason is None
 
-    def _finish(self, get_pool: Callable[[], Any] | None) -> None:
-        subtrees = self._split(_leftovers(self._engine), SUBTREES // 4)
+    def _finish(self, subtrees: list[Subtree], get_pool: Callable[[], Any] | None) -> None:
+        subtrees = self._split(subtrees, SUBTREES // 4)
         if len(subtrees) >= SUBTREES // 4:  # Otherwise the search is nearly over, or its rules are short.
             self._engine.improve(self._engine.states)  # A better rule now also saves running jobs twice.
         # Long rules make uneven subtrees: one took a quarter of the time among 256, and 3% among 1,024.
-        is_long = (self._study.options.max_length or UNLIMITED) > 5
+        is_long = (self._search.options.max_length or UNLIMITED) > 5
         subtrees = self._split(subtrees, 4 * SUBTREES if is_long else SUBTREES)
         bounds = _bounds_from(subtrees)
         self._pending_bound = bounds[0]
         # Ties are found in every subtree, so nearly every job would have to be run twice.
-        if get_pool is not None and not self._study.options.ties and self._is_running():
+        if get_pool is not None and not self._search.options.ties and self._is_running():
             self._share(get_pool(), subtrees, bounds)
             return
         size = max(len(subtrees) // 64, 1)  # Between batches, the bound is renewed.
         for first in range(0, len(subtrees), size):
             if not self._is_running():
                 break
-            self._open_bound = max(
-                self._open_bound, _search_each(self._engine, subtrees[first : first + size])
-            )
+            self._engine.run(subtrees[first : first + size], on_tick=self._observe)
             self._pending_bound = bounds[min(first + size, len(subtrees))]
 
     def _split(self, subtrees: list[Subtree], wanted: int) -> list[Subtree]:
         """Expands the subtrees with the highest bounds, which tend to be largest, until there are enough."""
-        engine, max_length = self._engine, self._study.options.max_length or UNLIMITED
+        engine, max_length = self._engine, self._search.options.max_length or UNLIMITED
 
         def urgency(subtree: Subtree) -> float:
             return subtree.bound if max_length - len(subtree.path) > 3 else -math.inf
@@ -197,20 +169,19 @@ class Round:
             i = urgencies.index(max(urgencies))
             if urgencies[i] == -math.inf:
                 break
-            path, children, child, _ = subtrees[i]
-            engine.resume(path, children, child, child + 1, pause_after=1)
-            self._open_bound = max(self._open_bound, engine.open_bound)
-            subtrees[i : i + 1] = parts = _leftovers(engine)
+            subtrees[i : i + 1] = parts = engine.run([subtrees[i]], pause_after=1, on_tick=self._observe)
             urgencies[i : i + 1] = map(urgency, parts)
         return subtrees
 
     def _share(self, pool: Any, subtrees: list[Subtree], bounds: list[float]) -> None:
-        engine, ledger, jobs = self._engine, self._ledger, self._jobs
-        turn, n_started, deadline = 0, 0, time.time() + ledger.allowance()[0]
+        engine, spending, jobs = self._engine, self._spending, self._jobs
+        turn, n_started = 0, 0
         work = _work_before(subtrees)
 
-        def start(first: int, size: int, rules: list[RawRule]) -> int:
-            job = Job(self._target, self._earlier, rules, subtrees[first : first + size], deadline)
+        def start(first: int, size: int, rules: list[Found]) -> int:
+            job = Job(
+                self._target, self._earlier, rules, subtrees[first : first + size], spending.allowance()[0]
+            )
             jobs[first] = job, pool.submit(_work, job)
             return len(job.subtrees)
 
@@ -232,32 +203,32 @@ class Round:
             else:
                 pool.wait(running)
                 self._observe()
-                self.stop_reason = ledger.exhausted()
+                self.stop_reason = spending.exhausted()
 
-    def _latest_rules(self) -> list[RawRule]:
+    def _latest_rules(self) -> list[Found]:
         """The best guess at the rules that will be settled by the turn of a job that starts now."""
         finished = [self._report_of(future).rules for _, future in self._jobs.values() if future.done()]
         return max(
-            [self._engine.rules(), *finished], key=lambda rules: (len(rules), [r[1] for r in rules[::-1]])
+            [self._engine.rules(), *finished], key=lambda rules: (len(rules), [r.value for r in rules[::-1]])
         )
 
     def _salvage(self, pool: Any) -> None:
         """After a stop the order no longer matters, so whatever the jobs under way have found is welcome."""
-        if self._ledger.is_interrupted:
+        if self._spending.exhausted():
             pool.interrupt()
         futures, end = [future for _, future in self._jobs.values()], time.perf_counter() + GRACE_SECONDS
-        while (running := [future for future in futures if not future.done()]) and time.perf_counter() < end:
-            pool.wait(running)
+        for future in futures:
+            poll(pool, [future], lambda: time.perf_counter() > end)
         for report in [self._report_of(future) for future in futures if future.done()]:
-            self._ledger.charge(report.states, report.pruned)
-            self._engine.restore(self._engine.rules() + report.rules)
+            self._spending.charge(report.states, report.pruned)
+            self._engine.adopt(self._engine.rules() + report.rules)
 
-    def _settle(self, started_from: list[RawRule], report: Report) -> bool:
+    def _settle(self, started_from: list[Found], report: Report) -> bool:
         """Takes a job's findings in its turn. Returns False if it must be run again."""
-        self._ledger.charge(report.states, report.pruned)
+        self._spending.charge(report.states, report.pruned)
         settled = self._engine.rules()
         if started_from == settled:
-            self._engine.restore(report.rules)
+            self._engine.adopt(report.rules)
         elif any(self._engine.admits(rule) for rule in set(report.rules) - set(settled)):
             return False
         self._open_bound = max(self._open_bound, report.open_bound)

@@ -58,7 +58,9 @@ cdef int extend(Search search, vector[Seed]* greedy, vector[Seed]* broad) except
     search.generate(node, search.spare.data(), search.spare.size(), -1, anywhere())
     if search.path.empty():
         search.everything = node.children  # What is of no use at the start is of none below it.
-    for i in range(node.children.size() if conditions_left(search) > 1 else 0):
+    if conditions_left(search) == 1:
+        return 0
+    for i in range(node.children.size()):
         child = &node.children[i]
         c = child.counts
         bound = optimistic(search, node, c.pos, 0, 0, length + 1)

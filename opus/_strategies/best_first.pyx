@@ -104,8 +104,9 @@ cdef class BestFirst(Search):
         self.measure(node)
         self.offer(node)
         self.recount(node)
-        for i in range(node.children.size() if conditions_left(self) else 0):
-            self.offer_child(&node.children[i])
+        if conditions_left(self):
+            for i in range(node.children.size()):
+                self.offer_child(&node.children[i])
         return 0
 
     cdef int intersect_suffixes(self, const Node* node) except -1 nogil:
@@ -157,7 +158,7 @@ cdef class BestFirst(Search):
         cdef int32_t op
         stable_sort(node.children.begin(), node.children.end(), fewest_positives)
         self.intersect_suffixes(node)
-        for i in range(n - 1 if n else 0):
+        for i in range(max(n, <size_t>1) - 1):
             bound = self.bound_with(node, i)
             if not self.is_promising(bound, children[i].counts.pos, self.path.size() + 2):
                 continue

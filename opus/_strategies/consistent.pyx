@@ -7,7 +7,7 @@ laid out as those branches, then the other operators; each branch has all that f
 """
 
 from libc.math cimport INFINITY, log
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libcpp.vector cimport vector
 
 from opus._bitset cimport Batch, kernels
@@ -19,8 +19,8 @@ from opus._strategies.pruning cimport (
 from opus._search cimport Part, Search, must_stop
 from opus._core.types cimport Child, Counts, Node, PruningRule, Stop, narrow, row, width
 
-# A cursory search may examine each operator this many times.
-cdef int64_t CURSORY_PASSES = 200
+# A sketch may examine each operator this many times.
+cdef int64_t SKETCH_PASSES = 200
 
 
 cdef inline bint is_drawn(int32_t op, uint64_t attempt) noexcept nogil:
@@ -46,12 +46,15 @@ cdef bint can_exclude_all(const Node* node) noexcept nogil:
 
 
 cdef class Consistent(Search):
-    cdef vector[uint16_t] costs
+    cdef vector[double] spares      # By child: the fifth power of the positives that it can spare,
+    cdef vector[uint16_t] costs     # and the same in 16 bits.
+    cdef vector[uint64_t] hardest   # Of the negatives.
+    cdef vector[uint8_t] excluding  # By child: whether it excludes the chosen one of them.
 
     cdef int explore(self, Node* start) except -1 nogil:
-        if self.budget.is_cursory:
+        if self.budget.is_sketch:
             self.budget.max_states = min(
-                self.budget.max_states, CURSORY_PASSES * <int64_t>self.everything.size())
+                self.budget.max_states, SKETCH_PASSES * <int64_t>self.everything.size())
         self.dive(start)
         self.path.clear()
         start = self.enter()
@@ -97,8 +100,9 @@ cdef class Consistent(Search):
         cdef int32_t op
         cdef double before
         cdef Node* start
+        self.budget.resume()
         while (self.budget.states - improved_at < patience and not self.collector.entries.empty()
-               and self.budget.stop == Stop.PAUSED):
+               and self.budget.stop == Stop.RUNNING):
             self.path.clear()
             for op in self.collector.entries[0].ops:
                 if not is_drawn(op, attempt):
@@ -107,11 +111,10 @@ cdef class Consistent(Search):
             before = self.bar.value
             start = self.enter()
             self.node_at(1)[0] = start[0]  # Depth 0 would compare all pairs of operators.
-            self.budget.stop, self.budget.pause_at = Stop.RUNNING, self.budget.states + patience // 10
+            self.budget.pause_at = self.budget.states + patience // 10
             self.expand(1, self.everything.data(), self.everything.size())
             self.leftovers.clear()
-            if self.budget.stop == Stop.RUNNING:
-                self.budget.stop = Stop.PAUSED
+            self.budget.resume()
             if self.bar.value > before:
                 improved_at = self.budget.states
         return 0
@@ -186,7 +189,7 @@ cdef class Consistent(Search):
         node.children.erase(node.children.begin() + n_kept, node.children.end())
 
     cdef int mark_hardest_negatives(self, const Node* node) except -1 nogil:
-        """Marks in self.words the negatives whose branches promise the least work.
+        """Marks in self.hardest the negatives whose branches promise the least work.
 
         A subtree's size grows steeply with the positives that it can spare. Costing a branch at the fifth
         power of them, not at 1, cut the states of Wisconsin tenfold and of splice eightfold.
@@ -194,16 +197,18 @@ cdef class Consistent(Search):
         cdef size_t n = node.children.size(), first = node.view.pos_words, n_words = node.view.neg_words, i
         cdef double share, total = 0, most_spare = node.children[0].counts.pos - self.bar.value
         self.costs.resize(n)
+        self.spares.resize(n)
         for i in range(n):
             share = (node.children[i].counts.pos - self.bar.value) / most_spare
-            self.sums[i] = share * share * share * share * share
+            self.spares[i] = share * share * share * share * share
             self.slots[i] = node.children[i].slot
-            total += self.sums[i]
+            total += self.spares[i]
         for i in range(n):
-            self.costs[i] = 1 + <uint16_t>(self.sums[i] * (max(65534.0 - n, 0.0) / total))
+            self.costs[i] = 1 + <uint16_t>(self.spares[i] * (max(65534.0 - n, 0.0) / total))
         cdef Batch batch = Batch(node.view.matrix + first, width(&node.view), self.slots.data(), n, n_words)
-        self.words.resize(n_words)
-        kernels().cheapest_bits(node.cover.const_data() + first, &batch, self.costs.data(), self.words.data())
+        self.hardest.resize(n_words)
+        kernels().cheapest_bits(node.cover.const_data() + first, &batch, self.costs.data(),
+                                self.hardest.data())
         spend(self.budget, 8 * n * n_words)
         return 0
 
@@ -215,10 +220,11 @@ cdef class Consistent(Search):
         """
         cdef size_t n = node.children.size(), first = node.view.pos_words, n_words = node.view.neg_words
         cdef size_t n_rest = 0, n_branches, low = 0, i, j, w
-        cdef uint64_t* tied = self.words.data()
+        cdef uint64_t* tied = self.hardest.data()
         cdef const uint64_t* bits
         cdef const int32_t* group = self.problem.group.data()
-        cdef int32_t* excludes = self.picked.data()
+        self.excluding.resize(n)
+        cdef uint8_t* excludes = self.excluding.data()
         cdef Child* children = node.children.data()
         for i in range(n):
             while not tied[low]:
@@ -229,8 +235,9 @@ cdef class Consistent(Search):
             excludes[i] = True
             for w in range(low, n_words):
                 excludes[i] &= not tied[w] & bits[w]
-            for w in range(low, low if excludes[i] else n_words):
-                tied[w] &= bits[w]
+            if not excludes[i]:
+                for w in range(low, n_words):
+                    tied[w] &= bits[w]
         self.spare.clear()
         for i in range(n):
             if children[i].op < 0:
@@ -240,7 +247,9 @@ cdef class Consistent(Search):
                 n_rest += 1
                 continue
             self.spare.push_back(children[i])
-            for j in range(i + 1, n if self.problem.nested[children[i].op] else 0):
+            if not self.problem.nested[children[i].op]:
+                continue
+            for j in range(i + 1, n):
                 if children[j].op >= 0 and excludes[j] and group[children[j].op] == group[children[i].op]:
                     self.spare.push_back(children[j])
                     children[j].op = -1

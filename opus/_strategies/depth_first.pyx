@@ -24,11 +24,11 @@ cdef inline Counts minus(Counts a, Counts b) noexcept nogil:
 
 cdef class DepthFirst(Search):
     cdef int explore(self, Node* start) except -1 nogil:
-        if conditions_left(self) > 2 or self.budget.is_cursory:
+        if conditions_left(self) > 2 or self.budget.is_sketch:
             warm_start(self)
             start = self.enter()
             self.offer(start)
-        if self.budget.is_cursory and self.budget.stop == Stop.RUNNING:
+        if self.budget.is_sketch and self.budget.stop == Stop.RUNNING:
             self.budget.stop = Stop.TIME_LIMIT
         if self.budget.stop != Stop.RUNNING:
             self.abandon(start)

@@ -54,8 +54,8 @@ cdef int include_required(Search search, Node* node) except -1 nogil:
     cdef const int32_t* group = search.problem.group.data()
     if not uses(search, PruningRule.REQUIRED):
         return 0
-    search.words.assign(2 * n_words, 0)
-    cdef uint64_t* once = search.words.data()
+    search.excluders.assign(2 * n_words, 0)
+    cdef uint64_t* once = search.excluders.data()
     cdef uint64_t* twice = once + n_words
     for i in range(node.children.size()):
         bits = row(&node.view, node.children[i].slot) + first
@@ -133,7 +133,7 @@ cdef void insertion_sort(Child* children, size_t n) noexcept nogil:
 
 
 cdef void merge_sort(Child* children, size_t n, Child* spare) noexcept nogil:
-    """Children keep much of their parent's order, which drove std::sort into its heap sort."""
+    """Children keep much of their parent's order, which drives std::sort into its heap sort."""
     cdef size_t half = n // 2, left = 0, right = half
     if n <= 24:
         insertion_sort(children, n)

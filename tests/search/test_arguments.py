@@ -134,3 +134,17 @@ def test_copies_of_a_column_give_each_spelling_or_one_per_cover():
     assert [rule.conditions[0].column for rule in opus.search(copies, labels, top_k=3).rules] == [0, 1, 2]
     distinct = opus.search(copies, labels, top_k=3, keep="distinct").rules
     assert len({rule.covers(copies).tobytes() for rule in distinct}) == 3
+
+
+def test_an_objectives_name_does_not_choose_its_pruning():
+    def max_consistent(pos, neg):
+        return pos if neg <= 2 else -neg
+
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X, y = rng.integers(0, 3, (40, 4)), rng.random(40) < 0.5
+        shared = {"objective": max_consistent, "max_length": None, "categorical": "all"}
+        plain = opus.search(X, y, strategy="best_first", pruning=["optimistic"], **shared)
+        assert opus.search(X, y, **shared).rules[0].value == plain.rules[0].value
+    with pytest.raises(ValueError, match="'required' is unsound"):
+        opus.search(X, y, pruning=["required"], **shared)

@@ -7,7 +7,8 @@ import pytest
 
 import opus
 from opus._solve import subtrees
-from opus._solve.options import PRUNING_RULES, Options
+from opus._solve.engine import PRUNING_RULES
+from opus._solve.options import Options
 from opus._solve.preference import resolve
 from tests.search.cases import STRATEGIES, assert_matches, brute_force, random_table, random_weights
 from tests.support import oracle

@@ -2,16 +2,15 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from opus._solve.options import PRUNING_RULES, UNLIMITED, Options
+from opus._solve.engine import PRUNING_RULES
+from opus._solve.options import UNLIMITED, Options
+from opus._util.progress import Report
 
-Report = Callable[[int, float, float], object]  # (states, best value, upper bound)
 
-
-class Ledger:
+class Spending:
     def __init__(
         self, options: Options, flag: np.ndarray | None = None, report: Report | None = None
     ) -> None:
@@ -20,8 +19,8 @@ class Ledger:
         self.seconds = 0.0  # In the search alone; the time limit also counts the building of bitsets.
         self.pruned = dict.fromkeys(PRUNING_RULES, 0)
         self.history: list[tuple[float, float, float]] = []
-        self.error: BaseException | None = None
-        self.reserve = (0.0, 0)  # Seconds and states that exact searches leave for cursory ones.
+        self.error: KeyboardInterrupt | None = None
+        self.reserve = (0.0, 0)  # Seconds and states that exact searches leave for sketches.
         self._deadline = time.perf_counter() + (
             math.inf if options.time_limit is None else options.time_limit
         )
@@ -32,10 +31,10 @@ class Ledger:
     def is_interrupted(self) -> bool:
         return self.error is not None or (self.flag is not None and bool(self.flag[0]))
 
-    def allowance(self, *, cursory: bool = False) -> tuple[float, int]:
+    def allowance(self, *, sketch: bool = False) -> tuple[float, int]:
         if self.is_interrupted:
             return 0, 0
-        seconds, states = (0, 0) if cursory else self.reserve
+        seconds, states = (0, 0) if sketch else self.reserve
         return self._deadline - time.perf_counter() - seconds, max(self._max_states - self.states - states, 0)
 
     def exhausted(self) -> str | None:
@@ -45,10 +44,9 @@ class Ledger:
             return "interrupted"
         return "time_limit" if seconds <= 0 else None if states else "max_states"
 
-    def charge(self, states: int, pruned: Sequence[int]) -> None:
+    def charge(self, states: int, pruned: dict[str, int]) -> None:
         self.states += states
-        for name, count in zip(PRUNING_RULES, pruned, strict=False):
-            self.pruned[name] += count
+        self.pruned = {name: count + pruned[name] for name, count in self.pruned.items()}
 
     def observe(self, seconds: float, states: int, best: float, bound: float) -> None:
         """Notes the progress of the search under way, whose seconds and states are not yet charged."""

@@ -1,0 +1,122 @@
+"""Everything that defines a search of a table. It goes to the workers, which build the bitsets."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from opus._core.operators import Operators
+from opus._core.problem import MAX_SIDE, Problem
+from opus._solve.engine import Engine
+from opus._solve.options import Options
+from opus._solve.preference import Context, Preference
+from opus._solve.records import Found
+from opus._util.memory import TooLargeError, default_limit, show_bytes
+from opus.data.schema import EncodedTable
+from opus.data.targets import Target
+
+
+class Packed(NamedTuple):
+    """The bitsets for one target."""
+
+    target: Target
+    problem: Problem
+    copies: dict[int, list[int]]  # Operators left out for having the cover of an earlier one.
+    context: Context
+    spare_memory: float
+
+
+class _Latest:
+    """Holds the latest target's bitsets, and leaves them behind when pickled."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.packed: Packed | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Latest, ()
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedSearch:
+    """For `rounds.solve`. `dataclasses.replace` gives a search of other targets or rows."""
+
+    table: EncodedTable
+    operators: Operators
+    targets: Sequence[Target]
+    preference: Preference
+    options: Options
+    rows: np.ndarray | None = None  # Other rows do not exist.
+    within: np.ndarray | None = None  # The cover of the conditions that every rule must have,
+    n_required: int = 0  # their number,
+    allowed: list[int] | None = None  # and the operators that may join them.
+    _latest: _Latest = field(default_factory=_Latest, init=False)
+
+    def on_remaining(self, remaining: np.ndarray, **options: Any) -> Self:
+        """The search of one target among fewer rows; the totals stay. It takes over this one's bitsets."""
+        self.packed(0).problem.cover_only(remaining.view(np.uint8))
+        narrowed = replace(self, options=replace(self.options, **options))
+        object.__setattr__(narrowed, "_latest", self._latest)
+        return narrowed
+
+    def cover(self, ops: Sequence[int]) -> np.ndarray:
+        cover = np.ones(self.table.n_rows, bool) if self.within is None else self.within.copy()
+        for op in ops:
+            cover &= self.table.cover(self.operators.codes(op))
+        return cover
+
+    def packed(self, target: int) -> Packed:
+        latest = self._latest
+        with latest.lock:
+            if latest.packed is None or latest.packed.target is not self.targets[target]:
+                latest.packed = None
+                latest.packed = self._pack(self.targets[target])
+            return latest.packed
+
+    def engine(
+        self,
+        target: int,
+        earlier: Sequence[Found],
+        *limits: Any,
+        rules: Sequence[Found] = (),
+        sketch: bool = False,
+    ) -> Engine:
+        """An engine for the target's rules; in rounds, for the one that follows the `earlier` ones."""
+        packed, options = self.packed(target), self.options
+        if sketch:
+            options = replace(options, strategy="auto")
+        if options.in_rounds and not earlier:
+            options = replace(options, top_k=1)
+        scorer = self.preference.scorer(packed.context)
+        settings = options.settings(self.preference, packed.spare_memory, self.n_required)
+        return Engine(packed.problem, scorer, settings, *limits, earlier=earlier, rules=rules)
+
+    def _pack(self, target: Target) -> Packed:
+        n_ops, n_rows, rows = len(self.operators), self.table.n_rows, target.rows()
+        if max(n_ops, n_rows) > MAX_SIDE:
+            raise TooLargeError(f"a search takes at most {MAX_SIDE:,} rows, and as many conditions")
+        problem = Problem(n_ops)
+        flags = (_contiguous(mask, np.bool_, np.uint8) for mask in (rows.positive, self.rows, self.within))
+        numbers = (_contiguous(array, np.float64, np.float64) for array in (rows.weights, rows.sizes))
+        needed = problem.arrange(n_rows, *flags, *numbers)
+        # The paper's bound keeps a second copy of the negatives.
+        needed *= (1 + (self.options.strategy == "best_first")) * (1 + rows.both_signs)
+        limit = default_limit() if self.options.memory_limit is None else self.options.memory_limit
+        if needed > limit:
+            raise TooLargeError(
+                f"{n_ops:,} conditions on {n_rows:,} rows need {show_bytes(needed)}, but memory_limit is "
+                f"{show_bytes(limit)}: lower max_bins, exclude columns, or raise memory_limit"
+            )
+        problem.pack(self.table, self.operators, self.allowed)
+        copies = problem.merge_equal() if self.options.merges_equal_operators else {}
+        if rows.both_signs:
+            problem.add_mirror()
+        return Packed(
+            target, problem, copies, Context(target.n_classes, self.n_required, rows.noise), limit - needed
+        )
+
+
+def _contiguous(array: np.ndarray | None, dtype: Any, view: Any) -> np.ndarray | None:
+    return None if array is None else np.ascontiguousarray(array, dtype).view(view)

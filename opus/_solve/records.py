@@ -1,0 +1,25 @@
+"""What goes into an engine and comes out of it. All of it can travel to a worker."""
+
+from typing import NamedTuple
+
+
+class Found(NamedTuple):
+    """A rule. With `side` 1, its pos and neg are those of the target's opposite sign."""
+
+    ops: tuple[int, ...]
+    value: float
+    pos: float
+    neg: float
+    size: float
+    side: int
+    optimal: bool = False
+
+
+class Subtree(NamedTuple):
+    """The states below one child of a node, which a paused search has yet to examine."""
+
+    side: int
+    path: list[int]
+    children: bytes
+    child: int
+    bound: float
