@@ -116,20 +116,12 @@ class Condition:
         """The values that any operator but a cut accepts or, if it is a negation, rejects."""
         return self.value if self.operator in SETS else (self.value,)
 
-    def _as_set(self) -> "Condition":
-        """A cut on an ordered category as the levels that pass it; any other condition as it is."""
+    def _passing(self) -> tuple[Value, ...] | None:
+        """The levels that pass a cut on an ordered category; None for any other condition."""
         if self.order is None:
-            if self.operator in CUTS and isinstance(self.value, str):
-                raise ValueError(
-                    f"{self} needs the order of the column's levels: give Rule.parse a table in which the "
-                    "column is an ordered category, or give Condition an order"
-                )
-            return self
+            return None
         rank = 1 + self.order.index(self.value)
-        levels = self.order[:rank] if self.operator == "<=" else self.order[rank:]
-        if not levels:
-            raise ValueError(f"{self} can hold for no row: {self.value!r} is the highest level")
-        return Condition(self.column, "in", levels)
+        return self.order[:rank] if self.operator == "<=" else self.order[rank:]
 
     def _settled(self, column: Column) -> "Condition":
         """With what only a column can tell: the order of its levels, and whether a bare word is text."""
@@ -167,8 +159,8 @@ class Condition:
         test = self._settled(column)
         if test.operator in CUTS and test.order is None:
             return test._passes_cut(column)
-        test = test._as_set()
-        found, members, negate = column.as_categories(), set(test._members), test.operator in NEGATIONS
+        passing, negate = test._passing(), test.operator in NEGATIONS
+        found, members = column.as_categories(), set(test._members if passing is None else passing)
         listed = [(level in members) != negate for level in found.levels]
         return found.spread(listed, (None in members) != negate, bool)
 
@@ -220,10 +212,7 @@ def _from_json(item: Any) -> Any:
 
 
 def _not_a_cut(condition: Condition) -> TypeError:
-    return TypeError(
-        f"{condition.operator!r} on column {condition.column!r} needs a number or a date, a time of day or a "
-        f"level of an ordered category, not {condition.value!r:.40}"
-    )
+    return TypeError(f"{condition} needs a number or a date, a time of day or a level of an ordered category")
 
 
 def settled(conditions: Iterable[Condition], X: Any) -> tuple[Condition, ...]:

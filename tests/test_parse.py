@@ -68,6 +68,7 @@ def test_every_type_selects_the_same_rows(kind):
         ("job not in {b,a , <missing>}", [("job", "not in", ["a", "b", None])]),
         ("income = <=50K and code = 007", [("income", "=", "<=50K"), ("code", "=", "007")]),
         ("at > 9:30 and on <= 2020-02-01", [("at", ">", dt.time(9, 30)), ("on", "<=", dt.date(2020, 2, 1))]),
+        ("on > '2020-02-01'", [("on", ">", dt.date(2020, 2, 1))]),
         ("at > 00:00", [("at", ">", dt.time())]),
         ("time in hospital > 3", [("time in hospital", ">", 3)]),
         ("true", []),

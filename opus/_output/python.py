@@ -87,7 +87,7 @@ def python_source(name: str, conditions: Iterable[Condition], body: list[str]) -
     if not (isinstance(name, str) and name.isidentifier()) or keyword.iskeyword(name):
         raise ValueError(f"name must be a Python identifier, not {name!r}")
     conditions = list(conditions)
-    values = [value for condition in conditions for value in condition._as_set()._members]
+    values = [value for condition in conditions for value in condition.order or condition._members]
     helpers = _READER
     if any(position_named(condition.column) is not None for condition in conditions):
         helpers = helpers.replace("row[column]", _BY_PRINTED_NAME)

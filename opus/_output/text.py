@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
-from opus.conditions import Condition
+from opus.conditions import CUTS, Condition
 from opus.data.values import name_text, plain_value, set_text, value_text
 
 
@@ -38,11 +38,18 @@ def without_orders(conditions: Sequence[Condition]) -> list[Condition]:
     """For code that knows no order of levels: cuts on an ordered category become the levels that pass."""
     plain: list[Condition] = []
     for group in grouped(conditions):
-        sets = [condition._as_set() for condition in group]
-        if len(group) == 2 and all(condition.order is not None for condition in group):
-            between = set(sets[0].value) & set(sets[1].value)
-            sets = [Condition(group[0].column, "in", between)] if between else sets
-        plain += sets
+        for condition in group:
+            if condition.operator in CUTS and isinstance(condition.value, str) and condition.order is None:
+                raise ValueError(
+                    f"{condition} needs the order of the column's levels: give Rule.parse a table in which "
+                    "the column is an ordered category, or give Condition an order"
+                )
+        plain += [condition for condition in group if condition.order is None]
+        sides = [set(levels) for condition in group if (levels := condition._passing()) is not None]
+        if sides and (passing := set.intersection(*sides)):
+            plain.append(Condition(group[0].column, "in", passing))
+        elif sides:  # no row passes
+            plain += [Condition(group[0].column, test) for test in ("is missing", "is not missing")]
     return plain
 
 

@@ -33,15 +33,17 @@ class Word(NamedTuple):
     @property
     def cut(self) -> Any:
         """The same after `<=` or `>`, where a time of day is no text and a midnight keeps its time."""
-        value = self.value
+        value = Word(self.text).value
         if isinstance(value, str):
-            return value if self.quoted else clock(value) or clock(f"0{value}") or value
+            return clock(value) or clock(f"0{value}") or value
+        if self.quoted and not isinstance(value, date):  # SQL has taught people to quote dates
+            return self.text
         return datetime.combine(value, time()) if type(value) is date and ":" in self.text else value
 
     @property
     def other(self) -> str:
         """The text that the word may stand for instead: 2 for "2", and 9:30 for a time's "09:30:00"."""
-        return str(self.cut) if isinstance(self.cut, time) else self.text
+        return str(self.cut) if not self.quoted and isinstance(self.cut, time) else self.text
 
 
 class Test(NamedTuple):

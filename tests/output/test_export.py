@@ -98,6 +98,11 @@ def test_every_condition_and_pairs_of_them(kind):
     assert_all_agree(rules, frame)
 
 
+def test_cuts_that_no_level_passes():
+    frame = pd.DataFrame({"c": COLUMNS["ordered"]})
+    assert_all_agree([Rule.parse(text, table=frame) for text in ("c > high", "unused < c <= 2")], frame)
+
+
 def test_odd_names_stay_names():
     frame = pd.DataFrame({name: [1.0, 2.0, np.nan] for name in [*ODD, 7]})
     tests = [("<=", 1.5), ("!=", 2), ("is missing",)]
