@@ -13,6 +13,7 @@ from opus.conditions import Condition, cover_of, settled
 from opus.data.frames import as_frame
 from opus.data.labels import check_weights, encode_labels, numeric_target
 from opus.data.syntax import Word, read_rule
+from opus.data.targets import ClassTarget, MeanTarget
 from opus.data.values import listing, plain_value
 
 
@@ -144,9 +145,8 @@ class Rule:
 
     def _scored(self, covered: np.ndarray, outcome: np.ndarray, weights: np.ndarray | None) -> "Rule":
         """With the counts of these rows. `outcome` is a mask of the positives, or a numeric target."""
-        figures = (_class_figures if outcome.dtype == bool else _mean_figures)(covered, outcome, weights)
-        size = None if weights is None else _effective_size(weights[covered])
-        return replace(self, effective_size=size, **figures)
+        kind = ClassTarget if outcome.dtype == bool else MeanTarget
+        return replace(self, **kind(outcome, weights).figures(covered))
 
     def to_sql(self, dialect: str | None = None) -> str:
         """A SQL condition that selects the rows of `covers`, where missing values are NULL.
@@ -179,13 +179,6 @@ def _ratio(top: float, bottom: float) -> float:
     return float(top / bottom) if bottom else math.nan
 
 
-def _effective_size(weights: np.ndarray) -> float:
-    if not weights.any():
-        return 0.0
-    scaled = weights / weights.max()
-    return float(scaled.sum() ** 2 / (scaled @ scaled))
-
-
 def _choose_target(y: Any, parsed: Any) -> Any:
     """The class of y that a parsed rule is about, or None for the mean."""
     classes, codes = encode_labels(y)
@@ -209,36 +202,3 @@ def _is_target(y: Any, target: Any) -> np.ndarray:
     if labels and all(isinstance(label, str) != isinstance(target, str) for label in labels):
         raise ValueError(f"the rule's class is {target!r}, but y holds {listing(labels)}")
     return np.array([label == target for label in labels], dtype=bool)[codes]
-
-
-def _class_figures(covered: np.ndarray, positive: np.ndarray, weights: np.ndarray | None) -> dict[str, Any]:
-    return {
-        "pos": _mass(covered & positive, weights),
-        "neg": _mass(covered & ~positive, weights),
-        "total_pos": _mass(positive, weights),
-        "total_neg": _mass(~positive, weights),
-    }
-
-
-def _mean_figures(covered: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> dict[str, Any]:
-    values, their_weights = y[covered], None if weights is None else weights[covered]
-    mean = _mean(values, their_weights)
-    return {
-        "pos": _mass(covered, weights),
-        "neg": 0,
-        "total_pos": len(y) if weights is None else float(weights.sum()),
-        "total_neg": 0,
-        "mean": mean,
-        "std": math.sqrt(_mean((values - mean) ** 2, their_weights)),
-        "overall_mean": _mean(y, weights),
-    }
-
-
-def _mass(rows: np.ndarray, weights: np.ndarray | None) -> float:
-    return int(np.count_nonzero(rows)) if weights is None else float((weights * rows).sum())
-
-
-def _mean(values: np.ndarray, weights: np.ndarray | None) -> float:
-    if weights is None:
-        return _ratio(values.sum(), len(values))
-    return _ratio((weights * values).sum(), weights.sum())
