@@ -19,8 +19,9 @@ lint: $(VENV)/.with-test $(VENV)/.with-lint
 	$(PY) -m ruff format --check .
 	$(VENV)/bin/cython-lint $$(find opus multitree examples -name '*.pyx' -o -name '*.pxd')
 	$(PY) -m mypy
+	$(VENV)/bin/lint-imports --no-cache
 
-bench: extensions $(VENV)/.with-test
+bench: extensions $(VENV)/.with-test $(VENV)/.with-bench
 	$(PY) -m benchmarks.search
 	$(PY) -m pytest -q benchmarks
 

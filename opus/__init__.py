@@ -8,28 +8,28 @@ from opus import datasets
 from opus._bitmatrix import BitMatrix
 from opus._searcher import Searcher
 from opus._version import __version__
+from opus.conditions import Condition
 from opus.objective import Objective
 from opus.objectives import FBeta, MeanShift, MEstimate
+from opus.result import SearchResult
+from opus.rules import Rule
 from opus.search import search
 
 if TYPE_CHECKING:
-    from opus.conditions import Condition
     from opus.cover import CoverClassifier
     from opus.features import RuleFeatures
     from opus.modelfile import load
     from opus.readers import read_table
-    from opus.result import SearchResult
-    from opus.rules import Rule
 
 # Imported on first use, so that a search on arrays loads NumPy alone.
 _LAZY = {
-    "Condition": "opus.conditions",
     "CoverClassifier": "opus.cover",
-    "Rule": "opus.rules",
+    "RuleBoostClassifier": "opus.boosting",
+    "RuleBoostRegressor": "opus.boosting",
     "RuleFeatures": "opus.features",
-    "SearchResult": "opus.result",
     "load": "opus.modelfile",
     "read_table": "opus.readers",
+    "scan": "opus.readers.lazy",
 }
 
 __all__ = [

@@ -45,6 +45,8 @@ class SearchResult:
         Whether some possible cuts were left out, so that proof and bound hold for the cuts tried.
     max_length : int or None
         The length limit for which they hold.
+    proved_length : int
+        After a stop: no rule of up to this many conditions was missed. 0 if the search finished.
     """
 
     rules: list[Rule]
@@ -58,6 +60,7 @@ class SearchResult:
     history: tuple[tuple[float, float, float], ...] = ()
     binned: bool = False
     max_length: int | None = None
+    proved_length: int = 0
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per rule, with its text and figures."""
@@ -71,9 +74,9 @@ class SearchResult:
         """The rules, their conditions and what was proved, as strict JSON."""
         return records.to_json(self)
 
-    def to_sql(self) -> str:
+    def to_sql(self, dialect: str | None = None) -> str:
         """A SQL CASE expression: the number, from 1, of the first rule that covers a row, else NULL."""
-        return sql.sql_case([(rule.conditions, i) for i, rule in enumerate(self.rules, 1)], None)
+        return sql.sql_case([(rule.conditions, i) for i, rule in enumerate(self.rules, 1)], None, dialect)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the rules in coverage space; for a numeric target, their means against their sizes."""

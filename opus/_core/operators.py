@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from opus.conditions import Condition, condition_of
-from opus.data.schema import CodeRange, EncodedTable, NominalColumn, NumericColumn, Schema
+from opus.data.schema import (
+    CodeRange,
+    EncodedTable,
+    NominalColumn,
+    NumericColumn,
+    OrderedColumn,
+    Schema,
+    SchemaColumn,
+)
 from opus.data.table import as_list
 from opus.data.values import listing
 
@@ -64,6 +72,8 @@ def candidates(
             continue
         if isinstance(column, NominalColumn):
             blocks += [(index, block) for block in _nominal_blocks(column, kinds, twins)]
+        elif isinstance(column, OrderedColumn) and index not in sides:
+            blocks += [(index, block) for block in _ordered_blocks(column, kinds, twins)]
         else:
             blocks += [(index, block) for block in _numeric_blocks(column, sides.get(index))]
     return _join(schema, [(index, block) for index, block in blocks if len(block[0])])
@@ -84,7 +94,7 @@ def _check_directions(directions: Mapping[Any, str], schema: Schema) -> dict[int
     return {schema.position(name): side for name, side in directions.items()}
 
 
-def _nominal_blocks(column: NominalColumn, kinds: str, twins: bool) -> list[Block]:
+def _nominal_blocks(column: SchemaColumn, kinds: str, twins: bool) -> list[Block]:
     codes = np.arange(1, column.n_codes + column.has_missing) % column.n_codes
     blocks = [] if kinds == "not_equal" else [(codes, codes, False, True)]
     if kinds == "not_equal" or (kinds == "all" and (twins or len(codes) > 2)):
@@ -103,6 +113,15 @@ def _numeric_blocks(column: NumericColumn, side: str | None) -> list[Block]:
         zero = np.zeros(1, dtype=steps.dtype)
         blocks += [(zero, zero, False, False), (zero, zero, True, False)]
     return blocks
+
+
+def _ordered_blocks(column: OrderedColumn, kinds: str, twins: bool) -> list[Block]:
+    """Its cuts, then the `=` and `!=` that no cut stands for. Only "all" has cuts."""
+    if kinds != "all":
+        return _nominal_blocks(column, kinds, twins)
+    codes = np.arange(1, column.n_codes)
+    inner, unequal = codes[1:-1], codes if column.has_missing or twins else codes[1:-1]
+    return [*_numeric_blocks(column, None), (inner, inner, False, True), (unequal, unequal, True, False)]
 
 
 def _join(schema: Schema, blocks: list[tuple[int, Block]]) -> Operators:

@@ -175,6 +175,8 @@ def verdict(result: "SearchResult") -> str:
     if result.optimal:
         return f"Proved optimal {scope}."
     stop = f"Not proved: the search {_STOPS.get(result.stop_reason or '', 'stopped early')}."
+    if result.proved_length:
+        stop += f" It has proved up to {counted(result.proved_length, 'condition')}."
     if not math.isfinite(result.upper_bound):
         return f"{stop} No upper bound is known."
     return f"{stop} Upper bound: {show_number(result.upper_bound, round_up=True)} {scope}."

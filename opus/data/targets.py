@@ -142,6 +142,9 @@ def class_targets(y: Any, sought: Any, n_rows: int, weights: np.ndarray | None) 
     sought = [True] if sought is None else [sought] if np.ndim(sought) == 0 else list(sought)
     if not sought:
         raise ValueError(f"target is empty; the classes are {known}")
+    if classes.dtype == object:  # An interval or a period may be named by its text.
+        by_text = {str(label): label for label in occurring}
+        sought = [label if label in occurring else by_text.get(label, label) for label in sought]
     for label in sought:
         if label not in occurring:
             raise ValueError(f"the target {label!r} does not occur; the classes are {known}")
