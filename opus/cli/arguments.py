@@ -87,11 +87,11 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     add("--missing", action="append", default=[], metavar="TEXT", help="a further mark for missing values")
 
 
-def read_options(args: argparse.Namespace, categorical: str | list[str]) -> "ReadOptions":
+def read_options(args: argparse.Namespace, categorical: Any) -> "ReadOptions":
     from opus.readers.options import ReadOptions
 
     names = "file_format separator decimal date_order encoding header skip_rows skip_footer sheet missing"
-    return ReadOptions(**given(args, names.split()), categorical=categorical, as_flags=True)
+    return ReadOptions(**given(args, names.split()), categorical=categorical)
 
 
 def add_progress(group: "argparse._ActionsContainer") -> None:

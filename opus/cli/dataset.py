@@ -2,16 +2,17 @@
 
 import argparse
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
 from opus._output.text import show_value
 from opus.cli import arguments
 from opus.cli.console import Console, count
-from opus.data.values import listing, name_text
+from opus.data.values import Name, listing, name_text
 from opus.readers import read_whole
 from opus.readers.grid import kind_of
-from opus.readers.names import typed_names
+from opus.readers.names import find_columns
 from opus.readers.source import name_of
 
 MOST_CLASSES = 20  # a label with more whole numbers than this is a quantity
@@ -31,7 +32,7 @@ class Dataset:
 def load(args: argparse.Namespace, console: Console) -> Dataset:
     everything = args.categorical == ["all"]
     # Excluded columns are read as categories too, so that nothing in them can be an error.
-    lenient = "all" if everything else args.categorical + args.exclude
+    lenient = "all" if everything else partial(typed_names, typed=args.categorical + args.exclude)
     frame = read_whole(args.file, arguments.read_options(args, lenient))
     declared, frame.attrs = frame.attrs, {}
     names = frame.columns.tolist()
@@ -65,6 +66,15 @@ def load(args: argparse.Namespace, console: Console) -> Dataset:
         console.note(f"left out {count(n_read - len(frame), 'row')} without a label")
     categorical = "all" if everything else [name for name in named if name in features]
     return Dataset(frame[features], y, frame[weights] if weights else None, categorical, is_quantity)
+
+
+def typed_names(names: list[str], typed: list[str]) -> list[str]:
+    """The columns meant on a command line, where what is not a name may be a list of them or a position."""
+    keys: list[Name] = []
+    for text in typed:
+        for part in [text] if text in names else text.split(","):
+            keys.append(int(part) if part.isdecimal() and part not in names else part)
+    return [names[position] for position in find_columns(names, keys).values()]
 
 
 def _one_column(names: list[str], typed: str, flag: str) -> str:

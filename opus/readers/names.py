@@ -29,18 +29,9 @@ def find_columns(names: list[str], wanted: Iterable[Name]) -> dict[Name, int]:
     return found
 
 
-def typed_names(names: list[str], typed: Iterable[Name]) -> list[str]:
-    """The columns meant on a command line, where what is not a name may be a list of them or a position."""
-    keys: list[Name] = []
-    for text in map(str, typed):
-        for part in [text] if text in names else text.split(","):
-            keys.append(int(part) if part.isdecimal() and part not in names else part)
-    return [names[position] for position in find_columns(names, keys).values()]
-
-
 def nominal_names(names: list[str], options: ReadOptions) -> set[str]:
     if options.categorical == "all":
         return set(names)
-    if options.as_flags:
-        return set(typed_names(names, options.categorical))
+    if callable(options.categorical):
+        return set(options.categorical(names))
     return {names[position] for position in find_columns(names, options.categorical).values()}

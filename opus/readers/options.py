@@ -1,7 +1,6 @@
-"""What a user can say about a file, and how messages spell it."""
+"""What a user can say about a file."""
 
-import shlex
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 FORMATS = ("csv", "parquet", "excel", "arff", "keel", "orange", "c45")
@@ -27,8 +26,8 @@ class ReadOptions:
     sheet: str | None = None
     date_order: str | None = None
     missing: Collection[str] = ()
-    categorical: Collection[str | int] = ()  # or the string "all"
-    as_flags: bool = False  # messages name command-line flags, not arguments
+    # Names and positions, the string "all", or a function that picks from the file's names.
+    categorical: Collection[str | int] | Callable[[list[str]], list[str]] = ()
 
     def __post_init__(self) -> None:
         for name, choices in (
@@ -38,21 +37,19 @@ class ReadOptions:
         ):
             if getattr(self, name) not in (None, *choices):
                 listed = ", ".join(map(repr, choices))
-                raise ValueError(f"{self.spell(name)} must be one of {listed}, not {getattr(self, name)!r}")
+                raise ValueError(f"{name} must be one of {listed}, not {getattr(self, name)!r}")
         for name in ("skip_rows", "skip_footer"):
             count = getattr(self, name)
             if count is not None and not (isinstance(count, int) and count >= 0):
-                raise ValueError(f"{self.spell(name)} must be a whole number, 0 or more, not {count!r}")
+                raise ValueError(f"{name} must be a whole number, 0 or more, not {count!r}")
         if self.header is not None and not isinstance(self.header, bool):
             raise TypeError(f"header must be True, False or None, not {self.header!r}")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n\0'):
-            raise ValueError(
-                f"{self.spell('separator')} must be one character, 'tab' or 'space', not {self.separator!r}"
-            )
+            raise ValueError(f"separator must be one character, 'tab' or 'space', not {self.separator!r}")
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:
-            raise ValueError(f"{self.spell('encoding')}: no encoding is called {self.encoding!r}") from None
+            raise ValueError(f"encoding must name a Python codec, not {self.encoding!r}") from None
 
     @property
     def delimiter(self) -> str | None:
@@ -62,14 +59,4 @@ class ReadOptions:
         """An option that would be ignored is refused."""
         for name, formats in _ONLY_FOR.items():
             if getattr(self, name) != getattr(ReadOptions, name) and file_format not in formats:
-                raise ValueError(f"{self.spell(name)} does not apply to the {file_format} format")
-
-    def spell(self, name: str, value: object = None) -> str:
-        """An option as its user would type it: `decimal=','` or `--decimal ,`."""
-        if not self.as_flags:
-            return name if value is None else f"{name}={value!r}"
-        flag = name.replace("_", "-")
-        if value is None or isinstance(value, bool):
-            return f"--no-{flag}" if value is False else f"--{flag}"
-        text = str(value[0] if isinstance(value, list) else value)
-        return f"--{flag}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
+                raise ValueError(f"{name}= does not apply to the {file_format} format")

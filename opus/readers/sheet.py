@@ -73,19 +73,14 @@ def _read_header(sample: list[Record], options: ReadOptions, notes: list[str]) -
     (line, top), below = sample[0], [row for _, row in sample[1:]]
     header = has_header(top, below) if options.header is None else options.header
     if header is None:
-        raise ValueError(
-            f"line {line} could be column names or data; "
-            f"give {options.spell('header', True)} or {options.spell('header', False)}"
-        )
+        raise ValueError(f"line {line} could be column names or data; give header=True or header=False")
     if not header:
         if options.header is None:
-            notes.append(
-                f"line {line} is data, not column names; {options.spell('header', True)} overrides that"
-            )
+            notes.append(f"line {line} is data, not column names; header=True overrides that")
         numbered = [Column(f"column_{position + 1}") for position in range(len(top))]
         return [replace(column, unnamed=not top[i] and i > 0) for i, column in enumerate(numbered)], 0
     columns = [Column(name or f"column_{i + 1}", unnamed=not name) for i, name in enumerate(top)]
-    advice = f"rename one or, if line {line} is data, give {options.spell('header', False)}"
+    advice = f"rename one or, if line {line} is data, give header=False"
     check_names((column.name for column in columns), advice)
     return columns, 1
 
@@ -150,8 +145,8 @@ def _rectangular(group: Records | Batch, columns: list[Column], options: ReadOpt
 
 def _ragged_message(line: int, row: list[str], width: int, options: ReadOptions) -> str:
     if len(row) > width:
-        advice = f"quote values that hold the separator, or skip titles with {options.spell('skip_rows')}"
+        advice = "quote values that hold the separator, or skip titles with skip_rows="
     else:
-        advice = f"complete it or, if it is a footer, skip it with {options.spell('skip_footer')}"
+        advice = "complete it or, if it is a footer, skip it with skip_footer="
     start = shorten(", ".join(row))
     return f"line {line} ({start}) has {len(row)} value{'s' * (len(row) > 1)} for {width} columns; {advice}"

@@ -73,10 +73,10 @@ def _decode(source: Source, options: ReadOptions, notes: list[str]) -> Iterator[
                 line += error.object[: error.start].count(b"\n")
                 raise ValueError(
                     f"line {line} is not {encoding.upper()} text; name the file's encoding, "
-                    f"such as {options.spell('encoding', 'cp1252')} (Western), cp1251 (Cyrillic) or shift_jis"
+                    f"such as encoding='cp1252' (Western), cp1251 (Cyrillic) or shift_jis"
                 ) from None
             encoding, may_switch = "cp1252", False
-            notes.append(f"not UTF-8, so read as Windows-1252; {options.spell('encoding')} names another")
+            notes.append("not UTF-8, so read as Windows-1252; encoding= names another")
             decoder = codecs.getincrementaldecoder(encoding)()
             text = decoder.decode(error.object)
         may_switch = may_switch and text.isascii()

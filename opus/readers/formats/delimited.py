@@ -134,8 +134,8 @@ def _find_separator(lines: list[str], options: ReadOptions) -> str:
         guess = "item numbers (transactions), which is not a supported format" if numbers else "one column"
         raise ValueError(
             f"no commas, semicolons or tabs separate the values, so this looks like {guess}; "
-            f"if it is a table separated by spaces, give {options.spell('separator', 'space')}, "
-            f"and for one column {options.spell('separator', 'comma')}"
+            f"if it is a table separated by spaces, give separator='space', "
+            f"and for one column separator='comma'"
         )
     return ","
 

@@ -31,7 +31,7 @@ def read(source: Source, options: ReadOptions, notes: list[str]) -> Grid:
         raise ValueError(f"there is no sheet {title!r}; the sheets are {listing(titles)}")
     if options.sheet is None and len(titles) > 1:
         others = listing([other for other in titles if other != title])
-        notes.append(f"read sheet {shorten(title)}; {options.spell('sheet')} chooses another ({others})")
+        notes.append(f"read sheet {shorten(title)}; sheet= chooses another ({others})")
     width = max(map(len, rows), default=0)
     if width * len(rows) > MAX_CELLS:
         raise ValueError(f"sheet {shorten(title)} spans more than {MAX_CELLS:,} cells; save it as CSV")

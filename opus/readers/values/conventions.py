@@ -58,7 +58,5 @@ class Conventions:
         usual = self._usual_decimal
         if usual and not seen and usual in reading.candidates and reading.candidates[usual].dtype.kind == "f":
             return usual
-        ways = " or ".join(
-            f"{self._options.spell(option, key)} for {_MEANING[key]}" for key in reading.candidates
-        )
+        ways = " or ".join(f"{option}={key!r} for {_MEANING[key]}" for key in reading.candidates)
         raise ValueError(f"{reading.example} can be read in two ways; give {ways}")

@@ -61,8 +61,8 @@ class Misfit(ValueError):
         rare = self.share <= 0.02 or self.cells.counts()[self.unfit].sum() == 1
         return self.share < 0.25 and len(fitting) >= 3 and (rare or (measured and self.unfit.sum() <= 3))
 
-    def advice(self, options: ReadOptions) -> str:
-        return f"{options.spell('missing', [self.cells.values[self.first]])} reads it as missing"
+    def advice(self) -> str:
+        return f"missing={[self.cells.values[self.first]]} reads it as missing"
 
 
 def read_declared(cells: Cells, column: Column, options: ReadOptions) -> Reading:
@@ -88,7 +88,7 @@ def read_as(kind: Kind, cells: Cells, options: ReadOptions) -> Reading:
     try:
         return _PARSERS[kind](cells.without(MISSING_WORDS))
     except Misfit as misfit:
-        raise ValueError(f"{misfit}; {misfit.advice(options)}") from None
+        raise ValueError(f"{misfit}; {misfit.advice()}") from None
 
 
 def infer(cells: Cells, options: ReadOptions) -> Reading:
@@ -132,8 +132,8 @@ def as_text(cells: Cells) -> Reading:
 def _text_despite(misfit: Misfit, cells: Cells, options: ReadOptions) -> Reading:
     if misfit.looks_like_a_slip():
         raise ValueError(
-            f"{misfit}, unlike most of the column; correct it, or {misfit.advice(options)}, "
-            f"and {options.spell('categorical', [cells.name])} reads the column as text"
+            f"{misfit}, unlike most of the column; correct it, or {misfit.advice()}, "
+            f"and categorical={[cells.name]} reads the column as text"
         )
     if misfit.share >= 0.5:
         return as_text(cells)
