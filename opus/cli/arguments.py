@@ -69,6 +69,13 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     )
     add("--exclude", action="append", default=[], metavar="COLUMNS", help="columns to leave out")
     add("--categorical", action="append", default=[], metavar="COLUMNS", help="read as categories; or all")
+    add(
+        "--numeric",
+        action="append",
+        default=[],
+        metavar="COLUMNS",
+        help="read as numbers, even codes like 007",
+    )
     add("--weights", "--sample-weight", metavar="COLUMN", help="a column of row weights")
     add("--drop-unlabelled", action="store_true", help="leave out rows without a label")
 
@@ -83,15 +90,24 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
     add("--skip-rows", type=whole(0), metavar="N", help="lines above the table")
     add("--skip-footer", type=whole(0), default=0, metavar="N", help="filled rows below it")
+    add("--pad-rows", action="store_true", help="let any row lack its last cells")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
-    add("--missing", action="append", default=[], metavar="TEXT", help="a further mark for missing values")
+    add("--missing", action="append", default=[], metavar="TEXT", help="a further mark or code for missing")
 
 
-def read_options(args: argparse.Namespace, categorical: Any) -> "ReadOptions":
+def reading_flags(args: argparse.Namespace) -> dict[str, Any]:
+    """Those that the user gave, as arguments of `read_table`."""
+    names = ("file_format", "separator", "decimal", "date_order", "encoding", "header", "skip_rows", "sheet")
+    flags = {name: value for name, value in given(args, names).items() if value is not None}
+    return flags | {
+        name: value for name, value in given(args, ("skip_footer", "pad_rows", "missing")).items() if value
+    }
+
+
+def read_options(args: argparse.Namespace, categorical: Any, **more: Any) -> "ReadOptions":
     from opus.readers.options import ReadOptions
 
-    names = "file_format separator decimal date_order encoding header skip_rows skip_footer sheet missing"
-    return ReadOptions(**given(args, names.split()), categorical=categorical)
+    return ReadOptions(**reading_flags(args) | more, categorical=categorical)
 
 
 def add_progress(group: "argparse._ActionsContainer") -> None:

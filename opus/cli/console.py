@@ -8,10 +8,7 @@ import textwrap
 import threading
 from typing import Self, TextIO
 
-from opus._util.text import counted
 from opus.cli.errors import in_command_terms
-
-count = counted
 
 INTERRUPTED = 130  # the exit status, as if by SIGINT
 _PATIENCE_SECONDS = 0.7  # less than the second after which progress bars appear

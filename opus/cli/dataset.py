@@ -1,18 +1,20 @@
 """A file as columns, a label and weights, with a report of how it was read."""
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
 from opus._output.text import show_value
+from opus._util.text import counted
 from opus.cli import arguments
-from opus.cli.console import Console, count
+from opus.cli.console import Console
 from opus.data.values import Name, listing, name_text
 from opus.readers import read_whole
 from opus.readers.grid import kind_of
-from opus.readers.names import find_columns
+from opus.readers.options import find_columns
 from opus.readers.source import name_of
 
 MOST_CLASSES = 20  # a label with more whole numbers than this is a quantity
@@ -27,13 +29,15 @@ class Dataset:
     weights: pd.Series | None
     categorical: str | list[str]
     is_quantity: bool  # the label looks like a measurement, not like classes
+    reading: dict[str, Any] = field(default_factory=dict)  # how the file was read, for `opus predict`
 
 
 def load(args: argparse.Namespace, console: Console) -> Dataset:
     everything = args.categorical == ["all"]
     # Excluded columns are read as categories too, so that nothing in them can be an error.
     lenient = "all" if everything else partial(typed_names, typed=args.categorical + args.exclude)
-    frame = read_whole(args.file, arguments.read_options(args, lenient))
+    numeric = partial(typed_names, typed=args.numeric)
+    frame, found = read_whole(args.file, arguments.read_options(args, lenient, numeric=numeric))
     declared, frame.attrs = frame.attrs, {}
     names = frame.columns.tolist()
     excluded = typed_names(names, args.exclude)
@@ -49,7 +53,7 @@ def load(args: argparse.Namespace, console: Console) -> Dataset:
     y = frame[label]
     is_quantity = label not in named and _is_quantity(y)
     _check_label(y, is_quantity)
-    console.say(f"{name_of(args.file)}: {count(len(frame), 'row')}")
+    console.say(f"{name_of(args.file)}: {counted(len(frame), 'row')}")
     console.say(f"  label: {_names([label])}{why}")
     if not is_quantity:
         console.say(f"  classes: {_class_counts(y)}")
@@ -63,9 +67,10 @@ def load(args: argparse.Namespace, console: Console) -> Dataset:
     if y.nunique() == 1:
         console.note(f"the label {label!r} is the same in every row, so no rule can tell rows apart by it")
     if len(frame) < n_read:
-        console.note(f"left out {count(n_read - len(frame), 'row')} without a label")
+        console.note(f"left out {counted(n_read - len(frame), 'row')} without a label")
     categorical = "all" if everything else [name for name in named if name in features]
-    return Dataset(frame[features], y, frame[weights] if weights else None, categorical, is_quantity)
+    reading = found | arguments.reading_flags(args)
+    return Dataset(frame[features], y, frame[weights] if weights else None, categorical, is_quantity, reading)
 
 
 def typed_names(names: list[str], typed: list[str]) -> list[str]:
@@ -142,10 +147,10 @@ def _class_counts(y: pd.Series) -> str:
 
 
 def _by_kind(X: pd.DataFrame) -> dict[str, list[str]]:
-    words = {"number": "numbers", "date": "dates", "boolean": "true or false", "text": "categories"}
+    words = {"number": "numbers", "date": "dates", "time": "times of day", "boolean": "true or false"}
     groups: dict[str, list[str]] = {}
     for name, column in X.items():
-        word = "categories" if column.dtype == "category" else words[kind_of(column)]
+        word = "categories" if column.dtype == "category" else words.get(kind_of(column), "categories")
         groups.setdefault(word if column.count() else "empty", []).append(name)
     return groups
 

@@ -2,7 +2,8 @@
 
 import csv
 from collections import Counter
-from datetime import date
+from datetime import date, time
+from decimal import Decimal
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from opus._output.records import defuse
 from opus._util.text import counted
-from opus.data.schema import NominalColumn, NumericColumn, Schema, SchemaColumn
+from opus.data.schema import NominalColumn, NumericColumn, OrderedColumn, Schema, SchemaColumn, TimeColumn
 from opus.data.values import Name, Value, plain_value
 from opus.readers.cells import tidy
 from opus.readers.grid import Kind
@@ -19,7 +20,11 @@ from opus.readers.grid import Kind
 
 class Scorer:
     def __init__(self, model: Any, copied: list[str], *, with_probabilities: bool) -> None:
+        if with_probabilities and not hasattr(model, "predict_proba"):
+            raise ValueError("--proba needs a classifier, but this model predicts numbers")
         self._model = model
+        self.reading: dict[str, Any] = getattr(model, "_reading", None) or {}
+        self._remarks: dict[str, None] = {}
         self._schema: Schema = model._model.schema
         self._copied = copied
         self._with_probabilities = with_probabilities
@@ -37,9 +42,12 @@ class Scorer:
     def rows(self, chunk: pd.DataFrame) -> str:
         columns = {column.name: self._model_values(column, chunk) for column in self._schema.columns}
         X = pd.DataFrame(columns, index=chunk.index)
-        cells = [_cells(chunk[name]) for name in self._copied] + [_cells(self._model.predict(X))]
         if self._with_probabilities:
-            cells += [_cells(column) for column in self._model.predict_proba(X).round(6).T]
+            shares = self._model.predict_proba(X)
+            results = [self._model.classes_[shares.argmax(axis=1)], *shares.round(6).T]
+        else:
+            results = [self._model.predict(X)]
+        cells = map(_cells, [*(chunk[name] for name in self._copied), *results])
         return _csv(zip(*cells, strict=True))
 
     def notes(self) -> list[str]:
@@ -50,20 +58,38 @@ class Scorer:
         ]
         if not all(isinstance(name, str) for name in self._schema.names):
             notes.append("the model was fitted without column names, so columns were matched by position")
-        return notes
+        return [*self._remarks, *notes]
 
     def _model_values(self, column: SchemaColumn, chunk: pd.DataFrame) -> Any:
         if _is_left_out(column):
             return np.full(len(chunk), np.nan)
-        if isinstance(column, NumericColumn):
-            return chunk[column.name]
+        if not isinstance(column, NominalColumn | OrderedColumn):
+            return self._in_training_unit(column, chunk)
         codes, levels = pd.factorize(chunk[column.name])
         values = _as_in_training([plain_value(level) for level in levels], column)
-        unseen = np.flatnonzero(~pd.Index(values[:-1], dtype=object).isin(column.values))
-        if len(unseen):
+        known = {None, *column.values}
+        unseen = [code for code, value in enumerate(values) if value not in known]
+        if unseen:
             self._unseen[column.name] += int(np.isin(codes, unseen).sum())
             self._example.setdefault(column.name, values[unseen[0]])
         return np.array(values, object)[codes]
+
+    def _in_training_unit(self, column: NumericColumn, chunk: pd.DataFrame) -> pd.Series:
+        """Files give 7% as 7. A model that never saw a %, and cuts between -1 and 1, knows it as 0.07."""
+        values, unit = chunk[column.name], chunk.attrs.get("units", {}).get(column.name)
+        trained = self.reading.get("units", {}).get(column.name)
+        if unit == trained or not column.is_number or not values.count():
+            return values
+        cuts: tuple[Any, ...] = column.cuts
+        as_fraction = unit == "%" and not trained and all(abs(cut) <= 1 for cut in cuts)
+        here, then = (f"the unit {name!r}" if name else "no unit" for name in (unit, trained))
+        outcome = "7% is read as 0.07" if as_fraction else "the numbers are taken as written"
+        if "units" in self.reading:
+            self._remarks[f"column {column.name!r} has {here}, but had {then} in training; {outcome}"] = None
+        else:
+            self._remarks[f"column {column.name!r} has {here}; {outcome}"] = None
+        # Through the text, since 5.8 / 100 is not 0.058 and could cross a cut.
+        return values.map(lambda value: float(Decimal(str(value)) / 100), "ignore") if as_fraction else values
 
 
 def _is_left_out(column: SchemaColumn) -> bool:
@@ -71,22 +97,23 @@ def _is_left_out(column: SchemaColumn) -> bool:
 
 
 def _kind(column: SchemaColumn) -> Kind:
-    if isinstance(column, NumericColumn):
-        return "date" if column.dates else "number"
-    kinds: dict[Kind, Any] = {"boolean": bool, "number": int | float, "date": date}
+    if not isinstance(column, NominalColumn | OrderedColumn):
+        return "time" if isinstance(column, TimeColumn) else "date" if column.dates else "number"
+    kinds: dict[Kind, Any] = {"boolean": bool, "number": int | float, "date": date, "time": time}
     for kind, types in kinds.items():
         if column.values and all(isinstance(value, types) for value in column.values):
             return kind
     return "text"
 
 
-def _as_in_training(levels: list[Value | None], column: NominalColumn) -> list[Value | None]:
+def _as_in_training(levels: list[Value | None], column: NominalColumn | OrderedColumn) -> list[Value | None]:
     """The levels, and then what stands for a gap.
 
     A model fitted in Python may know a value with its padding, or know "?" as a value; files are read
-    without either.
+    without either. One fitted on gaps may not know NA, which is how R writes them.
     """
-    known = {tidy(str(value)): value for value in column.values} | {value: value for value in column.values}
+    known: dict[Any, Value | None] = dict.fromkeys(["NA"] if column.has_missing else ())
+    known |= {tidy(str(value)): value for value in column.values} | {value: value for value in column.values}
     gap = None if column.has_missing else known.get("?", known.get(""))
     return [*(known.get(level, level) for level in levels if level is not None), gap]
 

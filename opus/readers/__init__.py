@@ -1,6 +1,6 @@
 """Read a table from a file.
 
-A reader per format turns bytes into a `Grid` of text; `assemble` types its columns.
+A reader per format turns bytes into a `Grid` of text; an `Assembler` types its columns.
 """
 
 import os
@@ -12,17 +12,18 @@ import pandas as pd
 
 from opus.data.values import Name
 from opus.readers.detect import detect_format
-from opus.readers.formats import arff, c45, delimited, excel, keel, parquet
-from opus.readers.grid import Kind
+from opus.readers.formats import arff, c45, delimited, excel, parquet
+from opus.readers.grid import Grid, Kind
 from opus.readers.options import ReadOptions
-from opus.readers.source import FileLike, Source, name_of, open_source, plain_path
-from opus.readers.values import assemble
+from opus.readers.source import FileLike, name_of, open_source, plain_path
+from opus.readers.values.assemble import Assembler
 
-_GRID_READERS = {
+_READERS = {
     "csv": delimited.read,
+    "parquet": parquet.read,
     "excel": excel.read,
     "arff": arff.read,
-    "keel": keel.read,
+    "keel": arff.read_keel,
     "orange": delimited.read,
     "c45": c45.read,
 }
@@ -42,6 +43,8 @@ def read_table(
     date_order: str | None = None,
     missing: str | Collection[str] = (),
     categorical: str | Collection[str | int] | None = None,
+    numeric: str | Collection[str | int] | None = None,
+    pad_rows: bool = False,
 ) -> pd.DataFrame:
     """Read CSV, TSV, Parquet, Excel, ARFF, KEEL, Orange .tab or C4.5 into a typed DataFrame.
 
@@ -50,7 +53,7 @@ def read_table(
 
     Parameters
     ----------
-    path : path, "-" for standard input, or an open file; gzip, bzip2 and xz are unpacked.
+    path : path, "-" for standard input, an open file, or a Parquet folder; it may be compressed.
     file_format : "csv", "parquet", "excel", "arff", "keel", "orange" or "c45".
     separator : one character, "tab", or "space" for runs of spaces and tabs.
     decimal : "." or ","; settles numbers such as 1.234 and 1,234.
@@ -60,79 +63,54 @@ def read_table(
     skip_footer : the number of filled rows below it.
     sheet : the name of a workbook's sheet.
     date_order : "dmy" or "mdy"; settles dates such as 01/02/2024.
-    missing : further texts that mean a missing value.
+    missing : further texts or numbers that mean a missing value.
     categorical : names or positions of columns to read as categories, or "all".
+    numeric : the same, for columns to read as numbers although they look like codes, as 007 does.
+    pad_rows : whether any row may lack its last cells.
 
     Returns
     -------
     A DataFrame whose `attrs` hold "label" and "weights", the columns that the file declares as such
     (or None), and "notes", on what was assumed or left out. A declared label is the last column.
     """
-    if isinstance(categorical, str) and categorical != "all":
-        categorical = [categorical]
-    options = ReadOptions(
-        file_format=file_format,
-        separator=separator,
-        decimal=decimal,
-        encoding=encoding,
-        header=header,
-        skip_rows=skip_rows,
-        skip_footer=skip_footer,
-        sheet=sheet,
-        date_order=date_order,
-        missing=[missing] if isinstance(missing, str) else [str(value) for value in missing],
-        categorical=()
-        if categorical is None
-        else categorical
-        if isinstance(categorical, str)
-        else list(categorical),
-    )
-    return read_whole(path, options)
+    missing = [missing] if isinstance(missing, str) else list(map(str, missing))
+    options = ReadOptions(**{name: value for name, value in locals().items() if name != "path"})
+    return read_whole(path, options)[0]
 
 
-def read_whole(file: FileLike, options: ReadOptions) -> pd.DataFrame:
+def read_whole(file: FileLike, options: ReadOptions) -> tuple[pd.DataFrame, dict[str, object]]:
+    """The table, and the decimal mark, order of dates and units that were found in it."""
     notes: list[str] = []
-    with _opened(file, options, notes) as (source, file_format):
-        if file_format == "parquet":
-            frame = parquet.whole_frame(source, options, notes)
-        else:
-            frame = assemble.whole_frame(_GRID_READERS[file_format](source, options, notes), options, notes)
-        if frame.columns.empty:
-            raise ValueError("no column is left to use")
-    frame.attrs = {"label": None, "weights": None, **frame.attrs, "notes": tuple(notes)}
-    return frame
+    with _opened(file, options, notes) as grid:
+        return Assembler(grid, options, notes).whole()
 
 
 def read_chunks(
     file: FileLike, kinds: Mapping[Name, Kind], options: ReadOptions, notes: list[str]
 ) -> Iterator[pd.DataFrame]:
     """The named columns as the given kinds, in chunks whose size does not grow with the file."""
-    with _opened(file, options, notes) as (source, file_format):
-        if file_format == "parquet":
-            yield from parquet.chunks(source, kinds, options)
-        else:
-            grid = _GRID_READERS[file_format](source, options, notes)
-            yield from assemble.typed_chunks(grid, kinds, options, notes)
+    with _opened(file, options, notes) as grid:
+        yield from Assembler(grid, options, notes).chunks(kinds)
 
 
 @contextmanager
-def _opened(file: FileLike, options: ReadOptions, notes: list[str]) -> Iterator[tuple[Source, str]]:
-    """The source and its format. Errors raised within get the file's name."""
+def _opened(file: FileLike, options: ReadOptions, notes: list[str]) -> Iterator[Grid]:
+    """Errors raised within get the file's name."""
     try:
-        if isinstance(file, str | os.PathLike) and _is_names_file(Path(file)):
-            data = c45.sibling(Path(file), ".data")
-            if data is None:
+        path = Path(file).expanduser() if isinstance(file, str | os.PathLike) and file != "-" else None
+        if path and path.is_dir():
+            options.check_apply_to("parquet")
+            yield parquet.read_grid(path, notes)
+            return
+        if path and path.is_file() and plain_path(path).suffix.lower() == ".names":
+            if (data := c45.sibling(path, ".data")) is None:
                 raise ValueError("a .names file holds no rows, and there is no .data file beside it")
             file = data
-        with open_source(file) as source:
+        with open_source(file, options, notes) as source:
             if not source.head:
                 raise ValueError("the file is empty")
-            file_format = options.file_format or detect_format(source, options, notes)
+            file_format = options.file_format or detect_format(source)
             options.check_apply_to(file_format)
-            yield source, file_format
+            yield _READERS[file_format](source)
     except ValueError as error:
         raise ValueError(f"{name_of(file)}: {error}") from None
-
-
-def _is_names_file(path: Path) -> bool:
-    return path.is_file() and plain_path(path).suffix.lower() == ".names"

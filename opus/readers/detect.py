@@ -1,12 +1,9 @@
 """Tell a file's format from its content and, where that is silent, its name."""
 
 import re
-from pathlib import Path
 
 from opus.readers.formats import c45
-from opus.readers.options import ReadOptions
 from opus.readers.source import Source
-from opus.readers.text import evident_encoding
 
 _SUPPORTED = "CSV, TSV, Parquet, .xlsx, ARFF, KEEL, Orange .tab or C4.5"
 _FOREIGN = {
@@ -15,18 +12,17 @@ _FOREIGN = {
     b"SQLite format 3": "an SQLite database",
     b"ARROW1": "an Arrow (Feather) file",
     b"\x93NUMPY": "a NumPy array",
-    b"\x28\xb5\x2f\xfd": "a Zstandard archive",
 }
 _FOREIGN_TEXT = {
     r'\s*+(?:\[\s*+)?\{\s*+"|\s*+\[\s*+\[': "JSON",
     r"\s*+<(?:\?xml|!doctype|html|table)": "HTML or XML",
     r"\s*+\|.*\n\s*+\|[ :]*+---": "a Markdown table",
 }
-_DECLARATIONS = re.compile(r"(?:\s*+%.*+)*+\s*+@(?:relation|attribute)\b", re.IGNORECASE)
+_DECLARATIONS = re.compile(r"(?>(?:\s*+%.*+)*)\s*+@(?:relation|attribute)\b", re.IGNORECASE)
 _KEEL_ROLES = re.compile(r"^@(?:in|out)puts?\b", re.IGNORECASE | re.MULTILINE)
 
 
-def detect_format(source: Source, options: ReadOptions, notes: list[str]) -> str:
+def detect_format(source: Source) -> str:
     if source.head.startswith(b"PAR1") and b"\0" in source.head:
         return "parquet"
     suffix = source.suffix
@@ -34,35 +30,34 @@ def detect_format(source: Source, options: ReadOptions, notes: list[str]) -> str
         if suffix in (".zip", ".ods", ".numbers"):
             raise ValueError(f"{suffix} files are not supported; unpack it or save it as {_SUPPORTED}")
         return "excel"
-    encoding = options.encoding or evident_encoding(source.head) or "utf-8"
-    text = source.head.decode(encoding, "replace").lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    if foreign := _foreign_format(source.head, text):
+    if foreign := _foreign_format(source):
         raise ValueError(f"this is {foreign}, which is not supported; save it as {_SUPPORTED}")
+    text = source.first_text
     if suffix == ".arff" or _DECLARATIONS.match(text):
         return "keel" if suffix == ".dat" or _KEEL_ROLES.search(text) else "arff"
-    if suffix in (".data", ".test") and _has_c45_names(source.path, options, notes):
+    if suffix in (".data", ".test") and _has_c45_names(source):
         return "c45"
     return "csv"
 
 
-def _foreign_format(head: bytes, text: str) -> str | None:
+def _foreign_format(source: Source) -> str | None:
     for magic, name in _FOREIGN.items():
-        if head.startswith(magic):
+        if source.head.startswith(magic):
             return name
     for pattern, name in _FOREIGN_TEXT.items():
-        if re.match(pattern, text, re.IGNORECASE):
+        if re.match(pattern, source.first_text, re.IGNORECASE):
             return name
-    start = text[:4000]
+    start = source.first_text[:4000]
     return "a binary file" if len(re.findall(r"[\x01-\x08\x0e-\x19]", start)) > 2 + len(start) / 50 else None
 
 
-def _has_c45_names(path: Path | None, options: ReadOptions, notes: list[str]) -> bool:
+def _has_c45_names(source: Source) -> bool:
     """Many .names files in UCI's repository are prose; their data is plain CSV."""
-    if not c45.sibling(path, ".names"):
+    if not c45.sibling(source.path, ".names"):
         return False
     try:
-        c45.read_names(path, options)
+        c45.read_names(source)
     except ValueError as error:
-        notes.append(f"read as CSV, since the names are not in C4.5's format ({error})")
+        source.notes.append(f"read as CSV, since the names are not in C4.5's format ({error})")
         return False
     return True

@@ -1,13 +1,22 @@
-"""What a user can say about a file."""
+"""What a user can say about a file, and the columns that a user or a model names."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from opus.data.values import Name, listing
+from opus.readers.cells import tidy
+
+# A name, "all", names and positions, or a function that picks from the file's names.
+Choice = str | Collection[str | int] | Callable[[list[str]], list[str]] | None
 
 FORMATS = ("csv", "parquet", "excel", "arff", "keel", "orange", "c45")
+CONVENTIONS = {"decimal": (".", ","), "date_order": ("dmy", "mdy")}
+_CHOICES = {"file_format": FORMATS, **CONVENTIONS}
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
 _ONLY_FOR = {
     **dict.fromkeys(("header", "skip_rows", "skip_footer"), ("csv", "orange", "excel")),
-    "separator": ("csv", "orange"),
+    **dict.fromkeys(("separator", "pad_rows"), ("csv", "orange")),
     "sheet": ("excel",),
 }
 
@@ -26,18 +35,16 @@ class ReadOptions:
     sheet: str | None = None
     date_order: str | None = None
     missing: Collection[str] = ()
-    # Names and positions, the string "all", or a function that picks from the file's names.
-    categorical: Collection[str | int] | Callable[[list[str]], list[str]] = ()
+    pad_rows: bool = False
+    categorical: Choice = None
+    numeric: Choice = None
+    # How a model's training file was read: it settles what neither this file nor an option does.
+    usual: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name, choices in (
-            ("file_format", FORMATS),
-            ("decimal", (".", ",")),
-            ("date_order", ("dmy", "mdy")),
-        ):
-            if getattr(self, name) not in (None, *choices):
-                listed = ", ".join(map(repr, choices))
-                raise ValueError(f"{name} must be one of {listed}, not {getattr(self, name)!r}")
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in (None, *choices):
+                raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
         for name in ("skip_rows", "skip_footer"):
             count = getattr(self, name)
             if count is not None and not (isinstance(count, int) and count >= 0):
@@ -60,3 +67,28 @@ class ReadOptions:
         for name, formats in _ONLY_FOR.items():
             if getattr(self, name) != getattr(ReadOptions, name) and file_format not in formats:
                 raise ValueError(f"{name}= does not apply to the {file_format} format")
+
+
+def find_columns(names: list[str], wanted: Iterable[Name]) -> dict[Name, int]:
+    """The position of each wanted column: by name, by the one name that differs only in case, or as given."""
+    positions = {name: position for position, name in enumerate(names)}
+
+    def matches(key: Name) -> list[int]:
+        if not isinstance(key, str):
+            return [key] if 0 <= key < len(names) else []
+        alike = (i for i, name in enumerate(names) if name.casefold() == tidy(key).casefold())
+        return [positions[key]] if key in positions else list(alike)
+
+    found = {key: matches(key) for key in wanted}
+    if absent := [key for key in found if len(found[key]) != 1]:
+        noun = "is no column" if len(absent) == 1 else "are no columns"
+        raise ValueError(f"there {noun} {listing(absent)}; the columns are {listing(names, 20)}")
+    return {key: position for key, (position,) in found.items()}
+
+
+def chosen_names(names: list[str], choice: Choice) -> set[str]:
+    if callable(choice):
+        return set(choice(names))
+    if isinstance(choice, str):
+        choice = names if choice == "all" else [choice]
+    return {names[position] for position in find_columns(names, () if choice is None else choice).values()}

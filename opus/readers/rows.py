@@ -1,113 +1,168 @@
-"""What a row is, judged by the rows near it: a title, the header, units or totals."""
+"""What a row is, judged by how it fits the table's body: data, a title, names, units, totals or a note."""
 
 import re
 from collections import Counter
-from itertools import accumulate, pairwise
+from functools import cache, lru_cache
+from itertools import accumulate, pairwise, zip_longest
+from typing import NamedTuple
 
-from opus.readers.cells import tidy
-from opus.readers.values.dates import iso_spellings
+from opus.readers.values.dates import iso_spellings, parse_time
 from opus.readers.values.inference import BLANKS, MISSING_WORDS
-from opus.readers.values.numbers import parse_number
+from opus.readers.values.numbers import UNITS, parse_number
 
 _MOST_VOTERS = 200
-_MOST_TITLE_ROWS = 50
-_TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|gesamt|合計|合计|итого):?", re.IGNORECASE
-)
+_MOST_HEADING_ROWS = 100
+_GAPS = BLANKS | MISSING_WORDS
+_TOTAL = re.compile(r"(?i)((grand|sub) ?)?(totals?|totale|totaal|sum|summe|gesamt|合計|合计|итого):?")
 _UNIT = re.compile(r"[(\[].*[)\]]|[^\d\s]\S{0,11}")
+_REMARK = re.compile(r"[*#©†(\[`]|\w+( \w+){0,2} ?:( |$)|(\S+ ){4}")
+_YEAR = re.compile(r"(1[89]|20)\d\d")
 
 
-def _is_blank(cell: str) -> bool:
-    return cell in BLANKS or cell in MISSING_WORDS
+@lru_cache(1024)
+def _measure(cell: str) -> str | None:
+    """The kind of measurement that a cell is; None for a word."""
+    if (number := parse_number(cell)) and (not number.unit or UNITS.fullmatch(number.unit)):
+        return "number"
+    is_flag = cell.lower() in ("true", "false")
+    return "flag" if is_flag else "moment" if iso_spellings(cell) or parse_time(cell) else None
 
 
-def _is_measure(cell: str) -> bool:
-    return bool(parse_number(cell) or iso_spellings(cell) or cell.lower() in ("true", "false"))
+def _common_measure(cells: tuple[str, ...]) -> str | None:
+    """That of nearly all: a slip must not hide the kind of a column."""
+    kinds = [_measure(cell) for cell in cells if cell not in _GAPS]
+    kind = max(set(kinds), key=kinds.count, default=None)
+    return kind if len(kinds) - kinds.count(kind) <= (len(kinds) > 2) else None
 
 
-def _cells_below(rows: list[list[str]], position: int) -> list[str]:
-    return [row[position] for row in rows if position < len(row) and not _is_blank(row[position])]
+def filled(row: list[str]) -> set[int]:
+    return {position for position, cell in enumerate(row) if cell}
 
 
-def _are_measures(cells: list[str]) -> bool:
-    """Nearly all: a units row or a slip must not hide the kind of a column."""
-    allowed = 0 if len(cells) < 3 else max(len(cells) // 20, 1)
-    words = (count for cell, count in Counter(cells).items() if not _is_measure(cell))
-    return bool(cells) and all(n_words <= allowed for n_words in accumulate(words))
+class Votes(NamedTuple):
+    """How many of a row's cells look like data, and how many like names, beside the cells below them."""
+
+    measures: int
+    repeated: int
+    words: int  # over measures
+    new: int  # among categories
 
 
-def _votes(top: list[str], below: list[list[str]]) -> Counter[str]:
-    """What each cell of `top` looks like beside the cells below it."""
-    others = [row for row in below if row != top]
-    if len(top) > 1 and len(others) > 0.7 * len(below):  # joined files repeat their header, now and then
-        below = others
-    votes: Counter[str] = Counter()
-    for position, cell in enumerate(top[:_MOST_VOTERS]):
-        cells = _cells_below(below, position)
-        if _is_blank(cell) or not cells:
-            continue
-        if _are_measures(cells) and (_is_measure(cell) or cell not in cells):
-            votes["measure" if _is_measure(cell) else "word over measures"] += 1
-        elif cell in cells:
-            votes["repeated"] += 1
-        elif len(set(cells)) <= len(cells) / 2:
-            # Where many rows brought no value only once, a data row would hardly bring a new one.
-            votes["new word"] += 3 if len(cells) >= 20 and min(Counter(cells).values()) > 1 else 1
-    return votes
+class Body:
+    """The shape of a table's rows, taken from the fuller ones past the first two fifths of its cells.
 
+    Titles and notes have few cells, so there may be more of them than of data rows.
+    """
 
-def table_start(rows: list[list[str]]) -> int:
-    """How many rows of titles, export details or group names come before the table."""
-    filled = [{position for position, cell in enumerate(row) if cell} for row in rows]
-    used = set().union(*filled[len(rows) // 2 :])
-    tops = range(min(len(rows), _MOST_TITLE_ROWS))
-    full = next((i for i in tops if filled[i] >= used), None)
-    if full == 0:
-        return 0
-    if full:
-        votes = _votes(rows[full], rows[full + 1 :])
-        if votes["word over measures"] + votes["new word"] and not votes["repeated"] + votes["measure"]:
-            return full
-    # The header may lack a name, or there may be none: then only lone texts and comments are titles.
-    return next((i for i in tops if i == full or not (filled[i] == {0} or rows[i][0].startswith("# "))), 0)
+    def __init__(self, rows: list[list[str]]) -> None:
+        sizes = [len(row) - row.count("") for row in rows]
+        ends = list(accumulate((size - 0.9 for size in sizes), initial=0.0))
+        late = [i for i in range(len(rows)) if ends[i] >= 0.4 * ends[-1]] or [len(rows) - 1]
+        fullest = max(sizes[i] for i in late)
+        typical = [i for i in late if sizes[i] > fullest / 2]
+        self.size = sorted(sizes[i] for i in typical)[(len(typical) - 1) // 2]
+        self.width = max(len(rows[i]) for i in typical)
+        self.columns = list(zip_longest(*(rows[i] for i in typical), fillvalue=""))
+        self.used = {position for position, cells in enumerate(self.columns) if any(cells)}
+        self.measures = [_common_measure(cells[:: len(cells) // 12 + 1]) for cells in self.columns]
+        self._rows, self.votes = rows, cache(self._votes)
+        self._cells = list(zip_longest(*rows, fillvalue=""))[:_MOST_VOTERS]
 
+    def _votes(self, index: int) -> Votes:
+        row, below = self._rows[index], self._rows[index + 1 :]
+        copies = below.count(row)  # joined files repeat their header, now and then
+        copies *= len(row) > 1 and copies < 0.3 * len(below)
+        years = [int(cell) if _YEAR.fullmatch(cell) else 0 for cell in row if cell and _measure(cell)]
+        steps = {b - a for a, b in pairwise(years)}
+        by_year = all(years) and (steps in ({1}, {-1}) or (len(years) > 2 and min(steps) * max(steps) > 0))
+        measures = repeated = words = new = 0
+        for cell, column, kind in zip(row, self._cells, self.measures, strict=False):
+            if cell in _GAPS or not any(cells := column[index + 1 :]):
+                continue
+            if kind and _measure(cell) == kind and (not by_year or _YEAR.fullmatch(cells[len(cells) // 2])):
+                measures += 1
+            elif cells.count(cell) > copies:
+                repeated += 1
+            elif kind:
+                words += 1
+            elif len({*cells} - {""}) <= (n_filled := len(cells) - cells.count("")) / 2:
+                # Where many rows brought no value only once, a data row would hardly bring a new one.
+                new += 3 if n_filled >= 20 and min(Counter(filter(None, cells)).values()) > 1 else 1
+        return Votes(measures, repeated, words, new)
 
-def has_header(top: list[str], below: list[list[str]]) -> bool | None:
-    """Whether `top` names the columns; None if it could as well be data."""
-    votes = _votes(top, below)
-    like_data = votes["measure"] + votes["repeated"]
-    words, names = votes["word over measures"], votes["new word"]
-    if not like_data or words > votes["repeated"] or (not votes["measure"] and (words or names >= like_data)):
-        return True
-    whole = [int(cell) for cell in top if cell.isdecimal() and len(cell) < 10]
-    if len(whole) == votes["measure"] > 1 and all(b == a + 1 for a, b in pairwise(whole)):
-        # Years, or pandas' 0, 1, 2; among small whole numbers such a run can also be chance.
-        above_fractions = len(whole) > 2 and any("." in cell for cell in below[0])
-        return True if names or above_fractions or len(whole) > 6 else None
-    return False if not words + names and like_data > len(top) / 2 else None
+    def is_names(self, index: int) -> bool | None:
+        """Whether a row names the columns; None if it could as well be data."""
+        row, (measures, repeated, words, new) = self._rows[index], self.votes(index)
+        if not measures + repeated or words > repeated or (not measures and (words or new >= repeated)):
+            return True
+        whole = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 10]
+        if len(whole) >= measures > 1 and all(b == a + 1 for a, b in pairwise(whole)):
+            # pandas' 0, 1, 2; among small whole numbers such a run can also be chance.
+            above_fractions = len(whole) > 2 and any("." in cell for cell in self._rows[index + 1])
+            return True if new or above_fractions or len(whole) > 6 else None
+        return False if not words + new and measures + repeated > len(filled(row)) / 2 else None
 
+    def top(self, blocks: list[int]) -> int:
+        """The table's first row: above the first full row of data, the one that names most columns.
 
-def is_units_row(row: list[str], below: list[list[str]]) -> bool:
-    if {*row} <= {"", "-"}:
-        return not any("-" in other for other in below)
-    n_units = 0
-    for position, cell in enumerate(row):
-        if _is_blank(cell):
-            continue
-        cells = _cells_below(below, position)
-        if not _UNIT.fullmatch(cell) or _is_measure(cell) or cell in cells:
-            return False
-        if _are_measures(cells):
-            n_units += 1
-        elif cell[0] not in "([":
-            return False
-    return n_units > 0
+        `blocks` counts the empty lines above each row. With no names, it is the first row like data.
+        """
+        best = first_data = None
+        for index, row in enumerate(self._rows[:_MOST_HEADING_ROWS]):
+            votes, cells = self.votes(index), filled(row) & self.used
+            sure = votes.words and not votes.measures + votes.repeated
+            if not self.is_names(index):
+                first_data = index if first_data is None else first_data
+                if len(cells) >= self.size and blocks[index] == blocks[min(index + 1, len(blocks) - 1)]:
+                    break
+            elif len(cells) <= len(self.used) / 2 and not cells == self.used - {min(self.used)} != set():
+                continue
+            elif best is None:
+                best = index if sure or first_data is None else None
+            else:
+                rank, best_rank, apart = self._rank(index), self._rank(best), blocks[index] > blocks[best]
+                if sure:
+                    best = index if rank > best_rank or (apart and rank[0] >= best_rank[0]) else best
+                elif votes.new or apart:  # among texts, data can look like names, which may lack the first
+                    best = index if len(cells) > len(filled(self._rows[best])) + (not apart) else best
+        return (first_data or 0) if best is None else best
+
+    def _rank(self, index: int) -> tuple[int, int, bool]:
+        names = self._rows[index]
+        plain = not names[0].startswith("#") and not any(map(_measure, names))
+        return len(filled(names) & self.used) - any(names[self.width :]), len({*names} - {""}), plain
+
+    def heading_end(self, start: int) -> int:
+        """Past the rows from `start` on that hold units or further names where data has measurements."""
+        end, words = start, set()
+        for index, row in enumerate(self._rows[start : min(len(self._rows) - 1, _MOST_HEADING_ROWS)], start):
+            votes = self.votes(index)
+            if votes.measures + votes.repeated:
+                break
+            texts = [pair for pair in zip(row, self.measures, strict=False) if pair[0] not in _GAPS]
+            words |= {cell for cell, kind in texts if kind}
+            units = all(_UNIT.fullmatch(cell) and (kind or cell[0] in "([") for cell, kind in texts)
+            dashes = {*row} <= {"", "-"} and index == start and not any("-" in c for c in self.columns)
+            if dashes or (votes.words and (units or len(words) > 1)):
+                end = index + 1
+        return end
+
+    def is_scant(self, row: list[str]) -> bool:
+        """Fewer cells than data has, and no measurement in its place."""
+        fitting = (kind and _measure(cell) == kind for cell, kind in zip(row, self.measures, strict=False))
+        return len(filled(row)) < self.size and not any(fitting)
+
+    def is_remark(self, row: list[str]) -> bool:
+        """A scant row starts with a word among measurements, or is worded unlike the column that it is in."""
+        position = min(filled(row))
+        if position not in self.used or (self.measures[position:] or [None])[0]:
+            return row[position] not in _GAPS
+        return bool(_REMARK.match(row[position])) and not any(map(_REMARK.match, self.columns[position]))
 
 
 def is_totals_row(row: list[str], above: list[list[str]]) -> bool:
     """The word "Total", new to its column, and otherwise only numbers after it or gaps."""
-    cells = [tidy(cell) for cell in row]
-    words = [position for position, cell in enumerate(cells) if cell and not parse_number(cell)]
-    if len(words) != 1 or not _TOTAL.fullmatch(cells[words[0]]):
+    words = [position for position, cell in enumerate(row) if cell not in _GAPS and not _measure(cell)]
+    if len(words) != 1 or not _TOTAL.fullmatch(row[at := words[0]]):
         return False
-    return any(cells[words[0] + 1 :]) and row[words[0]] not in _cells_below(above, words[0])
+    return any(row[at + 1 :]) and not any(row[at] in map(str.strip, other[at : at + 1]) for other in above)

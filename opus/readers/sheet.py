@@ -1,152 +1,161 @@
-"""Find the table on a sheet made for people: below titles, above totals, with or without a header."""
+"""Find the table on a sheet made for people: below titles and above notes, with or without a header."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain
-from typing import NamedTuple
+from itertools import accumulate, chain, islice, pairwise, zip_longest
 
-import numpy as np
-
+from opus._util.text import counted
+from opus.readers import orange
 from opus.readers.cells import tidy
-from opus.readers.formats import orange
-from opus.readers.grid import Batch, Column, Grid, check_names, shorten
-from opus.readers.options import ReadOptions
-from opus.readers.rows import has_header, is_totals_row, is_units_row, table_start
+from opus.readers.grid import Batch, Column, Grid, check_names, named_columns, shorten
+from opus.readers.rows import Body, filled, is_totals_row
+from opus.readers.source import Source
 
 SAMPLE_ROWS = 200
 
-Record = tuple[int, list[str]]
+Records = list[tuple[int, list[str]]]  # rows of any length, each after the number of its line
+Groups = Iterator[Records | Batch]  # the last is never a Batch
 
 
-class Records(NamedTuple):
-    """Rows of any length, as a file has them."""
-
-    lines: list[int]
-    rows: list[list[str]]
-
-
-def find_table(
-    groups: Iterator[Records | Batch], options: ReadOptions, notes: list[str], *, is_orange: bool = False
-) -> Grid:
-    """The columns and the rows below their names.
-
-    The first group is the sample to judge by, and a group that is already a Batch is never the last.
-    """
-    first = next(groups, Records([], []))
-    assert isinstance(first, Records)
-    sample = _sample(first)
-    if not sample:
-        raise ValueError(
-            "the file is empty" if not options.skip_rows else "no rows are left after those skipped"
-        )
-    if options.skip_rows is None and (start := table_start([row for _, row in sample])):
-        title = shorten(" ".join(filter(None, sample[0][1])))
-        sample = sample[start:]
-        notes.append(f"the table starts on line {sample[0][0]}; left out what is above it ({title})")
-    columns, n_header_rows = _read_header(sample, options, notes)
-    label = weights = None
-    below = [row for _, row in sample[1:]]
-    if n_header_rows and (declared := orange.read_header(columns, below, expected=is_orange)):
-        columns, n_rows, label, weights = declared
-        n_header_rows += n_rows
-    elif n_header_rows and len(below) > 1 and is_units_row(below[0], below[1:]):
-        notes.append(f"left out line {sample[1][0]}: it holds units")
-        n_header_rows += 1
-    last_header_line = sample[n_header_rows - 1][0] if n_header_rows else sample[0][0] - 1
-    start = int(np.searchsorted(first.lines, last_header_line, side="right"))
-    body = _without_footer(chain([Records(first.lines[start:], first.rows[start:])], groups), options, notes)
-    return Grid(columns, (_rectangular(group, columns, options) for group in body), label, weights)
-
-
-def _sample(group: Records) -> list[Record]:
-    sample = []
-    for line, row in zip(*group, strict=True):
-        if any(cells := [tidy(cell) for cell in row]):
-            sample.append((line, cells))
-            if len(sample) == SAMPLE_ROWS:
-                break
-    return sample
-
-
-def _read_header(sample: list[Record], options: ReadOptions, notes: list[str]) -> tuple[list[Column], int]:
-    """The columns, and how many of the sample's rows describe them."""
-    (line, top), below = sample[0], [row for _, row in sample[1:]]
-    header = has_header(top, below) if options.header is None else options.header
-    if header is None:
-        raise ValueError(f"line {line} could be column names or data; give header=True or header=False")
+def find_table(first: Records, rest: Groups, source: Source, *, commas: bool = False) -> Grid:
+    """The columns and their rows, judged by `first`. With `commas`, a number may have been split in two."""
+    options, notes = source.options, source.notes
+    kept = list(islice((i for i, (_, row) in enumerate(first) if tidy("".join(row))), SAMPLE_ROWS))
+    if not kept:
+        raise ValueError("no rows are left after those skipped" if options.skip_rows else "the file is empty")
+    lines, rows = [first[i][0] for i in kept], [_tidied(first[i][1]) for i in kept]
+    blocks = [i - n_filled for n_filled, i in enumerate(kept)]  # how many empty rows come before each
+    if len(set(blocks)) > max(len(kept) / 2, 4):  # double spacing sets nothing apart
+        blocks = [0] * len(kept)
+    body, grid = Body(rows), Grid([], iter(()))
+    end = top = body.top(blocks) if options.skip_rows is None else 0
+    header = body.is_names(top) if options.header is None else options.header
+    if header is None and (header := options.usual.get("header")) is None:
+        raise ValueError(f"line {lines[top]} could be column names or data; give header=True or header=False")
+    is_orange = options.file_format == "orange" or source.suffix == ".tab"
     if not header:
         if options.header is None:
-            notes.append(f"line {line} is data, not column names; header=True overrides that")
-        numbered = [Column(f"column_{position + 1}") for position in range(len(top))]
-        return [replace(column, unnamed=not top[i] and i > 0) for i, column in enumerate(numbered)], 0
-    columns = [Column(name or f"column_{i + 1}", unnamed=not name) for i, name in enumerate(top)]
-    advice = f"rename one or, if line {line} is data, give header=False"
-    check_names((column.name for column in columns), advice)
-    return columns, 1
+            notes.append(f"line {lines[top]} is data, not column names; header=True overrides that")
+        cells = enumerate(rows[top] + [""] * (body.width - len(rows[top])))
+        grid.columns = [Column(f"column_{i + 1}", unnamed=not cell and i > 0) for i, cell in cells]
+    elif (end := top + orange.read_header(grid, rows[top:], notes, expected=is_orange)) == top:
+        end, names = body.heading_end(top + 1), rows[top]
+        groups = top > 0 and blocks[top - 1] == blocks[top] and len(filled(rows[top - 1])) > 1
+        if len({*(joined := _joined(rows[top - groups : end]))} - {""}) > len({*names} - {""}):
+            top, names = top - groups, joined  # the rows around complete names that lack or repeat
+            notes.append(f"joined the names on lines {lines[top]} to {lines[end - 1]}")
+        else:
+            notes += [f"left out line {line}: it holds units or more names" for line in lines[top + 1 : end]]
+        if _lacks_row_names(names, rows[end:], body, told=bool(options.header), commas=commas):
+            notes.append(f"line {lines[top]} has one name too few, so the first column holds the rows' names")
+            names = ["", *names]
+        grid.columns = named_columns(names)
+    advice = f"rename one or, if line {lines[top]} is data, give header=False"
+    check_names((column.name for column in grid.columns), advice)
+    if top:
+        notes.append(f"the table starts on line {lines[top]}; left out what is above it ({_quoted(rows[0])})")
+    # A row may stop short of the last columns if these are empty in other rows too.
+    ends = sorted(len(row) if row[-1] else max(filled(row)) + 1 for row in rows[end:] if any(row[1:]))
+    least = 1 if options.pad_rows else min(ends[1 + len(ends) // 50 :], default=len(grid.columns))
+    below = chain([first[kept[end - 1] + 1 if header else kept[top] :]], rest)
+    grid.batches = _rectangular(_without_footer(below, body, source), grid.columns, least, notes)
+    return grid
 
 
-def _without_footer(
-    groups: Iterator[Records | Batch], options: ReadOptions, notes: list[str]
-) -> Iterator[Records | Batch]:
-    """Hold back the end of the file, so as to drop what the user skips, a code fence and a totals row."""
-    held = Records([], [])
+def _tidied(row: list[str]) -> list[str]:
+    text = "".join(row)
+    return row if text.isascii() and text.split() == [text] else list(map(tidy, row))
+
+
+def _quoted(row: list[str]) -> str:
+    return shorten(" ".join(filter(None, row)))
+
+
+def _joined(rows: list[list[str]]) -> list[str]:
+    """Each column's names from top to bottom. A group's name stands above its first column only."""
+    stacks = zip_longest(*rows, fillvalue="")
+    spread = accumulate(stacks, lambda left, own: own if own[0] or not any(own) else (left[0], *own[1:]))
+    return [" ".join(dict.fromkeys(filter(None, names))) for names in spread]
+
+
+def _lacks_row_names(names: list[str], rows: list[list[str]], body: Body, told: bool, commas: bool) -> bool:
+    """R's write.table gives the first column no cell in the header. A name may as well have been lost."""
+    if len(names) not in body.used or body.width != len(names) + 1:
+        return False
+    if {len(row) for row in rows if not body.is_scant(row)} != {body.width}:
+        return False
+    digits = ["".join(cells).replace("-", "").isdecimal() for cells in body.columns]
+    split = commas and any(map(all, pairwise(digits))) and "." not in "".join(rows[0])
+    if not told and (split or len({row[0] for row in rows}) < len(rows)):
+        raise ValueError(
+            f"the header ({_quoted(names)}) has one name too few; add it, or quote values that hold the "
+            "separator, or give header=True if it is the first column that has no name"
+        )
+    return True
+
+
+def _without_footer(groups: Groups, body: Body, source: Source) -> Groups:
+    """Hold back the end of the file, so as to drop what the user skips, notes and a totals row."""
+    held: Records = []
     for group in groups:
         if isinstance(group, Batch):
             yield from (held, group)
-            held = Records([], [])
+            held = []
             continue
-        lines, rows = held.lines + group.lines, held.rows + group.rows
-        cut = max(_end_of_filled(rows) - options.skip_footer - SAMPLE_ROWS, 0)
-        held = Records(lines[cut:], rows[cut:])
-        if cut:
-            yield Records(lines[:cut], rows[:cut])
-    lines, rows = held
-    end = len(rows)
-    for _ in range(min(options.skip_footer, end)):
-        end = max(_end_of_filled(rows[:end]) - 1, 0)
-    last = _end_of_filled(rows[:end]) - 1
-    if last > 0 and rows[last] == ["```"]:
+        held = held + group
+        if (cut := _last_filled(held, len(held)) - source.options.skip_footer - SAMPLE_ROWS) > 0:
+            yield held[:cut]
+            held = held[cut:]
+    end = len(held)
+    for _ in range(min(source.options.skip_footer, end)):
+        end = max(_last_filled(held, end), 0)
+    last, footer = _last_filled(held, end), 0
+    while last > 0 and ((row := _tidied(held[last][1])) == ["```"] or body.is_scant(row)):
+        above = _last_filled(held, last)
+        apart = last - above > 1 and above - _last_filled(held, above) == 1
+        footer, last = last if apart or body.is_remark(row) else footer, above
+    if footer:
+        (line, row), end = held[footer], _last_filled(held, footer) + 1
+        source.notes.append(f"left out what is below the table, from line {line} ({_quoted(row)})")
+    last = _last_filled(held, end)
+    if last > 0 and is_totals_row(_tidied(held[last][1]), [row for _, row in held[:last]]):
+        source.notes.append(f"left out line {held[last][0]}: it holds totals")
         end = last
-    elif last > 0 and is_totals_row(rows[last], rows[:last]):
-        notes.append(f"left out line {lines[last]}: it holds totals")
-        end = last
-    yield Records(lines[:end], rows[:end])
+    yield held[:end]
 
 
-def _end_of_filled(rows: list[list[str]]) -> int:
-    end = len(rows)
-    while end and not "".join(rows[end - 1]).strip():
-        end -= 1
-    return end
+def _last_filled(records: Records, end: int) -> int:
+    return next((i for i in reversed(range(end)) if tidy("".join(records[i][1]))), -1)
 
 
-def _rectangular(group: Records | Batch, columns: list[Column], options: ReadOptions) -> Batch:
-    """Rows may differ in length only by empty cells that belong to no named column."""
-    width = len(columns)
-    if isinstance(group, Batch):
-        if len(group.pieces) == width:
-            return group
-        group = Records(group.lines.tolist(), group.cells().tolist())
-    if set(map(len, group.rows)) <= {width}:
-        return Batch.of(*group, width)
-    least = max((i + 1 for i, column in enumerate(columns) if not column.unnamed), default=1)
-    lines, rows = [], []
-    for line, row in zip(*group, strict=True):
-        if len(row) != width:
-            if not "".join(row).strip():
+def _rectangular(groups: Groups, columns: list[Column], least: int, notes: list[str]) -> Iterator[Batch]:
+    width, padded = len(columns), 0
+    named = max((i + 1 for i, column in enumerate(columns) if not column.unnamed), default=1)
+    for group in groups:
+        if isinstance(group, Batch):
+            if len(group.texts) == width:
+                yield group
                 continue
-            if len(row) < least or "".join(row[width:]).strip():
-                raise ValueError(_ragged_message(line, row, least, options))
-            row = (row + [""] * width)[:width]
-        lines.append(line)
-        rows.append(row)
-    return Batch.of(lines, rows, width)
+            rows = zip(*(texts.fill_null("?").to_pylist() for texts in group.texts), strict=True)
+            group = list(zip(group.lines.tolist(), map(list, rows), strict=True))
+        records = []
+        for line, row in group:
+            if len(row) != width:
+                if not "".join(row).strip():
+                    continue
+                if len(row) < min(least, named) or "".join(row[width:]).strip():
+                    raise ValueError(_ragged_message(line, row, width))
+                padded = padded or (line if len(row) < named else 0)
+                row = (row + [""] * width)[:width]
+            records.append((line, row))
+        if records:
+            yield Batch.of(records)
+    if padded:
+        notes.append(f"read the last cells as empty where rows lack them, first on line {padded}")
 
 
-def _ragged_message(line: int, row: list[str], width: int, options: ReadOptions) -> str:
-    if len(row) > width:
-        advice = "quote values that hold the separator, or skip titles with skip_rows="
-    else:
-        advice = "complete it or, if it is a footer, skip it with skip_footer="
-    start = shorten(", ".join(row))
-    return f"line {line} ({start}) has {len(row)} value{'s' * (len(row) > 1)} for {width} columns; {advice}"
+def _ragged_message(line: int, row: list[str], width: int) -> str:
+    advice = "quote values that hold the separator" if row[width:] else "pad_rows=True adds empty last cells"
+    return (
+        f"line {line} ({_quoted(row)}) has {counted(len(row), 'value')} for {width} columns; {advice}, "
+        "and skip_rows= and skip_footer= leave out lines above and below the table"
+    )

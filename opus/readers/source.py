@@ -1,54 +1,125 @@
-"""An open file, pipe or buffer, decompressed if need be."""
+"""A file, pipe or buffer as bytes, decompressed if need be, and as text."""
 
-import bz2
-import gzip
+import codecs
 import io
-import lzma
 import os
+import re
 import sys
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
+
+from charset_normalizer import from_bytes
+from charset_normalizer.utils import iana_name
+from xopen import xopen
+
+from opus.readers.options import ReadOptions
 
 FileLike = str | os.PathLike[str] | IO[bytes] | IO[str]
 
 BLOCK_BYTES = 1 << 20
-COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
-_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"\xfd7zXZ\0": lzma.open,
-    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
-}
+MAX_LINE_CHARACTERS = 1 << 24
+COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+_UNICODE = ["utf_8", "utf_32", "utf_16", "utf_16_le", "utf_16_be"]
 
 
+@dataclass
 class Source:
-    """Bytes to be read once, whose first block can be looked at beforehand."""
+    """Content to be read once, whose first block can be looked at beforehand."""
 
-    def __init__(self, stream: IO[bytes], path: Path | None, *, seekable: bool) -> None:
-        self.path = path
-        self.suffix = plain_path(path).suffix.lower() if path else ""
-        self._stream = stream
-        self._seekable = seekable
+    stream: IO[bytes]
+    path: Path | None
+    seekable: bool
+    options: ReadOptions
+    notes: list[str]  # on what was assumed or left out
+
+    def __post_init__(self) -> None:
+        self.suffix = plain_path(self.path).suffix.lower() if self.path else ""
         self.head = self._read_block()
-
-    def blocks(self) -> Iterator[bytes]:
-        yield self.head
-        yield from iter(self._read_block, b"")
+        self._blocks = chain([self.head], iter(self._read_block, b""))
+        self._texts = self._whole_lines()
 
     def random_access(self) -> IO[bytes]:
         """The whole content for formats that seek; a pipe or a compressed file is held in memory."""
-        if not self._seekable:
-            return io.BytesIO(b"".join(self.blocks()))
-        self._stream.seek(0)
-        return self._stream
+        if not self.seekable:
+            return io.BytesIO(b"".join(self._blocks))
+        self.stream.seek(0)
+        return self.stream
+
+    @cached_property
+    def first_text(self) -> str:
+        return next(self._texts, "")
+
+    def texts(self) -> Iterator[str]:
+        """The text in blocks of whole lines, each ended by "\\n", without NULs or byte-order marks."""
+        return chain([self.first_text], self._texts)
+
+    def numbered_lines(self) -> Iterator[tuple[int, str]]:
+        """Each line that is not blank, stripped, with its number."""
+        lines = chain.from_iterable(map(io.StringIO, self.texts()))
+        return ((number, line) for number, line in enumerate(map(str.strip, lines), 1) if line)
 
     def _read_block(self) -> bytes:
         try:
-            return self._stream.read(BLOCK_BYTES)
-        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            block = self.stream.read(BLOCK_BYTES)
+            while block[-1:] >= b"\x80" and len(block) < 2 * BLOCK_BYTES and (more := self.stream.read(4)):
+                block += more  # an encoding is judged by whole characters
+            return block
+        except Exception as error:  # each decompressor has its own
             raise ValueError(f"the file is damaged or cut short ({error})") from None
+
+    def _whole_lines(self) -> Iterator[str]:
+        line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+        rest = ""
+        for block in self._decoded():
+            text = rest + line_ends.decode(block).replace("\0", "").replace("\ufeff", "")
+            end = text.rfind("\n") + 1
+            if (text.find("\n") if end else len(text)) > MAX_LINE_CHARACTERS:
+                raise ValueError(f"a line is longer than {MAX_LINE_CHARACTERS:,} characters")
+            rest = text[end:]
+            if end:
+                yield text[:end]
+        if rest := rest.removesuffix("\x1a"):  # DOS's end-of-file mark
+            yield rest + "\n"
+
+    def _decoded(self) -> Iterator[str]:
+        """ASCII says nothing about the encoding, so the first block that is more than that decides."""
+        decoder, encoding, line = None, self.options.encoding, 1
+        for block in chain(self._blocks, [b""]):
+            if not decoder and (encoding or not block.isascii() or b"\0" in block):
+                encoding = encoding or self._encoding_of(block)
+                decoder = codecs.getincrementaldecoder(encoding)()
+            try:
+                yield decoder.decode(block, final=not block) if decoder else block.decode()
+            except UnicodeDecodeError as error:
+                line += error.object[: error.start].count(b"\n")
+                raise ValueError(
+                    f"line {line} is not {str(encoding).upper()} text; unless the file is binary, name "
+                    "its encoding, such as encoding='cp1252' (Western), cp1251 (Cyrillic) or shift_jis"
+                ) from None
+            line += block.count(b"\n")
+
+    def _encoding_of(self, block: bytes) -> str:
+        """Among the encodings that fit, one that gives lines without NULs; Unicode's first.
+
+        The library's own ranking, `best()`, takes short UTF-8 files for UTF-16 or Windows-1252.
+        """
+        order = [*_UNICODE, iana_name(self.options.usual.get("encoding", "cp1252"), strict=False)]
+        fits = [
+            ("\0" in str(match)[:99], order.index(name))
+            for match in from_bytes(block, cp_isolation=order, threshold=99, preemptive_behaviour=False)
+            for name in match.could_be_from_charset
+            if name in order and re.search("[\r\n]", str(match)) and (name in _UNICODE or match.chaos < 0.5)
+        ]
+        name = order[min(fits, default=(False, 0))[1]]
+        if name not in _UNICODE and (word := re.search(rb"\w{0,20}[\x80-\xff][\w\x80-\xff]{0,20}", block)):
+            example = word[0].decode(name, "replace")
+            self.notes.append(f"not UTF-8, so read as {name}, as in {example!r}; encoding= names another")
+        return name.replace("_", "-")
 
 
 def plain_path(path: Path) -> Path:
@@ -63,25 +134,25 @@ def name_of(file: FileLike) -> str:
 
 
 @contextmanager
-def open_source(file: FileLike) -> Iterator[Source]:
+def open_source(file: FileLike, options: ReadOptions, notes: list[str]) -> Iterator[Source]:
     """Open a path, "-" for standard input, or a file object, which is left open."""
     with ExitStack() as stack:
         path = None
-        stream: Any
+        raw: Any
         if file == "-":
-            stream = sys.stdin.buffer
+            raw = sys.stdin.buffer
         elif isinstance(file, str | os.PathLike):
-            path = Path(os.path.expanduser(file))
-            stream = stack.enter_context(path.open("rb"))
+            path = Path(file).expanduser()
+            # Without its name, xopen goes by the content: browsers unpack a .gz and keep the suffix.
+            descriptor = stack.enter_context(path.open("rb")).fileno()
+            raw = stack.enter_context(open(descriptor, "rb", closefd=False))
         elif hasattr(file, "read"):
             content = file.read()
-            stream = io.BufferedReader(io.BytesIO(content.encode() if isinstance(content, str) else content))
+            if isinstance(content, str):
+                content, options = content.encode(), replace(options, encoding="utf-8")
+            raw = io.BytesIO(content)
         else:
             raise TypeError(f"expected a path or an open file, not {type(file).__name__}")
-        start = stream.peek(10)
-        decompress = next(
-            (opener for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic)), None
-        )
-        if decompress:
-            stream = stack.enter_context(decompress(stream))
-        yield Source(stream, path, seekable=not decompress and stream.seekable())
+        if (stream := xopen(raw, "rb", threads=0)) is not raw:
+            stack.enter_context(stream)
+        yield Source(stream, path, stream is raw and raw.seekable(), options, notes)

@@ -2,7 +2,10 @@
 
 import datetime
 import io
+import re
 import sys
+import uuid
+import zipfile
 from decimal import Decimal
 
 import openpyxl
@@ -11,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from opus.readers import read_chunks
+from opus.readers import read_chunks, read_table
 from opus.readers.options import ReadOptions
 
 DAY = datetime.datetime(2024, 1, 31)
@@ -91,10 +94,122 @@ def test_parquet_chunks_take_the_kinds_wanted():
 @pytest.mark.parametrize(
     "content", [workbook(Data=TABLE), parquet(pa.table({"a": [1]}))], ids=["excel", "parquet"]
 )
-def test_damaged_files_and_missing_extras(read, monkeypatch, content):
+def test_damaged_files(read, content):
     with pytest.raises(ValueError, match="damaged"):
         read(content[:-30])
+
+
+def test_excel_needs_its_extra(read, monkeypatch):
+    content = workbook(Data=TABLE)
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(ImportError, match=r"pip install 'opus-rules\[(excel|parquet)\]'"):
+    with pytest.raises(ImportError, match=r"pip install 'opus-rules\[excel\]'"):
         read(content)
+
+
+def styled(rows, formats=(), merged=()):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cell, number_format in dict(formats).items():
+        book.active[cell].number_format = number_format
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def edited(content, *changes):
+    """The workbook with its XML changed."""
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(saved := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            xml = old.read(name)
+            for pattern, replacement in changes:
+                xml = re.sub(pattern, replacement, xml)
+            new.writestr(name, xml)
+    return saved.getvalue()
+
+
+def test_a_percentage_is_the_same_in_a_workbook_and_its_csv(read):
+    rows = [["rate", "mixed", "literal"], [0.07, 0.07, 7], [0.01234, 250, 8], [1, 3, 9]]
+    formats = {**dict.fromkeys(["A2", "A3", "A4", "B2"], "0.0%"), **dict.fromkeys(["C2", "C3", "C4"], '0"%"')}
+    frame = read(styled(rows, formats), "book.xlsx")
+    assert (
+        frame["rate"].tolist() == read("rate,y\n7%,a\n1.234%,b\n100%,a\n")["rate"].tolist() == [7, 1.234, 100]
+    )
+    assert (frame["mixed"].tolist(), frame["literal"].tolist()) == ([0.07, 250, 3], [7, 8, 9])
+    assert frame.attrs["notes"] == ("column 'rate': read as numbers, without the unit '%'",)
+
+
+def test_formulas_count_only_with_results_that_were_calculated(read):
+    content = workbook(Data=[["a", "b"], [1, 2], [2, "=A3*0"], [3, "=A4*0"]])
+    empty, request = rb"</f><v ?/>|</f><v></v>", (rb' fullCalcOnLoad="1"', b"")
+    for unsaved in (content, edited(content, (empty, b"</f><v>0</v>"))):
+        with pytest.raises(ValueError, match="column 2 have no saved results, first on line 3"):
+            read(unsaved, "book.xlsx")
+    assert read(edited(content, (empty, b"</f><v>0</v>"), request), "book.xlsx")["b"].tolist() == [2, 0, 0]
+    blank = edited(content, (rb"><f>", b' t="str"><f>'), request)
+    assert read(blank, "book.xlsx")["b"].isna().tolist() == [False, True, True]
+    assert (
+        len(read(workbook(Data=[["a", "b"], ["x", 1], ["y", 2], ["Total", "=SUM(B2:B3)"]]), "book.xlsx")) == 2
+    )
+
+
+def test_a_report_with_merged_cells_and_notes(read):
+    rows = [
+        ["Sales by region"],
+        [],
+        ["Region", "North", None, "South", None],
+        [None, "Q1", "Q2", "Q1", "Q2"],
+        ["a_x000D_\nb", 1, 2, 3, 4],
+        [None, 5, 6, 7, 8],
+        ["c", 9, 10, 11, 12],
+        ["Total", 15, 18, 21, 24],
+        ["Source: the ledger"],
+    ]
+    frame = read(styled(rows, merged=["A1:E1", "A3:A4", "B3:C3", "D3:E3", "A5:A6"]), "book.xlsx")
+    assert frame.columns.tolist() == ["Region", "North Q1", "North Q2", "South Q1", "South Q2"]
+    assert frame["Region"].tolist() == ["a\nb", "a\nb", "c"]
+
+
+def test_excel_times_durations_and_errors(read):
+    rows = [["at", "took", "n"], [datetime.time(9), datetime.timedelta(hours=26), 1]]
+    frame = read(workbook(Data=[*rows, [datetime.time(18, 30), datetime.timedelta(minutes=1), "#SPILL!"]]))
+    assert frame["at"].tolist() == [datetime.time(9), datetime.time(18, 30)]
+    assert frame["took"].tolist() == [26 * 3600, 60]
+    assert frame["n"].isna().tolist() == [False, True]
+
+
+def test_parquet_keeps_every_digit_order_and_time(read):
+    columns = {
+        "id": pa.array([2**53, 2**53 + 1], pa.decimal128(38, 0)),
+        "long": pa.array([10**30, 10**30 + 1], pa.decimal128(38, 0)),
+        "unsigned": pa.array([2**63 + 1, None], pa.uint64()),
+        "at": [datetime.time(9), None],
+        "level": pd.Categorical(["low", "high"], ["low", "high"], ordered=True),
+        "uuid": pa.array([uuid.UUID(int=i).bytes for i in range(2)], pa.uuid()),
+    }
+    frame = read(parquet(pa.table(columns)))
+    assert frame["id"].tolist() == [2**53, 2**53 + 1]
+    assert frame.iloc[0, 1:].tolist() == [str(10**30), 2**63 + 1, datetime.time(9), "low"]
+    assert (frame["level"] > "low").tolist() == [False, True]
+    assert "left out column 'uuid'" in frame.attrs["notes"][0]
+
+
+def test_parquet_missing_codes_and_durations(read):
+    table = pa.table({"a": [-99.0, 1.5], "b": [-99, 2], "c": pa.array([-9.9, 1], pa.float32())})
+    assert read(parquet(table), missing=["-99", "-9.9"]).isna().sum().tolist() == [1, 1, 1]
+    file = io.BytesIO(parquet(pa.table({"took": [datetime.timedelta(seconds=5)]})))
+    (frame,) = read_chunks(file, {"took": "number"}, ReadOptions(), [])
+    assert frame["took"].tolist() == [datetime.timedelta(seconds=5)]
+
+
+def test_sparks_folders_and_timestamps(tmp_path):
+    end = datetime.datetime(9999, 12, 31)
+    table = pa.table({"valid_to": [end, DAY], "part": ["a", "b"]})
+    pq.write_to_dataset(table, tmp_path, ["part"], use_deprecated_int96_timestamps=True, store_schema=False)
+    (tmp_path / "_SUCCESS").touch()
+    assert read_table(tmp_path).to_numpy().tolist() == [[end, "a"], [DAY, "b"]]
+    assert read_table(next(tmp_path.glob("part=a/*")))["valid_to"].tolist() == [end]
+    (tmp_path / "table.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(ValueError, match="not a Parquet file or folder"):
+        read_table(tmp_path)

@@ -1,5 +1,7 @@
 """ARFF, KEEL, Orange and C4.5."""
 
+from datetime import time
+
 import pandas as pd
 import pytest
 
@@ -161,3 +163,47 @@ def test_transactions_are_refused(data):
 def test_large_files_equal_pandas(data, name):
     path = data.path("large", name)
     pd.testing.assert_frame_equal(read_table(path), pd.read_csv(path, na_values="?", keep_default_na=False))
+
+
+@pytest.mark.parametrize(
+    ("declared", "data", "expected"),
+    [
+        ('date "dd/MM/yy"', "\n1,01/02/60\n2,01/02/05", ["1960-02-01", "2005-02-01"]),
+        ('date "yyyy-MM-dd ss.SSS"', "\n1,'2024-01-01 00.5'", ["2024-01-01 00:00:00.005"]),
+        ('date "yyyy-MM-dd HH z"', "\n1,'2024-01-01 09 UTC'", ["2024-01-01 09:00Z"]),
+        ('date "dd.MM.yyyy"', "\n{0 1}", ["1970-01-01"]),
+        ("{a b 'c d'}", " 1,a\n2\t'c d'\n3 b", ["a", "c d", "b"]),
+        ("{a,b} {2}", "\n1,b", ["b"]),
+    ],
+)
+def test_arff_as_weka_reads_it(read, declared, data, expected):
+    frame = read(f"@relation r\n@attribute n numeric\n@attribute x {declared}\n@data{data}\n")
+    assert frame["x"].tolist() == (list(map(pd.Timestamp, expected)) if "date" in declared else expected)
+
+
+def test_keel_need_not_list_values(read):
+    assert rows(read(KEEL.replace("{a,b}", ""), "table.dat")) == [[1.234, "a"], [None, "b"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected", "label"),
+    [
+        ("sex|size\nf m|big small\n|\nf|big\nm|small\n", [["f", "big"], ["m", "small"]], None),
+        ("a|b\nd|c\nid=1|\nup|~\nNA|2\n", [["up", None], [None, 2]], None),
+        ("a|b|c\nstring|d|d\n|class|class\nRex|x|y\n", [["y", "x"]], "b"),
+        ("mS#name|cD#kind|C#size|n\nRex|1|2|3\nLeo|0|4|5\n", [[2, 3, "1"], [4, 5, "0"]], "kind"),
+    ],
+)
+def test_orange_as_orange_writes_it(read, content, expected, label):
+    frame = read(content.replace("|", "\t"), "table.tab")
+    assert (rows(frame), frame.attrs["label"]) == (expected, label)
+
+
+def test_c50s_further_declarations(read, tmp_path):
+    names = "y.\nat: time.\nsize: [ordered] very small, big.\ncase weight: continuous.\nid: continuous.\n"
+    (tmp_path / "table.names").write_text(names + "y: a, b.\nattributes excluded: id.\n")
+    frame = read("at,size,w,id,y\n09:00:00,very   small,2,1,a\n18:00:00,big,1,2,b\n", "table.data")
+    assert rows(frame) == [[time(9), "very small", 2, "a"], [time(18), "big", 1, "b"]]
+    assert frame.attrs["weights"] == "case weight"
+    assert frame["size"].max() == "big"
+    assert "line 1: it holds column names" in frame.attrs["notes"][0]

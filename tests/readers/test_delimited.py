@@ -50,6 +50,22 @@ SAME_TABLE = {
     "row numbers": "," + HEADER + "".join(f"{i},{row}" for i, row in enumerate(ROWS)),
     "separator hint": "sep=:\n" + CLEAN.replace(",", ":"),
     "code fence": f"```csv\n{CLEAN}```\n",
+    "runs of spaces": CLEAN.replace(",", "  "),
+    "single spaces": CLEAN.replace(",", " "),
+    "spaces and a tab": re.sub(",(yes|no|class)", r'\t"\1"', CLEAN).replace(",", "   "),
+    "doubled tabs": CLEAN.replace(",", "\t").replace("\t7", "\t\t7"),
+    "spaces below comments": "# towns, by size\n# from us\n" + CLEAN.replace(",", "  "),
+    "single quotes": QUOTED.replace('"', "'"),
+    "titles of two cells": '"Source","Us",\n\n"Updated","2024-01-01",\n\n' + QUOTED.replace("\n", ",\n"),
+    "a title as wide as the table": "Towns,by size,and share,2024\n\n" + CLEAN,
+    "repeated group names": "Place,Figures,Figures,Place\n" + CLEAN,
+    "descriptions": HEADER + "Where is it?,How large?,What share?,Is it one?\n" + "".join(ROWS),
+    "a source line": CLEAN + "Source: us\n",
+    "notes": CLEAN + "Total,62,8,\n,,,\nKey,,,\np,provisional,,\n" + "See the notes,,,\n" * 20,
+    "a footnote": CLEAN + "* provisional,,,\n",
+    "R's row names": QUOTED.split()[0] + "\n" + "".join(f'"{i + 1}",{row}' for i, row in enumerate(ROWS)),
+    "R's write.table": (HEADER + "".join(f"{i + 1},{row}" for i, row in enumerate(ROWS))).replace(",", " "),
+    "double spacing": CLEAN.replace("\n", "\r\r\n"),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
@@ -63,7 +79,16 @@ def test_files_as_people_save_them(read, content):
 
 @pytest.mark.parametrize(
     ("variant", "note"),
-    [("title", "starts on line 3"), ("units", "line 2"), ("totals", "line 6"), ("Windows-1252", "1252")],
+    [
+        ("title", "starts on line 3"),
+        ("units", "line 2"),
+        ("totals", "line 6"),
+        ("Windows-1252", "cp1252, as in 'Köln'"),
+        ("notes", "from line 8"),
+        ("descriptions", "line 2"),
+        ("single spaces", "by spaces"),
+        ("R's row names", "one name too few"),
+    ],
 )
 def test_what_was_assumed_is_noted(read, variant, note):
     assert note in " ".join(read(SAME_TABLE[variant]).attrs["notes"])
@@ -73,8 +98,7 @@ def test_what_was_assumed_is_noted(read, variant, note):
 @pytest.mark.parametrize(
     ("content", "message", "options"),
     [
-        (CLEAN + "Source: us\n", "line 6 .* 1 value for 4 columns.*skip_footer", {"skip_footer": 1}),
-        (CLEAN.replace(",", "  "), "separator='space'", {"separator": "space"}),
+        (CLEAN + "Confidential\n", "line 6 .* 1 value for 4 columns.*skip_footer", {"skip_footer": 1}),
         (CLEAN.encode("cp850").replace(b"\x94", b"\x81"), "line 2 is not UTF-8.*encoding=", None),
         (CLEAN + "Ulm,1,2,no,extra\n", "line 6 .* 5 values for 4 columns", None),
         (CLEAN + 'Ulm,1,2,"no\nUlm,1,2,no\n', "line 6: a quoted value is not closed", None),
@@ -179,3 +203,22 @@ def test_the_end_of_a_long_file_counts(read, monkeypatch):
 def test_bad_options(read, options):
     with pytest.raises(ValueError, match=next(iter(options))):
         read(CLEAN, **options)
+
+
+@pytest.mark.parametrize("word", ["é", "±", "£5", "°C", "ÅÄÖ", "Жили были", "哥侯", "👩\u200d🔧 ✅"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+def test_unicode_is_never_taken_for_another_encoding(read, word, encoding):
+    for count in (1, 50):
+        frame = read(("a,b\n" + f"x{word},1\n" * count).encode(encoding))
+        assert (frame["a"].tolist(), frame.attrs["notes"]) == ([f"x{word}"] * count, ())
+
+
+def test_a_block_may_end_inside_a_character(read, monkeypatch):
+    for size in range(40, 44):
+        monkeypatch.setattr(source, "BLOCK_BYTES", size)
+        assert set(read("a,b\n" + "é€é,1\n" * 30)["a"]) == {"é€é"}
+
+
+def test_text_is_not_decoded_again_and_a_suffix_does_not_decompress(read):
+    pd.testing.assert_frame_equal(read_table(io.StringIO(CLEAN), encoding="cp1252"), EXPECTED)
+    pd.testing.assert_frame_equal(read(CLEAN, "table.csv.gz"), EXPECTED)

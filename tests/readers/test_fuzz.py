@@ -1,6 +1,5 @@
 """Seeded random files: sound ones come back as written, damaged ones are read or refused cleanly."""
 
-import csv
 import io
 import os
 import random
@@ -9,7 +8,7 @@ import pandas as pd
 import pytest
 
 from opus.readers import read_table, source
-from opus.readers.formats.plain import split_plain
+from opus.readers.formats.delimited import Splitter
 from opus.readers.values import assemble
 from tests.readers.test_declared_formats import ARFF, C45, KEEL, NAMES, ORANGE, rows
 from tests.readers.test_delimited import SAME_TABLE
@@ -61,7 +60,22 @@ def test_damaged_files_are_read_or_refused_in_one_line(read, tmp_path, name):
 
 def test_the_quick_splitter_agrees_with_the_csv_module():
     rng = random.Random(0)
-    cells = ["", "a", "é漢", '"a,b"', '""', "12345678", "123456789", "x" * 17, "x" * 16 + "y", '"q"']
+    cells = [
+        "",
+        "a",
+        "é漢",
+        '"a,b"',
+        '""',
+        "12345678",
+        "123456789",
+        "x" * 17,
+        "x" * 16 + "y",
+        '"q"',
+        "NA",
+        '"NA"',
+        '"a""b"',
+        ' "q"',
+    ]
     accepted = 0
     for _ in range(5 * ROUNDS):
         width = rng.randint(2, 4)
@@ -69,13 +83,16 @@ def test_the_quick_splitter_agrees_with_the_csv_module():
         for _ in range(rng.randrange(3)):
             cut = rng.randrange(len(block))
             block = block[:cut] + rng.choice('",\n') + block[cut:]
-        if batch := split_plain(block, ",", 1):
-            assert batch.cells().tolist() == list(csv.reader(io.StringIO(block), strict=True))
+        bare_na = rng.random() < 0.5
+        if batch := Splitter(",", bare_na=bare_na).batch(block):
+            columns = [map(str.lstrip, texts.fill_null("?").to_pylist()) for texts in batch.texts]
+            quick = list(zip(batch.lines, map(list, zip(*columns, strict=True)), strict=True))
+            assert quick == Splitter(",", bare_na=bare_na).records(block)
             accepted += 1
     assert accepted > ROUNDS
 
 
-def test_the_quick_decimals_agree_with_the_general_path(monkeypatch):
+def test_the_quick_numbers_agree_with_the_general_path(monkeypatch):
     rng = random.Random(0)
     cells = [
         "",
@@ -98,6 +115,12 @@ def test_the_quick_decimals_agree_with_the_general_path(monkeypatch):
         "1e999",
         "+2.5",
         "0.1",
+        "0x1F",
+        "nan",
+        "NA",
+        "inf",
+        "00",
+        "9" * 20,
     ]
 
     def outcome(text):
@@ -107,9 +130,11 @@ def test_the_quick_decimals_agree_with_the_general_path(monkeypatch):
             return str(error)
         return rows(frame), frame.attrs, frame.dtypes.tolist()
 
-    texts = ["x;y\n" + "".join(f"{cell};k\n" for cell in rng.choices(cells, k=3)) for _ in range(ROUNDS)]
+    starts = [[f"{i}{ending}" for i in range(70)] for ending in ("", ".25")]
+    columns = [rng.choice(starts) + rng.choices(cells, k=rng.randint(1, 2)) for _ in range(ROUNDS)]
+    texts = ["x;y\n" + "".join(f"{cell};k\n" for cell in column) for column in columns]
     quick = list(map(outcome, texts))
-    monkeypatch.setattr(assemble, "decimal_column", lambda texts: None)
+    monkeypatch.setattr(assemble.numbers, "cast_numbers", lambda texts: {})
     assert quick == list(map(outcome, texts))
 
 

@@ -1,6 +1,12 @@
+import re
+from datetime import time
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+
+import opus.readers
 
 
 @pytest.fixture
@@ -40,6 +46,13 @@ def listed(column):
         (["$1.50", "-$2", "$-3"], [1.5, -2, -3]),
         (["5 kg", "6kg", "7"], [5, 6, 7]),
         (["1.234", "5"], [1.234, 5]),
+        (["9:05", "18:30:15", "6:00 pm", "NA"], [time(9, 5), time(18, 30, 15), time(18), None]),
+        (["22:00", "23:00", "21:00", "20:00", "24:00"], ["22:00", "23:00", "21:00", "20:00", "24:00"]),
+        (
+            [*range(10), "1.5 p", "2*", "3 [note 1]", ":", "..", "[x]"],
+            [*range(10), 1.5, 2, 3, None, None, None],
+        ),
+        (["1.50 EUR", "10.50 EUR"], [1.5, 10.5]),
         (["TRUE", "false", ""], [True, False, None]),
     ],
 )
@@ -132,8 +145,37 @@ def test_categorical_keeps_numbers_unless_they_would_merge(column, read):
         ("date,b\n45306,1\n45325,2\n", "day numbers"),
         ("a,b\n5%,1\n6%,2\n", "without the unit '%'"),
         ("a,b\n1,1\n2,1\n3,1\nmore,1\nmore,1\n", "text because of 'more' on line 5"),
+        ("a,b\nNA,1\nUS,NA\n", "column 'a': 'NA' is a value like any other; missing=['NA']"),
+        ("a,b\n07,1\n12,2\n", "numeric=['a'] reads it as numbers"),
         ("a,b\n1,1\nNone,1\n", "'None' read as missing"),
     ],
 )
 def test_doubtful_readings_are_noted(read, content, note):
     assert note in " ".join(read(content).attrs["notes"])
+
+
+def test_padded_measurements_can_be_asked_for(column):
+    assert listed(column("07", "12", "00", "NA", numeric="x")) == [7, 12, 0, None]
+
+
+@pytest.mark.parametrize("others", [["2.5"], [f"{i}.25" for i in range(100)]], ids=["few", "many"])
+@pytest.mark.parametrize("code", ["-99", "-99.0", -99])
+def test_a_missing_code_however_it_is_spelled(column, code, others):
+    assert column(*others, "-99", "-99.0", "-99.000", "-9.9e1", missing=[code]).count() == len(others)
+    assert listed(column("2,5", "-99,0", separator=";", missing=[code])) == [2.5, None]
+    assert listed(column("red", "-99.0", "-99", missing=[code])) == ["red", None, None]
+
+
+@pytest.mark.parametrize("count", [1, 300])
+def test_a_bare_na_is_missing_where_texts_are_quoted(read, count):
+    frame = read('"land","n"\n' + '"NA",1\nNA,NA\n"x,NA,y",3\n' * count)
+    assert listed(frame["land"]) == ["NA", None, "x,NA,y"] * count
+    assert listed(frame["n"]) == [1, None, 3] * count
+    assert "bare NA" in frame.attrs["notes"][0]
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python 3.11.0 to 3.11.4 match such groups wrongly."""
+    sources = list(Path(opus.readers.__file__).parent.rglob("*.py"))
+    assert sources
+    assert not [path.name for path in sources if re.search(r"(?<!\\)\)[*+?]\+", path.read_text("utf-8"))]

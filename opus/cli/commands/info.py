@@ -10,8 +10,8 @@ from opus.cli.console import Console
 SUMMARY = "show the version and the kernel chosen for this CPU"
 USAGE = ""
 
-_DEPENDENCIES = ("numpy", "pandas", "scikit-learn")
-_EXTRAS = {"plot": "matplotlib", "parquet": "pyarrow", "excel": "openpyxl", "dask": "distributed"}
+_DEPENDENCIES = ("numpy", "pandas", "scikit-learn", "pyarrow")
+_EXTRAS = {"plot": "matplotlib", "excel": "openpyxl", "dask": "distributed"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

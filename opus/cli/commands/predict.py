@@ -1,6 +1,7 @@
 """Apply a saved model to a table of any length, and write one CSV row for each of its rows.
 
-Columns are found by name and read with the model's types; others are ignored.
+Columns are found by name and read with the model's types; others are ignored. What the file leaves open is
+settled as it was for the file that opus fit read, and that file's --missing still holds.
 
 examples:
   opus predict model.json new.csv
@@ -8,8 +9,12 @@ examples:
 """
 
 import argparse
+import os
 import sys
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from itertools import chain, islice
+from typing import Any
 
 from opus._util.progress import count_bar
 from opus._util.text import counted
@@ -19,6 +24,7 @@ from opus.cli.outputs import check_output
 
 SUMMARY = "apply a saved model to a table"
 USAGE = "MODEL.json FILE [-o OUT.csv] [flags]"
+_LAYOUT = ("file_format", "separator", "encoding", "header", "skip_rows", "skip_footer", "pad_rows")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,14 +42,13 @@ def run(args: argparse.Namespace, console: Console) -> None:
     import opus
     from opus._util.files import atomic_write
     from opus.cli.scoring import Scorer
-    from opus.readers import read_chunks
 
     to_file = args.output not in (None, "-")
     if to_file:
         check_output(args.output, args.file, args.model)
     scorer = Scorer(opus.load(args.model), args.copy, with_probabilities=args.proba)
     notes: list[str] = []
-    chunks = read_chunks(args.file, scorer.kinds, arguments.read_options(args, []), notes)
+    chunks = _chunks(args, scorer.kinds, scorer.reading, notes)
     n_rows = 0
     with (
         atomic_write(args.output) if to_file else nullcontext(sys.stdout) as stream,
@@ -59,3 +64,36 @@ def run(args: argparse.Namespace, console: Console) -> None:
         console.note(note)
     if to_file:
         console.say(f"Wrote {counted(n_rows, 'prediction')} to {args.output}.")
+
+
+def _chunks(
+    args: argparse.Namespace, kinds: Any, training: dict[str, Any], notes: list[str]
+) -> Iterator[Any]:
+    """The file as it reads by itself or, failing that, laid out as the training file was.
+
+    In that order, because skipping another file's titles and footer would lose rows of this one.
+    """
+    from opus.readers import read_chunks
+
+    def started(**layout: Any) -> Iterator[Any]:
+        missing = [*args.missing, *map(str, training.get("missing", []))]
+        notes[:] = [f"as in training, read with {name}={value!r}" for name, value in layout.items()]
+        notes.extend(f"as in training, read with missing={[mark]}" for mark in missing[len(args.missing) :])
+        options = arguments.read_options(args, None, missing=missing, usual=training, **layout)
+        chunks = read_chunks(args.file, kinds, options, notes)
+        return chain(list(islice(chunks, 1)), chunks)
+
+    given = arguments.reading_flags(args)
+    layout = {name: training[name] for name in _LAYOUT if name in training and name not in given}
+    try:
+        chunks = started()
+    except ValueError:
+        if layout and os.path.isfile(args.file):  # a pipe cannot be read again
+            with suppress(ValueError):
+                return started(**layout)
+        raise
+    if "skip_footer" in layout:
+        notes.append(
+            f"the training file was read with skip_footer={layout['skip_footer']}, and this one was not"
+        )
+    return chunks

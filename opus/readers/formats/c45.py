@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
 from opus.readers.grid import Column, Grid, Row, batches_of, check_names, shorten
-from opus.readers.options import ReadOptions
 from opus.readers.source import COMPRESSED_SUFFIXES, Source, open_source, plain_path
-from opus.readers.text import numbered_lines
+from opus.readers.values.numbers import parse_number
 
 _COMMENT = re.compile(r"(?<!\\)\|.*")
 _COMMA = re.compile(r"(?<!\\),")
@@ -25,24 +25,33 @@ def sibling(path: Path | None, suffix: str) -> Path | None:
     return next(filter(Path.is_file, map(path.with_name, names)), None)
 
 
-def read(source: Source, options: ReadOptions, notes: list[str]) -> Grid:
-    columns, label = read_names(source.path, options)
-    rows = _rows(numbered_lines(source, options, notes))
+def read(source: Source) -> Grid:
+    columns, label = read_names(source)
+    rows = _rows(source.numbered_lines())
     sample = list(islice(rows, 1000))
+    if len(sample) > 1 and _is_header(sample[0][1], columns) and not _is_header(sample[1][1], columns):
+        source.notes.append(f"left out line {sample.pop(0)[0]}: it holds column names")
     if columns[-1] is label and _class_comes_first([row for _, row in sample], label):
         columns = [label, *columns[:-1]]
-        notes.append("the class comes first in each row")
-    return Grid(columns, batches_of(chain(sample, rows), len(columns)), label=label.name, verbatim=True)
+        source.notes.append("the class comes first in each row")
+    weights = next((column.name for column in columns if column.name == "case weight"), None)
+    return Grid(columns, batches_of(chain(sample, rows), len(columns)), label.name, weights, verbatim=True)
 
 
-def read_names(data_path: Path | None, options: ReadOptions) -> tuple[list[Column], Column]:
+def _is_header(row: Row, columns: list[Column]) -> bool:
+    """No cell is a gap, a number or a declared value."""
+    declared = {value for column in columns for value in column.values or ()}
+    return all(cell and cell not in declared and not parse_number(cell) for cell in row)
+
+
+def read_names(data: Source) -> tuple[list[Column], Column]:
     """The columns in the order of a row, and the label among them."""
-    path = sibling(data_path, ".names")
+    path = sibling(data.path, ".names")
     if path is None:
         raise ValueError("C4.5 data needs a .names file beside it")
     try:
-        with open_source(path) as source:
-            entries = list(_entries(numbered_lines(source, options, [])))
+        with open_source(path, data.options, []) as source:
+            entries = list(_entries(source.numbered_lines()))
         return _declared_columns(entries)
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
@@ -52,7 +61,12 @@ def _declared_columns(entries: list[tuple[int, str]]) -> tuple[list[Column], Col
     if len(entries) < 2 or _COLON.search(entries[0][1]):
         raise ValueError("expected the classes, then one entry for each column")
     classes = _split(entries[0][1])
-    columns = [_column(line, text) for line, text in entries[1:]]
+    choice = re.fullmatch(r"attributes (in|ex)cluded\s*:(.*)", entries[-1][1])
+    columns = [_column(line, text) for line, text in entries[1 : -1 if choice else None]]
+    if choice:
+        listed, needed = _split(choice[2]), {*classes, "case weight"}
+        out = {c.name for c in columns if (c.name in listed) == (choice[1] == "ex")} - needed
+        columns = [replace(c, left_out="the file excludes it") if c.name in out else c for c in columns]
     check_names(column.name for column in columns)
     by_name = {column.name: column for column in columns}
     if len(classes) == 1 and classes[0] in by_name:  # C5.0 names the label instead of listing its values
@@ -88,25 +102,26 @@ def _column(line: int, text: str) -> Column:
     word = values[0].lower() if len(values) == 1 else ""
     if word == "continuous":
         return Column(name, "number")
-    if word in ("date", "timestamp"):
-        return Column(name, "date")
+    if word in ("date", "timestamp", "time"):
+        return Column(name, "time" if word == "time" else "date")
     if word in ("ignore", "label"):
         return Column(name, "text", left_out=f"the file marks it as {word}")
     if re.fullmatch(r"discrete( \d+)?", word):
         return Column(name, "text", nominal=True)
+    ordered = values[0].startswith("[ordered]")
     values[0] = values[0].removeprefix("[ordered]").lstrip()
     # Published files disagree with their own names: hypothyroid declares f, t and holds y, n.
-    return Column(name, "text", nominal=True, values=tuple(values), other_values_allowed=True)
+    return Column(name, "text", True, tuple(values), ordered=ordered, other_values_allowed=True)
 
 
 def _unescape(text: str) -> str:
-    return re.sub(r"\\(.)", r"\1", text.strip())
+    return re.sub(r"\\(.)", r"\1", " ".join(text.split()))
 
 
 def _split(text: str) -> list[str]:
     if "\\" in text:
         return [_unescape(value) for value in _COMMA.split(text)]
-    return [value.strip() for value in text.split(",")]
+    return [" ".join(value.split()) for value in text.split(",")]
 
 
 def _rows(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, Row]]:

@@ -1,90 +1,130 @@
-"""CSV and TSV, split by the standard library's parser, which unlike pandas' reports short rows."""
+"""CSV and TSV. pyarrow splits regular rows, and `csv` the rest, since it can say what is wrong with them."""
 
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
-from itertools import accumulate, chain, dropwhile
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain, pairwise
+from typing import Any
 
-from opus.readers.formats.plain import split_plain
+import clevercsv
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
 from opus.readers.grid import Batch, Grid
-from opus.readers.options import ReadOptions
-from opus.readers.sheet import SAMPLE_ROWS, Records, find_table
-from opus.readers.source import Source
-from opus.readers.text import MAX_LINE_CHARACTERS, text_blocks
+from opus.readers.sheet import SAMPLE_ROWS, Groups, Records, find_table
+from opus.readers.source import MAX_LINE_CHARACTERS, Source
 from opus.readers.values.numbers import parse_number
 
-# On a tie the earlier wins: commas also turn up inside values, as in 1,5;2,5.
-_SEPARATORS = "\t;|,"
-_TAIL_LINES = 20
+_TAIL_LINES = 60
 _EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?[^\w\n]*\n', re.IGNORECASE)
+_RECORD = re.compile(r'(?>(?:[^"\n]++|"[^"]*+"|")*)\n')
+_WORD = re.compile(r'"[^"]*+"|\'[^\']*+\'(?!\S)|\S+')
 
 
-def read(source: Source, options: ReadOptions, notes: list[str]) -> Grid:
-    blocks = text_blocks(source, options, notes)
-    head, first_line = _skip_lines(blocks, options.skip_rows or 0)
+def read(source: Source) -> Grid:
+    blocks, options = source.texts(), source.options
+    head, line = _skip_lines(blocks, options.skip_rows or 0)
     separator = options.delimiter
     if hint := _EXCEL_HINT.match(head):
-        separator, head, first_line = separator or hint[1], head[hint.end() :], first_line + 1
-    *sample, rest = head.split("\n", SAMPLE_ROWS)
-    separator = separator or _find_separator([line + "\n" for line in sample], options)
-    splitter = Splitter(separator, first_line)
-    quick = separator != " " and separator.isascii() and not options.skip_footer
-
-    def groups() -> Iterator[Records | Batch]:
-        yield splitter.records(head.removesuffix(rest))
-        for block in chain([rest], blocks):
-            yield from splitter.quickly(block) if quick else [splitter.records(block)]
-        splitter.finish()
-
-    is_orange = options.file_format == "orange" or source.suffix == ".tab"
-    filled = dropwhile(lambda group: not len(group.lines), groups())
-    grid = find_table(filled, options, notes, is_orange=is_orange)
+        separator, head, line = separator or hint[1], head[hint.end() :], line + 1
+    rest = head.split("\n", SAMPLE_ROWS)[-1]
+    sample = _typical_lines(start := head[: len(head) - len(rest)])
+    # Commas also turn up inside values, and would win in Eurostat's "freq,unit,geo<tab>2020".
+    marks = separator or [mark for mark in "\t;|" if all(mark in line for line in sample)] or "\t;|,"
+    dialect = clevercsv.Sniffer().sniff("".join(sample)[:20_000], marks)
+    separator = separator or _separator(dialect.delimiter if dialect else None, sample, source.notes)
+    quote = "'" if dialect and dialect.quotechar == "'" and '"' not in head else '"'
+    # R quotes every text, and so tells its bare NA from the text "NA".
+    unquoted = re.sub(r'"[^"]*"|NA|TRUE|FALSE|Inf|NaN|\de[+-]', "", "".join(sample))
+    quotes_texts = '"' in sample[0] and not re.search(r"[^\W\d]", unquoted)
+    if quotes_texts and "NA" in head and re.search(r"[,;\s]NA[,;\s]", re.sub('"[^"]*"', "", head[:99_999])):
+        source.notes.append("read a bare NA as missing, since the file quotes its texts")
+    splitter = Splitter(separator, quote, line, bare_na=quotes_texts)
+    groups = splitter.groups(chain([rest], blocks), _TAIL_LINES + 2 * options.skip_footer)
+    grid = find_table(splitter.records(start), groups, source, commas=separator == "," and not quotes_texts)
     return replace(grid, usual_decimal=None if separator == ";" else ".")
 
 
+@dataclass
 class Splitter:
     """Splits blocks of whole lines into rows; a quoted value may run on into the next block."""
 
-    def __init__(self, separator: str, first_line: int = 1) -> None:
-        self._separator = separator
-        self._line = first_line
-        self._unfinished = ""
+    separator: str
+    quote: str = '"'
+    line: int = 1
+    bare_na: bool = False  # is missing
+    _unfinished: str = ""
+
+    def groups(self, blocks: Iterator[str], n_last: int) -> Groups:
+        """The `n_last` lines come as Records, since they may be the file's footer."""
+        tail = ""
+        for block in blocks:
+            text = tail + block
+            body = text.rstrip(self.separator + '" \n').rsplit("\n", n_last)[0]
+            cut = len(body) + 1 if "\n" in body else 0
+            text, tail = text[:cut], text[cut:]
+            yield self.batch(text) or self.records(text)
+        yield self.records(tail)
+        if self._unfinished:
+            raise _bad_quote(self.line)
 
     def records(self, block: str) -> Records:
-        lines = io.StringIO(_unpadded(self._unfinished + block, self._separator)).readlines()
+        lines = io.StringIO(self._prepared(self._unfinished + block)).readlines()
         rows: list[list[str]] = []
-        limit = csv.field_size_limit(MAX_LINE_CHARACTERS)
+        # There is one limit for all threads, so it is never lowered again.
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+        dialect: dict[str, Any] = {"delimiter": self.separator, "quotechar": self.quote}
         try:
-            rows.extend(csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True))
+            rows.extend(csv.reader(lines, **dialect, skipinitialspace=True, strict=True))
         except csv.Error as error:
             if "end of data" not in str(error):
-                raise _bad_quote(_starts(rows, self._line)[-1]) from None
-        finally:
-            csv.field_size_limit(limit)
-        first = self._line
+                raise _bad_quote(_starts(rows, self.line)[-1]) from None
+        first = self.line
         one_line_each = len(rows) == len(lines)
-        *starts, self._line = range(first, first + len(rows) + 1) if one_line_each else _starts(rows, first)
-        self._unfinished = "".join(lines[self._line - first :])
-        return Records(starts, rows)
+        *starts, self.line = range(first, first + len(rows) + 1) if one_line_each else _starts(rows, first)
+        self._unfinished = "".join(lines[self.line - first :])
+        return list(zip(starts, rows, strict=True))
 
-    def quickly(self, block: str) -> Iterator[Records | Batch]:
-        """Like `records`. The last lines always come as Records, since they may be the file's footer."""
-        body = block.rsplit("\n", _TAIL_LINES + 1)[0] + "\n"
-        tail = block[len(body) :]
-        may_be_plain = not self._unfinished and tail.strip(self._separator + '" \n')
-        if may_be_plain and (batch := split_plain(body, self._separator, self._line)):
-            self._line += len(batch.lines)
-            yield batch
-            block = tail
-        yield self.records(block)
+    def batch(self, block: str) -> Batch | None:
+        """The same rows, if each line is one, all are equally long, and quotes only enclose whole values."""
+        if not block or self._unfinished or self.separator == " " or not self.separator.isascii():
+            return None
+        if (quote := self.quote) in block:
+            end = rf"\x{ord(self.separator):02x}\n"
+            sound = rf"^(?:(?:(?:{quote}[^{quote}\n]*{quote})+|[^{quote}{end}]*)[{end}])*$"
+            if not pc.match_substring_regex(pa.scalar(block), sound).as_py():
+                return None
+        data = block.encode()
+        width = sum(len(row) for _, row in replace(self).records(block[: block.find("\n") + 1]))
+        types = dict.fromkeys(map(str, range(width or 1)), pa.string())
+        reading = arrow_csv.ReadOptions(column_names=list(types), block_size=len(data) + 1, use_threads=False)
+        values = arrow_csv.ConvertOptions(column_types=types, null_values=["NA"], check_utf8=False)
+        values.strings_can_be_null, values.quoted_strings_can_be_null = self.bare_na, False
+        syntax = arrow_csv.ParseOptions(delimiter=self.separator, quote_char=quote)
+        try:
+            table = arrow_csv.read_csv(pa.py_buffer(data), reading, syntax, values)
+        except pa.ArrowInvalid:
+            return None
+        if len(table) != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")):
+            return None
+        self.line += len(table)
+        return Batch(np.arange(self.line - len(table), self.line), [c.chunk(0) for c in table.columns])
 
-    def finish(self) -> None:
-        if self._unfinished:
-            raise _bad_quote(self._line)
+    def _prepared(self, block: str) -> str:
+        """Without the padding that a strict parser would trip over, and with ? for R's NA."""
+        if self.separator == " ":
+            block = "\n".join(line.strip() for line in block.replace("\t", " ").split("\n"))
+        quote, ends = self.quote, re.escape(self.separator) + "\n"
+        quoted, padding = rf"((?>(?:{quote}[^{quote}]*+(?:{quote}|\Z))+))", rf" ++(?=[{ends}])"
+        if self.separator != " " and quote + " " in block and re.search(quote + padding, block):
+            block = re.sub(rf"{quoted}(?:{padding})?", r"\1", block)
+        if self.bare_na and "NA" in block:
+            block = re.sub(rf"{quoted}|(?<![^{ends}])NA(?=[{ends}])", lambda match: match[1] or "?", block)
+        return block
 
 
 def _bad_quote(line: int) -> ValueError:
@@ -107,46 +147,40 @@ def _starts(rows: list[list[str]], first_line: int) -> list[int]:
     return list(accumulate((1 + "".join(row).count("\n") for row in rows), initial=first_line))
 
 
-def _unpadded(block: str, separator: str) -> str:
-    """Remove the padding that a strict parser would trip over."""
-    if separator == " ":
-        return "\n".join(line.strip() for line in block.replace("\t", " ").split("\n"))
-    padding = rf" ++(?=[{re.escape(separator)}\n])"
-    if '" ' in block and re.search('"' + padding, block):
-        return re.sub(rf'((?:"[^"]*+")++)(?:{padding})?', r"\1", block)
-    return block
+def _typical_lines(text: str) -> list[str]:
+    """The first row and a few from the middle, which is past any titles. Sniffing costs by the character."""
+    lines = [line for line in _RECORD.findall(text) if line.strip() and line[:2] != "# "] or [text]
+    count = min(max(400 // (len(lines[len(lines) // 2]) or 1), 4), 12)
+    start = max((len(lines) - count + 1) // 2, 1)
+    return lines[:1] + lines[start : start + count]
 
 
-def _find_separator(lines: list[str], options: ReadOptions) -> str:
-    """The separator that gives most rows the same number of values, and more than one."""
-    lines = [line for line in lines if line.strip()]
-    scores = {separator: _agreement(lines, separator) for separator in _SEPARATORS}
-    best = max(scores, key=lambda separator: scores[separator])
-    if scores[best] >= 0.5 or (scores[best] and best in lines[0]):
-        return ";" if best == "," and _is_one_column_of_decimals(lines) else best
-    words = [line.split() for line in lines]
-    numbers = all(word.isdecimal() for line in words for word in line)
-    if (
-        len(words) > 1
-        and all(len(line) > 1 for line in words)
-        and (numbers or len(set(map(len, words))) == 1)
-    ):
-        guess = "item numbers (transactions), which is not a supported format" if numbers else "one column"
-        raise ValueError(
-            f"no commas, semicolons or tabs separate the values, so this looks like {guess}; "
-            f"if it is a table separated by spaces, give separator='space', "
-            f"and for one column separator='comma'"
-        )
-    return ","
-
-
-def _agreement(lines: list[str], separator: str) -> float:
-    widths: Counter[int] = Counter()
-    with suppress(csv.Error):  # a broken quote is reported by the real pass, with its line
-        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-            widths[len(row)] += 1
-    return max((count for width, count in widths.items() if width > 1), default=0) / max(widths.total(), 1)
-
-
-def _is_one_column_of_decimals(lines: list[str]) -> bool:
-    return "," not in lines[0] and all(parse_number(line.strip()) for line in lines[1:])
+def _separator(sniffed: str | None, lines: list[str], notes: list[str]) -> str:
+    """What was sniffed, unless the file is one column or is lined up with spaces."""
+    if sniffed is None:
+        raise ValueError("the values could be separated in several ways; name one, such as separator=';'")
+    top, below = lines[0], [line.strip() for line in lines[1:]]
+    if sniffed == "," and "," not in top and all(map(parse_number, below)):
+        return ";"  # one column with decimal commas
+    common = bool(sniffed) and 2 * sum(sniffed in line for line in lines[1:]) >= len(below)
+    rows = [_WORD.findall(line) for line in below]
+    regular = len(set(map(len, rows))) == 1 and len(rows[0]) > 1
+    lined_up = regular and all(re.search(r"\d  +[-\d.]" if common else '  |" ', line) for line in below)
+    if common:  # tabs may stand among the spaces, or several in a row
+        uneven = len({line.count("\t") for line in lines[1:]}) > 1 and "\t\t" in "".join(below)
+        if sniffed != "\t" or not (lined_up or (regular and uneven)):
+            return sniffed
+    elif not lined_up:
+        numeric = all(sum(bool(parse_number(word)) for word in row) >= 2 - regular for row in rows)
+        if len(top.split()) < 2 or not rows or not (regular or numeric):
+            return sniffed if sniffed and sniffed in top else ","
+        whole = "".join("".join(lines).split()).isdecimal()
+        items = whole and (not regular or all(int(a) < int(b) for row in rows for a, b in pairwise(row)))
+        if items or not numeric or all(map(parse_number, below)):
+            guess = "item numbers (transactions), which is not a supported format" if items else "one column"
+            raise ValueError(
+                f"no commas, semicolons or tabs separate the values, so this looks like {guess}; if it is "
+                "a table separated by spaces, give separator='space', and for one column separator='comma'"
+            )
+    notes.append("read as separated by spaces; separator= names another")
+    return " "

@@ -3,42 +3,64 @@
 import datetime
 import re
 import warnings
-from collections import Counter
+import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from decimal import Decimal
 from itertools import islice
 from typing import IO, Any
 
+import pyarrow as pa
+
 from opus._util.extras import import_extra
 from opus.data.values import listing
-from opus.readers.grid import Column, Grid, batch_rows, shorten
-from opus.readers.options import ReadOptions
-from opus.readers.sheet import SAMPLE_ROWS, Records, find_table
+from opus.readers.grid import Batch, Grid, shorten
+from opus.readers.sheet import SAMPLE_ROWS, find_table
 from opus.readers.source import Source
 
 MAX_CELLS = 100_000_000
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_MERGED = re.compile(rb"""mergeCell ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_ESCAPE = re.compile("_x(00[01][0-9A-F])_")  # for control characters
 
 
-def read(source: Source, options: ReadOptions, notes: list[str]) -> Grid:
-    stream = source.random_access()
-    with _workbook(stream, values=True) as workbook:
+class Percent(float):
+    """A number that is shown as a percentage."""
+
+
+class Formula(int):
+    """Stands for a formula's result that was not saved."""
+
+
+def read(source: Source) -> Grid:
+    stream, options = source.random_access(), source.options
+    with _workbook(stream, values=False) as workbook:
         titles = [sheet.title for sheet in workbook.worksheets]
-        title = options.sheet if options.sheet is not None else _largest_sheet(workbook)
+        title = options.sheet if options.sheet is not None else options.usual.get("sheet", "")
+        if options.sheet is None and title not in titles:
+            title = _largest_sheet(workbook)
         rows = list(_rows(workbook[title])) if title in titles else None
+        merged = _merged_ranges(workbook[title]) if rows else []
     if rows is None:
         raise ValueError(f"there is no sheet {title!r}; the sheets are {listing(titles)}")
     if options.sheet is None and len(titles) > 1:
         others = listing([other for other in titles if other != title])
-        notes.append(f"read sheet {shorten(title)}; sheet= chooses another ({others})")
+        source.notes.append(f"read sheet {shorten(title)}; sheet= chooses another ({others})")
     width = max(map(len, rows), default=0)
     if width * len(rows) > MAX_CELLS:
         raise ValueError(f"sheet {shorten(title)} spans more than {MAX_CELLS:,} cells; save it as CSV")
-    _check_formulas(stream, title, rows)
-    grid = find_table(_records(rows, width, options), options, notes)
-    columns = [_typed(column, rows, position) for position, column in enumerate(grid.columns)]
-    return replace(grid, columns=columns, usual_decimal=None)
+    rows = [row + [None] * (width - len(row)) for row in rows]
+    _fill_results(stream, title, rows)
+    for left, top, _, bottom in merged:  # a cell merged downwards holds for each of its rows
+        for row in rows[top:bottom]:
+            row[left - 1 : left] = rows[top - 1][left - 1 : left]
+    records = [(line, list(map(_text, row))) for line, row in enumerate(rows, 1)][options.skip_rows :]
+    grid = find_table(records, iter(()), source)
+    batches = list(grid.batches)
+    for position in range(len(grid.columns) if batches else 0):
+        _use_stored_types(grid, batches, rows, position)
+    return replace(grid, batches=iter(batches), usual_decimal=None)
 
 
 @contextmanager
@@ -55,13 +77,29 @@ def _workbook(stream: IO[bytes], *, values: bool) -> Iterator[Any]:
         raise ValueError(f"not an .xlsx workbook, or a damaged one ({error})") from None
 
 
-def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
+def _rows(sheet: Any) -> Iterator[list[Any]]:
     sheet.reset_dimensions()  # some writers state them wrongly
-    for row in sheet.iter_rows(values_only=True):
-        end = len(row)
-        while end and row[end - 1] is None:
-            end -= 1
-        yield tuple(row[:end])
+    for cells in sheet.iter_rows():
+        row = list(map(_value, cells))
+        while row and row[-1] is None:
+            row.pop()
+        yield row
+
+
+def _value(cell: Any) -> Any:
+    if cell.data_type == "f":
+        return Formula()
+    if type(cell.value) in (int, float) and "%" in re.sub(r'"[^"]*"|[\\_].', "", cell.number_format):
+        return Percent(cell.value)
+    return "" if cell.data_type == "str" and cell.value is None else cell.value  # a formula's empty result
+
+
+def _merged_ranges(sheet: Any) -> list[tuple[int, int, int, int]]:
+    """openpyxl lists them only if it holds an object for every cell."""
+    from openpyxl.utils import range_boundaries
+
+    with sheet._get_source() as xml:
+        return [range_boundaries(cells.decode()) for cells in _MERGED.findall(xml.read())]
 
 
 def _largest_sheet(workbook: Any) -> str:
@@ -71,43 +109,46 @@ def _largest_sheet(workbook: Any) -> str:
     return next(sheet.title for sheet, size in zip(sheets, sizes, strict=True) if 2 * size >= max(sizes))
 
 
-def _check_formulas(stream: IO[bytes], title: str, rows: list[tuple[Any, ...]]) -> None:
-    """A workbook that no spreadsheet has opened holds formulas without results; they are not gaps."""
-    filled = Counter(position for row in rows for position, value in enumerate(row) if value is not None)
-    only_named = [position for position, count in filled.items() if count == 1]
-    if not only_named:
+def _fill_results(stream: IO[bytes], title: str, rows: list[list[Any]]) -> None:
+    """Programs save formulas with no result or, as XlsxWriter does, with 0 and a request to calculate."""
+    places = [(i, j) for i, row in enumerate(rows) for j, value in enumerate(row) if type(value) is Formula]
+    if not places:
         return
-    with _workbook(stream, values=False) as workbook:
-        written = list(_rows(workbook[title]))
-    for position in only_named:
-        if sum(position < len(row) and row[position] is not None for row in written) > 1:
-            raise ValueError(
-                f"the formulas in column {position + 1} have no saved results; "
-                "open the workbook in a spreadsheet and save it again"
-            )
+    with _workbook(stream, values=True) as workbook, zipfile.ZipFile(stream) as archive:
+        saved = list(_rows(workbook[title]))
+        book = b"".join(archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
+    results = {(i, j): saved[i][j] for i, j in places if j < len(saved[i]) and saved[i][j] is not None}
+    if any(results.values()) or not re.search(rb"fullCalcOnLoad=.(1|true)", book):
+        for (i, j), result in results.items():
+            rows[i][j] = result
 
 
-def _records(rows: list[tuple[Any, ...]], width: int, options: ReadOptions) -> Iterator[Records]:
-    size = max(batch_rows(width), 5 * SAMPLE_ROWS)
-    for start in range(options.skip_rows or 0, len(rows), size):
-        texts = [[*map(_text, row), *[""] * (width - len(row))] for row in rows[start : start + size]]
-        yield Records(list(range(start + 1, start + 1 + len(texts))), texts)
+def _use_stored_types(grid: Grid, batches: list[Batch], rows: list[list[Any]], position: int) -> None:
+    """Stored numbers say nothing about the decimal mark in other columns' text, so they count as declared."""
+    column = grid.columns[position]
+    cells = {line: rows[line - 1][position] for batch in batches for line in batch.lines.tolist()}
+    if line := next((line for line, cell in cells.items() if type(cell) is Formula), None):
+        raise ValueError(
+            f"the formulas in column {position + 1} have no saved results, first on line {line}; "
+            "open the workbook in a spreadsheet and save it again"
+        )
+    types = {type(cell) for cell in cells.values() if cell not in (None, "")}
+    if types and types <= {int, float, Percent, datetime.timedelta} and not column.kind:
+        grid.columns[position] = replace(column, kind="number")
+    if Percent in types and not any(cell for cell in cells.values() if type(cell) in (int, float)):
+        for batch in batches:  # 7% is 7, as in the same sheet saved as CSV
+            shown = [_text(cells[line], percent=True) for line in batch.lines.tolist()]
+            batch.texts[position] = pa.array(shown, pa.string())
 
 
-def _text(value: object) -> str:
-    if isinstance(value, float):
-        text = repr(value).removesuffix(".0")
-        return text + "0" if _LIKE_THOUSANDS.fullmatch(text) else text  # a stored number is never ambiguous
+def _text(value: object, *, percent: bool = False) -> str:
+    if isinstance(value, datetime.timedelta):
+        value = value.total_seconds()
+    if isinstance(value, float | int) and not isinstance(value, bool):
+        text = format(Decimal(repr(value)).scaleb(2), "f") if percent else repr(value).removesuffix(".0")
+        # A stored number is never ambiguous.
+        return text + ("0" if _LIKE_THOUSANDS.fullmatch(text) else "") + ("%" if percent else "")
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
-    return "" if value is None else str(value).replace("\0", "")
-
-
-def _typed(column: Column, rows: list[tuple[Any, ...]], position: int) -> Column:
-    """Stored numbers say nothing about the decimal mark in other columns' text, so they count as declared."""
-    cells = [row[position] for row in rows if position < len(row) and row[position] is not None]
-    first = next((i for i, cell in enumerate(cells) if type(cell) in (int, float)), None)
-    below_name = first is not None and (first == 0 or str(cells[first - 1]).strip() == column.name)
-    if below_name and not column.kind and all(type(cell) in (int, float) for cell in cells[first:]):
-        return replace(column, kind="number")
-    return column
+    text = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), "" if value is None else str(value))
+    return text.replace("\r\n", "\n").replace("\0", "")

@@ -1,175 +1,179 @@
 """From a grid of text to a typed DataFrame."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from opus._util.text import counted
 from opus.data.values import Name, listing
-from opus.readers.cells import Cells, joined_codes, tidied
-from opus.readers.grid import Batch, Column, Grid, Kind, Piece, shorten
-from opus.readers.names import find_columns, nominal_names
-from opus.readers.options import ReadOptions
-from opus.readers.values import inference
-from opus.readers.values.conventions import Conventions
-from opus.readers.values.doubts import doubts
+from opus.readers.cells import Cells
+from opus.readers.grid import Batch, Column, Grid, Kind, kind_of, shorten
+from opus.readers.options import ReadOptions, chosen_names, find_columns
+from opus.readers.values import inference, numbers
+from opus.readers.values.conventions import Conventions, doubts
 from opus.readers.values.inference import Reading
-from opus.readers.values.numbers import decimal_column
+from opus.readers.values.stored import to_series
 
-CHUNK_SIZE = 2_000_000  # cells plus characters: a small file is one chunk, and is judged as a whole
-
-
-def whole_frame(grid: Grid, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
-    """All rows, each column typed as declared or as its cells suggest, and a declared label last."""
-    batches = list(_filled_rows(grid, notes, keep_empty=False))
-    if not batches:
-        raise ValueError("there are no rows below the column names")
-    lines = np.concatenate([batch.lines for batch in batches])
-    nominal = nominal_names([column.name for column in grid.columns], options)
-    readings = {}
-    for position, column in enumerate(grid.columns):
-        pieces = [batch.pieces.pop(0) for batch in batches]  # frees the text as the values are made
-        if column.name not in nominal and (reading := _decimals(column, pieces, grid, options)):
-            readings[column.name] = reading
-            continue
-        cells = _without_blanks(Cells.join(column.name, pieces, lines), grid, options)
-        if column.unnamed and not cells.values:
-            continue
-        if reason := column.left_out or _row_numbers(column, cells, position):
-            notes.append(f"left out column {shorten(column.name)}: {reason}")
-        elif column.kind:
-            readings[column.name] = inference.read_declared(cells, column, options)
-        elif column.name in nominal:
-            readings[column.name] = inference.infer_categories(cells)
-        else:
-            readings[column.name] = inference.infer(cells, options)
-    if grid.label in readings:
-        readings[grid.label] = readings.pop(grid.label)
-    conventions = Conventions(options, grid.usual_decimal)
-    frame = _frame(readings, conventions, len(lines))
-    notes += conventions.notes()
-    notes += _column_notes(readings)
-    frame = frame.astype({name: "category" for name in frame if name in nominal})
-    frame.attrs.update(label=grid.label if grid.label in readings else None, weights=grid.weights)
-    return frame
+CHUNK_SIZE = 6_000_000  # bytes: a small file is one chunk, and is judged as a whole
 
 
-def typed_chunks(
-    grid: Grid, kinds: Mapping[Name, Kind], options: ReadOptions, notes: list[str]
-) -> Iterator[pd.DataFrame]:
-    """The columns named in `kinds`, a chunk at a time."""
-    positions = find_columns([column.name for column in grid.columns], kinds)
-    conventions = Conventions(options, grid.usual_decimal)
-    # With no other column to fill, a row of empty cells may be a case whose values are all missing.
-    keep_empty = len(kinds) == len(grid.columns)
-    for batches in _chunks(_filled_rows(grid, notes, keep_empty=keep_empty)):
+class Assembler:
+    def __init__(self, grid: Grid, options: ReadOptions, notes: list[str]) -> None:
+        self._grid, self._options, self._notes = grid, options, notes
+        self._names = [column.name for column in grid.columns]
+        self._conventions = Conventions(options, grid.usual_decimal)
+        # Among texts too, a code such as -99 may be written with zeros for decimals.
+        whole = [match[1] for mark in options.missing if (match := re.fullmatch(r"(-?\d+)(\.0+)?", mark))]
+        codes = [code + zeros for code in whole for zeros in ("", ".0", ".00", ",0", ",00")]
+        self._marks = {*options.missing, *codes, *grid.missing, *(() if grid.verbatim else inference.BLANKS)}
+
+    def whole(self) -> tuple[pd.DataFrame, dict[str, Any]]:
+        """All rows, each column typed as declared or as its cells suggest, and a declared label last."""
+        batches = list(self._filled_rows(keep_empty=False))
+        if not batches:
+            raise ValueError("there are no rows below the column names" if self._names else "it has no table")
         lines = np.concatenate([batch.lines for batch in batches])
-        readings = {}
-        for name, position in positions.items():
-            column = grid.columns[position]
-            pieces = [batch.pieces[position] for batch in batches]
-            if kinds[name] == "number" and (reading := _decimals(column, pieces, grid, options)):
-                readings[name] = reading
+        nominal = chosen_names(self._names, self._options.categorical)
+        numeric = chosen_names(self._names, self._options.numeric) - nominal
+        readings, remarks = {}, defaultdict(list)
+        for column in self._grid.columns:
+            name, texts = column.name, pa.chunked_array([batch.texts.pop(0) for batch in batches])
+            if (reason := self._reason_to_leave(column, texts, lines)) is not None:
+                self._notes += [f"left out column {shorten(name)}: {reason}"] if reason else []
                 continue
-            cells = _without_blanks(Cells.join(column.name, pieces, lines), grid, options)
-            if column.kind == kinds[name]:
-                readings[name] = inference.read_declared(cells, column, options)
-            else:
-                readings[name] = inference.read_as(kinds[name], cells, options)
-        yield _frame(readings, conventions, len(lines))
+            reading = self._read(column, texts, lines, "number" if name in numeric else None, name in nominal)
+            readings[name] = reading
+            for remark in (*reading.notes, *(() if column.stored else doubts(name, reading))):
+                remarks[remark].append(name)
+        if not readings:
+            raise ValueError("no column is left to use")
+        if (label := self._grid.label) and label in readings:
+            readings[label] = readings.pop(label)
+        frame = self._frame(readings, len(lines))
+        found = {**self._conventions.found(), **frame.attrs}
+        for name in nominal.intersection(readings):
+            frame[name] = frame[name].astype("category")
+        notes = [f"column{'s' * (len(names) > 1)} {listing(names)}: {say}" for say, names in remarks.items()]
+        frame.attrs = {"label": label if label in readings else None, "weights": self._grid.weights}
+        frame.attrs["notes"] = (*self._notes, *self._conventions.notes(), *notes)
+        return frame, found
+
+    def chunks(self, kinds: Mapping[Name, Kind]) -> Iterator[pd.DataFrame]:
+        """The columns named in `kinds`, a chunk at a time; `attrs["units"]` has the units dropped."""
+        positions = find_columns(self._names, kinds)
+        # With no other column to fill, a row of empty cells may be a case whose values are all missing.
+        for batches in _chunks(self._filled_rows(keep_empty=len(kinds) == len(self._names))):
+            lines, readings = np.concatenate([batch.lines for batch in batches]), {}
+            for name, position in positions.items():
+                texts = pa.chunked_array([batch.texts[position] for batch in batches])
+                readings[name] = self._read(self._grid.columns[position], texts, lines, kinds[name], False)
+            yield self._frame(readings, len(lines))
+        self._notes += self._conventions.notes()
+
+    def _filled_rows(self, *, keep_empty: bool) -> Iterator[Batch]:
+        """The batches, less empty rows and repeats of the header, as joined files have."""
+        names = ["" if column.unnamed else column.name for column in self._grid.columns]
+        unwanted = {} if keep_empty else {"empty": [""] * len(names)}
+        unwanted |= {"repeating the column names": names} if len(names) > 1 and any(names) else {}
+        dropped: Counter[str] = Counter()
+        for batch in self._grid.batches:
+            for reason, row in () if self._grid.verbatim else unwanted.items():
+                if (found := _rows_holding(batch, row)) is not None:
+                    dropped[reason] += int(found.sum())
+                    batch = Batch(batch.lines[~found], [texts.filter(~found) for texts in batch.texts])
+            if len(batch.lines):
+                yield batch
+        self._notes += [f"left out {counted(n, 'row')}: {reason}" for reason, n in dropped.items()]
+
+    def _reason_to_leave(self, column: Column, texts: pa.ChunkedArray, lines: np.ndarray) -> str | None:
+        """pandas and R save their row numbers in a first column without a name."""
+        if not column.unnamed:
+            return column.left_out
+        values = Cells.of(column.name, texts, lines, verbatim=False).without(self._marks).values
+        if column is self._grid.columns[0] and len(values) == len(lines) and "".join(values).isdecimal():
+            return "it has no name and numbers the rows"
+        return column.left_out if values else ""
+
+    def _read(self, column: Column, texts: Any, lines: Any, kind: Kind | None, nominal: bool) -> Reading:
+        if column.stored:
+            values = to_series(texts, self._options.missing)
+            if kind in (None, kind_of(values)):
+                return Reading(kind_of(values), {"": values}, None)
+            spelled = values.astype(str).str.replace("\0", "").to_numpy(object)
+            texts = pa.chunked_array([pa.array(spelled, pa.string(), values.isna().to_numpy())])
+        elif kind in (None, "number") and not (column.kind or nominal) and (reading := self._cast(texts)):
+            return reading
+        cells = Cells.of(column.name, texts, lines, verbatim=self._grid.verbatim).without(self._marks)
+        if kind and kind != column.kind:
+            return inference.read_as(kind, cells)
+        if column.kind:
+            return inference.read_declared(cells, column)
+        return inference.infer_categories(cells) if nominal else inference.infer(cells)
+
+    def _cast(self, texts: pa.ChunkedArray) -> Reading | None:
+        """A shortcut for plain numbers that seldom repeat."""
+        first = texts[:64].unique()
+        if len(first) < 16 or not any(numbers.parse_number(text.as_py() or "") for text in first[:4]):
+            return None
+        words = []
+        if self._options.missing or not (found := numbers.cast_numbers(texts)):
+            texts = pc.ascii_trim_whitespace(texts)
+            gaps = pc.is_in(texts, pa.array(self._marks | inference.MISSING_WORDS))
+            words = [word for word in texts.filter(gaps).unique().to_pylist() if word not in self._marks]
+            if not (found := numbers.cast_numbers(texts := pc.if_else(gaps, None, texts))):
+                return None
+        codes = np.where(texts.is_null().to_numpy(), -1, np.arange(len(texts))) if texts.null_count else None
+        return Reading("number", found, codes, notes=inference.missing_note(words))
+
+    def _frame(self, readings: Mapping[Any, Reading], n_rows: int) -> pd.DataFrame:
+        self._conventions.observe(readings.values())
+        columns = {}
+        for name, reading in readings.items():
+            key = self._conventions.choose(str(name), reading)
+            values, codes = reading.candidates[key], reading.codes
+            if self._options.missing and reading.kind == "number" and isinstance(values, np.ndarray):
+                gaps = np.isin(values, numbers.spelled_numbers(self._options.missing, key))
+                codes = np.arange(n_rows) if codes is None else codes
+                codes = np.where(np.append(gaps, True)[codes], -1, codes)
+            columns[name] = values if codes is None else _expand(values, codes)
+        frame = pd.DataFrame(columns, index=pd.RangeIndex(n_rows), copy=False)
+        frame.attrs["units"] = {name: reading.unit for name, reading in readings.items() if reading.unit}
+        return frame
 
 
 def _chunks(batches: Iterator[Batch]) -> Iterator[list[Batch]]:
     chunk, size = [], 0
     for batch in batches:
         chunk.append(batch)
-        size += sum(len(piece.codes) + len(piece.texts) for piece in batch.pieces)
-        if size >= CHUNK_SIZE:
+        if (size := size + sum(texts.nbytes for texts in batch.texts)) >= CHUNK_SIZE:
             yield chunk
             chunk, size = [], 0
     if chunk:
         yield chunk
 
 
-def _filled_rows(grid: Grid, notes: list[str], *, keep_empty: bool) -> Iterator[Batch]:
-    """The batches, tidied, less empty rows and repeats of the header, as joined files have."""
-    if grid.verbatim:
-        yield from grid.batches
-        return
-    names = ["" if column.unnamed else column.name for column in grid.columns]
-    dropped = {"empty": 0, "repeating the column names": 0}
-    for lines, pieces in grid.batches:
-        batch = Batch(lines, [tidied(piece) for piece in pieces])
-        empty = _rows_holding(batch.pieces, [""] * len(names)) & (not keep_empty)
-        repeated = _rows_holding(batch.pieces, names) & (len(names) > 1 and any(names))
-        dropped["empty"] += int(empty.sum())
-        dropped["repeating the column names"] += int(repeated.sum())
-        if not (kept := ~(empty | repeated)).all():
-            batch = Batch.of(lines[kept], batch.cells()[kept].tolist(), len(names))
-        if len(batch.lines):
-            yield batch
-    notes += [f"left out {n:,} row{'s' * (n > 1)}: {reason}" for reason, n in dropped.items() if n]
+def _rows_holding(batch: Batch, row: list[str]) -> np.ndarray | None:
+    holding = None
+    for texts, text in zip(batch.texts, row, strict=True):
+        equal = pc.equal(pc.utf8_trim_whitespace(texts), text)
+        if not (holding := equal if holding is None else pc.and_(holding, equal)).true_count:
+            return None
+    return holding and holding.fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def _column_notes(readings: dict[str, Reading]) -> list[str]:
-    """Each remark once, with the columns that it is about."""
-    columns = defaultdict(list)
-    for name, reading in readings.items():
-        for note in (*reading.notes, *doubts(name, reading)):
-            columns[note].append(name)
-    return [f"column{'s' * (len(names) > 1)} {listing(names)}: {note}" for note, names in columns.items()]
-
-
-def _rows_holding(pieces: list[Piece], texts: list[str]) -> np.ndarray:
-    rows = np.ones(len(pieces[0].codes), bool)
-    for piece, text in zip(pieces, texts, strict=True):
-        rows &= piece.equals(text)
-        if not rows.any():
-            break
-    return rows
-
-
-def _decimals(column: Column, pieces: list[Piece], grid: Grid, options: ReadOptions) -> Reading | None:
-    """A shortcut for the columns with the most distinct texts."""
-    if column.kind or column.left_out or grid.verbatim or options.missing:
-        return None
-    values = decimal_column("".join(piece.texts for piece in pieces))
-    if values is None:
-        return None
-    return Reading("number", {".": values}, joined_codes(pieces, np.arange(len(values))))
-
-
-def _without_blanks(cells: Cells, grid: Grid, options: ReadOptions) -> Cells:
-    return cells.without({*options.missing, *(() if grid.verbatim else inference.BLANKS)})
-
-
-def _row_numbers(column: Column, cells: Cells, position: int) -> str | None:
-    """pandas and R save their row numbers in a first column without a name."""
-    if column.unnamed and position == 0 and all(map(str.isdecimal, cells.values)):
-        distinct = cells.distinct()
-        if len(distinct.values) == len(cells.codes):
-            return "it has no name and numbers the rows"
-    return None
-
-
-def _frame(readings: Mapping[Any, Reading], conventions: Conventions, n_rows: int) -> pd.DataFrame:
-    conventions.observe(readings.values())
-    columns = {
-        name: expand(reading.candidates[conventions.choose(str(name), reading)], reading.codes)
-        for name, reading in readings.items()
-    }
-    return pd.DataFrame(columns, index=pd.RangeIndex(n_rows), copy=False)
-
-
-def expand(values: Any, codes: np.ndarray) -> Any:
+def _expand(values: Any, codes: np.ndarray) -> Any:
     """One value per row. With gaps, booleans and integers that a float would round become nullable."""
+    if codes.min() >= 0:
+        return values.take(codes)
     if isinstance(values, np.ndarray):
-        if codes.min() >= 0:
-            return values[codes]
-        exact_as_float = values.dtype.kind == "i" and max(-int(values.min()), int(values.max())) <= 2**53
-        if exact_as_float or values.dtype.kind == "f":
-            return np.append(values, np.nan)[codes]
+        kind = values.dtype.kind
+        if kind in "fO" or (kind == "i" and max(-int(values.min()), int(values.max())) <= 2**53):
+            return np.append(values, np.array([None if kind == "O" else np.nan]))[codes]
         values = pd.array(values)
     return values.take(codes, allow_fill=True)

@@ -1,6 +1,7 @@
 """Dates as people write them, rewritten as ISO 8601 under each order of day and month."""
 
 import re
+from datetime import time
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,8 @@ _SPELLINGS = [
         r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
     )
 ]
-_ISO_COLUMN = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?\0)++", re.ASCII)
+_ISO_COLUMN = re.compile(r"(?>(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?\0)+)", re.ASCII)
+_CLOCK = re.compile(_TIME, re.IGNORECASE | re.ASCII)
 _ZONE = re.compile(r"T.*[Z+-]")
 ORDERS = ("dmy", "mdy")
 
@@ -61,6 +63,28 @@ def _iso_time(parts: dict[str, str]) -> str:
         hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
     zone = (parts["zone"] or "").upper().replace("UTC", "Z")
     return f"T{hour:02}:{parts['minute']}{(parts['second'] or '').replace(',', '.')}{zone}"
+
+
+def parse_time(value: str) -> time | None:
+    """A time of day, without a zone."""
+    match = _CLOCK.fullmatch(" " + value)
+    try:
+        return time.fromisoformat(_iso_time(match.groupdict())) if match and not match["zone"] else None
+    except ValueError:
+        return None
+
+
+def parse_declared(values: list[str], date_format: str) -> pd.DatetimeIndex:
+    """As Java reads ARFF's dates: SSS counts milliseconds, and yy lies at most 20 years ahead."""
+    if ".%f" in date_format:
+        values = [
+            re.sub(r"(?<=\.)\d\d?(?![\d.])(?!.*\.)", lambda m: m[0].zfill(3), value) for value in values
+        ]
+    parsed = to_dates(values, date_format, zoned="%z" in date_format.lower())
+    if "%y" in date_format:
+        latest = pd.Timestamp.now(parsed.tz) + pd.DateOffset(years=20)
+        parsed = parsed.where(parsed <= latest, parsed - pd.DateOffset(years=100))
+    return parsed
 
 
 def parse_dates(values: list[str]) -> dict[str, pd.DatetimeIndex]:

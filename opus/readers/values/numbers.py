@@ -4,21 +4,22 @@ A column is read under both decimal marks. It comes back under each mark that fi
 key "" when the mark makes no difference.
 """
 
-import io
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _CURRENCY = r"US\$|R\$|[$€£¥₹₽₩]|(?:USD|EUR|GBP|CHF|JPY|CAD|AUD)"
-_UNITS = re.compile(
+UNITS = re.compile(
     rf"{_CURRENCY}|%|‰|°[CF]?|℃|[kmµ]?g|[kcmµn]?m[²³23]?|[mc]?[lL]|lbs?|oz|ft|mi|ms|sec|min|h|hrs"
     r"|km/h|mph|[kM]?Wh?|[kMG]?Hz|[kKMGT]B|kcal|kr|zł|pcs"
 )
 _DECORATED = re.compile(
     rf"(?P<sign>[+-]?)(?:(?P<currency>{_CURRENCY}) ?(?P<inner_sign>-?))?"
-    r"(?P<digits>[.,]?[0-9](?:[0-9.,]|[ '][0-9]{3})*+)(?P<exponent>[eE][+-]?[0-9]+)?"
+    r"(?P<digits>[.,]?[0-9](?>(?:[0-9.,]|[ '][0-9]{3})*))(?P<exponent>[eE][+-]?[0-9]+)?"
     r"(?P<end_sign>-?)(?P<unit> ?(?:[^\W\d]|[%‰°℃$€£¥₹₽₩])[^\s]{0,11})?"
 )
 _DIGITS = {
@@ -34,12 +35,7 @@ _INFINITY = re.compile(r"([+-]?)(?:inf|infinity|∞)", re.IGNORECASE)
 
 # These run over a whole column joined by NULs, with one before the first value and after the last.
 _PLAIN = {mark: re.compile(rf"[0-9eE+\-\0{mark}]*+") for mark in ".,"}
-_MAY_BE_THOUSANDS = re.compile(r"\0(?:[+-]?(?:[1-9]\d{0,2}[.,]\d{3}|\d++)\0)*+")
-_CODE = re.compile(r"\0(0[0-9]+)\0")
-
-# Older versions of pandas can be one bit off unless asked; from 3.1 on the argument is deprecated.
-_PANDAS_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))
-_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) else {}
+_MAY_BE_THOUSANDS = re.compile(r"\0(?>(?:[+-]?(?:[1-9]\d{0,2}[.,]\d{3}|\d++)\0)*)")
 
 Readings = dict[str, np.ndarray]
 
@@ -55,10 +51,9 @@ def joined(values: list[str]) -> str:
     return "\0" + "\0".join(values) + "\0"
 
 
-def find_code(values: list[str]) -> str | None:
+def has_code(values: list[str]) -> bool:
     """A value such as 007, whose leading zero a number would lose."""
-    match = _CODE.search(joined(values))
-    return match[1] if match else None
+    return bool(re.search(r"\x000[0-9]+\0", joined(values)))
 
 
 def to_array(spellings: list[str]) -> np.ndarray:
@@ -87,25 +82,25 @@ def plain_numbers(values: list[str]) -> Readings:
     return {mark: numbers}
 
 
-def decimal_column(texts: str) -> np.ndarray | None:
-    """The quickest path: decimals with a point, each followed by a NUL, parsed with no object per value.
-
-    Blanks become NaN. None if the point could mark thousands, or if anything else needs a closer look.
-    """
-    text = "\0" + texts
-    for blank in ("\0?\0", "\0\0"):
-        if blank in text:  # twice, since neighbours share a NUL
-            text = text.replace(blank, "\0 \0").replace(blank, "\0 \0")
-    filled = text.replace(" \0", "")
-    if " " in texts or not _PLAIN["."].fullmatch(filled) or _MAY_BE_THOUSANDS.fullmatch(filled):
-        return None
-    if "." not in filled or _CODE.search(filled):
-        return None
+def cast_numbers(texts: pa.ChunkedArray) -> Readings:
+    """The quickest path, with no object per value; a null becomes 0. Empty if any needs a closer look."""
+    if (keys := list(plain_numbers(texts[:64].drop_null().to_pylist()))) not in ([""], ["."]):
+        return {}
     try:
-        lines = io.BytesIO(text[1:].replace(" ", "nan").replace("\0", "\n").encode())
-        return pd.read_csv(lines, header=None, dtype=np.float64, **_EXACT_FLOATS)[0].to_numpy()
-    except ValueError:
-        return None
+        values = texts.cast("float64" if keys[0] else "int64")
+    except pa.ArrowInvalid:
+        return {}
+    values = np.require((values.fill_null(0) if texts.null_count else values).to_numpy(), requirements="W")
+    # Arrow also takes 007, 0x1F and nan.
+    whole = texts.filter(~(values > np.floor(values))) if keys[0] else texts
+    odd = whole.filter(pc.starts_with(whole, "0")).unique().to_pylist()
+    return {} if re.search(r"\x000[\dxX]", joined(odd)) or np.isnan(values).any() else {keys[0]: values}
+
+
+def spelled_numbers(texts: Collection[str], decimal: str = ".") -> list[int | float]:
+    """The numbers among `texts`."""
+    spellings = [number.spellings for text in texts if (number := parse_number(text))]
+    return [to_array([ways.get(decimal) or min(ways.values())]).item() for ways in spellings]
 
 
 def parse_number(value: str) -> Number | None:
@@ -119,7 +114,7 @@ def parse_number(value: str) -> Number | None:
         return Number(dict.fromkeys(".,", infinite[1] + "inf"), "") if infinite else None
     sign = "-" * bracketed + match["sign"] + (match["inner_sign"] or "") + match["end_sign"]
     unit = match["unit"] or ""
-    if len(sign) > 1 or (unit and (match["currency"] or not (unit[0] == " " or _UNITS.fullmatch(unit)))):
+    if len(sign) > 1 or (unit and (match["currency"] or not (unit[0] == " " or UNITS.fullmatch(unit)))):
         return None
     spellings = {
         mark: sign + match["digits"].translate(_TO_PYTHON[mark]) + (match["exponent"] or "")
@@ -127,10 +122,6 @@ def parse_number(value: str) -> Number | None:
         if pattern.fullmatch(match["digits"])
     }
     return Number(spellings, match["currency"] or unit.strip()) if spellings else None
-
-
-def is_known_unit(unit: str) -> bool:
-    return bool(_UNITS.fullmatch(unit))
 
 
 def readings_of(numbers: list[Number]) -> Readings:
