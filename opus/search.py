@@ -11,7 +11,7 @@ from opus._solve.prepared import PreparedSearch
 from opus._solve.results import result_of
 from opus._util.checks import check_count
 from opus._util.parallel import check_n_jobs
-from opus.data.frames import as_frame
+from opus.data.frames import as_list, with_outcome
 from opus.data.labels import check_weights
 from opus.data.table import fit_table
 from opus.result import SearchResult
@@ -51,8 +51,9 @@ def search(
     Parameters
     ----------
     X : table
-        A pandas, polars or Arrow frame, an array, a list of rows or a sparse matrix.
-    y : one label or number per row
+        A pandas, polars or Arrow frame, an array, a list of rows or a sparse matrix; or, for a table that
+        does not fit in memory, `opus.scan(path)` or a Dask frame.
+    y : one label or number per row, or the name of a column of X
     target : label or list of labels
         The class sought; each of a list gets its own `top_k` rules. Not needed for True/False or 0/1
         labels, nor for mean shift.
@@ -78,7 +79,7 @@ def search(
         Return every rule with the best value.
     min_support : int or float
         The least rows (or weight) that a rule covers; below 1, a share of all.
-    sample_weight : array or None
+    sample_weight : array, the name of a column of X, or None
         A row of weight 2 counts as two rows.
     exclude : columns
         Columns to leave out.
@@ -127,11 +128,19 @@ def search(
     check_count("permutations", permutations, 0)
     check_count("random_state", random_state, 0, optional=True)
 
-    frame = as_frame(X)
-    weights = check_weights(sample_weight, frame.n_rows)
-    table = fit_table(frame, categorical=categorical, max_bins=max_bins, weights=weights)
-    targets = preference.targets(y, target, frame.n_rows, weights)
-    operators = candidates(table, conditions, exclude=exclude, directions=directions, twins=keep == "all")
-    required = required_conditions(require, table.schema, exclude, directions, max_length)
-    prepared = constrained(PreparedSearch(table, operators, targets, preference, options), required, frame)
+    scope: dict[str, Any] = {"exclude": (exclude := as_list(exclude)), "memory_limit": memory_limit}
+    with with_outcome(X, y, sample_weight, **scope) as (frame, y, sample_weight):
+        weights = check_weights(sample_weight, frame.n_rows)
+        # Before the table, so that a mistaken target does not cost the time of reading it.
+        targets = preference.targets(y, target, frame.n_rows, weights) if frame.source.lazy else None
+        table = fit_table(
+            frame, categorical=categorical, max_bins=max_bins, weights=weights, progress=progress, **scope
+        )
+        targets = targets or preference.targets(y, target, frame.n_rows, weights)
+        operators = candidates(table, conditions, exclude=exclude, directions=directions, twins=keep == "all")
+        required = required_conditions(require, table.schema, exclude, directions, max_length)
+        prepared = constrained(
+            PreparedSearch(table, operators, targets, preference, options), required, frame
+        )
+    del y, frame  # they may be large, and are ours alone if they came from a file
     return result_of(prepared, required, n_jobs, progress, permutations, random_state)

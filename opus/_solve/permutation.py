@@ -50,7 +50,7 @@ def p_values(
     options = replace(search.options, top_k=1, ties=False, max_overlap=None, pruning=None, min_value=floor)
     first = search.targets[0]
     weights = np.ones(len(first.y)) if first.weights is None else first.weights
-    places = np.lexsort([*search.table.codes, *([] if search.within is None else [search.within])])
+    places = search.table.row_order(search.within)
     sources = np.lexsort([weights, first.y])
     shuffles = _Shuffles(
         replace(search, options=options), places[weights[places] > 0], sources[weights[sources] > 0]

@@ -34,6 +34,14 @@ def _cgroup_limits() -> list[int]:
     return limits
 
 
+def check_fits(needed: float, limit: float | None, subject: str, advice: str) -> None:
+    if needed > (allowed := default_limit() if limit is None else limit):
+        which = "the memory limit, half of this machine's," if limit is None else "memory_limit"
+        raise TooLargeError(
+            f"{subject} need {show_bytes(needed)}, but {which} is {show_bytes(allowed)}: {advice}"
+        )
+
+
 def show_bytes(size: float) -> str:
     power = min(max(int(size).bit_length() - 1, 0) // 10, 4)
     return f"{size / 1024**power:.4g} {('bytes', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"

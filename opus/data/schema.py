@@ -14,9 +14,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from opus._util.memory import check_fits
 from opus.data.columns import Column
+from opus.data.convert import as_column
 from opus.data.cuts import thresholds
-from opus.data.frames import as_frame, blame
+from opus.data.frames import Frame, as_frame, blame
+from opus.data.sparse import SparseCodes, SparseSeries
 from opus.data.values import (
     Cut,
     Name,
@@ -169,12 +172,27 @@ class Schema:
     def encode(self, X: Any) -> "EncodedTable":
         """Columns are matched by name if both sides have names, else by position."""
         frame = as_frame(X).aligned(self.names)
+        if frame.source.sparse:
+            columns = (self._encode_column(frame, position) for position in range(len(self.columns)))
+            return EncodedTable(self, sparse=SparseCodes.of(frame.n_rows, columns))
+        if frame.source.lazy:
+            _check_dense(frame.n_rows, self)
         codes = np.zeros((len(self.columns), frame.n_rows), dtype=self.dtype)
-        for index, column in enumerate(self.columns):
-            if not (isinstance(column, NominalColumn) and column.left_out):
-                with blame(f"column {column.name!r}"):
-                    column.encode(frame.read(index), codes[index])
+        used = [position for position, column in enumerate(self.columns) if not _is_left_out(column)]
+        for position, encoded in zip(used, frame.each(self._encode_column, used), strict=True):
+            codes[position] = encoded
         return EncodedTable(self, codes)
+
+    def _encode_column(self, frame: Frame, position: int) -> np.ndarray | SparseSeries:
+        column = self.columns[position]
+        if _is_left_out(column):
+            return no_codes(frame.n_rows)
+        with blame(f"column {column.name!r}"):
+            series = frame.series(position)
+            found = as_column(series.values if isinstance(series, SparseSeries) else series)
+            codes = np.empty(len(found), self.dtype)
+            column.encode(found, codes)
+        return series.holding(codes) if isinstance(series, SparseSeries) else codes
 
     def to_dict(self) -> dict[str, Any]:
         return {"columns": [_column_to_dict(column) for column in self.columns], "notes": list(self.notes)}
@@ -214,14 +232,43 @@ class CodeSet(NamedTuple):
         return np.isin(codes, self.codes, invert=self.negate)
 
 
-@dataclass(frozen=True, eq=False)
 class EncodedTable:
-    schema: Schema
-    codes: np.ndarray  # (n_columns, n_rows), C-contiguous, of `schema.dtype`
+    """The codes of a table's rows: dense, or else `sparse`."""
+
+    sparse: SparseCodes | None = None
+
+    def __init__(
+        self, schema: Schema, codes: np.ndarray | None = None, sparse: SparseCodes | None = None
+    ) -> None:
+        self.schema, self.sparse = schema, sparse
+        if codes is not None:
+            self.codes = codes
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """(n_columns, n_rows), C-contiguous, of `schema.dtype`. This makes a sparse table dense."""
+        _check_dense(self.n_rows, self.schema)
+        codes = np.empty((len(self.schema.columns), self.n_rows), self.schema.dtype)
+        for position in range(len(codes)):
+            codes[position] = self.column(position)
+        return codes
 
     @property
     def n_rows(self) -> int:
-        return self.codes.shape[1]
+        return self.codes.shape[1] if self.sparse is None else self.sparse.n_rows
+
+    @property
+    def nbytes(self) -> int:
+        return self.codes.nbytes if self.sparse is None else sum(array.nbytes for array in self.sparse[1:])
+
+    def column(self, position: int) -> np.ndarray:
+        """One column's codes, contiguous. Never write to them."""
+        return self.codes[position] if self.sparse is None else self.sparse.column(position)
+
+    def row_order(self, last_key: np.ndarray | None = None) -> np.ndarray:
+        """The rows sorted by their codes, as by `np.lexsort([*codes, last_key])`."""
+        keys = list(self.codes) if self.sparse is None else [self.sparse.ranks()]
+        return np.lexsort(keys if last_key is None else [*keys, last_key])
 
     def for_trees(self) -> np.ndarray:
         """The codes, with a value outside an ordered column's order as missing: a cut has no third side."""
@@ -233,7 +280,21 @@ class EncodedTable:
         return codes
 
     def cover(self, codes: CodeRange | CodeSet) -> np.ndarray:
-        return codes.holds(self.codes[codes.column])
+        return codes.holds(self.column(codes.column))
+
+
+def no_codes(n_rows: int) -> SparseSeries:
+    """Those of a column that is left out."""
+    return SparseSeries(n_rows, np.empty(0, np.int32), np.zeros(1, np.uint8))
+
+
+def _is_left_out(column: SchemaColumn) -> bool:
+    return isinstance(column, NominalColumn) and column.left_out
+
+
+def _check_dense(n_rows: int, schema: Schema) -> None:
+    subject = f"the dense codes of {n_rows:,} rows of {len(schema.columns):,} columns"
+    check_fits(n_rows * len(schema.columns) * schema.dtype.itemsize, None, subject, "use fewer at a time")
 
 
 def code_type(column: SchemaColumn) -> np.dtype:

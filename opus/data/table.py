@@ -1,14 +1,17 @@
 """Fits a schema to training rows and encodes them, one column at a time."""
 
 import math
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from opus.data.columns import Categories, Quantities
+from opus._util.progress import count_bar
+from opus.data.columns import Categories, Column, Quantities
+from opus.data.convert import as_column
 from opus.data.cuts import choose_gaps, write_cuts
-from opus.data.frames import Frame, as_frame, blame
+from opus.data.frames import Frame, as_frame, as_list, blame
 from opus.data.identifiers import MANY_VALUES, Identifiers
 from opus.data.labels import check_weights
 from opus.data.schema import (
@@ -20,55 +23,105 @@ from opus.data.schema import (
     SchemaColumn,
     TimeColumn,
     code_type,
+    no_codes,
 )
-from opus.data.values import Name, clock, plain_name, sort_key
+from opus.data.sparse import SparseCodes, SparseSeries
+from opus.data.values import Name, clock, sort_key
 
-__all__ = ["EncodedTable", "fit_table"]
+__all__ = ["EncodedTable", "as_list", "fit_table"]
 
 GLANCE = 3 * MANY_VALUES  # rows that betray most identifiers, before millions of strings are made
 
 
 def fit_table(
-    X: Any, *, categorical: Any = None, max_bins: int | None = 32, weights: Any = None
+    X: Any,
+    *,
+    categorical: Any = None,
+    max_bins: int | None = 32,
+    weights: Any = None,
+    exclude: Any = (),
+    memory_limit: float | None = None,
+    progress: bool | None = False,
 ) -> EncodedTable:
-    """`max_bins` counts cuts. Rows of weight zero keep their place but shape nothing."""
+    """`max_bins` counts cuts. Rows of weight zero keep their place but shape nothing.
+
+    Excluded columns keep theirs too, unread. `memory_limit` applies to a table that is not in memory.
+    """
     frame = as_frame(X)
     _check_size(frame, max_bins)
-    everything = isinstance(categorical, str) and categorical == "all"
-    named = set() if everything else {frame.position(plain_name(name)) for name in as_list(categorical)}
-    weights = check_weights(weights, frame.n_rows)
-    fitter = _ColumnFitter(frame, max_bins, weights)
-    columns = []
-    for position, name in enumerate(frame.names):
-        with blame(f"column {name!r}"):
-            columns.append(
-                fitter.fit(position, nominal=everything or position in named, keep=position in named)
-            )
-    return EncodedTable(Schema(tuple(columns), tuple(fitter.notes)), fitter.codes)
+    excluded = frame.positions(exclude)
+    used = [position for position in range(len(frame.names)) if position not in excluded]
+    frame.check_memory(len(used), memory_limit)
+    fitter = _TableFitter(frame, categorical, max_bins, check_weights(weights, frame.n_rows))
+    columns: list[SchemaColumn] = [NominalColumn(name, (), has_missing=False) for name in frame.names]
+    notes: list[str] = []
+
+    def encoded() -> Iterator[tuple[int, Any]]:
+        with count_bar(progress, total=len(used), desc="encoding", unit="column") as show:
+            for done, (column, said, codes) in enumerate(frame.each(fitter.fit, used)):
+                notes.extend(said)
+                if column is not None:
+                    columns[used[done]] = column
+                    yield used[done], codes
+                show(done + 1)
+
+    if frame.source.sparse:
+        found, absent = dict(encoded()), no_codes(frame.n_rows)
+        sparse = SparseCodes.of(frame.n_rows, (found.pop(at, absent) for at in range(len(columns))))
+        return EncodedTable(Schema(tuple(columns), tuple(notes)), sparse=sparse)
+    dense = np.zeros((len(columns), frame.n_rows), dtype=np.uint8)
+    for position, codes in encoded():
+        if codes.itemsize > dense.itemsize:
+            frame.check_memory(len(used), memory_limit, codes.itemsize)
+            narrow, dense = dense, np.zeros(dense.shape, codes.dtype)
+            dense[:position] = narrow[:position]  # pages that were never written take no memory
+            del narrow
+        dense[position] = codes
+    return EncodedTable(Schema(tuple(columns), tuple(notes)), dense)
 
 
-class _ColumnFitter:
-    """Describes one column at a time and fills in its row of `codes`."""
+class _TableFitter:
+    """What all columns share. It holds no column, so it can go to the workers that do."""
 
-    def __init__(self, frame: Frame, max_bins: int | None, weights: np.ndarray | None) -> None:
-        self.frame = frame
+    def __init__(self, frame: Frame, categorical: Any, max_bins: Any, weights: np.ndarray | None) -> None:
+        self.everything = isinstance(categorical, str) and categorical == "all"
+        self.named = set() if self.everything else frame.positions(categorical)
         self.max_bins = None if max_bins is None else int(max_bins)
         self.weights = None if weights is None else _summable(weights)
+        self.total = frame.n_rows if self.weights is None else self.weights.sum()
         # A row counts at least once, or normalised weights would make any text look like an identifier.
         size = frame.n_rows if weights is None else int(np.maximum(weights, weights > 0).sum())
         repeats = weights is not None and (weights == np.floor(weights)).all()
         n_rows = size if weights is None or repeats else int(np.count_nonzero(weights))
         self.identifiers = Identifiers(n_rows, size, len(frame.names))
-        self.codes = np.zeros((len(frame.names), frame.n_rows), dtype=np.uint8)
+
+    def fit(self, frame: Frame, position: int) -> tuple[SchemaColumn | None, list[str], Any]:
+        """The column, or None if it is left out; notes on it; and its codes."""
+        name, keep = frame.names[position], position in self.named
+        fitter = _ColumnFitter(self.max_bins, self.weights, self.identifiers)
+        with blame(f"column {name!r}"):
+            is_long = frame.n_rows > 10 * GLANCE and not frame.source.sparse
+            if is_long and not keep and fitter.leaves_out_at_a_glance(name, frame.read(position, GLANCE)):
+                return None, fitter.notes, None
+            series = frame.series(position)
+            if not isinstance(series, SparseSeries):
+                return fitter.fit(name, as_column(series), self.everything or keep, keep)
+            # One row stands for all that are not stored, and has their weight.
+            stored = np.ones(len(series.rows)) if self.weights is None else self.weights[series.rows]
+            fitter.weights = np.append(stored, self.total - stored.sum())
+            column, notes, codes = fitter.fit(name, as_column(series.values), self.everything or keep, keep)
+            return column, notes, series.holding(codes)
+
+
+class _ColumnFitter:
+    def __init__(self, max_bins: int | None, weights: np.ndarray | None, identifiers: Identifiers) -> None:
+        self.max_bins, self.weights, self.identifiers = max_bins, weights, identifiers
         self.notes: list[str] = []
 
-    def fit(self, position: int, *, nominal: bool, keep: bool) -> SchemaColumn:
+    def fit(
+        self, name: Name, found: Column, nominal: bool, keep: bool
+    ) -> tuple[SchemaColumn | None, list[str], Any]:
         """`keep` spares a column that looks like an identifier."""
-        name = self.frame.names[position]
-        left_out = NominalColumn(name, (), has_missing=False)
-        if not keep and self.frame.n_rows > 10 * GLANCE and self._leaves_out_at_a_glance(position):
-            return left_out
-        found = self.frame.read(position)
         if isinstance(found, Quantities) and not nominal:
             column = self._describe_numbers(name, found)
         else:
@@ -76,17 +129,15 @@ class _ColumnFitter:
             found = found.as_categories()
             column = self._describe_categories(name, found, nominal, keep)
         if column is None:
-            return left_out
-        if code_type(column).itemsize > self.codes.itemsize:
-            self.codes = self.codes.astype(code_type(column))
-        column.encode(found, self.codes[position], training=True)
-        return column
+            return None, self.notes, None
+        codes = np.empty(len(found), code_type(column))
+        column.encode(found, codes, training=True)
+        return column, self.notes, codes
 
-    def _leaves_out_at_a_glance(self, position: int) -> bool:
-        head = self.frame.read(position, GLANCE)
+    def leaves_out_at_a_glance(self, name: Name, head: Column) -> bool:
         if not isinstance(head, Categories) or _are_times(values := head.occurring(self.weights)):
             return False
-        return self._leaves_out(*self.identifiers.among_categories(self.frame.names[position], values))
+        return self._leaves_out(*self.identifiers.among_categories(name, values))
 
     def _leaves_out(self, verdict: bool, note: str | None) -> bool:
         if note is not None:
@@ -148,16 +199,6 @@ def _are_times(values: set[Any]) -> bool:
     return len(values) > (None in values) and all(
         value is None or clock(value) is not None for value in values
     )
-
-
-def as_list(names: Any) -> list[Any]:
-    """An argument that takes None, one column or several."""
-    if names is None:
-        return []
-    listed = [names] if isinstance(names, str | Integral) else list(names)
-    if any(isinstance(name, bool | np.bool_) for name in listed):
-        raise TypeError("columns are given by name or position, not as True or False")
-    return listed
 
 
 def _check_size(frame: Frame, max_bins: Any) -> None:
