@@ -24,6 +24,9 @@ def choose_gaps(weights: np.ndarray, n_cuts: int | None) -> Sequence[int]:
     """
     if n_cuts is None or len(weights) <= n_cuts + 1:
         return range(len(weights) - 1)
+    total = int(weights.sum())
+    if weights.max() < total / (n_cuts + 1):
+        return _bins.even_gaps(weights, total, n_cuts)
     around = (gap for value in _heavy_values(weights, n_cuts + 1) for gap in (value - 1, value))
     gaps = sorted([gap for gap in dict.fromkeys(around) if 0 <= gap < len(weights) - 1][:n_cuts])
     starts = [0, *(gap + 1 for gap in gaps)]
@@ -119,7 +122,7 @@ def _round_moments(count: int, by_calendar: bool) -> Iterator[list[int]]:
     """For each unit, coarsest first, its starts just before and just after `count`."""
     for unit in ("Y", "M") if by_calendar else ():
         start = np.datetime64(count, "us").astype(f"datetime64[{unit}]")
-        yield np.array([start, start + 1]).astype("datetime64[us]").astype(np.int64).tolist()
+        yield (start + np.arange(2).astype(f"m8[{unit}]")).astype("M8[us]").astype(np.int64).tolist()
     for step in (DAY, DAY // 24, 60_000_000, 1_000_000, 1000):
         yield [count - count % step, count - count % step + step]
 
@@ -143,6 +146,8 @@ def thresholds(cuts: Sequence[Any], dtype: np.dtype) -> tuple[np.ndarray, int]:
 
     Cuts below all values of the dtype are left out; the second result is the lowest code that remains.
     """
+    if dtype.kind == "f" and cuts and not isinstance(cuts[0], date) and max(-cuts[0], cuts[-1]) < 2**53:
+        return np.array(cuts, dtype=dtype), 1
     numbers = [microseconds(cut) if isinstance(cut, date) else cut for cut in cuts]
     if dtype.kind == "f":
         rounded = [float(n) if float(n) <= n else math.nextafter(float(n), -math.inf) for n in numbers]

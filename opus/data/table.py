@@ -10,7 +10,7 @@ import numpy as np
 from opus._util.progress import count_bar
 from opus.data.columns import Categories, Column, Quantities
 from opus.data.convert import as_column
-from opus.data.cuts import choose_gaps, write_cuts
+from opus.data.cuts import write_cuts
 from opus.data.frames import Frame, as_frame, as_list, blame
 from opus.data.identifiers import MANY_VALUES, Identifiers
 from opus.data.labels import check_weights
@@ -26,6 +26,7 @@ from opus.data.schema import (
     no_codes,
 )
 from opus.data.sparse import SparseCodes, SparseSeries
+from opus.data.tallies import full_tally, quick_tally
 from opus.data.values import Name, clock, sort_key
 
 __all__ = ["EncodedTable", "as_list", "fit_table"]
@@ -178,21 +179,27 @@ class _ColumnFitter:
             )
 
     def _describe_numbers(self, name: Name, found: Quantities) -> SchemaColumn | None:
-        distinct, totals = found.tally()
-        if self.weights is None:
-            has_missing = int(totals.sum()) < len(found)
-        else:
-            totals = np.zeros(1 + len(distinct))
-            np.add.at(totals, found.bin(distinct, 1, np.empty(len(found), dtype=np.uint32)), self.weights)
-            has_missing, totals = bool(totals[0]), totals[1:]
-            if not totals.all():
-                distinct, totals = distinct[totals > 0], totals[totals > 0]
+        # Whether cuts of dates show a time, and whether whole numbers are an identifier, rests on all values.
+        tally = (full_tally if found.dates else quick_tally)(found, self.weights, self.max_bins)
+        may_identify = 2 * tally.most_distinct > self.identifiers.n_rows and _are_whole(tally.distinct)
+        if may_identify and tally.most_distinct > len(tally.distinct):
+            tally = full_tally(found, self.weights, self.max_bins)
+        distinct, gaps, has_missing, _ = tally
         if not len(distinct):
             return NominalColumn(name, (), has_missing=True)  # without a value, a dtype means nothing
-        if not found.dates and self._leaves_out(*self.identifiers.among_numbers(name, distinct)):
+        if (
+            may_identify
+            and not found.dates
+            and self._leaves_out(*self.identifiers.among_numbers(name, distinct))
+        ):
             return None
-        cuts = write_cuts(distinct, choose_gaps(totals, self.max_bins), dates=found.dates, utc=found.utc)
+        cuts = write_cuts(distinct, gaps, dates=found.dates, utc=found.utc)
         return NumericColumn(name, cuts, has_missing, len(cuts) == len(distinct) - 1, found.dates)
+
+
+def _are_whole(numbers: np.ndarray) -> bool:
+    """The first few settle it for most measurements."""
+    return numbers.dtype.kind != "f" or all((np.floor(some) == some).all() for some in (numbers[:8], numbers))
 
 
 def _are_times(values: set[Any]) -> bool:
