@@ -139,9 +139,9 @@ class CoverClassifier(TableClassifier):
         frame = records.to_frame(model.rules).drop(columns="p_value")
         return frame.assign(decided=model.decided.sum(axis=1)[:-1], right=model.right[:-1])
 
-    def to_sql(self) -> str:
-        """A SQL CASE expression that gives what `predict` does, where missing values are NULL."""
-        return sql.sql_case(*self._fitted().branches())
+    def to_sql(self, dialect: str | None = None) -> str:
+        """A SQL CASE expression that gives what `predict` does. `dialect` is as in `Rule.to_sql`."""
+        return sql.sql_case(*self._fitted().branches(), dialect)
 
     def to_python(self, name: str = "predict") -> str:
         """The source of a function without dependencies that predicts one row."""
