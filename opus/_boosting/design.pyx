@@ -1,0 +1,207 @@
+# distutils: language = c++
+"""The loops over rows. Terms are bitsets, so each loop costs in proportion to the rows that they cover."""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libcpp.vector cimport vector
+
+from opus._bitset cimport kernels, lowest_bit
+
+ctypedef fused code_t:
+    uint8_t
+    uint16_t
+    uint32_t
+
+
+cdef inline void add(double* out, const double* values, double factor, size_t n) noexcept nogil:
+    cdef size_t k
+    for k in range(n):
+        out[k] += factor * values[k]
+
+
+cdef class Design:
+    """The matrix of rows by terms. Term 0 covers every row.
+
+    Term j is 0 outside `covers[j]`. Inside it is 1 or, if `slopes[j]` is (slot, knot, scale) with a slot
+    of 0 or more, `(numbers[slot] - knot) * scale`. Arrays by row or by term have one column for each score.
+    """
+
+    cdef const double[:, ::1] numbers, slopes
+    # A plain term that covers most rows is kept as term 0 minus its complement.
+    cdef uint64_t[:, ::1] words
+    cdef uint8_t[::1] flipped
+    cdef size_t n_terms, n_words, n_rows
+
+    def __cinit__(self, uint64_t[:, ::1] covers, const double[:, ::1] slopes, const double[:, ::1] numbers):
+        cdef size_t j, w
+        self.words, self.slopes, self.numbers = covers, slopes, numbers
+        self.n_terms, self.n_words, self.n_rows = covers.shape[0], covers.shape[1], numbers.shape[1]
+        self.flipped = np.zeros(self.n_terms, np.uint8)
+        for j in range(1, self.n_terms):
+            if slopes[j, 0] < 0 and 2 * kernels().count(&covers[j, 0], &covers[j, 0], self.n_words) > self.n_rows:
+                self.flipped[j] = True
+                for w in range(self.n_words):
+                    covers[j, w] ^= covers[0, w]
+
+    cdef size_t entries(self, size_t j, size_t first, size_t last, int32_t* rows, double* values
+                        ) noexcept nogil:
+        """Lists the rows of term j, as it is kept, in the words from `first` up to `last`."""
+        cdef size_t n = 0, w, i
+        cdef uint64_t word
+        cdef const double* slope = &self.slopes[j, 0]
+        cdef const double* numbers
+        for w in range(first, min(last, self.n_words)):
+            word = self.words[j, w]
+            while word:
+                rows[n], values[n] = 64 * w + lowest_bit(word), 1
+                word &= word - 1
+                n += 1
+        if slope[0] >= 0:
+            numbers = &self.numbers[<size_t>slope[0], 0]
+            for i in range(n):
+                values[i] = (numbers[rows[i]] - slope[1]) * slope[2]
+        return n
+
+    def scores(self, const double[:, ::1] weights):
+        """The matrix times the weights."""
+        cdef size_t width = weights.shape[1], j, w, i, n
+        cdef int32_t[1024] rows
+        cdef double[1024] values
+        cdef double sign
+        constant = np.asarray(weights)[np.asarray(self.flipped).view(bool)].sum(axis=0) + weights[0]
+        result = np.empty((self.n_rows, width))
+        result[:] = constant
+        cdef double[:, ::1] out = result
+        with nogil:
+            for w in range(0, self.n_words, 16):
+                for j in range(1, self.n_terms):
+                    n, sign = self.entries(j, w, w + 16, rows, values), 1 - 2.0 * self.flipped[j]
+                    if width == 1:
+                        sign *= weights[j, 0]
+                        for i in range(n):
+                            (&out[0, 0])[rows[i]] += sign * values[i]
+                    else:
+                        for i in range(n):
+                            add(&out[rows[i], 0], &weights[j, 0], sign * values[i], width)
+        return result
+
+    def sums(self, const double[:, ::1] by_row):
+        """The transposed matrix times `by_row`."""
+        cdef size_t width = by_row.shape[1], j, w, i, n
+        cdef int32_t[1024] rows
+        cdef double[1024] values
+        cdef double total, other
+        result = np.zeros((self.n_terms, width))
+        result[0] = np.sum(by_row, axis=0)
+        cdef double[:, ::1] out = result
+        with nogil:
+            for w in range(0, self.n_words, 16):
+                for j in range(1, self.n_terms):
+                    n, total, other = self.entries(j, w, w + 16, rows, values), 0, 0
+                    if width == 1:
+                        for i in range(n):  # Two sums in turn, so that an addition need not wait.
+                            total, other = other, total + values[i] * (&by_row[0, 0])[rows[i]]
+                        out[j, 0] += total + other
+                    else:
+                        for i in range(n):
+                            add(&out[j, 0], &by_row[rows[i], 0], values[i], width)
+        flipped = np.asarray(self.flipped).view(bool)
+        result[flipped] = result[0] - result[flipped]
+        return result
+
+    def gram(self, const double[:, ::1] hessians):
+        """For each score, the products of every two terms, summed over the rows under its hessians."""
+        cdef size_t width = hessians.shape[1], m = self.n_terms, j, w, i, a, b, bit
+        cdef int32_t[64] rows
+        cdef double[64] values
+        cdef size_t[64] n_active
+        cdef vector[int32_t] active = vector[int32_t](64 * m)  # Each of a word's rows lists its terms.
+        cdef vector[double] factors = vector[double](64 * m, 1)
+        cdef const int32_t* terms
+        cdef const double* factor
+        cdef double* line
+        cdef double h
+        half = np.zeros((m, m, width))
+        cdef double[:, :, ::1] out = half
+        with nogil:
+            for w in range(self.n_words):
+                for bit in range(64):
+                    n_active[bit] = 1
+                for j in range(1, m):
+                    for i in range(self.entries(j, w, w + 1, rows, values)):
+                        bit = rows[i] & 63
+                        active[bit * m + n_active[bit]], factors[bit * m + n_active[bit]] = j, values[i]
+                        n_active[bit] += 1
+                for bit in range(min(<size_t>64, self.n_rows - 64 * w)):
+                    terms, factor = &active[bit * m], &factors[bit * m]
+                    for a in range(n_active[bit]):
+                        line = &out[terms[a], 0, 0]
+                        if width == 1:
+                            h = factor[a] * hessians[64 * w + bit, 0]
+                            for b in range(a + 1):
+                                line[terms[b]] += h * factor[b]
+                        else:
+                            for b in range(a + 1):
+                                add(line + terms[b] * width, &hessians[64 * w + bit, 0],
+                                    factor[a] * factor[b], width)
+        gram = half + half.transpose(1, 0, 2)
+        gram[np.diag_indices(m)] /= 2
+        flipped = np.flatnonzero(self.flipped)
+        gram[flipped] = gram[0] - gram[flipped]
+        gram[:, flipped] = gram[:, :1] - gram[:, flipped]
+        return np.ascontiguousarray(gram.transpose(2, 0, 1))
+
+    def histogram(self, size_t j, const code_t[:, ::1] codes, const int32_t[::1] offsets,
+                  const double[:, ::1] gradients, const double[:, ::1] hessians, const double[:, ::1] whole):
+        """Term j's running sums of gradients, then of hessians: line `offsets[column] + code` has the rows
+        below that code. `codes` is by row, and `whole` is term 0's histogram, or None for j = 0."""
+        cdef size_t width = gradients.shape[1], n_columns = codes.shape[1], w, i, k, column, line
+        cdef int32_t[1024] rows
+        cdef double[1024] values
+        cdef vector[double] pair = vector[double](2 * width)
+        cdef const code_t* row
+        cdef double* cell
+        cdef double g, h
+        result = np.zeros((offsets[n_columns], 2 * width))
+        cdef double[:, ::1] out = result
+        cdef double* first = &out[1, 0]
+        with nogil:
+            for w in range(0, self.n_words, 16):
+                for i in range(self.entries(j, w, w + 16, rows, values)):
+                    row = &codes[rows[i], 0]
+                    if width == 1:
+                        g, h = values[i] * gradients[rows[i], 0], values[i] * values[i] * hessians[rows[i], 0]
+                        for column in range(n_columns):
+                            cell = first + 2 * <size_t>(offsets[column] + row[column])
+                            cell[0], cell[1] = cell[0] + g, cell[1] + h
+                        continue
+                    for k in range(width):
+                        pair[k] = values[i] * gradients[rows[i], k]
+                        pair[width + k] = values[i] * values[i] * hessians[rows[i], k]
+                    for column in range(n_columns):
+                        add(first + 2 * width * (offsets[column] + row[column]), pair.data(), 1, 2 * width)
+            for column in range(n_columns):
+                cell = &out[offsets[column], 0]
+                for line in range(2 * width, 2 * width * (offsets[column + 1] - offsets[column])):
+                    cell[line] += cell[line - 2 * width]
+        return np.subtract(whole, result, out=result) if self.flipped[j] else result
+
+
+def fingerprints(const code_t[:, ::1] codes, const uint64_t[:, ::1] others):
+    """A hash of each row's codes and other values, both given by column."""
+    cdef size_t n_rows = codes.shape[1], n_codes = codes.shape[0], column, i
+    cdef uint64_t mixed
+    result = np.ones(n_rows, np.uint64)
+    cdef uint64_t[::1] out = result
+    with nogil:
+        for column in range(n_codes + others.shape[0] + 2):
+            for i in range(n_rows):
+                mixed = out[i]
+                if column < n_codes:
+                    mixed += codes[column, i]
+                elif column < n_codes + others.shape[0]:
+                    mixed += others[column - n_codes, i]
+                mixed = (mixed ^ mixed >> 32) * <uint64_t>0x9e3779b97f4a7c15ULL
+                out[i] = mixed ^ mixed >> 29
+    return result

@@ -1,0 +1,131 @@
+"""The losses, and the best weights for given terms."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from opus._boosting.design import Design
+from opus._boosting.rows import Rows, Term
+
+# From scores by row, y and weights: the loss, and by row its downhill gradients and its hessians.
+Loss = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray, np.ndarray]]
+
+
+def squared(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    errors = y[:, None] - scores
+    gradients = errors * weights[:, None]
+    return (errors * gradients).sum() / 2, gradients, weights[:, None]
+
+
+def logistic(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    signs = 1.0 - 2 * y
+    odds = np.exp((signs * scores[:, 0]).clip(-500, 500))  # against the row's own class
+    right = 1 / (1 + odds)
+    wrong = odds * right * weights
+    return -(weights * np.log(right)).sum(), (-signs * wrong)[:, None], (wrong * right)[:, None]
+
+
+def softmax(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    own = np.arange(len(y)), y
+    shares = np.exp(scores.clip(-300, 300, out=scores), out=scores)
+    shares /= np.einsum("ij->i", shares)[:, None]
+    loss, gradients = -(weights * np.log(shares[own])).sum(), shares * -weights[:, None]
+    shares -= 1
+    shares *= gradients
+    gradients[own] += weights
+    return loss, gradients, shares
+
+
+class Fit(NamedTuple):
+    terms: list[Term]  # the first is the constant
+    weights: np.ndarray  # by term and score
+    loss: float  # with the ridge
+    gradients: np.ndarray
+    hessians: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return sum(term.cost for term in self.terms)
+
+
+def ridge(n_terms: int, l2: float) -> np.ndarray:
+    """The constant has just enough to keep it finite."""
+    return np.r_[1e-6, np.full(n_terms - 1, l2)]
+
+
+def with_ridge(gram: np.ndarray, l2: float) -> np.ndarray:
+    diagonal = np.einsum("kii->ki", gram)
+    diagonal += ridge(gram.shape[1], l2) + 1e-9 * diagonal[:, :1]  # Rounding must not leave it singular.
+    return gram
+
+
+def refit(
+    rows: Rows,
+    loss: Loss,
+    l2: float,
+    terms: list[Term],
+    weights: np.ndarray,
+    tolerance: float,
+    free: np.ndarray | None = None,
+) -> Fit:
+    """Improves the weights until a step promises less than `tolerance` of the loss. Only the `free` change.
+
+    This is L-BFGS, starting from each score's own hessian; that between two classes would cost too much.
+    """
+    design, penalty = rows.design(terms), ridge(len(terms), l2)[:, None]
+
+    def at(weights: np.ndarray) -> Fit:
+        value, gradients, hessians = loss(design.scores(weights), rows.y, rows.weights)
+        return Fit(terms, weights, value + (penalty * weights**2).sum() / 2, gradients, hessians)
+
+    fit = at(weights)
+    if loss is squared and tolerance:  # `Selection` has solved it
+        return fit
+    inverse = _inverse(design, fit, l2, free)
+    slope = design.sums(fit.gradients) - penalty * weights
+    history: list[tuple[np.ndarray, np.ndarray, float]] = []
+    for _ in range(100):
+        step = _direction(slope, inverse, history)
+        if (promise := (step * slope).sum()) <= max(tolerance, 1e-11) * fit.loss:
+            break
+        length = min(1.0, 4 / np.abs(step).max())
+        while (trial := at(fit.weights + length * step)).loss > fit.loss - 1e-3 * length * promise:
+            if (length := length / 3) < 1e-6:
+                return fit
+        fit, before, slope = trial, slope, design.sums(trial.gradients) - penalty * trial.weights
+        history.append((length * step, before - slope, max((length * step * (before - slope)).sum(), 1e-300)))
+    return fit
+
+
+def _inverse(design: Design, fit: Fit, l2: float, free: np.ndarray | None) -> np.ndarray:
+    gram = with_ridge(design.gram(fit.hessians), l2)
+    if free is None:
+        return np.linalg.inv(gram)
+    both = free.T[:, :, None] & free.T[:, None, :]
+    return np.linalg.inv(np.where(both, gram, np.eye(len(free)))) * both
+
+
+def _direction(
+    slope: np.ndarray, inverse: np.ndarray, history: list[tuple[np.ndarray, np.ndarray, float]]
+) -> np.ndarray:
+    shares = []
+    for step, change, curvature in reversed(history):
+        shares.append((step * slope).sum() / curvature)
+        slope = slope - shares[-1] * change
+    direction = np.einsum("kij,jk->ik", inverse, slope, order="C")
+    for (step, change, curvature), share in zip(history, reversed(shares), strict=True):
+        direction += step * (share - (change * direction).sum() / curvature)
+    return direction
+
+
+def thinned(rows: Rows, loss: Loss, l2: float, fit: Fit, most: int) -> Fit:
+    """Leaves each term `most` weights. Those that matter least go a few at a time, with a refit between."""
+    free, left = np.ones(fit.weights.shape, bool), fit.weights.shape[1]
+    while left > most:
+        left = max(most, left * 3 // 4)
+        variances = np.einsum("kii->ik", _inverse(rows.design(fit.terms), fit, l2, free))
+        worth = np.divide(fit.weights**2, variances, out=np.full(free.shape, -1.0), where=free)
+        np.put_along_axis(free[1:], np.argsort(-worth[1:], kind="stable")[:, left:], False, axis=1)
+        fit = refit(rows, loss, l2, fit.terms, fit.weights * free, 1e-4 if left > most else 0, free)
+    return fit

@@ -1,0 +1,100 @@
+"""Grows a sum of rules in rounds. Each proposes terms, chooses among old and new, and refits the weights."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from opus._boosting.fitting import Fit, Loss, refit, squared, with_ridge
+from opus._boosting.moves import Selection
+from opus._boosting.proposals import Edits, Searches
+from opus._boosting.rows import Rows, Term
+
+P = dict(step=0.2, least=3, polish=4, price=2.0, tol=1e-3, over=0.0)
+AUTO_MOST = 100
+FOLDS = 5
+ENOUGH_ROWS = 2000  # to validate on; smaller tables take more folds
+PATIENCE = 3
+
+
+@dataclass(frozen=True)
+class Settings:
+    loss: Loss
+    width: int  # the number of scores
+    l2: float
+    max_length: int
+    max_states: int | str | None
+
+
+class Growth:
+    def __init__(self, rows: Rows, settings: Settings) -> None:
+        self._rows, self._loss, self.l2 = rows, settings.loss, settings.l2
+        self.searches = Searches(rows, settings.max_length, settings.max_states)
+        self._edits = Edits(rows, settings.max_length)
+        self.fit = refit(rows, self._loss, self.l2, [Term()], np.zeros((1, settings.width)), 0)
+
+    def round(self, budget: int) -> bool:
+        """Returns whether the model improved."""
+        fit, l2 = self.fit, self.l2
+        if not len(self._rows.operators):
+            return False
+        terms = list(dict.fromkeys([*fit.terms, *self._edits.terms(fit, l2), *self.searches.rules(fit, l2)]))
+        design, n_old = self._rows.design(terms), len(fit.terms)
+        gram = design.gram(fit.hessians)
+        right = np.einsum("kij,jk->ki", gram[:, :, :n_old], fit.weights) + design.sums(fit.gradients).T
+        with_ridge(gram, l2)
+        costs = np.array([term.cost for term in terms], np.int32)
+        noise = 2 * fit.loss / self._rows.weights.sum() if self._loss is squared else min(1, 2 * fit.loss / self._rows.weights.sum())
+        price = max(P["price"] * noise, 1e-9)
+        # Many moves at once can leave the region where the quadratic approximation holds.
+        for max_moves in (10 * len(terms), 4, 1):
+            selection = Selection(gram.copy(), right.copy(), costs, n_old, price)
+            chosen, weights = selection.run(budget, max_moves)
+            if chosen.tolist() == list(range(n_old)):
+                break
+            trial = refit(self._rows, self._loss, l2, [terms[j] for j in chosen], weights, P["tol"])
+            if fit.size > budget or 2 * (fit.loss - trial.loss) > price * (trial.size - fit.size):
+                self.fit = trial
+                return True
+        return False
+
+
+def budgets(most: int) -> Iterator[int]:
+    budget = 0
+    while budget < most:
+        budget = min(most, budget + max(P["least"], int(P["step"] * budget)))
+        yield budget
+
+
+def grow(rows: Rows, settings: Settings, most: int, show: Callable[[float], None]) -> Growth:
+    growth, idle = Growth(rows, settings), 0
+    for budget in budgets(int(most * (1 + P["over"]))):
+        idle = 0 if growth.round(budget) else idle + 1
+        show(budget / most)
+        if idle == PATIENCE:
+            break
+    for _ in range(P["polish"]):
+        if not growth.round(most):
+            break
+    growth.fit = refit(rows, settings.loss, growth.l2, growth.fit.terms, growth.fit.weights, 0)
+    return growth
+
+
+def choose_size(rows: Rows, settings: Settings, show: Callable[[float], None]) -> int:
+    """The smallest budget whose loss on held-out rows is about the least."""
+    n_rows = rows.repeats.sum()
+    if n_rows < 2 * FOLDS:
+        return AUTO_MOST
+    splits = [rows.split(fold, FOLDS) for fold in range(min(FOLDS, -int(-ENOUGH_ROWS * FOLDS // n_rows)))]
+    growths = [(Growth(train, settings), held_out) for train, held_out in splits]
+    losses: dict[int, float] = {}
+    for budget in budgets(AUTO_MOST):
+        losses[budget] = 0
+        for growth, held_out in growths:
+            growth.round(budget)
+            scores = held_out.design(growth.fit.terms).scores(growth.fit.weights)
+            losses[budget] += settings.loss(scores, held_out.y, held_out.weights)[0]
+            show(budget / AUTO_MOST)
+        if np.argmin(list(losses.values())) < len(losses) - PATIENCE:
+            break
+    return next(budget for budget, loss in losses.items() if loss <= 1.002 * min(losses.values()))

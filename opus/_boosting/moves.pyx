@@ -1,0 +1,178 @@
+# distutils: language = c++
+"""What a change to the model gains, under a quadratic approximation of the loss. A gain is twice its fall."""
+
+import numpy as np
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint8_t
+from libcpp.vector cimport vector
+
+# Gains that agree this closely are equal, so that rounding does not choose between two ways to say one thing.
+cdef double CLOSE = 1e-9
+
+
+cdef class Scan:
+    """Scores each operator as one more condition on the rows of a `Design.histogram`."""
+
+    cdef const int32_t[::1] column, low, high, offsets
+    cdef const uint8_t[::1] negate
+
+    def __cinit__(self, operators, const int32_t[::1] offsets):
+        self.column, self.low, self.high = operators.column, operators.low, operators.high
+        self.negate, self.offsets = operators.negate, offsets
+
+    def best(self, const double[:, ::1] sums, const double[::1] around, double l2, Py_ssize_t skipped=-1):
+        """Gains beside a term that has the totals `around`, and that is refitted too.
+
+        Returns the best gain and its operator by column and by whether it keeps over half of that term;
+        then the gain of no further condition, and that of the operator `skipped`, which is not among them.
+        """
+        cdef size_t width = sums.shape[1] // 2, n_columns = self.offsets.shape[0] - 1, k, at
+        cdef Py_ssize_t op
+        cdef vector[double] mean = vector[double](width), inverse = vector[double](width)
+        cdef const double* total = &sums[self.offsets[1] - 1, 0]
+        cdef const double* below
+        cdef const double* through
+        cdef double g, h, gain, kept, whole = 0, alone = 0, own = 0
+        gains, ops = np.zeros(2 * n_columns), np.zeros(2 * n_columns, np.int32)
+        cdef double[::1] best = gains
+        cdef int32_t[::1] best_op = ops
+        with nogil:
+            for k in range(width):
+                inverse[k] = 1 / (around[width + k] + 1e-100)
+                mean[k] = around[k] * inverse[k]
+                whole += around[width + k]
+                g, h = total[k] - mean[k] * total[width + k], total[width + k]
+                alone += g * g / (max(h * (1 - h * inverse[k]), 0.0) + l2)
+            for op in range(self.column.shape[0]):
+                below = &sums[self.offsets[self.column[op]] + self.low[op], 0]
+                through = &sums[self.offsets[self.column[op]] + self.high[op] + 1, 0]
+                gain = kept = 0
+                for k in range(width):
+                    g, h = through[k] - below[k], through[width + k] - below[width + k]
+                    if self.negate[op]:
+                        g, h = total[k] - g, total[width + k] - h
+                    g -= mean[k] * h
+                    gain += g * g / (max(h * (1 - h * inverse[k]), 0.0) + l2)
+                    kept += h
+                at = 2 * self.column[op] + (2 * kept > whole * (1 + CLOSE))
+                if op == skipped:
+                    own = gain
+                elif gain > best[at] * (1 + CLOSE):
+                    best[at], best_op[at] = gain, op
+        return gains, ops, alone, own
+
+
+cdef class Selection:
+    """Chooses terms by stepwise regression. Term 0 is always in, and in a move it stands for no term.
+
+    `matrix` is each score's Gram matrix with the ridge, and `right` its right-hand side; both are used up.
+    They are kept swept (Goodnight, 1979) on the chosen terms. So `right` holds a chosen term's weight, and
+    what is left of another's gradient; the diagonal is negative for the first, and positive for the second.
+    """
+
+    cdef double[:, :, ::1] matrix
+    cdef double[:, ::1] right
+    cdef const int32_t[::1] costs
+    cdef vector[uint8_t] chosen
+    cdef vector[double] line, diagonal
+    cdef double price, value
+    cdef Py_ssize_t size, moves_left
+
+    def __cinit__(self, double[:, :, ::1] matrix, double[:, ::1] right, const int32_t[::1] costs,
+                  size_t n_chosen, double price):
+        """The first `n_chosen` terms are in. A condition must gain more than `price`."""
+        cdef size_t j
+        self.matrix, self.right, self.costs, self.price = matrix, right, costs, price
+        self.chosen.resize(len(costs))
+        self.line.resize(len(costs))
+        self.diagonal.resize(right.shape[0] * len(costs))
+        for j in range(n_chosen):
+            self.toggle(j)
+        self.value = 0
+
+    cdef void toggle(self, size_t p) noexcept nogil:
+        cdef size_t m = self.chosen.size(), k, i, j
+        cdef double sign = -1 if self.chosen[p] else 1, pivot, factor
+        cdef double* row
+        cdef double* source
+        for k in range(self.matrix.shape[0]):
+            source, pivot = &self.matrix[k, p, 0], self.matrix[k, p, p]
+            self.value += self.right[k, p] * self.right[k, p] / pivot
+            for i in range(m):
+                if i != p:
+                    row, factor = &self.matrix[k, i, 0], source[i] / pivot
+                    for j in range(m):
+                        row[j] -= factor * source[j]
+                    row[p] = sign * factor
+                    self.right[k, i] -= factor * self.right[k, p]
+            for j in range(m):
+                source[j] *= sign / pivot
+            source[p] = -1 / pivot
+            self.right[k, p] *= sign / pivot
+        self.chosen[p] = not self.chosen[p]
+        self.size += <int>sign * self.costs[p]
+        self.value -= sign * self.price * self.costs[p]
+
+    cdef bint move(self, Py_ssize_t limit) noexcept nogil:
+        """Adds, drops or swaps a term: for the most gain per condition or, above the limit, the least loss."""
+        cdef size_t m = self.chosen.size(), out = 0, into = 0, i, j, k
+        cdef bint shrinks = self.size > limit
+        cdef double best = -INFINITY, inverse, weight, dropped, left, merit
+        cdef Py_ssize_t growth
+        cdef const double* row
+        cdef const double* right
+        cdef const double* diagonal
+        cdef double* line = self.line.data()
+        for k in range(self.matrix.shape[0]):
+            for j in range(m):
+                self.diagonal[k * m + j] = self.matrix[k, j, j]
+        for i in range(m):
+            if not self.chosen[i]:
+                continue
+            self.line.assign(m, 0)
+            dropped = 0
+            for k in range(self.matrix.shape[0]):
+                row, right, diagonal = &self.matrix[k, i, 0], &self.right[k, 0], &self.diagonal[k * m]
+                inverse = 1 / row[i] if i else 0
+                weight = right[i] * inverse
+                dropped += right[i] * weight
+                for j in range(m):
+                    left = right[j] - row[j] * weight
+                    line[j] += left * left / (diagonal[j] - row[j] * row[j] * inverse)
+            line[0] = 0
+            for j in range(m):
+                growth = self.costs[j] - self.costs[i]
+                if (j and self.chosen[j]) or (growth >= 0 if shrinks else self.size + growth > limit):
+                    continue
+                merit = line[j] + dropped - self.price * growth
+                if not shrinks and merit <= 1e-3 * self.price - CLOSE * dropped:
+                    continue
+                merit /= -growth if shrinks else max(growth, 0.5)
+                if merit > best + CLOSE * abs(merit):
+                    best, out, into = merit, i, j
+        if out:
+            self.toggle(out)
+        if into:
+            self.toggle(into)
+        self.moves_left -= 1
+        return out or into
+
+    cdef void settle(self, Py_ssize_t limit) noexcept nogil:
+        while (self.moves_left > 0 or self.size > limit) and self.move(limit):
+            pass
+
+    def run(self, Py_ssize_t budget, Py_ssize_t max_moves):
+        """The positions of the best terms found within the budget of conditions, and their weights."""
+        cdef double best = -INFINITY
+        cdef Py_ssize_t detour
+        self.moves_left = max_moves
+        # No single move trades one long rule for several short ones. Leaving the budget and returning does.
+        for detour in (0, 3, -3, 6):
+            with nogil:
+                self.settle(max(budget + detour, 0))
+                self.settle(budget)
+            if self.value > best + 1e-3 * self.price:
+                best, chosen = self.value, np.flatnonzero(self.chosen)
+                weights = np.ascontiguousarray(np.asarray(self.right).T[chosen])
+        return chosen, weights

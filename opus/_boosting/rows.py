@@ -1,0 +1,138 @@
+"""The training rows in a form that ignores their order, and the terms that can be made of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from opus._boosting.design import Design, fingerprints
+from opus._core.operators import Operators, candidates
+from opus.data.frames import Frame, blame
+from opus.data.schema import CodeRange, EncodedTable
+
+TAIL = 0.002  # A slope is flat over this share of the rows at either end, so that no outlier steers it.
+
+
+class Hinge(NamedTuple):
+    """Rises with a column above its cut number `cut`, or as it falls below it. Cut 0 is below all values."""
+
+    column: int
+    cut: int
+    rises: bool
+
+
+class Term(NamedTuple):
+    ops: tuple[int, ...] = ()  # ascending
+    hinge: Hinge | None = None
+
+    @property
+    def cost(self) -> int:
+        return len(self.ops) + (self.hinge is not None)
+
+
+class Span(NamedTuple):
+    """A column that can have slopes."""
+
+    slot: int  # its line in `Rows.numbers`
+    knots: np.ndarray  # its lower end, its cuts held within both ends, and its upper end
+    scale: float  # makes a slope's weight comparable with a rule's
+    means: np.ndarray  # by code from 1
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Distinct rows in the order of their hashes. So the first of them are a sample, which needs no seed."""
+
+    table: EncodedTable
+    operators: Operators
+    y: np.ndarray
+    weights: np.ndarray
+    repeats: np.ndarray  # how many rows each stands for
+    numbers: np.ndarray  # by slot and row, held within the ends
+    spans: dict[int, Span]
+    _covers: dict[int | Hinge | None, np.ndarray] = field(default_factory=dict, init=False)
+
+    def reweighted(self, weights: np.ndarray) -> Self:
+        """Without the rows that now weigh nothing."""
+        kept = np.flatnonzero(weights)
+        table = EncodedTable(self.table.schema, self.table.codes.take(kept, axis=1))
+        arrays = {"y": self.y[kept], "weights": weights[kept], "repeats": self.repeats[kept]}
+        return replace(self, table=table, numbers=self.numbers.take(kept, axis=1), **arrays)
+
+    def split(self, fold: int, n_folds: int) -> tuple[Self, Self]:
+        """For training and for validation. Rows and their repeats are dealt out in the order of y."""
+        order = np.argsort(self.y, kind="stable")
+        dealt = np.diff((np.cumsum(self.repeats[order]) + fold) // n_folds, prepend=0)
+        share = np.empty(len(order))
+        share[order] = dealt / self.repeats[order]
+        return self.reweighted(self.weights * (1 - share)), self.reweighted(self.weights * share)
+
+    def design(self, terms: Sequence[Term]) -> Design:
+        covers, slopes = np.tile(self._cover(None), (len(terms), 1)), np.full((len(terms), 3), -1.0)
+        for j, (cover, (ops, hinge)) in enumerate(zip(covers, terms, strict=True)):
+            for op in ops:
+                cover &= self._cover(op)
+            if hinge:
+                cover &= self._cover(hinge)
+                slot, knots, scale, _ = self.spans[hinge.column]
+                slopes[j] = slot, knots[hinge.cut], scale if hinge.rises else -scale
+        return Design(covers, slopes, self.numbers)
+
+    def _cover(self, part: int | Hinge | None) -> np.ndarray:
+        if (words := self._covers.get(part)) is None:
+            mask = np.zeros(-(-len(self.y) // 64) * 64, bool)
+            if isinstance(part, Hinge):
+                last = self.table.schema.columns[part.column].n_codes - 1
+                codes = CodeRange(part.column, *((part.cut + 1, last) if part.rises else (1, part.cut)))
+                mask[: len(self.y)] = self.table.cover(codes)
+            else:
+                mask[: len(self.y)] = part is None or self.table.cover(self.operators.codes(part))
+            words = np.packbits(mask, bitorder="little").view("<u8").astype(np.uint64, copy=False)
+            self._covers[part] = words
+        return words
+
+
+def numbers_of(frame: Frame, column: int) -> np.ndarray:
+    """A numeric column as doubles, with NaN for missing."""
+    with blame(f"column {frame.names[column]!r}"):
+        found = frame.read(column).as_quantities()
+    return np.where(found.missing(), np.nan, found.values.astype(np.float64))
+
+
+def distinct_rows(
+    table: EncodedTable, y: np.ndarray, weights: np.ndarray, repeats: np.ndarray, frame: Frame | None
+) -> Rows:
+    """Slopes need the `frame` that was encoded. Rows count as equal if their hashes of 64 bits are."""
+    columns = enumerate(table.schema.columns)
+    sloped = [i for i, column in columns if frame is not None and column.is_number and column.n_codes > 3]
+    values = np.array([y, *(numbers_of(frame, i) for i in sloped if frame is not None)], np.float64) + 0.0
+    counted = np.flatnonzero(weights)
+    hashes = fingerprints(table.codes, values.view(np.uint64))[counted]
+    order = np.argsort(hashes)
+    starts = np.flatnonzero(np.r_[True, np.diff(hashes[order]) != 0])
+    order = counted[order]
+    weights, repeats = (np.add.reduceat(array[order], starts) for array in (weights, repeats))
+    first = order[starts]
+    table, numbers = EncodedTable(table.schema, table.codes.take(first, axis=1)), values[1:].take(first, axis=1)
+    spans = {i: _span(slot, numbers[slot], table, i, weights) for slot, i in enumerate(sloped)}
+    usable = {column: span for column, span in spans.items() if span is not None}
+    return Rows(table, candidates(table), y[first], weights, repeats, numbers, usable)
+
+
+def _span(slot: int, numbers: np.ndarray, table: EncodedTable, column: int, weights: np.ndarray) -> Span | None:
+    """Also brings `numbers` within the ends."""
+    codes, cuts = table.codes[column], np.array(table.schema.columns[column].cuts, np.float64)  # type: ignore[union-attr]
+    if not (finite := np.abs(numbers) < 1e100).any():
+        return None
+    ends = np.quantile(numbers[finite], [TAIL, 1 - TAIL], weights=weights[finite], method="inverted_cdf")
+    if not ends[1] - ends[0] > 1e-100:
+        return None
+    low, high = ends.round(3 - int(np.floor(np.log10(ends[1] - ends[0]))))
+    numbers[:] = np.nan_to_num(numbers.clip(low, high), nan=low)
+    sizes, sums = (np.bincount(codes, each)[1:] for each in (weights, weights * (numbers - low)))
+    means = sums / np.maximum(sizes, 1e-300)
+    spread = np.sqrt(np.average((means - sums.sum() / sizes.sum()) ** 2, weights=sizes))
+    if not spread > 0:
+        return None
+    return Span(slot, np.r_[low, cuts.clip(low, high), high], 0.5 / spread, low + means)
