@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from opus._boosting.fitting import Fit, Loss, refit, squared, with_ridge
+from opus._boosting.fitting import Fit, Loss, refit, squared, thinned, with_ridge
 from opus._boosting.moves import Selection
 from opus._boosting.proposals import Edits, Searches
 from opus._boosting.rows import Rows, Term
+from opus._util.progress import count_bar
 
 P = dict(step=0.2, least=3, polish=4, price=2.0, tol=1e-3, over=0.0)
 AUTO_MOST = 100
@@ -21,14 +22,14 @@ PATIENCE = 3
 class Settings:
     loss: Loss
     width: int  # the number of scores
-    l2: float
+    l2: float | str
     max_length: int
     max_states: int | str | None
 
 
 class Growth:
     def __init__(self, rows: Rows, settings: Settings) -> None:
-        self._rows, self._loss, self.l2 = rows, settings.loss, settings.l2
+        self._rows, self._loss, self.l2 = rows, settings.loss, 8.0 if settings.l2 == "auto" else settings.l2
         self.searches = Searches(rows, settings.max_length, settings.max_states)
         self._edits = Edits(rows, settings.max_length)
         self.fit = refit(rows, self._loss, self.l2, [Term()], np.zeros((1, settings.width)), 0)
@@ -66,21 +67,29 @@ def budgets(most: int) -> Iterator[int]:
         yield budget
 
 
-def grow(rows: Rows, settings: Settings, most: int, show: Callable[[float], None]) -> Growth:
-    growth, idle = Growth(rows, settings), 0
-    for budget in budgets(int(most * (1 + P["over"]))):
-        idle = 0 if growth.round(budget) else idle + 1
-        show(budget / most)
-        if idle == PATIENCE:
-            break
-    for _ in range(P["polish"]):
-        if not growth.round(most):
-            break
-    growth.fit = refit(rows, settings.loss, growth.l2, growth.fit.terms, growth.fit.weights, 0)
-    return growth
+def learn(
+    rows: Rows, settings: Settings, size: int | str, most_classes: int | None, progress: bool | None
+) -> tuple[Fit, set[Term]]:
+    """The model, and the terms that were proved best in some round."""
+    with count_bar(progress, bar_format="learning rules: {n} conditions{postfix} [{elapsed}]") as show:
+        most = choose_size(rows, settings, show) if isinstance(size, str) else size
+        growth, idle = Growth(rows, settings), 0
+        for budget in budgets(int(most * (1 + P["over"]))):
+            idle = 0 if growth.round(budget) else idle + 1
+            show(growth.fit.size, f"at most {most}")
+            if idle == PATIENCE:
+                break
+        for _ in range(P["polish"]):
+            if not growth.round(most):
+                break
+            show(growth.fit.size, "revising")
+        fit = refit(rows, settings.loss, growth.l2, growth.fit.terms, growth.fit.weights, 0)
+        if most_classes is not None:
+            fit = thinned(rows, settings.loss, growth.l2, fit, most_classes)
+    return fit, growth.searches.proved
 
 
-def choose_size(rows: Rows, settings: Settings, show: Callable[[float], None]) -> int:
+def choose_size(rows: Rows, settings: Settings, show: Callable[..., None]) -> int:
     """The smallest budget whose loss on held-out rows is about the least."""
     n_rows = rows.repeats.sum()
     if n_rows < 2 * FOLDS:
@@ -94,7 +103,7 @@ def choose_size(rows: Rows, settings: Settings, show: Callable[[float], None]) -
             growth.round(budget)
             scores = held_out.design(growth.fit.terms).scores(growth.fit.weights)
             losses[budget] += settings.loss(scores, held_out.y, held_out.weights)[0]
-            show(budget / AUTO_MOST)
+            show(budget, "validating")
         if np.argmin(list(losses.values())) < len(losses) - PATIENCE:
             break
     return next(budget for budget, loss in losses.items() if loss <= 1.002 * min(losses.values()))

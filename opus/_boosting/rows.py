@@ -1,5 +1,6 @@
 """The training rows in a form that ignores their order, and the terms that can be made of them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
@@ -48,6 +49,7 @@ class Rows:
     operators: Operators
     y: np.ndarray
     weights: np.ndarray
+    given: np.ndarray  # the user's own weights, without those of the classes
     repeats: np.ndarray  # how many rows each stands for
     numbers: np.ndarray  # by slot and row, held within the ends
     spans: dict[int, Span]
@@ -57,8 +59,19 @@ class Rows:
         """Without the rows that now weigh nothing."""
         kept = np.flatnonzero(weights)
         table = EncodedTable(self.table.schema, self.table.codes.take(kept, axis=1))
-        arrays = {"y": self.y[kept], "weights": weights[kept], "repeats": self.repeats[kept]}
-        return replace(self, table=table, numbers=self.numbers.take(kept, axis=1), **arrays)
+        arrays = {name: getattr(self, name).take(kept, axis=-1) for name in ("y", "given", "repeats", "numbers")}
+        return replace(self, table=table, weights=weights[kept], **arrays)
+
+    def standardised(self) -> tuple[Self, float, float]:
+        """With a numeric y of mean 0 and standard deviation 1; and what those were."""
+        if (low := self.y.min()) == self.y.max():
+            return replace(self, y=self.y - low), low, 1.0
+        if not 1e-100 < (largest := np.abs(self.y).max()) < 1e100:
+            raise ValueError(f"y reaches {largest:g}; rescale it to within 1e-100 and 1e100")
+        shares = self.weights / self.weights.sum()
+        centre = (self.y * shares).sum()
+        unit = np.sqrt(((self.y - centre) ** 2 * shares).sum()) or 1.0
+        return replace(self, y=(self.y - centre) / unit), centre, unit
 
     def split(self, fold: int, n_folds: int) -> tuple[Self, Self]:
         """For training and for validation. Rows and their repeats are dealt out in the order of y."""
@@ -79,6 +92,9 @@ class Rows:
                 slopes[j] = slot, knots[hinge.cut], scale if hinge.rises else -scale
         return Design(covers, slopes, self.numbers)
 
+    def covered(self, ops: Sequence[int]) -> np.ndarray:
+        return np.logical_and.reduce([self.y == self.y, *(self.table.cover(self.operators.codes(op)) for op in ops)])
+
     def _cover(self, part: int | Hinge | None) -> np.ndarray:
         if (words := self._covers.get(part)) is None:
             mask = np.zeros(-(-len(self.y) // 64) * 64, bool)
@@ -93,6 +109,11 @@ class Rows:
         return words
 
 
+def decimals(size: float) -> int:
+    """The decimal places that give a number of this size four digits."""
+    return 3 - math.floor(math.log10(size or 1))
+
+
 def numbers_of(frame: Frame, column: int) -> np.ndarray:
     """A numeric column as doubles, with NaN for missing."""
     with blame(f"column {frame.names[column]!r}"):
@@ -101,23 +122,25 @@ def numbers_of(frame: Frame, column: int) -> np.ndarray:
 
 
 def distinct_rows(
-    table: EncodedTable, y: np.ndarray, weights: np.ndarray, repeats: np.ndarray, frame: Frame | None
+    table: EncodedTable, y: np.ndarray, weights: np.ndarray | None, given: np.ndarray | None, frame: Frame | None
 ) -> Rows:
     """Slopes need the `frame` that was encoded. Rows count as equal if their hashes of 64 bits are."""
     columns = enumerate(table.schema.columns)
     sloped = [i for i, column in columns if frame is not None and column.is_number and column.n_codes > 3]
     values = np.array([y, *(numbers_of(frame, i) for i in sloped if frame is not None)], np.float64) + 0.0
+    weights, given = (np.ones(len(y)) if each is None else each for each in (weights, given))
+    repeats = given if (given == np.floor(given)).all() and given.sum() < 2**52 else np.ones(len(y))
     counted = np.flatnonzero(weights)
     hashes = fingerprints(table.codes, values.view(np.uint64))[counted]
     order = np.argsort(hashes)
     starts = np.flatnonzero(np.r_[True, np.diff(hashes[order]) != 0])
     order = counted[order]
-    weights, repeats = (np.add.reduceat(array[order], starts) for array in (weights, repeats))
+    weights, given, repeats = (np.add.reduceat(array[order], starts) for array in (weights, given, repeats))
     first = order[starts]
     table, numbers = EncodedTable(table.schema, table.codes.take(first, axis=1)), values[1:].take(first, axis=1)
     spans = {i: _span(slot, numbers[slot], table, i, weights) for slot, i in enumerate(sloped)}
     usable = {column: span for column, span in spans.items() if span is not None}
-    return Rows(table, candidates(table), y[first], weights, repeats, numbers, usable)
+    return Rows(table, candidates(table), y[first], weights, given, repeats, numbers, usable)
 
 
 def _span(slot: int, numbers: np.ndarray, table: EncodedTable, column: int, weights: np.ndarray) -> Span | None:
@@ -128,7 +151,7 @@ def _span(slot: int, numbers: np.ndarray, table: EncodedTable, column: int, weig
     ends = np.quantile(numbers[finite], [TAIL, 1 - TAIL], weights=weights[finite], method="inverted_cdf")
     if not ends[1] - ends[0] > 1e-100:
         return None
-    low, high = ends.round(3 - int(np.floor(np.log10(ends[1] - ends[0]))))
+    low, high = ends.round(decimals(ends[1] - ends[0]))
     numbers[:] = np.nan_to_num(numbers.clip(low, high), nan=low)
     sizes, sums = (np.bincount(codes, each)[1:] for each in (weights, weights * (numbers - low)))
     means = sums / np.maximum(sizes, 1e-300)

@@ -8,14 +8,13 @@ import numpy as np
 
 from opus._cover.grow import Learned
 from opus._cover.rows import Conjunction, RowSets, TrainingRows
-from opus.conditions import Condition, code_range
+from opus._rule_fields import read_rule, rule_fields
 from opus.data.frames import Frame
 from opus.data.schema import Schema
 from opus.modelfile.fields import Fields, pack_labels, plain
 from opus.rules import Rule
 
 PRIOR_ROWS = 2  # each rule's class counts are smoothed with so many rows in the overall proportions
-_COUNTS = ("pos", "neg", "total_pos", "total_neg")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +55,7 @@ class RuleList:
             "classes": pack_labels(self.classes),
             "ordered": self.ordered,
             "rules": [
-                _rule_to_dict(rule, label) for rule, label in zip(self.rules, self.labels, strict=False)
+                rule_fields(rule) | {"class": int(label)} for rule, label in zip(self.rules, self.labels, strict=False)
             ],
             "default": int(self.labels[-1]),
             "decided": self.decided,
@@ -68,7 +67,7 @@ class RuleList:
         schema, classes = Schema.from_dict(fields.raw("schema")), fields.labels("classes")
         items, last = fields.children("rules"), len(classes) - 1
         labels = [item.integer("class", high=last) for item in items] + [fields.integer("default", high=last)]
-        rules = [_read_rule(item, plain(classes[k]), schema) for item, k in zip(items, labels, strict=False)]
+        rules = [read_rule(item, plain(classes[k]), schema) for item, k in zip(items, labels, strict=False)]
         shape = (len(labels), len(classes))
         decided = fields.array("decided", np.float64, shape, low=0)
         probabilities = fields.array("probabilities", np.float64, shape, low=0, high=1)
@@ -121,26 +120,3 @@ def _rule(learned: Learned, rows: TrainingRows, classes: np.ndarray, weights: np
     target = plain(classes[learned.label])
     rule = Rule(learned.conditions, target, learned.value, 0, 0, 0, 0, optimal=learned.optimal)
     return rule._scored(rows.unpack(rows.cover(learned.conditions)), rows.labels == learned.label, weights)
-
-
-def _rule_to_dict(rule: Rule, label: int) -> dict[str, Any]:
-    return {
-        "conditions": [condition._to_dict() for condition in rule.conditions],
-        "class": int(label),
-        **{name: getattr(rule, name) for name in ("value", *_COUNTS, "optimal", "effective_size")},
-    }
-
-
-def _read_rule(fields: Fields, target: Any, schema: Schema) -> Rule:
-    conditions = tuple(Condition._from_dict(item) for item in fields.items("conditions"))
-    for condition in conditions:
-        fields.require(condition.column in schema.names, "conditions", "on columns of the schema")
-        code_range(condition, schema)
-    return Rule(
-        conditions,
-        target,
-        fields.number("value"),
-        *(fields.number(name, low=0) for name in _COUNTS),
-        optimal=fields.flag("optimal"),
-        effective_size=None if fields.is_null("effective_size") else fields.number("effective_size", low=0),
-    )
