@@ -16,6 +16,7 @@ from opus.rules import Rule
 from opus.search import search
 
 if TYPE_CHECKING:
+    from opus.boosting import RuleBoostClassifier, RuleBoostRegressor
     from opus.cover import CoverClassifier
     from opus.features import RuleFeatures
     from opus.modelfile import load
@@ -41,6 +42,8 @@ __all__ = [
     "MeanShift",
     "Objective",
     "Rule",
+    "RuleBoostClassifier",
+    "RuleBoostRegressor",
     "RuleFeatures",
     "SearchResult",
     "Searcher",

@@ -42,7 +42,9 @@ def model_html(model: RuleSum) -> str:
     left = ["rule"]
     if _has_many_classes(model):
         header, left = [*header, "points"], ["rule", "points"]
-        cells = [[*row, _listed(model, line, np.inf)] for row, line in zip(cells, _points(model), strict=True)]
+        cells = [
+            [*row, _listed(model, line, np.inf)] for row, line in zip(cells, _points(model), strict=True)
+        ]
     return table_html(header, cells, title=" ".join(_title(model)), footer=_footer(model), left=left)
 
 
@@ -51,14 +53,18 @@ def _has_many_classes(model: RuleSum) -> bool:
 
 
 def _score_names(model: RuleSum) -> list[str]:
-    return ["points"] if model.classes is None or len(model.classes) == 2 else [*map(show_value, model.classes)]
+    return (
+        ["points"] if model.classes is None or len(model.classes) == 2 else [*map(show_value, model.classes)]
+    )
 
 
 def _points(model: RuleSum) -> list[list[str]]:
     """The base, then each rule's weights. All but slopes have the same number of decimals."""
     base = model.intercept if model.classes is None else model.intercept.round(3) + 0.0
-    lines = [[np.format_float_positional(w, 15, fractional=False, sign=True, trim=".") for w in line]
-             for line in (base, *model.weights)]
+    lines = [
+        [np.format_float_positional(w, 15, fractional=False, sign=True, trim=".") for w in line]
+        for line in (base, *model.weights)
+    ]
     plain = [line for line, slope in zip(lines, (None, *model.slopes), strict=True) if not slope]
     places = max(len(cell.partition(".")[2]) for line in plain for cell in line)
     return [

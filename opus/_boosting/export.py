@@ -49,7 +49,9 @@ def to_python(model: RuleSum, name: str) -> str:
         if slope:
             x, (_, start, stop) = f"x({slope.column!r})", slope
             test = f"{test} and {x} {'>' if stop > start else '<'} {start!r}".removeprefix("True and ")
-            factor = f" * (min({x}, {stop}) - {start})" if stop > start else f" * ({start} - max({x}, {stop}))"
+            factor = (
+                f" * (min({x}, {stop}) - {start})" if stop > start else f" * ({start} - max({x}, {stop}))"
+            )
         body.append(f"if {test}:")
         body += [f"    score{'' if is_one else [k]} += {w!r}{factor}" for k, w in enumerate(weights) if w]
     labels = [] if model.classes is None else list(map(python_label, model.classes))

@@ -40,13 +40,16 @@ def softmax(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[flo
 class Fit(NamedTuple):
     terms: list[Term]  # the first is the constant
     weights: np.ndarray  # by term and score
-    loss: float  # with the ridge
+    loss: float
     gradients: np.ndarray
     hessians: np.ndarray
 
     @property
     def size(self) -> int:
         return sum(term.cost for term in self.terms)
+
+    def cost(self, l2: float) -> float:
+        return self.loss + (ridge(len(self.terms), l2)[:, None] * self.weights**2).sum() / 2
 
 
 def ridge(n_terms: int, l2: float) -> np.ndarray:
@@ -77,7 +80,7 @@ def refit(
 
     def at(weights: np.ndarray) -> Fit:
         value, gradients, hessians = loss(design.scores(weights), rows.y, rows.weights)
-        return Fit(terms, weights, value + (penalty * weights**2).sum() / 2, gradients, hessians)
+        return Fit(terms, weights, value, gradients, hessians)
 
     fit = at(weights)
     if loss is squared and tolerance:  # `Selection` has solved it
@@ -87,10 +90,10 @@ def refit(
     history: list[tuple[np.ndarray, np.ndarray, float]] = []
     for _ in range(100):
         step = _direction(slope, inverse, history)
-        if (promise := (step * slope).sum()) <= max(tolerance, 1e-11) * fit.loss:
+        if (promise := (step * slope).sum()) <= max(tolerance, 1e-11) * fit.cost(l2):
             break
         length = min(1.0, 4 / np.abs(step).max())
-        while (trial := at(fit.weights + length * step)).loss > fit.loss - 1e-3 * length * promise:
+        while (trial := at(fit.weights + length * step)).cost(l2) > fit.cost(l2) - 1e-3 * length * promise:
             if (length := length / 3) < 1e-6:
                 return fit
         fit, before, slope = trial, slope, design.sums(trial.gradients) - penalty * trial.weights

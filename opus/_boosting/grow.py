@@ -11,7 +11,7 @@ from opus._boosting.proposals import Edits, Searches
 from opus._boosting.rows import Rows, Term
 from opus._util.progress import count_bar
 
-P = dict(step=0.2, least=3, polish=4, price=2.0, tol=1e-3, over=0.0)
+P = dict(step=0.2, least=3, polish=4, price=2.0, tol=1e-3, over=0.0, a=2, b=0.8, ca=2, cb=0.15, pmin=1)
 AUTO_MOST = 100
 FOLDS = 5
 ENOUGH_ROWS = 2000  # to validate on; smaller tables take more folds
@@ -29,35 +29,47 @@ class Settings:
 
 class Growth:
     def __init__(self, rows: Rows, settings: Settings) -> None:
-        self._rows, self._loss, self.l2 = rows, settings.loss, 8.0 if settings.l2 == "auto" else settings.l2
+        self._rows, self._loss, self._l2 = rows, settings.loss, settings.l2
         self.searches = Searches(rows, settings.max_length, settings.max_states)
         self._edits = Edits(rows, settings.max_length)
-        self.fit = refit(rows, self._loss, self.l2, [Term()], np.zeros((1, settings.width)), 0)
+        self.fit = refit(rows, self._loss, 1, [Term()], np.zeros((1, settings.width)), 0)
+
+    @property
+    def l2(self) -> float:
+        """The noise over the variance of the weights, as if those were drawn from one distribution."""
+        if not isinstance(self._l2, str):
+            return max(self._l2, 1e-6)
+        size = self.fit.size
+        return max(
+            self._noise() * (P["a"] + size * P["b"] if self._loss is squared else P["ca"] + size * P["cb"]),
+            1e-3,
+        )
+
+    def _noise(self) -> float:
+        return min(1.0, 2 * self.fit.loss / self._rows.weights.sum())
 
     def round(self, budget: int) -> bool:
         """Returns whether the model improved."""
         fit, l2 = self.fit, self.l2
         if not len(self._rows.operators):
             return False
-        terms = list(dict.fromkeys([*fit.terms, *self._edits.terms(fit, l2), *self.searches.rules(fit, l2)]))
+        proposed = map(self._edits.usual, [*self._edits.terms(fit, l2), *self.searches.rules(fit, l2)])
+        terms = list(dict.fromkeys([*fit.terms, *proposed]))
         design, n_old = self._rows.design(terms), len(fit.terms)
         gram = design.gram(fit.hessians)
         right = np.einsum("kij,jk->ki", gram[:, :, :n_old], fit.weights) + design.sums(fit.gradients).T
         with_ridge(gram, l2)
         costs = np.array([term.cost for term in terms], np.int32)
-        noise = 2 * fit.loss / self._rows.weights.sum() if self._loss is squared else min(1, 2 * fit.loss / self._rows.weights.sum())
-        price = max(P["price"] * noise, 1e-9)
+        price = max(P["price"] * self._noise(), P["pmin"] * (self._loss is not squared), 1e-6)
         # Many moves at once can leave the region where the quadratic approximation holds.
         for max_moves in (10 * len(terms), 4, 1):
             selection = Selection(gram.copy(), right.copy(), costs, n_old, price)
             chosen, weights = selection.run(budget, max_moves)
-            if chosen.tolist() == list(range(n_old)):
-                break
             trial = refit(self._rows, self._loss, l2, [terms[j] for j in chosen], weights, P["tol"])
-            if fit.size > budget or 2 * (fit.loss - trial.loss) > price * (trial.size - fit.size):
+            if fit.size > budget or 2 * (fit.cost(l2) - trial.cost(l2)) >= price * (trial.size - fit.size):
                 self.fit = trial
-                return True
-        return False
+                break
+        return self.fit.terms != fit.terms
 
 
 def budgets(most: int) -> Iterator[int]:

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opus._boosting.rows import numbers_of
+from opus._rule_fields import read_rule, rule_fields
 from opus.conditions import code_range
 from opus.data.frames import Frame
 from opus.data.schema import Schema
 from opus.data.values import Name, name_text
 from opus.modelfile.fields import Fields, pack_labels, plain
 from opus.rules import Rule
-from opus._rule_fields import read_rule, rule_fields
 
 
 class Slope(NamedTuple):

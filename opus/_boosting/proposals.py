@@ -10,7 +10,7 @@ import numpy as np
 from opus._boosting.fitting import Fit
 from opus._boosting.moves import Scan
 from opus._boosting.rows import Hinge, Rows, Term
-from opus._core.operators import candidates
+from opus._core.operators import Operators, candidates
 from opus._solve.options import Options
 from opus._solve.preference import gain
 from opus._solve.prepared import PreparedSearch
@@ -59,7 +59,9 @@ class Searches:
         for _ in range(min(width, P["classes"]) if len(self._operators) else 0):
             k, self._turn = self._turn % width, self._turn + 1
             for sign in (1,) if P["both"] else (1, -1):
-                target = GradientTarget(sign * fit.gradients[:n_rows, k], fit.hessians[:n_rows, k], both_signs=bool(P["both"]))
+                target = GradientTarget(
+                    sign * fit.gradients[:n_rows, k], fit.hessians[:n_rows, k], both_signs=bool(P["both"])
+                )
                 search = PreparedSearch(self._table, self._operators, [target], gain(l2), self._options)
                 for rank, found in enumerate(solve(search)[0].found):
                     ops = sorted(self._ops[list(found.ops)].tolist())
@@ -79,6 +81,21 @@ class Edits:
         self._offsets = np.cumsum([0, *sizes], dtype=np.int32)
         self._scan = Scan(rows.operators, self._offsets)
         self._group = rows.operators.group.tolist()
+        self._usual: dict[int, int] = {}
+
+    def usual(self, term: Term) -> Term:
+        """A lone condition and its opposite make the same model. This is the one with `=`, or fewer rows."""
+        if term.cost != 1 or term.hinge:
+            return term
+        (op,), rows = term.ops, self._rows
+        if op not in self._usual:
+            column, low, high, negate = rows.operators.codes(op)
+            described, opposite = rows.table.schema.columns[column], (low, high, not negate)
+            if not negate and not described.has_missing and (low == 1) != (high == described.n_codes - 1):
+                if 2 * rows.weights[rows.covered([op])].sum() > rows.weights.sum() * (1 + 1e-9 * (low > 1)):
+                    opposite = (high + 1, described.n_codes - 1, False) if low == 1 else (1, low - 1, False)
+            self._usual[op] = op if opposite[2] else _op_of(rows.operators, column, *opposite, op)
+        return Term((self._usual[op],))
 
     def terms(self, fit: Fit, l2: float) -> Iterator[Term]:
         shorter = [(j, op, _without(term, op)) for j, term in enumerate(fit.terms) for op in term.ops]
@@ -149,6 +166,11 @@ class Edits:
                 last = len(self._rows.spans[hinge.column].knots) - 1
                 for shift in (-1 - last // 16, 1 + last // 16):
                     yield Term(ops, hinge._replace(cut=min(max(hinge.cut + shift, 0), last)))
+
+
+def _op_of(operators: Operators, column: int, low: int, high: int, negate: bool, otherwise: int) -> int:
+    same = (operators.column == column) & (operators.low == low) & (operators.high == high)
+    return int(next(iter(np.flatnonzero(same & (operators.negate == negate))), otherwise))
 
 
 def _without(term: Term, op: int) -> Term:

@@ -59,7 +59,9 @@ class Rows:
         """Without the rows that now weigh nothing."""
         kept = np.flatnonzero(weights)
         table = EncodedTable(self.table.schema, self.table.codes.take(kept, axis=1))
-        arrays = {name: getattr(self, name).take(kept, axis=-1) for name in ("y", "given", "repeats", "numbers")}
+        arrays = {
+            name: getattr(self, name).take(kept, axis=-1) for name in ("y", "given", "repeats", "numbers")
+        }
         return replace(self, table=table, weights=weights[kept], **arrays)
 
     def standardised(self) -> tuple[Self, float, float]:
@@ -93,7 +95,9 @@ class Rows:
         return Design(covers, slopes, self.numbers)
 
     def covered(self, ops: Sequence[int]) -> np.ndarray:
-        return np.logical_and.reduce([self.y == self.y, *(self.table.cover(self.operators.codes(op)) for op in ops)])
+        return np.logical_and.reduce(
+            [self.y == self.y, *(self.table.cover(self.operators.codes(op)) for op in ops)]
+        )
 
     def _cover(self, part: int | Hinge | None) -> np.ndarray:
         if (words := self._covers.get(part)) is None:
@@ -122,7 +126,11 @@ def numbers_of(frame: Frame, column: int) -> np.ndarray:
 
 
 def distinct_rows(
-    table: EncodedTable, y: np.ndarray, weights: np.ndarray | None, given: np.ndarray | None, frame: Frame | None
+    table: EncodedTable,
+    y: np.ndarray,
+    weights: np.ndarray | None,
+    given: np.ndarray | None,
+    frame: Frame | None,
 ) -> Rows:
     """Slopes need the `frame` that was encoded. Rows count as equal if their hashes of 64 bits are."""
     columns = enumerate(table.schema.columns)
@@ -137,13 +145,18 @@ def distinct_rows(
     order = counted[order]
     weights, given, repeats = (np.add.reduceat(array[order], starts) for array in (weights, given, repeats))
     first = order[starts]
-    table, numbers = EncodedTable(table.schema, table.codes.take(first, axis=1)), values[1:].take(first, axis=1)
+    table, numbers = (
+        EncodedTable(table.schema, table.codes.take(first, axis=1)),
+        values[1:].take(first, axis=1),
+    )
     spans = {i: _span(slot, numbers[slot], table, i, weights) for slot, i in enumerate(sloped)}
     usable = {column: span for column, span in spans.items() if span is not None}
     return Rows(table, candidates(table), y[first], weights, given, repeats, numbers, usable)
 
 
-def _span(slot: int, numbers: np.ndarray, table: EncodedTable, column: int, weights: np.ndarray) -> Span | None:
+def _span(
+    slot: int, numbers: np.ndarray, table: EncodedTable, column: int, weights: np.ndarray
+) -> Span | None:
     """Also brings `numbers` within the ends."""
     codes, cuts = table.codes[column], np.array(table.schema.columns[column].cuts, np.float64)  # type: ignore[union-attr]
     if not (finite := np.abs(numbers) < 1e100).any():

@@ -55,7 +55,8 @@ class RuleList:
             "classes": pack_labels(self.classes),
             "ordered": self.ordered,
             "rules": [
-                rule_fields(rule) | {"class": int(label)} for rule, label in zip(self.rules, self.labels, strict=False)
+                rule_fields(rule) | {"class": int(label)}
+                for rule, label in zip(self.rules, self.labels, strict=False)
             ],
             "default": int(self.labels[-1]),
             "decided": self.decided,

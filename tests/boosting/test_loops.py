@@ -1,0 +1,85 @@
+"""The compiled loops against dense algebra and brute force."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from opus._boosting.fitting import logistic, refit, softmax
+from opus._boosting.moves import Scan, Selection
+from opus._boosting.rows import Hinge, Term, distinct_rows
+from opus.data.frames import as_frame
+from opus.data.table import fit_table
+
+
+def problem(n_rows, n_classes=2):
+    """Rows, random terms, and their matrix."""
+    rng = np.random.default_rng(n_rows)
+    X = pd.DataFrame({"a": rng.normal(size=n_rows), "b": rng.choice([*"pqr", None], n_rows)})
+    X["c"] = np.where(rng.random(n_rows) < 0.2, np.nan, rng.integers(0, 9, n_rows))
+    y = rng.integers(0, n_classes, n_rows)
+    rows = distinct_rows(fit_table(X, max_bins=300), y, None, None, as_frame(X))
+    draws = (sorted(rng.choice(len(rows.operators), 1 + i % 2, False).tolist()) for i in range(12))
+    terms = [Term(), *(Term(tuple(ops)) for ops in draws)]
+    terms += [Term((), Hinge(2, 3, False)), Term(terms[1].ops, Hinge(0, 5, True))]
+    matrix = np.array([rows.covered(term.ops) for term in terms], float).T
+    for j, (column, cut, rises) in ((j, term.hinge) for j, term in enumerate(terms) if term.hinge):
+        span = rows.spans[column]
+        distance = (rows.numbers[span.slot] - span.knots[cut]) * (1 if rises else -1)
+        matrix[:, j] *= distance.clip(0) * span.scale * (rows.table.codes[column] > 0)
+    return rng, rows, terms, matrix
+
+
+@pytest.mark.parametrize("width", [1, 3])
+@pytest.mark.parametrize("n_rows", [40, 64, 1100])
+def test_design_and_scan(n_rows, width):
+    rng, rows, terms, matrix = problem(n_rows)
+    design, weights = rows.design(terms), rng.normal(size=(len(terms), width))
+    g, h = rng.normal(size=(n_rows, width)), rng.random((n_rows, width))
+    assert np.allclose(design.scores(weights), matrix @ weights)
+    assert np.allclose(design.sums(g), matrix.T @ g)
+    assert np.allclose(design.gram(h), np.einsum("ri,rj,rk->kij", matrix, matrix, h))
+
+    offsets = np.cumsum([0, *(column.n_codes + 1 for column in rows.table.schema.columns)], dtype=np.int32)
+    arrays = np.ascontiguousarray(rows.table.codes.T), offsets, g, h
+    whole = design.histogram(0, *arrays, None)
+    covers = np.array([rows.covered([op]) for op in range(len(rows.operators))])
+    for j, values in enumerate(matrix.T):
+        sums = design.histogram(j, *arrays, whole) if j else whole
+        G, H = covers * values @ g, covers * values**2 @ h
+        G_all, H_all = values @ g, values**2 @ h + 1e-100
+        expected = ((G - G_all * H / H_all) ** 2 / (H * (1 - H / H_all) + 2)).sum(axis=1)
+        gains, ops, _, _ = Scan(rows.operators, offsets).best(sums, sums[offsets[1] - 1], 2)
+        assert gains.max() == pytest.approx(expected.max(), abs=1e-9)
+        assert np.allclose(expected[ops][gains > 0], gains[gains > 0])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_single_move_improves_a_selection(seed):
+    rng, budget, price = np.random.default_rng(seed), 3 + seed, 0.3
+    matrix = rng.normal(size=(2, 30, 12)) + rng.normal(size=(2, 30, 1))
+    gram, right = matrix.transpose(0, 2, 1) @ matrix + np.eye(12), 9 * rng.normal(size=(2, 12))
+    costs = np.array([0, *rng.integers(1, 4, 11)], np.int32)
+
+    def solved(chosen):
+        weights = np.linalg.solve(gram[:, chosen][:, :, chosen], right[:, chosen, None])[..., 0]
+        return weights.T, (weights * right[:, chosen]).sum() - price * costs[chosen].sum()
+
+    chosen, weights = Selection(gram.copy(), right.copy(), costs, 4, price).run(budget, 1000)
+    assert chosen[0] == 0 and costs[chosen].sum() <= budget
+    assert np.allclose(weights, solved(chosen)[0])
+    for out, into in itertools.product(chosen, range(12)):
+        other = sorted({*chosen} - {out} | {0, into})
+        assert costs[other].sum() > budget or solved(other)[1] <= solved(chosen)[1] + 1e-3
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_weights_are_those_of_logistic_regression(n_classes):
+    from sklearn.linear_model import LogisticRegression
+
+    _, rows, terms, matrix = problem(300, n_classes)
+    loss, width = (logistic, 1) if n_classes == 2 else (softmax, n_classes)
+    fit = refit(rows, loss, 2.0, terms, np.zeros((len(terms), width)), 0)
+    peer = LogisticRegression(C=0.5, tol=1e-10, max_iter=1000).fit(matrix[:, 1:], rows.y)
+    assert np.allclose(fit.weights[1:], peer.coef_.T, atol=1e-3)
