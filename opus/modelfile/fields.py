@@ -24,6 +24,8 @@ _LABEL_TYPES: dict[str, tuple[type, ...]] = {
     **{f"float{bits}": (int, float) for bits in (16, 32, 64)},
     **{f"datetime64[{unit}]": (date, datetime) for unit in ("Y", "M", "D", "h", "m", "s", "ms", "us", "ns")},
 }
+# NumPy pads every text to the longest. Labels that would take more characters than this load as objects.
+_MAX_PADDED = 2**22
 
 
 def plain(value: Any) -> Any:
@@ -107,9 +109,11 @@ class Fields:
         """At least one label, all different, as written by `pack_labels`."""
         packed = self.child(name)
         dtype = packed.text("dtype", _LABEL_TYPES)
-        values = [value_from_json(item) for item in packed.items("values")]
+        values: list[Any] = [value_from_json(item) for item in packed.items("values")]
         fits = all(type(value) in _LABEL_TYPES[dtype] for value in values)
         packed.require(values and fits, "values", f"one or more labels of type {dtype}")
+        if dtype in ("str", "bytes") and len(values) * max(map(len, values)) > _MAX_PADDED:
+            values, dtype = [text.encode() if dtype == "bytes" else text for text in values], "object"
         labels = np.array(values, dtype=dtype)
         packed.require(len(set(labels.tolist())) == len(values), "values", "all different")
         return labels
