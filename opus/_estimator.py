@@ -18,7 +18,7 @@ from opus.data.frames import Frame, as_frame
 from opus.data.labels import check_weights, encode_labels, numeric_target
 from opus.data.schema import EncodedTable
 from opus.data.table import fit_table
-from opus.data.values import Name, listing
+from opus.data.values import TEXTUAL_TYPES, Name, listing
 from opus.modelfile.fields import Fields
 from opus.modelfile.parameters import read_parameters, write_parameters
 
@@ -157,6 +157,15 @@ class TableModel(TableEstimator):
 
 
 class TableClassifier(ClassifierMixin, TableModel):
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on these rows."""
+        from sklearn.metrics import accuracy_score  # slow to load
+
+        predicted = self.predict(X)
+        if any(type(label).__name__ in TEXTUAL_TYPES for label in self.classes_):  # unknown to the metrics
+            y, predicted = (list(map(str, labels)) for labels in (y, predicted))
+        return accuracy_score(y, predicted, sample_weight=sample_weight)
+
     def _training_data(self, X: Any, y: Any, sample_weight: Any) -> Training:
         """Checks and encodes the arguments of `fit`, and sets `classes_` and the attributes about columns."""
         frame = self._fit_frame(X, y)
