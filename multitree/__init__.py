@@ -2,5 +2,6 @@
 
 from multitree.archetype import Archetype
 from multitree.classifier import MultiTreeClassifier
+from multitree.regressor import MultiTreeRegressor
 
-__all__ = ["Archetype", "MultiTreeClassifier"]
+__all__ = ["Archetype", "MultiTreeClassifier", "MultiTreeRegressor"]

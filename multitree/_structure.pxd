@@ -4,6 +4,9 @@ from libcpp.vector cimport vector
 cdef enum:
     NONE = -1
     MULTIWAY = -1
+    # The labels of a node's two tallies where the target is numeric.
+    WEIGHT = 0
+    SUM = 1
 
 # A set of rows. Its open splits are alternatives (OR); without any it is a leaf.
 cdef struct Node:

@@ -13,11 +13,23 @@ OpenSplit = namedtuple("OpenSplit", "column low high children codes weight")
 
 SPLIT_FIELDS = ("node", "column", "low", "high", "n_branches", "weight")
 
+ctypedef fused record_t:
+    Node
+    Split
+    Tally
+
 
 cdef int check_index(size_t size) except -1 nogil:
     if size >= INT32_MAX:
         with gil:
             raise MemoryError("a multi-tree holds fewer than 2**31 nodes; set memory_limit")
+    return 0
+
+
+cdef int make_room(vector[record_t]& records, size_t n_more) except -1 nogil:
+    check_index(records.size() + n_more)
+    if records.size() + n_more > records.capacity():
+        records.reserve(max(records.size() + n_more, 2 * records.capacity()))
     return 0
 
 
@@ -95,7 +107,10 @@ cdef class Structure:
         return 0
 
     def merge(self, Structure tree not None, int32_t node=0):
-        """Add a tree grown on a node's rows. A split that is open already gains weight instead."""
+        """Add a tree grown on a node's rows. A split that is open already gains weight instead.
+
+        Room is made first, so a MemoryError leaves no half of a tree behind.
+        """
         cdef vector[int32_t] place = vector[int32_t](tree.nodes.size())
         cdef Split split
         cdef int32_t index, branch
@@ -103,10 +118,15 @@ cdef class Structure:
         cdef bint is_new
         place[0] = node
         with nogil:
+            make_room(self.nodes, tree.nodes.size())
+            make_room(self.splits, tree.splits.size())
+            make_room(self.tallies, tree.tallies.size())
             if self.nodes.at(node).n_tallies == 0:
                 self.copy_node(node, tree, 0)
             for i in range(tree.splits.size()):
                 split = tree.splits[i]
+                if split.test.low == MULTIWAY and self.nodes[place[split.node]].n_tallies == 0:
+                    self.copy_node(place[split.node], tree, split.node)
                 index = self.find(place[split.node], split.test)
                 is_new = index == NONE
                 if is_new:
@@ -203,6 +223,13 @@ cdef class Structure:
             "label": np.asarray(labels),
             "count": np.asarray(counts),
         }
+
+    def __copy__(self):
+        cdef Structure other = Structure()
+        other.nodes.assign(self.nodes.begin(), self.nodes.end())
+        other.splits.assign(self.splits.begin(), self.splits.end())
+        other.tallies.assign(self.tallies.begin(), self.tallies.end())
+        return other
 
     def __reduce__(self):
         return from_arrays, (self.to_arrays(),)

@@ -1,29 +1,103 @@
 """One small tree that imitates an ensemble."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from multitree._engine.answers import average
 from multitree._output import plots, text
 from multitree._output.branches import paths
-from multitree._output.outline import outline_tree
-from multitree.model import Model
-from multitree.payload import read_model, write_model
-from opus._estimator import TableClassifier
+from multitree._output.outline import Box, class_leaf, mean_leaf, outline_tree
+from multitree.model import MeanModel, Model
+from multitree.payload import read_mean_model, read_model, write_model
+from opus._estimator import TableClassifier, TableModel, TableRegressor
 from opus._output import tables
 from opus._output.python import python_function
 from opus._output.sql import sql_case
-from opus._output.text import show_share
+from opus._output.text import describe, show_share
+from opus._util.parallel import stop_flag
 from opus._util.text import counted
 from opus.conditions import Condition
 from opus.modelfile.fields import Fields, plain
 from opus.rules import Rule
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
 
-class Archetype(TableClassifier):
+class Tree(TableModel):
+    """What the two archetypes share. A subclass gives `_answer`, `_leaf`, `_summary` and `_adopt`."""
+
+    _counts: np.ndarray  # a row of figures for each node, about the rows of X that reach it
+
+    @property
+    def n_conditions_(self) -> int:
+        return self._fitted().structure.n_splits
+
+    def explain(self, X: Any) -> "pd.DataFrame":
+        """For each row: the `prediction`, its leaf's position in `rules_` as `rule`, and that rule's text."""
+        import pandas as pd
+
+        codes, leaves = self._codes(X), list(paths(self._model, full=True))
+        position = np.zeros((self._model.structure.n_nodes, 1))
+        position[[node for _, node in leaves], 0] = range(len(leaves))
+        rule = average(self._model.structure, codes, position, stop_flag())[:, 0].astype(np.intp)
+        reasons = np.array([describe(conditions) for conditions, _ in leaves], dtype=object)
+        columns = {"prediction": self.predict(X), "rule": rule, "reason": reasons[rule]}
+        return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
+
+    def to_sql(self, dialect: str | None = None) -> str:
+        """A SQL CASE expression that gives `predict`'s answer, where missing values are NULL."""
+        return sql_case(*self._decision_list(), dialect)
+
+    def to_python(self, name: str = "predict") -> str:
+        """The source of a function without dependencies that gives `predict`'s answer for one row."""
+        return python_function(*self._decision_list(), name)
+
+    def to_dot(self) -> str:
+        """The tree, for Graphviz."""
+        return text.dot(self._outline())
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        return plots.draw(self._outline(), self._summary(), ax)
+
+    def __repr__(self) -> str:
+        return f"<{self._summary()}>" if hasattr(self, "_model") else f"{type(self).__name__}()"
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        raise TypeError("an archetype is not fitted by itself: fit an ensemble, and call its archetype(X)")
+
+    def _codes(self, X: Any) -> np.ndarray:
+        return np.ascontiguousarray(self._fitted().codes(self._predict_frame(X)))
+
+    def _leaves(self) -> Iterator[int]:
+        structure = self._model.structure
+        return (node for node in range(structure.n_nodes) if not structure.splits_of(node))
+
+    def _decision_list(self) -> tuple[list[tuple[tuple[Condition, ...], Any]], Any]:
+        leaves = paths(self._fitted(), full=False)
+        *branches, (_, default) = ((conditions, self._answer(node)) for conditions, node in leaves)
+        return branches, default
+
+    def _outline(self) -> list[Box]:
+        return outline_tree(self._fitted(), self._leaf)
+
+    def _text(self) -> str:
+        return f"{self._summary()}\n\n{text.text(self._outline())}"
+
+    def _html(self) -> str:
+        return tables.text_html(text.text(self._outline()), title=self._summary())
+
+    def _size(self) -> dict[str, int]:
+        return {"leaves": self.n_leaves_}
+
+    def _write(self) -> dict[str, Any]:
+        return {**write_model(self._model), "rows": self._counts}
+
+
+class Archetype(TableClassifier, Tree):
     """A decision tree of two-way splits, made by `MultiTreeClassifier.archetype(X)`. It predicts by itself.
 
     The counts that it reports are rows of that X, labelled by the ensemble.
@@ -32,7 +106,8 @@ class Archetype(TableClassifier):
     ----------
     classes_, n_features_in_, feature_names_in_
         Those of the ensemble.
-    n_leaves_ : int
+    n_leaves_, n_conditions_ : int
+        Its leaves and its splits.
     fidelity_ : float
         The share of X on which the tree agrees with the ensemble.
     rules_ : list of Rule
@@ -41,63 +116,39 @@ class Archetype(TableClassifier):
     """
 
     _kind = "archetype"
-    _model: Model
-    _counts: np.ndarray  # (nodes, classes)
-    n_leaves_: int
-    fidelity_: float
-
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        raise TypeError("an archetype is not fitted by itself: fit an ensemble, and call its archetype(X)")
-
-    def _adopt(self, tree: Model, counts: np.ndarray) -> None:
-        self._model, self._counts, self.classes_ = tree, counts, tree.classes
-        leaves = [node for node in range(tree.structure.n_nodes) if not tree.structure.splits_of(node)]
-        self.n_leaves_ = len(leaves)
-        agreeing = sum(int(counts[node, tree.label_of(node)]) for node in leaves)
-        self.fidelity_ = agreeing / max(1, int(counts[0].sum()))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The shares of the ensemble's answers in each row's leaf, in the order of `classes_`."""
-        codes = self._model.schema.encode(self._predict_frame(X)).codes
-        return self._model.probabilities(codes, "sum")
+        return self._fitted().probabilities(self._codes(X), "sum")
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        labels = self._fitted().labels(self._codes(X), "sum")
+        return self.classes_[labels]
 
     @property
     def rules_(self) -> list[Rule]:
-        rules, counts = [], self._counts.tolist()
-        for conditions, node in paths(self._model, full=True):
-            label = self._model.label_of(node)
+        rules, leaves, counts = [], paths(self._fitted(), full=True), self._counts.tolist()
+        for conditions, node in leaves:
+            label, target = self._model.label_of(node), self._answer(node)
             pos, size, total_pos = counts[node][label], sum(counts[node]), counts[0][label]
             precision = pos / size if size else np.nan
-            target = plain(self.classes_[label])
             rules.append(
                 Rule(conditions, target, precision, pos, size - pos, total_pos, sum(counts[0]) - total_pos)
             )
         return rules
 
-    def to_sql(self) -> str:
-        """A SQL CASE expression that gives `predict`'s answer, where missing values are NULL."""
-        return sql_case(*self._decision_list())
+    def _adopt(self, tree: Model, counts: np.ndarray) -> None:
+        """`counts` has each node's rows by class."""
+        self._model, self._counts, self.classes_ = tree, counts, tree.classes
+        self.n_leaves_ = self.n_conditions_ + 1
+        agreeing = sum(int(counts[node, tree.label_of(node)]) for node in self._leaves())
+        self.fidelity_ = agreeing / max(1, int(counts[0].sum()))
 
-    def to_python(self, name: str = "predict") -> str:
-        """The source of a function without dependencies that gives `predict`'s answer for one row."""
-        return python_function(*self._decision_list(), name)
+    def _answer(self, node: int) -> Any:
+        return plain(self.classes_[self._model.label_of(node)])
 
-    def _decision_list(self) -> tuple[list[tuple[tuple[Condition, ...], Any]], Any]:
-        *branches, (_, default) = (
-            (conditions, plain(self.classes_[self._model.label_of(node)]))
-            for conditions, node in paths(self._model, full=False)
-        )
-        return branches, default
-
-    def to_dot(self) -> str:
-        """The tree, for Graphviz."""
-        return text.dot(outline_tree(self._model, self._counts))
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return plots.draw(outline_tree(self._model, self._counts), self._summary(), ax)
+    def _leaf(self, node: int) -> tuple[str, float]:
+        return class_leaf(self._model, self._model.label_of(node), self._counts[node])
 
     def _summary(self) -> str:
         leaves, rows = counted(self.n_leaves_, "leaf", "leaves"), counted(int(self._counts[0].sum()), "row")
@@ -105,24 +156,66 @@ class Archetype(TableClassifier):
             f"Archetype of {leaves}; it agrees with the ensemble on {show_share(self.fidelity_)} of {rows}."
         )
 
-    def _text(self) -> str:
-        return f"{self._summary()}\n\n{text.text(outline_tree(self._model, self._counts))}"
-
-    def __repr__(self) -> str:
-        return f"<{self._summary()}>"
-
-    def _html(self) -> str:
-        return tables.text_html(text.text(outline_tree(self._model, self._counts)), title=self._summary())
-
-    def _size(self) -> dict[str, int]:
-        return {"leaves": self.n_leaves_}
-
-    def _write(self) -> dict[str, Any]:
-        return {**write_model(self._model), "rows": self._counts}
-
     def _read(self, fields: Fields) -> None:
         tree = read_model(fields)
-        arrays = tree.structure.to_arrays()
-        is_tree = (arrays["low"] >= 0).all() and len(np.unique(arrays["node"])) == len(arrays["node"])
-        fields.require(is_tree, "structure", "a single tree of two-way splits")
-        self._adopt(tree, fields.array("rows", np.int32, (tree.structure.n_nodes, len(tree.classes)), 0))
+        self._adopt(tree, fields.array("rows", np.int32, (_n_nodes(fields, tree), tree.n_classes), 0))
+
+
+class RegressionArchetype(TableRegressor, Tree):
+    """A regression tree of two-way splits, made by `MultiTreeRegressor.archetype(X)`. It predicts by itself.
+
+    A leaf answers with the mean of the ensemble's answers for the rows of that X that reach it.
+
+    Attributes
+    ----------
+    fidelity_ : float
+        The share of the variance of the ensemble's answers on X that the tree explains.
+    n_features_in_, feature_names_in_, n_leaves_, n_conditions_, rules_
+        As in `Archetype`.
+    """
+
+    _kind = "archetype_regressor"
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._fitted().predict(self._codes(X))
+
+    @property
+    def rules_(self) -> list[Rule]:
+        rules, leaves, figures = [], paths(self._fitted(), full=True), self._counts.tolist()
+        total, overall = int(figures[0][0]), self._answer(0)
+        for conditions, node in leaves:
+            (size, std), mean = figures[node], self._answer(node)
+            rules.append(
+                Rule(conditions, None, mean, int(size), 0, total, 0, mean=mean, std=std, overall_mean=overall)
+            )
+        return rules
+
+    def _adopt(self, tree: MeanModel, figures: np.ndarray) -> None:
+        """`figures` has each node's rows, and the standard deviation of the ensemble's answers there."""
+        self._model, self._counts = tree, figures
+        self.n_leaves_ = self.n_conditions_ + 1
+        squares = figures[:, 0] * figures[:, 1] ** 2
+        self.fidelity_ = float(1 - squares[list(self._leaves())].sum() / squares[0]) if squares[0] else 1.0
+
+    def _answer(self, node: int) -> float:
+        return float(self._model.answers[node, 0])
+
+    def _leaf(self, node: int) -> tuple[str, float]:
+        return mean_leaf(self._answer(node), self._counts[node, 0])
+
+    def _summary(self) -> str:
+        leaves, rows = counted(self.n_leaves_, "leaf", "leaves"), counted(int(self._counts[0, 0]), "row")
+        share = show_share(self.fidelity_)
+        return f"Archetype of {leaves}; it explains {share} of the ensemble's variance on {rows}."
+
+    def _read(self, fields: Fields) -> None:
+        tree = read_mean_model(fields)
+        self._adopt(tree, fields.array("rows", np.float64, (_n_nodes(fields, tree), 2), 0, 1e101))
+
+
+def _n_nodes(fields: Fields, tree: Model | MeanModel) -> int:
+    """Of a structure from a file, which must be a single tree."""
+    arrays = tree.structure.to_arrays()
+    is_tree = (arrays["low"] >= 0).all() and len(np.unique(arrays["node"])) == len(arrays["node"])
+    fields.require(is_tree, "structure", "a single tree of two-way splits")
+    return tree.structure.n_nodes

@@ -6,8 +6,9 @@ the best tree is taken out again.
 """
 
 import math
+from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from multitree._engine.agreement import Agreement
 from multitree._engine.descent import Descent
 from multitree._structure import SPLIT_FIELDS, Structure, from_arrays
 from multitree.growth import SplitRule, training_set
-from multitree.model import Model
+from multitree.model import MeanModel, Model
 from opus._util.checks import check_count, check_number
 from opus._util.parallel import stop_flag
 from opus.data.schema import EncodedTable, Schema
@@ -38,47 +39,87 @@ class _Sample:
 
     codes: np.ndarray
     labels: np.ndarray
-    n_classes: int
+    n_classes: int | None  # None where the labels are numbers
     n_real: int
 
     def agreement(self, structure: Structure, table: np.ndarray | None = None) -> Agreement:
         agreement = Agreement(structure)
-        agreement.count(self.codes, self.labels, self.n_classes, self.n_real, table)
+        if self.n_classes is None:
+            agreement.measure(self.codes, self.labels, self.n_real, table)
+        else:
+            agreement.count(self.codes, self.labels, self.n_classes, self.n_real, table)
         return agreement
 
-    def class_counts(self, tree: Structure) -> np.ndarray:
-        counts = np.zeros((tree.n_nodes, self.n_classes), np.int32)
-        self.agreement(tree, counts)
-        return counts
+    def figures(self, tree: Structure) -> np.ndarray:
+        """For each node the rows of each class, or else the rows, their sum and their sum of squares."""
+        table = np.zeros((tree.n_nodes, self.n_classes or 3), np.int32 if self.n_classes else np.float64)
+        self.agreement(tree, table)
+        return table
 
 
-def extract(
-    model: Model, fusion: str, table: EncodedTable, max_leaves: int | None, penalty: float, random_state: Any
+def extract_classes(
+    model: Model, codes: np.ndarray, fusion: str, max_leaves: int | None, penalty: float, random_state: Any
 ) -> tuple[Model, np.ndarray]:
-    """The tree, and for each of its nodes how the ensemble labels the table's rows there."""
-    check_count("max_leaves", max_leaves, 1, optional=True)
-    check_number("leaf_penalty", penalty)
-    if not table.n_rows:
-        raise ValueError("X has no rows")
+    """The tree, and for each of its nodes how the ensemble labels the rows of `codes` there."""
 
     def labelled(codes: np.ndarray, n_real: int) -> _Sample:
-        labels = model.probabilities(codes, fusion).argmax(axis=1).astype(np.int32)
-        return _Sample(codes, labels, len(model.classes), n_real)
+        return _Sample(codes, model.labels(codes, fusion), model.n_classes, n_real)
 
+    tree, sample = _extract(model, codes, labelled, max_leaves, penalty, random_state)
+    counts = sample.figures(tree)
+    tree = _with_tallies(tree, counts, counts > 0)
+    figures = labelled(codes, codes.shape[1]).figures(tree)
+    return Model(model.schema, tree, classes=model.classes, smoothing=None), figures
+
+
+def extract_means(
+    model: MeanModel, codes: np.ndarray, max_leaves: int | None, penalty: float, random_state: Any
+) -> tuple[MeanModel, np.ndarray]:
+    """The tree, and for each node its rows of `codes` and the spread of the ensemble's answers there."""
+
+    def labelled(codes: np.ndarray, n_real: int) -> _Sample:
+        return _Sample(codes, _standardised(model.predict(codes))[0], None, n_real)
+
+    tree, _ = _extract(model, codes, labelled, max_leaves, penalty, random_state)
+    answers, centre, scale = _standardised(model.predict(codes))
+    sizes, sums, squares = _Sample(codes, answers, None, len(answers)).figures(tree).T
+    means = sums / sizes
+    tallies = np.column_stack([sizes, sizes * (centre + scale * means)])
+    tree = _with_tallies(tree, tallies, np.ones(tallies.shape, bool))
+    spreads = scale * np.sqrt(np.maximum(squares / sizes - means**2, 0))
+    return MeanModel(model.schema, tree), np.column_stack([sizes, spreads])
+
+
+def _standardised(numbers: np.ndarray) -> tuple[np.ndarray, float, float]:
+    centre = numbers[0] + (numbers - numbers[0]).mean()  # exact if all are equal
+    scale = (numbers - centre).std()
+    return (numbers - centre) / (scale or 1), centre, scale
+
+
+def _extract(
+    model: Model | MeanModel,
+    codes: np.ndarray,
+    labelled: Callable[[np.ndarray, int], _Sample],
+    max_leaves: int | None,
+    penalty: float,
+    random_state: Any,
+) -> tuple[Structure, _Sample]:
+    """The tree, without tallies, and the rows on which it was chosen."""
+    check_count("max_leaves", max_leaves, 1, optional=True)
+    check_number("leaf_penalty", penalty)
+    if not codes.shape[1]:
+        raise ValueError("X has no rows")
     random = check_random_state(random_state)
-    real = table.codes.take(random.permutation(table.n_rows)[:_MAX_REAL], axis=1)
+    real = codes.take(random.permutation(codes.shape[1])[:_MAX_REAL], axis=1)
     sample = labelled(np.hstack([real, _invent(real, random)]), real.shape[1])
     value, tree = _best_tree(model.structure, sample, max_leaves, penalty)
     for _ in range(_N_ROUNDS):
         found = _best_tree(
-            _with_alternatives(tree, sample, table.schema, random), sample, max_leaves, penalty
+            _with_alternatives(tree, sample, model.schema, random), sample, max_leaves, penalty
         )
         if found[0] > value:
             value, tree = found
-    tree = _with_tallies(tree, sample.class_counts(tree))
-    return replace(model, structure=tree, smoothing=None), labelled(table.codes, table.n_rows).class_counts(
-        tree
-    )
+    return tree, sample
 
 
 def _invent(codes: np.ndarray, random: np.random.RandomState) -> np.ndarray:
@@ -167,10 +208,10 @@ def _two_way_tree(structure: Structure, chosen: np.ndarray, sizes: np.ndarray) -
     return from_arrays({**dict(zip(SPLIT_FIELDS, columns, strict=True)), **nodes})
 
 
-def _with_tallies(tree: Structure, counts: np.ndarray) -> Structure:
-    nodes, labels = np.nonzero(counts)
+def _with_tallies(tree: Structure, counts: np.ndarray, kept: np.ndarray) -> Structure:
+    nodes, labels = np.nonzero(kept)
     tallies = {
-        "n_tallies": np.count_nonzero(counts, axis=1).astype(np.int32),
+        "n_tallies": np.count_nonzero(kept, axis=1).astype(np.int32),
         "label": labels.astype(np.int32),
         "count": counts[nodes, labels].astype(np.float64),
     }

@@ -5,7 +5,8 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -54,6 +55,12 @@ class Growth:
     suspended: Suspended | None = None
     structure: Structure = field(default_factory=Structure)
     n_trees: int = 0  # descents; or the first tree and one subtree per opening
+    shrinkage: float | None = None  # what validation chose, if it has been asked
+
+    def copy(self) -> "Growth":
+        """One to grow further, while another thread or a copy of the estimator may still read this."""
+        parts = {name: copy(getattr(self, name)) for name in ("gains", "suspended", "structure")}
+        return replace(self, **parts)
 
     @property
     def n_bytes(self) -> int:
@@ -66,8 +73,9 @@ class Growth:
 
 
 def training_set(
-    table: EncodedTable, labels: np.ndarray, n_classes: int, weights: np.ndarray | None
+    table: EncodedTable, labels: np.ndarray, n_classes: int | None, weights: np.ndarray | None
 ) -> TrainingSet:
+    """With `n_classes` None the labels are a numeric target."""
     columns = table.schema.columns
     nominal = [isinstance(column, NominalColumn) for column in columns]
     return TrainingSet(table.codes, [c.n_codes for c in columns], nominal, labels, n_classes, weights)
@@ -110,10 +118,10 @@ def _descents(
     shared: tuple[TrainingSet, SplitRule, int], numbers: range, stop: np.ndarray
 ) -> list[tuple[Structure, np.ndarray] | None]:
     data, rule, seed = shared
-    return [Descent(data, rule, _mix(seed, number)).run(stop) for number in numbers]
+    return [Descent(data, rule, mix(seed, number)).run(stop) for number in numbers]
 
 
-def _mix(seed: int, number: int) -> int:
+def mix(seed: int, number: int) -> int:
     return int.from_bytes(hashlib.blake2b(f"{seed} {number}".encode(), digest_size=8).digest(), "little")
 
 

@@ -1,4 +1,4 @@
-"""Checks on the classifier's parameters, and what they stand for."""
+"""Checks on the estimators' parameters, and what they stand for."""
 
 import math
 from numbers import Integral, Real
@@ -19,15 +19,14 @@ Parameters = dict[str, Any]
 
 def check_parameters(values: Parameters) -> None:
     """`categorical`, `max_bins` and `class_weight` are checked where they are used."""
-    check_choice("growth", values["growth"], ("descents", "openings"))
-    check_choice("selection", values["selection"], SELECTIONS)
-    check_choice("forgetting", values["forgetting"], FORGETTINGS)
-    check_choice("fusion", values["fusion"], FUSIONS)
+    if "growth" in values:
+        _check_published(values)
+    if values["shrinkage"] != "auto":
+        check_number("shrinkage", values["shrinkage"])
     if values["n_descents"] != "auto":
         check_count("n_descents", values["n_descents"], optional=True)
     if values["min_samples_split"] != "auto":
         check_count("min_samples_split", values["min_samples_split"], 2)
-    check_count("n_openings", values["n_openings"], 0, optional=True)
     check_count("max_depth", values["max_depth"], optional=True)
     check_number("random_splits", values["random_splits"], 1)
     check_number("min_weight_fraction_leaf", values["min_weight_fraction_leaf"], 0.5)
@@ -38,9 +37,24 @@ def check_parameters(values: Parameters) -> None:
     if not isinstance(values["random_state"], RandomState | ModuleType | None):
         check_count("random_state", values["random_state"], 0)
         check_number("random_state", values["random_state"], 2**32 - 1)
-    count = f"n_{values['growth']}"
+    count = _count_name(values)
     if values[count] is None and values["time_limit"] is None and values["memory_limit"] is None:
         raise ValueError(f"{count}=None needs a time_limit or a memory_limit")
+
+
+def _check_published(values: Parameters) -> None:
+    """The parameters that only the classifier has."""
+    check_choice("growth", values["growth"], ("descents", "openings"))
+    check_choice("selection", values["selection"], SELECTIONS)
+    check_choice("forgetting", values["forgetting"], FORGETTINGS)
+    check_choice("fusion", values["fusion"], FUSIONS)
+    check_count("n_openings", values["n_openings"], 0, optional=True)
+    if values["shrinkage"] == "auto" and values["growth"] == "openings":
+        raise ValueError("shrinkage='auto' is chosen on descents; with growth='openings', give a number")
+
+
+def _count_name(values: Parameters) -> str:
+    return f"n_{values.get('growth', 'descents')}"
 
 
 def columns_drawn(max_features: Any, n_columns: int) -> int:
@@ -71,10 +85,12 @@ def rule_of(values: Parameters, n_columns: int, weight: float) -> SplitRule:
 
 
 def budget_of(values: Parameters, weight: float, started: float) -> Budget:
-    count, seconds, max_bytes = values[f"n_{values['growth']}"], values["time_limit"], values["memory_limit"]
+    count, seconds, max_bytes = values[_count_name(values)], values["time_limit"], values["memory_limit"]
     if count == "auto":  # Small tables gain most from further descents, and pay least for them.
         count = min(max(32, 100_000 // weight), 128)
-    n_trees = UNLIMITED if count is None else min(int(count) + (values["growth"] == "openings"), UNLIMITED)
+    n_trees = (
+        UNLIMITED if count is None else min(int(count) + (values.get("growth") == "openings"), UNLIMITED)
+    )
     deadline = math.inf if seconds is None else started + seconds
     # Vectors that double as they grow need three times their size for a moment.
     return Budget(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from multitree._structure import Structure, from_arrays
-from multitree.model import Model
+from multitree.model import MAX_TARGET, MeanModel, Model
 from opus.data.schema import NominalColumn, Schema
 from opus.modelfile.fields import Fields, pack_labels
 
@@ -13,25 +13,38 @@ _MULTIWAY = -1
 _MAX_COUNT = 1e200  # sums of such counts stay finite
 
 
-def write_model(model: Model) -> dict[str, Any]:
-    return {
+def write_model(model: Model | MeanModel) -> dict[str, Any]:
+    written = {
         "schema": model.schema.to_dict(),
-        "classes": pack_labels(model.classes),
         "structure": model.structure.to_arrays(),
-        "smoothing": model.smoothing,
+        "shrinkage": model.shrinkage,
     }
+    if isinstance(model, Model):
+        written |= {"classes": pack_labels(model.classes), "smoothing": model.smoothing}
+    return written
 
 
 def read_model(fields: Fields) -> Model:
-    schema, classes = Schema.from_dict(fields.raw("schema")), fields.labels("classes")
+    classes = fields.labels("classes")
     smoothing = None if fields.is_null("smoothing") else fields.number("smoothing", 0, _MAX_COUNT)
-    return Model(schema, classes, _read_structure(fields.child("structure"), schema, len(classes)), smoothing)
+    return Model(*_read_common(fields, len(classes)), classes=classes, smoothing=smoothing)
 
 
-def _read_structure(fields: Fields, schema: Schema, n_classes: int) -> Structure:
+def read_mean_model(fields: Fields) -> MeanModel:
+    return MeanModel(*_read_common(fields, None))
+
+
+def _read_common(fields: Fields, n_classes: int | None) -> tuple[Schema, Structure, float]:
+    schema = Schema.from_dict(fields.raw("schema"))
+    shrinkage = 0.0 if fields.is_null("shrinkage") else fields.number("shrinkage", 0)
+    return schema, _read_structure(fields.child("structure"), schema, n_classes), shrinkage
+
+
+def _read_structure(fields: Fields, schema: Schema, n_classes: int | None) -> Structure:
+    n_labels, least = (2, -_MAX_COUNT) if n_classes is None else (n_classes, 5e-324)
     node = fields.array("node", np.int32, low=0)
     code = fields.array("code", np.int32, low=0)
-    label = fields.array("label", np.int32, low=0, high=n_classes - 1)
+    label = fields.array("label", np.int32, low=0, high=n_labels - 1)
     arrays = {
         "node": node,
         "column": fields.array("column", np.int32, node.shape, 0, len(schema.columns) - 1),
@@ -40,13 +53,15 @@ def _read_structure(fields: Fields, schema: Schema, n_classes: int) -> Structure
         "n_branches": fields.array("n_branches", np.int32, node.shape, 2),
         "weight": fields.array("weight", np.int32, node.shape, 1),
         "code": code,
-        "n_tallies": fields.array("n_tallies", np.int32, code.shape, 0, n_classes),
+        "n_tallies": fields.array("n_tallies", np.int32, code.shape, 0, n_labels),
         "label": label,
-        "count": fields.array("count", np.float64, label.shape, 5e-324, _MAX_COUNT),
+        "count": fields.array("count", np.float64, label.shape, least, _MAX_COUNT),
     }
     _check_links(fields, arrays)
     _check_tests(fields, arrays, schema)
     _check_tallies(fields, arrays)
+    if n_classes is None:
+        _check_means(fields, arrays)
     return from_arrays(arrays)
 
 
@@ -82,3 +97,11 @@ def _check_tallies(fields: Fields, arrays: dict[str, np.ndarray]) -> None:
     needed[arrays["node"]] = False
     needed[arrays["node"][arrays["low"] == _MULTIWAY]] = needed[0] = True
     fields.require(n_tallies[needed].all(), "n_tallies", "above 0 at the root, leaves and multiway splits")
+
+
+def _check_means(fields: Fields, arrays: dict[str, np.ndarray]) -> None:
+    in_pairs = (arrays["n_tallies"] != 1).all() and (arrays["label"].reshape(-1, 2) == (0, 1)).all()
+    fields.require(in_pairs, "label", "0 and 1 for each node with tallies")
+    weights, sums = arrays["count"].reshape(-1, 2).T
+    is_mean = (weights > 0) & (abs(sums) <= 2 * MAX_TARGET * weights)
+    fields.require(is_mean.all(), "count", f"a weight and a sum whose ratio is within {MAX_TARGET:g}")

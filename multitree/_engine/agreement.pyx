@@ -13,15 +13,19 @@ import numpy as np
 
 @cython.final
 cdef class Agreement:
-    """For each node, the real rows that reach it, and how many rows of any kind have its commonest label."""
+    """For each node, the real rows that reach it, and how many rows of any kind have its commonest label.
+
+    For numeric labels, agreement is how much the node's mean takes off their sum of squares.
+    """
 
     cdef Structure structure
-    cdef int32_t[::1] _sizes, agreeing
+    cdef int32_t[::1] _sizes
+    cdef double[::1] agreeing
 
     def __cinit__(self, Structure structure not None):
         self.structure = structure
         self._sizes = np.zeros(structure.nodes.size(), np.int32)
-        self.agreeing = np.zeros(structure.nodes.size(), np.int32)
+        self.agreeing = np.zeros(structure.nodes.size())
 
     @property
     def sizes(self):
@@ -59,6 +63,31 @@ cdef class Agreement:
                 if not walk.advance():
                     break
 
+    def measure(self, codes, const double[::1] labels, int32_t n_real, double[:, ::1] table=None):
+        """As `count`, for numbers. `table`, of shape (nodes, 3), gets rows, sums and squares."""
+        cdef Walk walk = Walk(self.structure, codes, labels.shape[0])
+        cdef const int32_t* rows = walk.router.rows.data()
+        cdef bint keep = table is not None
+        cdef int32_t i, node, n
+        cdef double total, squares
+        cdef Visit visit
+        with nogil:
+            walk.start(0, labels.shape[0])
+            while True:
+                for visit in walk.visits:
+                    if visit.stranded:
+                        continue
+                    node, n, total, squares = visit.reach.node, visit.reach.end - visit.reach.begin, 0, 0
+                    for i in range(visit.reach.begin, visit.reach.end):
+                        total += labels[rows[i]]
+                        squares += labels[rows[i]] * labels[rows[i]]
+                        self._sizes[node] += rows[i] < n_real
+                    self.agreeing[node] = total * total / n
+                    if keep:
+                        table[node, 0], table[node, 1], table[node, 2] = n, total, squares
+                if not walk.advance():
+                    break
+
     def best_tree(self, double penalty):
         """Maximise agreeing rows minus `penalty` per leaf.
 
@@ -67,16 +96,16 @@ cdef class Agreement:
         """
         cdef size_t n_nodes = self.structure.nodes.size()
         cdef int32_t[::1] chosen = np.full(n_nodes, NONE, np.int32)
-        cdef int32_t[::1] agreeing = self.agreeing.copy()
+        cdef double[::1] agreeing = self.agreeing.copy()
         cdef vector[int32_t] leaves = vector[int32_t](n_nodes, 1)
-        cdef int32_t index, child, n_reached, n_agreeing, n_leaves
+        cdef int32_t index, child, n_reached, n_leaves
         cdef const Split* split
-        cdef double cost
+        cdef double cost, n_agreeing
         with nogil:
             # The splits below one come after it, so going backwards finds its branches settled.
             for index in range(<int32_t>self.structure.splits.size() - 1, -1, -1):
                 split = &self.structure.splits[index]
-                n_reached = n_agreeing = n_leaves = 0
+                n_reached, n_agreeing, n_leaves = 0, 0, 0
                 for child in range(split.first_child, split.first_child + split.n_branches):
                     if self._sizes[child]:
                         n_reached += 1

@@ -1,5 +1,5 @@
 # distutils: language = c++
-"""One randomised descent: a tree of two-way Gini splits, each the best that a few drawn columns offer."""
+"""One randomised descent: a tree of two-way splits, each the best that a few drawn columns offer."""
 
 cimport cython
 from libc.stdint cimport int32_t, uint64_t
@@ -8,7 +8,8 @@ from libcpp.vector cimport vector
 from multitree._engine.histogram cimport Histogram, cut_between
 from multitree._engine.random cimport next_below, next_unit
 from multitree._engine.router cimport Reach, Router
-from multitree._structure cimport Split, Structure, Test
+from multitree._engine.sums cimport Moments, Sums, between, contrast
+from multitree._structure cimport MULTIWAY, Split, Structure, Test
 from multitree._engine.training cimport TrainingSet
 
 import numpy as np
@@ -17,16 +18,22 @@ cdef enum:
     # A nominal column with more codes always offers its best value: a random one is nearly always useless,
     # and cost 6 points of accuracy on poker hands.
     MAX_CODES_AT_RANDOM = 7
+    # Parting one value from the rest again and again costs rows times values. So after this many such splits
+    # on a path, each among more than MANY_CODES values, the next parts all values at once.
+    MAX_PEELS = 32
+    MANY_CODES = 256
     ALL = -1
 
 cdef struct Task:
     Reach reach
     int32_t depth
     int32_t n_spent  # columns[:n_spent] cannot split these rows, nor therefore any part of them
+    int32_t n_peels
 
 cdef struct Offer:
-    double purity  # the rows' weight less the impurity that the split leaves; negative for no split
+    double purity  # rises as the impurity that the split leaves falls; negative for no split
     Test test
+    bint peels  # one of more than MANY_CODES values
 
 
 @cython.final
@@ -37,9 +44,11 @@ cdef class Descent:
     cdef Structure tree
     cdef Router router
     cdef Histogram histogram
+    cdef Sums sums  # the histogram, if the target is numeric
     cdef uint64_t state
     cdef int32_t max_features, max_depth
     cdef double random_splits, min_node, min_leaf
+    cdef vector[Task] tasks
     cdef vector[int32_t] columns
     cdef vector[double] below
     cdef double[::1] gains
@@ -52,44 +61,56 @@ cdef class Descent:
         self.min_leaf = max(rule.min_leaf, 1e-12 * data.total)
         self.tree = Structure()
         self.router = Router(self.tree, data.array, data.n_rows)
-        self.histogram = Histogram(data)
+        self.sums = Sums(data) if data.numeric else None
+        self.histogram = self.sums if data.numeric else Histogram(data)
         self.columns = range(data.n_columns)
         self.below.resize(data.n_classes)
         self.gains = np.zeros(data.n_columns)
 
     def run(self, const int32_t[::1] stop):
         """The tree and each column's fall in impurity, or None once `stop[0]` is set."""
-        cdef vector[Task] tasks
         cdef Task task
         cdef Offer best
-        cdef int32_t index, branch
-        cdef const Split* split
         with nogil:
             self.data.reset(self.router)
-            tasks.push_back(Task(Reach(0, 0, self.data.n_rows), 0, 0))
-            while not tasks.empty() and not stop[0]:
-                task = tasks.back()
-                tasks.pop_back()
+            self.tasks.push_back(Task(Reach(0, 0, self.data.n_rows), 0, 0, 0))
+            while not self.tasks.empty() and not stop[0]:
+                task = self.tasks.back()
+                self.tasks.pop_back()
                 self.histogram.focus(&self.router.rows[task.reach.begin], task.reach.end - task.reach.begin)
                 best = self.choose(&task, &stop[0])
                 if best.purity < 0 or task.depth == 0:
                     self.histogram.record(self.tree, task.reach.node)
-                if best.purity < 0:
-                    continue
-                self.gains[best.test.column] += max(
-                    0.0, self.histogram.impurity() - (self.histogram.total - best.purity)
-                )
-                index = self.tree.open(task.reach.node, best.test, 2)
-                split = &self.tree.splits[index]
-                self.router.divide(split, task.reach.begin, task.reach.end)
-                for branch in range(2):
-                    tasks.push_back(Task(self.router.branch(split, branch), task.depth + 1, task.n_spent))
+                if best.purity >= 0:
+                    self.branch_out(task, best)
         return None if stop[0] else (self.tree, np.asarray(self.gains))
+
+    cdef int branch_out(self, Task task, Offer offer) except -1 nogil:
+        cdef int32_t branch, n_branches = 2
+        cdef double purity = -1
+        if offer.peels and task.n_peels >= MAX_PEELS:
+            purity = self.purity_of_all(offer.test.column)
+        if purity >= 0:
+            offer.purity, offer.test.low, offer.test.high = purity, MULTIWAY, MULTIWAY
+            n_branches = self.histogram.n_codes
+            self.histogram.record(self.tree, task.reach.node)
+        self.gains[offer.test.column] += self.histogram.gain(offer.purity)
+        cdef int32_t index = self.tree.open(task.reach.node, offer.test, n_branches)
+        cdef const Split* split = &self.tree.splits[index]
+        if purity >= 0:
+            for branch in range(n_branches):
+                self.tree.nodes[split.first_child + branch].code = self.histogram.codes[branch]
+        self.router.divide(split, task.reach.begin, task.reach.end)
+        task.depth, task.n_peels = task.depth + 1, task.n_peels + offer.peels
+        for branch in range(n_branches):
+            task.reach = self.router.branch(split, branch)
+            self.tasks.push_back(task)
+        return 0
 
     cdef Offer choose(self, Task* task, const int32_t* stop) noexcept nogil:
         """The best offer for the node in focus. A column without any does not count as drawn."""
-        cdef Offer offer, best = Offer(-1, Test(0, 0, 0))
-        if self.histogram.n_classes < 2 or self.histogram.total < self.min_node:
+        cdef Offer offer, best = Offer(-1, Test(0, 0, 0), False)
+        if self.histogram.is_pure or self.histogram.total < self.min_node:
             return best
         if task.depth == self.max_depth:
             return best
@@ -111,7 +132,7 @@ cdef class Descent:
 
     cdef Offer offer_of(self, int32_t column) noexcept nogil:
         """One of the column's splits at random, or else its best."""
-        cdef Offer offer = Offer(-1, Test(column, 0, 0))
+        cdef Offer offer = Offer(-1, Test(column, 0, 0), False)
         self.histogram.count(column)
         cdef const int32_t* codes = self.histogram.codes.data()
         cdef int32_t n = self.histogram.n_codes, i, lowest
@@ -127,6 +148,7 @@ cdef class Descent:
         if offer.purity >= 0:
             return offer
         if nominal:
+            offer.peels = n > MANY_CODES
             for i in range(1 if n == 2 else n):
                 self.try_value(&offer, i)
         else:
@@ -136,9 +158,13 @@ cdef class Descent:
     cdef void try_value(self, Offer* offer, int32_t index) noexcept nogil:
         """One value against the rest."""
         cdef int32_t code = self.histogram.codes[index]
-        cdef double weight
-        cdef const double* cell = &self.histogram.cells[<size_t>code * self.histogram.n_classes]
-        cdef double purity = self.purity(cell, &weight)
+        cdef double weight, purity
+        cdef Moments part
+        if self.sums is None:
+            purity = self.purity(&self.histogram.cells[<size_t>code * self.histogram.n_classes], &weight)
+        else:
+            part = between(self.sums.running.data(), index, index + 1)
+            purity, weight = contrast(part, self.sums.whole, self.min_leaf), part.weight
         if purity > offer.purity:
             # Of two values, name the lighter, so that an unseen one goes with the heavier.
             if self.histogram.n_codes == 2 and 2 * weight > self.histogram.total:
@@ -147,6 +173,40 @@ cdef class Descent:
 
     cdef void try_cuts(self, Offer* offer, int32_t only) noexcept nogil:
         """Every cut, or only that above one code; with the missing values below it, and then above it."""
+        if self.sums is None:
+            self.try_cuts_of_classes(offer, only)
+        else:
+            self.try_cuts_of_sums(offer, only)
+
+    cdef inline void take_cut(
+        self, Offer* offer, double purity, int32_t first, int32_t i, double weight
+    ) noexcept nogil:
+        """That after codes[i], with codes[first:i + 1], of this weight, below it."""
+        cdef const int32_t* codes = self.histogram.codes.data()
+        # Where no value is missing, one that turns up later goes with the heavier side.
+        offer.test.low = first if codes[0] == 0 else 2 * weight < self.histogram.total
+        offer.purity, offer.test.high = purity, cut_between(codes[i], codes[i + 1])
+
+    cdef void try_cuts_of_sums(self, Offer* offer, int32_t only) noexcept nogil:
+        cdef const int32_t* codes = self.sums.codes.data()
+        cdef const Moments* running = self.sums.running.data()
+        cdef Moments whole = self.sums.whole
+        cdef double purity, best, min_leaf = self.min_leaf
+        cdef int32_t i, first, chosen, begin = 0, end = self.sums.n_codes - 1
+        if only != ALL:
+            for i in range(end):
+                begin += codes[i + 1] <= only
+            end = min(begin + 1, end)
+        for first in range(1 + (codes[0] == 0)):
+            best, chosen = -1, 0
+            for i in range(max(first, begin), end):
+                purity = contrast(between(running, first, i + 1), whole, min_leaf)
+                chosen += (i - chosen) & -<int32_t>(purity > best)  # without a branch
+                best = max(best, purity)
+            if best > offer.purity:
+                self.take_cut(offer, best, first, chosen, running[chosen + 1].weight)
+
+    cdef void try_cuts_of_classes(self, Offer* offer, int32_t only) noexcept nogil:
         cdef size_t k, n = self.histogram.n_classes
         cdef const int32_t* codes = self.histogram.codes.data()
         cdef const double* cell
@@ -162,9 +222,7 @@ cdef class Descent:
                     continue
                 purity = self.purity(below, &weight)
                 if purity > offer.purity:
-                    # Where no value is missing, one that turns up later goes with the heavier side.
-                    offer.test.low = first if codes[0] == 0 else 2 * weight < self.histogram.total
-                    offer.purity, offer.test.high = purity, cut_between(codes[i], codes[i + 1])
+                    self.take_cut(offer, purity, first, i, weight)
                 if only != ALL:
                     break
 
@@ -182,3 +240,26 @@ cdef class Descent:
         if min(inside, outside) < self.min_leaf:
             return -1
         return (squares_in * outside + squares_out * inside) / (inside * outside)
+
+    cdef double purity_of_all(self, int32_t column) noexcept nogil:
+        """Of a split with a branch for each value, which the histogram then lists."""
+        cdef size_t k, n = self.histogram.n_classes
+        cdef const double* cell
+        cdef Moments part
+        cdef double weight, squares, purity = 0, total = self.histogram.total
+        cdef int32_t i
+        self.histogram.count(column)
+        for i in range(self.histogram.n_codes):
+            if self.sums is None:
+                cell, weight, squares = &self.histogram.cells[self.histogram.codes[i] * n], 0, 0
+                for k in range(n):
+                    weight += cell[k]
+                    squares += cell[k] * cell[k]
+            else:
+                part = between(self.sums.running.data(), i, i + 1)
+                weight = part.weight
+                squares = total * (part.sum - part.weight * self.sums.whole.sum / total) ** 2
+            if weight < self.min_leaf:
+                return -1
+            purity += squares / weight
+        return purity

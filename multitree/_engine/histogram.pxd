@@ -16,6 +16,7 @@ cdef class Histogram:
     cdef vector[int32_t] starts  # class k has rows[starts[k]:starts[k + 1]]
     cdef vector[double] totals
     cdef double total
+    cdef bint is_pure
 
     # Set by count(): the codes that occur, ascending, and the weight of class k at
     # cells[code * n_classes + k]. Every other cell is zero.
@@ -33,6 +34,7 @@ cdef class Histogram:
     cdef void focus(self, const int32_t* rows, int32_t n_rows) noexcept nogil
     cdef void count(self, int32_t column) noexcept nogil
     cdef double impurity(self) noexcept nogil
+    cdef double gain(self, double purity) noexcept nogil
     cdef int record(self, Structure structure, int32_t node) except -1 nogil
     cdef void clear(self) noexcept nogil
     cdef void build_cover(self) noexcept nogil

@@ -94,7 +94,6 @@ cdef inline void count_rows(Histogram self, const code_t* column, int32_t n_code
         count_singly(self, column, n_codes)
 
 
-@cython.final
 cdef class Histogram:
     """One thread's counting space."""
 
@@ -133,7 +132,7 @@ cdef class Histogram:
             self.n_words += (rows[end - 1] >> 6) - (rows[begin] >> 6) + 1 + CALL_WORDS
             begin = end
             k += 1
-        self.n_classes = k
+        self.n_classes, self.is_pure = k, k < 2
 
     cdef void count(self, int32_t column) noexcept nogil:
         cdef int32_t n_bitsets = self.data.first_bitset[column + 1] - self.data.first_bitset[column]
@@ -148,6 +147,7 @@ cdef class Histogram:
         else:
             count_rows(self, <const uint32_t*>codes, self.data.n_codes[column])
 
+    @cython.final
     cdef double impurity(self) noexcept nogil:
         """The Gini impurity of the node in focus, times its weight."""
         cdef double purity = 0
@@ -156,6 +156,10 @@ cdef class Histogram:
             purity += self.totals[k] * self.totals[k]
         return self.total - purity / self.total
 
+    cdef double gain(self, double purity) noexcept nogil:
+        """The fall in impurity, from the purity that a descent gave a split."""
+        return max(0.0, self.impurity() - (self.total - purity))
+
     cdef int record(self, Structure structure, int32_t node) except -1 nogil:
         """Give the node in focus its tallies."""
         cdef int32_t k
@@ -163,6 +167,7 @@ cdef class Histogram:
             structure.add_tally(node, self.labels[k], self.totals[k])
         return 0
 
+    @cython.final
     cdef void clear(self) noexcept nogil:
         cdef size_t i, n_classes = self.n_classes
         cdef double* cell
@@ -174,6 +179,7 @@ cdef class Histogram:
                 memset(cell + 2, 0, (n_classes - 2) * sizeof(double))
         self.n_codes = 0
 
+    @cython.final
     cdef void build_cover(self) noexcept nogil:
         cdef uint64_t* cover = self.cover.data()
         cdef const int32_t* rows = self.rows
@@ -187,6 +193,7 @@ cdef class Histogram:
             last_index = index
         self.has_cover = True
 
+    @cython.final
     cdef void count_bits(self, int32_t column) noexcept nogil:
         """The last code gets what the others leave."""
         cdef int32_t first = self.data.first_bitset[column]
@@ -209,6 +216,7 @@ cdef class Histogram:
         for bitset in range(first, last + 1):
             self.keep_if_filled(self.data.bitset_code[bitset])
 
+    @cython.final
     cdef void keep_if_filled(self, int32_t code) noexcept nogil:
         cdef double weight = 0
         cdef size_t k

@@ -39,7 +39,9 @@ cdef inline void fold(
             scores[rows[i] * stride] += value
 
 
-def fuse(Structure structure not None, codes, Py_ssize_t n_classes, str fusion, smoothing):
+def fuse(
+    Structure structure not None, codes, Py_ssize_t n_classes, str fusion, smoothing, const int32_t[::1] stop
+):
     """Scores of shape (rows, classes); for the product, their logarithms.
 
     A leaf returns its counts, or counts / (total + smoothing) unless that is None. A missing branch returns
@@ -71,7 +73,7 @@ def fuse(Structure structure not None, codes, Py_ssize_t n_classes, str fusion, 
                     value = tallies[t].weight / divisor * (visit.share if kind == MEAN else 1)
                     value = log1p(value) if kind == PRODUCT else value
                     fold(kind, value, rows, n, &scores[0, tallies[t].label], n_classes)
-            if not walk.advance():
+            if stop[0] or not walk.advance():
                 break
     return np.asarray(scores)
 

@@ -68,6 +68,7 @@ cdef class Walk:
     cdef Router router
     cdef vector[Pending] pending
     cdef vector[Visit] visits
+    cdef size_t unchecked  # rows passed since the last look for Ctrl-C
 
     cdef int start(self, int32_t begin, int32_t end) except -1 nogil
     cdef int advance(self) except -1 nogil

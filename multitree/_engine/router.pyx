@@ -6,6 +6,7 @@ itself cannot offer.
 """
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport memcpy
 
 from multitree._structure cimport MULTIWAY, NONE, Node, Test
@@ -123,6 +124,11 @@ cdef class Walk:
         cdef const Split* split = &self.router.structure.splits[top.split]
         cdef int32_t branch, placed
         self.pending.pop_back()
+        self.unchecked += top.end - top.begin + 16
+        if self.unchecked > 2**24:  # some tens of milliseconds
+            self.unchecked = 0
+            with gil:
+                PyErr_CheckSignals()
         self.visits.clear()
         self.router.divide(split, top.begin, top.end)
         for branch in range(split.n_branches):

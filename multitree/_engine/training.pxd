@@ -14,6 +14,8 @@ cdef class TrainingSet:
     cdef const uint8_t[::1] nominal
     cdef const double[::1] weights  # by position; only if `weighted`
     cdef bint weighted
+    cdef const double[::1] targets  # by position, ascending; only if `numeric`
+    cdef bint numeric
     cdef const int32_t[::1] rows  # the positions that hold a row, ascending
     cdef const int32_t[::1] class_end  # the position after each class's last word
     cdef const int32_t[::1] word_label

@@ -15,7 +15,7 @@ class TrainingSet:
         n_codes: Sequence[int],
         nominal: Sequence[bool],
         labels: np.ndarray,
-        n_classes: int,
+        n_classes: int | None,
         weights: np.ndarray | None,
         rows_per_word: float = ...,
     ) -> None: ...

@@ -14,7 +14,7 @@ cdef enum:
     MAX_PACKED_CODES = 18
 
 # Popcounts win where a node has more rows than this for each word to be counted. The optimum is flat: see
-# benchmarks/multitree_counting.py.
+# benchmarks/learners/multitree_counting.py.
 ROWS_PER_WORD = 0.5
 
 
@@ -23,17 +23,21 @@ cdef class TrainingSet:
     """Rows sorted by class, each class starting on a word of the bitsets. Read-only, so threads share it.
 
     Rows of zero weight are dropped. Weighted rows have no bitsets, since a popcount cannot weigh them.
+    With `n_classes` None the labels are numbers: the rows are sorted by them, as one class without bitsets.
     """
 
     def __init__(self, codes, n_codes, nominal, labels, n_classes, weights, rows_per_word=ROWS_PER_WORD):
         self.arguments = codes, n_codes, nominal, labels, n_classes, weights, rows_per_word
-        self.n_columns, self.n_classes, self.rows_per_word = len(codes), n_classes, rows_per_word
+        self.n_columns, self.n_classes, self.rows_per_word = len(codes), n_classes or 1, rows_per_word
+        self.numeric = n_classes is None
         self.n_codes, self.nominal = np.array(n_codes, np.int32), np.array(nominal, np.uint8)
         self.weighted = weights is not None
         source = self._place_rows(labels, weights)
         self.total = weights.sum() if self.weighted else self.n_rows
         if self.weighted:
             self.weights = weights[source]
+        if self.numeric:
+            self.targets = labels[source]
         self.array = np.empty((self.n_columns, len(source)), codes.dtype)
         self.codes = codes_of(self.array)
 
@@ -42,17 +46,18 @@ cdef class TrainingSet:
         for column in range(self.n_columns):
             PyErr_CheckSignals()
             codes[column].take(source, out=self.array[column], mode="clip")  # "raise" would buffer
-            if not self.weighted and self.n_codes[column] <= MAX_PACKED_CODES:
+            if not (self.weighted or self.numeric) and self.n_codes[column] <= MAX_PACKED_CODES:
                 with nogil:
                     self.pack(column)
             self.first_bitset.push_back(self.bitset_code.size())
 
     def _place_rows(self, labels, weights):
         """Give each row a position, and return the row at each. Padding repeats row 0."""
-        order = np.argsort(labels.astype(np.min_scalar_type(self.n_classes)), kind="stable")
+        keys = labels if self.numeric else labels.astype(np.min_scalar_type(self.n_classes))
+        order = np.argsort(keys, kind="stable")
         if self.weighted:
             order = order[weights[order] > 0]
-        sizes = np.bincount(labels[order], minlength=self.n_classes)
+        sizes = np.array([len(order)]) if self.numeric else np.bincount(keys[order], minlength=self.n_classes)
         words = (sizes + 63) // 64
         if words.sum() >= 2**25:
             raise ValueError(f"a multi-tree learns from fewer than 2**31 rows, not {len(order):,}")

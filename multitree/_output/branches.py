@@ -1,12 +1,12 @@
 """Splits in the user's own values, and the paths of a single tree as rules."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from multitree._structure import OpenSplit
-from multitree.model import Model
+from multitree.model import MeanModel, Model
 from opus.conditions import Condition, condition_of
-from opus.data.schema import CodeRange, NominalColumn, Schema
+from opus.data.schema import CodeRange, NominalColumn, OrderedColumn, Schema
 
 
 class Branch(NamedTuple):
@@ -28,6 +28,9 @@ def branches(split: OpenSplit, schema: Schema) -> list[Branch]:
             Branch(node, test(code, code)) for node, code in zip(split.children, split.codes, strict=True)
         ]
     column, (first, second), high = schema.columns[split.column], split.children, split.high
+    if high == 0 and isinstance(column, OrderedColumn):  # a value outside the order counts as missing
+        outside, inside = (Condition(column.name, operator, column.values) for operator in ("not in", "in"))
+        return [Branch(first, outside), Branch(second, inside)]
     if high == 0 or isinstance(column, NominalColumn):
         return [Branch(first, test(high, high)), Branch(second, test(high, high, negate=True))]
     below = split.low == 0
@@ -37,7 +40,7 @@ def branches(split: OpenSplit, schema: Schema) -> list[Branch]:
     ]
 
 
-def paths(tree: Model, *, full: bool) -> Iterator[tuple[tuple[Condition, ...], int]]:
+def paths(tree: Model | MeanModel, *, full: bool) -> Iterator[tuple[tuple[Condition, ...], int]]:
     """The conditions and the node of each leaf of a two-way tree, as a list in which the first match wins.
 
     "x <= 3 or missing" is no conjunction, so such a branch comes second, where it needs no condition: the
@@ -67,11 +70,15 @@ def _implies(new: Condition, old: Condition) -> bool:
         return False
     match new.operator, old.operator:
         case ("<=", "<="):
-            return new.value <= old.value
+            return _rank(new) <= _rank(old)
         case (">", ">"):
-            return new.value >= old.value
+            return _rank(new) >= _rank(old)
         case ("=" | "is missing", "!="):
             return new.value != old.value
-        case ("=" | "<=" | ">", "is not missing"):
+        case ("=" | "<=" | ">", "is not missing" | "in") | ("=", "<=" | ">"):
             return True
     return False
+
+
+def _rank(cut: Condition) -> Any:
+    return cut.order.index(cut.value) if cut.order else cut.value

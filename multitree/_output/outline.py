@@ -1,5 +1,6 @@
 """A structure as labelled boxes, which text, DOT and plots all draw."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from multitree._output.branches import Branch, branches
 from multitree._structure import OpenSplit
-from multitree.model import Model
+from multitree.model import MeanModel, Model
 from opus._output.text import show_number, show_share, show_value
 from opus._util.checks import check_count
 from opus._util.text import counted
@@ -25,10 +26,10 @@ class Box:
     depth: int
     kind: Literal["node", "leaf", "split", "more"]
     text: str
-    label: int = -1  # a leaf's class
+    answer: float = -1  # a leaf's class as an int, or its mean as a float
 
 
-def outline_structure(model: Model, max_depth: int, max_splits: int) -> list[Box]:
+def outline_structure(model: Model | MeanModel, max_depth: int, max_splits: int) -> list[Box]:
     """The first `max_depth` levels of splits, with at most `max_splits` alternatives at a node."""
     check_count("max_depth", max_depth, 0)
     check_count("max_splits", max_splits, 1)
@@ -65,18 +66,23 @@ def _more(n: int) -> list[str]:
 
 
 def _node_box(
-    model: Model, parent: int, depth: int, branch: Branch | None, n_splits: int, expanded: bool
+    model: Model | MeanModel, parent: int, depth: int, branch: Branch | None, n_splits: int, expanded: bool
 ) -> Box:
-    weights = model.structure.class_weights(0 if branch is None else branch.node, len(model.classes))
-    label, title = model.winner(weights), "all rows" if branch is None else str(branch)
+    node, title = (0, "all rows") if branch is None else (branch.node, str(branch))
+    tallies = model.structure.class_weights(node, model.n_classes or 2)
+    if isinstance(model, Model):
+        (shown, answer), size = class_leaf(model, model.winner(tallies), tallies), show_number(tallies.sum())
+    else:
+        shown, answer = mean_leaf(model.answers[node, 0], tallies[0])
+        size = f"{show_number(tallies[0])}, mean {show_number(tallies[1] / tallies[0])}"
     if not n_splits:
-        return Box(parent, depth, "leaf", _leaf_text(model, title, label, weights), label)
+        return Box(parent, depth, "leaf", f"{title}: {shown}", answer)
     hidden = "" if expanded else f", {counted(n_splits, 'split')}"
-    return Box(parent, depth, "node", f"{title} ({show_number(weights.sum())}{hidden})")
+    return Box(parent, depth, "node", f"{title} ({size}{hidden})")
 
 
-def outline_tree(tree: Model, counts: np.ndarray) -> list[Box]:
-    """A single tree, whole. `counts` has the rows to report for each node and class."""
+def outline_tree(tree: Model | MeanModel, leaf: Callable[[int], tuple[str, float]]) -> list[Box]:
+    """A single tree, whole. `leaf(node)` gives a leaf's text and answer."""
     boxes: list[Box] = []
     pending = [(-1, 0, "all rows")]
     while pending:
@@ -86,12 +92,16 @@ def outline_tree(tree: Model, counts: np.ndarray) -> list[Box]:
             pending += [(len(boxes), b.node, str(b)) for b in reversed(branches(splits[0], tree.schema))]
             boxes.append(Box(parent, depth, "node", title))
         else:
-            label = tree.label_of(node)
-            boxes.append(Box(parent, depth, "leaf", _leaf_text(tree, title, label, counts[node]), label))
+            shown, answer = leaf(node)
+            boxes.append(Box(parent, depth, "leaf", f"{title}: {shown}", answer))
     return boxes
 
 
-def _leaf_text(model: Model, title: str, label: int, weights: np.ndarray) -> str:
+def class_leaf(model: Model, label: int, weights: np.ndarray) -> tuple[str, float]:
     total = weights.sum()
     figures = f"{show_share(weights[label] / total)} of {show_number(total)}" if total else "no rows"
-    return f"{title}: {show_value(model.classes[label])} ({figures})"
+    return f"{show_value(model.classes[label])} ({figures})", label
+
+
+def mean_leaf(mean: float, weight: float) -> tuple[str, float]:
+    return f"{show_number(mean)} ({show_number(weight)} {'row' if weight == 1 else 'rows'})", float(mean)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from multitree._output.outline import Box
-from multitree._output.text import colour, is_alternative
+from multitree._output.text import colours, is_alternative
 from opus._output.plots import literal, new_axes
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def draw(boxes: Sequence[Box], title: str, ax: "Axes | None") -> "Axes":
         _explain_edges(ax)
     points = _fit(ax, across, down, width, height)
 
-    for i, box in enumerate(boxes):
+    for i, (box, colour) in enumerate(zip(boxes, colours(boxes), strict=True)):
         if i:
             start, corner = lefts[box.parent] + len(texts[box.parent]), lefts[i] - _GAP / 2
             x, y = [start, corner, corner, lefts[i]], [rows[box.parent]] * 2 + [rows[i]] * 2
@@ -43,7 +43,7 @@ def draw(boxes: Sequence[Box], title: str, ax: "Axes | None") -> "Axes":
             ax.plot(x, y, color="0.35", linewidth=0.8, linestyle=style, zorder=1)
         frame = {
             "boxstyle": "square,pad=0.3" if box.kind == "split" else "round,pad=0.3",
-            "facecolor": colour(box),
+            "facecolor": colour,
             "edgecolor": "none" if box.kind == "more" else "0.35",
             "linewidth": 0.6,
         }

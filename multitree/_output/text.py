@@ -1,6 +1,7 @@
 """Outlines as text and as Graphviz DOT."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from multitree._output.outline import Box
@@ -10,6 +11,7 @@ from opus._util.text import counted
 CLASS_COLOURS = (
     "#aec7e8", "#ffbb78", "#98df8a", "#ff9896", "#c5b0d5", "#c49c94", "#f7b6d2", "#dbdb8d", "#9edae5",
 )  # fmt: skip
+MEAN_COLOURS = ("#92b8e0", "#b9d2ec", "#e1ebf6", "#fbe8d8", "#fac9a4", "#f8a870")  # from low to high
 SPLIT_COLOUR = "#e4e4e4"
 
 _STOPS = {
@@ -34,10 +36,18 @@ def summary(
     return f"Multi-tree of {trees}, from {counted(*made)}.{stop}\n{parts}; {n_bytes:,} bytes."
 
 
-def colour(box: Box) -> str:
-    if box.kind == "leaf":
-        return CLASS_COLOURS[box.label % len(CLASS_COLOURS)]
-    return SPLIT_COLOUR if box.kind == "split" else "#ffffff"
+def colours(boxes: Sequence[Box]) -> list[str]:
+    """A leaf has that of its class, or of its mean's rank among the leaves shown."""
+    means = sorted(box.answer for box in boxes if box.kind == "leaf")
+
+    def colour(box: Box) -> str:
+        if box.kind != "leaf":
+            return SPLIT_COLOUR if box.kind == "split" else "#ffffff"
+        if isinstance(box.answer, int):
+            return CLASS_COLOURS[box.answer % len(CLASS_COLOURS)]
+        return MEAN_COLOURS[int((bisect_left(means, box.answer) + 0.5) / len(means) * len(MEAN_COLOURS))]
+
+    return list(map(colour, boxes))
 
 
 def text(boxes: Sequence[Box]) -> str:
@@ -59,9 +69,9 @@ def dot(boxes: Sequence[Box]) -> str:
         '  node [fontname="Helvetica", fontsize=11, height=0.25, style="filled,rounded", shape=box];',
         "  edge [arrowhead=none];",
     ]
-    for i, box in enumerate(boxes):
+    for i, (box, colour) in enumerate(zip(boxes, colours(boxes), strict=True)):
         shape = {"split": ", style=filled", "more": ", shape=plaintext"}.get(box.kind, "")
-        lines.append(f'  n{i} [label="{_quoted(box.text)}", fillcolor="{colour(box)}"{shape}];')
+        lines.append(f'  n{i} [label="{_quoted(box.text)}", fillcolor="{colour}"{shape}];')
         if i:
             lines.append(f"  n{box.parent} -> n{i}{' [style=dashed]' * is_alternative(box, boxes)};")
     return "\n".join([*lines, "}", ""])

@@ -126,3 +126,32 @@ def trees_in(structure, node=0, pruned=False):
 def same_structure(a, b):
     first, second = a._model.structure.to_arrays(), b._model.structure.to_arrays()
     return all(np.array_equal(first[name], second[name]) for name in first)
+
+
+def two_way_splits(X, rows):
+    """Each division of the rows that a descent may make, from the raw values."""
+    masks, rows = [], np.array(rows)
+    for _, column in X.iloc[rows].items():
+        for value in column.dropna().unique():
+            below = column <= value if column.dtype.kind == "f" else None
+            masks += [column == value] if below is None else [below, below | column.isna()]
+        masks.append(column.isna())
+    return [(rows[mask], rows[~mask]) for mask in masks if mask.any() and not mask.all()]
+
+
+def shrunk(model, X, y, weights, new):
+    """The answers for new rows under shrinkage. For classes, y has a column for each."""
+    structure, rows = model._model.structure, {node: rows for node, (_, rows) in nodes_of(model, X).items()}
+    own = {node: np.average(y[part], axis=0, weights=weights[part]) for node, part in rows.items()}
+
+    def answer(row, node, so_far):
+        splits, n = structure.splits_of(node), weights[rows[node]].sum()
+        below = [
+            so_far
+            if (child := child_of(split, row[split.column])) is None
+            else answer(row, child, so_far + (own[child] - own[node]) * n / (n + model.shrinkage_))
+            for split in splits
+        ]
+        return np.average(below, axis=0, weights=[split.weight for split in splits]) if splits else so_far
+
+    return np.array([answer(row, 0, own[0]) for row in model._model.schema.encode(new).codes.T.tolist()])

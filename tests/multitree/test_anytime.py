@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from sklearn.exceptions import NotFittedError
 
-from multitree import MultiTreeClassifier, classifier, parameters
+from multitree import MultiTreeClassifier, ensemble, parameters
 from multitree._suspended import SELECTIONS
 from tests.multitree import oracles
 
@@ -98,7 +98,7 @@ def test_ctrl_c_keeps_the_finished_trees(growth, n_jobs, monkeypatch):
             os.kill(os.getpid(), signal.SIGINT)
 
     sent = threading.Event()
-    monkeypatch.setattr(classifier, "count_bar", lambda *_, **__: nullcontext(interrupt_after_two))
+    monkeypatch.setattr(ensemble, "count_bar", lambda *_, **__: nullcontext(interrupt_after_two))
     model = sized(10**9, growth=growth, forgetting="none", n_jobs=n_jobs)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)

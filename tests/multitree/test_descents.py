@@ -21,15 +21,7 @@ def purity(y, parts):
 
 
 def best_purity(X, y, rows):
-    masks = []
-    for _, column in X.iloc[rows].items():
-        for value in column.dropna().unique():
-            below = column <= value if column.dtype.kind == "f" else None
-            masks += [column == value] if below is None else [below, below | column.isna()]
-        masks.append(column.isna())
-    rows = np.array(rows)
-    splits = [(rows[mask], rows[~mask]) for mask in masks if mask.any() and not mask.all()]
-    return max((purity(y, parts) for parts in splits), default=None)
+    return max((purity(y, parts) for parts in oracles.two_way_splits(X, rows)), default=None)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -1,0 +1,6 @@
+import numpy as np
+
+from multitree._structure import Structure
+
+def node_answers(structure: Structure, n_classes: int | None, shrinkage: float) -> np.ndarray: ...
+def average(structure: Structure, codes: np.ndarray, answers: np.ndarray, stop: np.ndarray) -> np.ndarray: ...

@@ -1,0 +1,200 @@
+"""What the classifier and the regressor share: growth within a budget, warm starts, display and files."""
+
+import warnings
+import zlib
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from multitree._output import plots, text
+from multitree._output.outline import outline_structure
+from multitree._suspended import Suspended
+from multitree.archetype import Tree
+from multitree.growth import UNLIMITED, Growth, descend, open_splits, training_set
+from multitree.parameters import budget_of, check_parameters, rule_of
+from multitree.payload import write_model
+from multitree.shrinkage import Rows, choose_shrinkage
+from opus._estimator import TableModel, Training
+from opus._output import tables
+from opus._util.memory import TooLargeError
+from opus._util.progress import count_bar
+from opus.data.schema import Schema
+from opus.modelfile.fields import Fields
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+T = TypeVar("T", bound=Tree)
+
+_STOP_REASONS = ("time_limit", "memory_limit", "exhausted", "interrupted")
+# A warm start may change the budget, but none of these.
+_SHAPING = (
+    "growth", "max_features", "random_splits", "min_samples_split", "max_depth", "selection", "forgetting",
+    "min_weight_fraction_leaf",
+)  # fmt: skip
+
+
+class Ensemble(TableModel):
+    def _model_of(self, schema: Schema, growth: Growth, shrinkage: float) -> Any:
+        raise NotImplementedError
+
+    def _check_parameters(self) -> None:
+        check_parameters(self.get_params())
+
+    def _grow(self, training: Training, n_classes: int | None, started: float) -> None:
+        """After Ctrl-C or a MemoryError the model keeps the trees that were finished."""
+        parameters = self.get_params()
+        rows = Rows(training.table, training.y, n_classes, _as_row_counts(training.weights))
+        data = training_set(*rows)
+        rule = rule_of(parameters, data.n_columns, data.total)
+        budget = budget_of(parameters, data.total, started)
+        growth = self._start(rows, budget.n_trees)
+
+        stop_reason: str | None = "interrupted"
+        try:
+            total = None if budget.n_trees == UNLIMITED else budget.n_trees
+            with count_bar(self.progress, total=total, desc="growing", unit=" trees") as report:
+                if self.shrinkage == "auto" and growth.shrinkage is None:
+                    halfway = (started + budget.deadline) / 2
+                    growth.shrinkage = choose_shrinkage(
+                        rows, rule, growth.seed, halfway, self.n_jobs, lambda: report(growth.n_trees)
+                    )
+                if growth.suspended is None:
+                    stop_reason = descend(data, rule, growth, budget, self.n_jobs, report)
+                else:
+                    stop_reason = open_splits(data, rule, growth, budget, report)
+        except MemoryError:
+            stop_reason = "memory_limit"
+            raise
+        finally:
+            if growth.n_trees:
+                self._adopt(rows.table.schema, growth, stop_reason)
+        if not growth.n_trees:
+            raise TooLargeError(
+                f"the first tree does not fit in {budget.max_bytes:,} bytes; raise memory_limit, or lower "
+                + ("max_depth" if growth.suspended is None else "max_bins or choose a forgetting policy")
+            )
+        if stop_reason == "memory_limit" and self.memory_limit is None:
+            warnings.warn(
+                f"growth stopped at {growth.n_bytes:,} bytes; set memory_limit for more", stacklevel=4
+            )
+
+    def _start(self, rows: Rows, n_trees: int) -> Growth:
+        """The growth to go on with, or a new one."""
+        shaping = {name: getattr(self, name, None) for name in _SHAPING}
+        arrays = (rows.table.codes, rows.y, rows.weights)
+        digest = (
+            rows.table.schema,
+            self.classes_.tolist() if rows.n_classes else None,
+            [a is None or zlib.crc32(np.ascontiguousarray(a).data) for a in arrays],
+        )
+        growth: Growth | None = getattr(self, "_growth", None) if self.warm_start else None
+        if growth is None:
+            seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.int64))
+            opens = shaping["growth"] == "openings"
+            suspended = Suspended(self.selection, self.forgetting, seed) if opens else None
+            self._grown_with = shaping, digest
+            return Growth(seed, np.zeros(len(rows.table.codes)), suspended)
+        for name, value in self._grown_with[0].items():
+            if shaping[name] != value:
+                raise ValueError(f"warm_start cannot change {name}, which was {value!r}")
+        if digest != self._grown_with[1]:
+            raise ValueError("warm_start needs the same rows, labels, weights and cuts as the first fit")
+        if n_trees < growth.n_trees:
+            made, noun = self._made()
+            raise ValueError(f"with warm_start, n_{noun}s must be at least the {made} already made")
+        return growth.copy()
+
+    def _adopt(self, schema: Schema, growth: Growth, stop_reason: str | None) -> None:
+        growth.shrink()
+        self._growth: Growth | None = growth
+        self.feature_importances_ = growth.gains / (growth.gains.sum() or 1)
+        by_descents = growth.suspended is None
+        self.n_descents_, self.n_openings_ = (growth.n_trees, 0) if by_descents else (0, growth.n_trees - 1)
+        self.stop_reason_ = stop_reason
+        shrinkage = (growth.shrinkage or 0) if self.shrinkage == "auto" else self.shrinkage
+        self._model = self._model_of(schema, growth, float(shrinkage))
+        self._measure(growth.suspended)
+
+    def _measure(self, suspended: Suspended | None) -> None:
+        structure = self._model.structure
+        self.n_nodes_, self.n_splits_ = structure.n_nodes, structure.n_splits
+        self.n_suspended_ = len(suspended) if suspended else 0
+        self.n_bytes_ = structure.n_bytes + (suspended.n_bytes if suspended else 0)
+
+    @property
+    def n_trees_(self) -> int:
+        return self._fitted().structure.count_trees()
+
+    @property
+    def shrinkage_(self) -> float:
+        return self._fitted().shrinkage
+
+    def _codes(self, X: Any) -> tuple[Any, np.ndarray]:
+        """The model is read once, since a warm start on another thread may replace it."""
+        model = self._fitted()
+        return model, model.codes(self._predict_frame(X))
+
+    def _as_archetype(self, tree: T, model: Any, figures: np.ndarray) -> T:
+        tree._adopt(model, figures)
+        tree._remember_columns(self._column_names)
+        tree._reading = self._reading
+        return tree
+
+    def to_dot(self, *, max_depth: int = 2, max_splits: int = 3) -> str:
+        """The top of the AND/OR structure, with each node's heaviest splits, for Graphviz."""
+        return text.dot(outline_structure(self._fitted(), max_depth, max_splits))
+
+    def plot(self, ax: "Axes | None" = None, *, max_depth: int = 2, max_splits: int = 3) -> "Axes":
+        """Draw what `to_dot` describes."""
+        return plots.draw(outline_structure(self._fitted(), max_depth, max_splits), self._summary(), ax)
+
+    def _made(self) -> tuple[int, str]:
+        return (self.n_descents_, "descent") if self.n_descents_ else (self.n_openings_, "opening")
+
+    def _summary(self) -> str:
+        sizes = (
+            (self.n_nodes_, "node"),
+            (self.n_splits_, "open split"),
+            (self.n_suspended_, "suspended split"),
+        )
+        return text.summary(self._made(), sizes, self.n_trees_, self.n_bytes_, self.stop_reason_)
+
+    def _text(self) -> str:
+        return f"{self._summary()}\n\n{text.text(outline_structure(self._model, 1, 5))}"
+
+    def _html(self) -> str:
+        return tables.text_html(text.text(outline_structure(self._model, 2, 3)), title=self._summary())
+
+    def _size(self) -> dict[str, int]:
+        return {"nodes": self.n_nodes_, "bytes": self.n_bytes_}
+
+    def _write(self) -> dict[str, Any]:
+        return {
+            **write_model(self._model),
+            "feature_importances": self.feature_importances_,
+            "n_descents": self.n_descents_,
+            "n_openings": self.n_openings_,
+            "stop_reason": self.stop_reason_,
+        }
+
+    def _read_growth(self, fields: Fields) -> None:
+        """The rest of a file, once `_model` is set."""
+        shape = (len(self._model.schema.columns),)
+        self.feature_importances_ = fields.array("feature_importances", float, shape, 0, 1)
+        self.n_descents_, self.n_openings_ = fields.integer("n_descents"), fields.integer("n_openings")
+        self.stop_reason_ = (
+            None if fields.is_null("stop_reason") else fields.text("stop_reason", _STOP_REASONS)
+        )
+        self._measure(None)
+
+
+def _as_row_counts(weights: np.ndarray | None) -> np.ndarray | None:
+    """Weights count as rows, so those that average less than one row, or absurdly many, are rescaled."""
+    if weights is None or (weights == 1).all():
+        return None
+    top = weights.max()
+    relative_mean = (weights[weights > 0] / top).mean()
+    mean = relative_mean * top
+    return weights if 1 - 1e-9 <= mean <= 2**32 else weights / top / relative_mean

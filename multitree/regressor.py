@@ -1,0 +1,95 @@
+"""The scikit-learn regressor."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from multitree.archetype import RegressionArchetype
+from multitree.ensemble import Ensemble
+from multitree.extraction import extract_means
+from multitree.growth import Growth
+from multitree.model import MAX_TARGET, MeanModel
+from multitree.payload import read_mean_model
+from opus._estimator import TableRegressor
+from opus.data.schema import Schema
+from opus.modelfile.fields import Fields
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MultiTreeRegressor(TableRegressor, Ensemble):
+    """An ensemble of regression trees that share their common parts in one AND/OR structure.
+
+    It grows by the classifier's randomised descents, with squared error in place of Gini impurity.
+
+    Parameters
+    ----------
+    max_features : "sqrt", int, float or None
+        How many columns, or what share of them, a descent draws at each node. None takes all.
+    min_samples_split : "auto" or int
+        A descent stops at a node with less weight than this. "auto" is 6, or less below 60 rows.
+    shrinkage : float or "auto"
+        Pulls each node's mean towards its parent's: of the step between them, the part n / (n + shrinkage)
+        is taken, where n is the parent's weight. "auto" chooses by cross-validation.
+    n_descents, random_splits, max_depth, min_weight_fraction_leaf, categorical, max_bins
+        As in `MultiTreeClassifier`.
+    time_limit, memory_limit, warm_start, n_jobs, random_state, progress
+        As in `MultiTreeClassifier`.
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray
+        Each column's share of the fall in squared error over all splits.
+    shrinkage_ : float
+        As given, or as chosen.
+    n_features_in_, feature_names_in_, n_descents_, n_nodes_, n_splits_, n_bytes_, n_trees_, stop_reason_
+        As in `MultiTreeClassifier`.
+    """
+
+    _kind = "multitree_regressor"
+
+    n_descents: str | int | None = "auto"
+    max_features: str | float | None = 0.75
+    random_splits: float = 0.5
+    min_samples_split: str | int = 4
+    max_depth: int | None = None
+    min_weight_fraction_leaf: float = 0.0
+    shrinkage: str | float = "auto"
+    categorical: Any = None
+    max_bins: int | None = 254
+    time_limit: float | None = None
+    memory_limit: int | None = None
+    warm_start: bool = False
+    n_jobs: int | None = 1
+    random_state: Any = 0
+    progress: bool | None = None
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The weighted mean of the answers of the leaves that each row reaches."""
+        model, codes = self._codes(X)
+        return model.predict(codes, self.n_jobs)
+
+    def archetype(
+        self, X: Any, *, max_leaves: int | None = 32, leaf_penalty: float = 10.0, random_state: Any = 0
+    ) -> RegressionArchetype:
+        """One small tree that imitates the ensemble on rows like those of X, usually the training rows.
+
+        A leaf is kept if it saves as much squared error as `leaf_penalty` average rows have about the mean of
+        the ensemble's answers; more, if `max_leaves` demands it.
+        """
+        found = extract_means(*self._codes(X), max_leaves, leaf_penalty, random_state)
+        return self._as_archetype(RegressionArchetype(), *found)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        started, training = time.monotonic(), self._training_data(X, y, sample_weight)
+        if (largest := abs(training.y).max()) > MAX_TARGET:
+            raise ValueError(f"y reaches {largest:g}, but must stay within {MAX_TARGET:g}: rescale it")
+        self._grow(training, None, started)
+
+    def _model_of(self, schema: Schema, growth: Growth, shrinkage: float) -> MeanModel:
+        return MeanModel(schema, growth.structure, shrinkage)
+
+    def _read(self, fields: Fields) -> None:
+        self._model = read_mean_model(fields)
+        self._read_growth(fields)
