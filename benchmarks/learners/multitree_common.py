@@ -40,6 +40,12 @@ def one_hot(X: pd.DataFrame) -> np.ndarray:
     return np.ascontiguousarray(pd.get_dummies(X).to_numpy(np.float32))
 
 
+def as_categories(X: pd.DataFrame) -> pd.DataFrame:
+    """For LightGBM, which also refuses some characters in names."""
+    nominal = dict.fromkeys(X.select_dtypes(exclude="number"), "category")
+    return X.astype(nominal).set_axis(range(X.shape[1]), axis=1)
+
+
 def rows(X: Any, index: np.ndarray) -> Any:
     return X.iloc[index] if isinstance(X, pd.DataFrame) else X[index]
 

@@ -18,19 +18,35 @@ import pandas as pd
 import psutil
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
-from benchmarks.learners.multitree_common import accuracy, folds, holdout, one_hot, rows, tables
+from benchmarks.learners.multitree_common import (
+    accuracy,
+    as_categories,
+    folds,
+    holdout,
+    one_hot,
+    rows,
+    tables,
+)
 from benchmarks.report import Report, geometric_mean, table, timed
 from multitree import MultiTreeClassifier
 
-OURS, FOREST = "multi-tree", "RandomForest"
-LEARNERS = [OURS, FOREST, "ExtraTrees", *(["LightGBM"] if importlib.util.find_spec("lightgbm") else [])]
+OURS, FOREST, SHRUNK = "multi-tree", "RandomForest", "with shrinkage"
+LEARNERS = [
+    OURS,
+    FOREST,
+    SHRUNK,
+    "ExtraTrees",
+    *(["LightGBM"] if importlib.util.find_spec("lightgbm") else []),
+]
 # What the large sets report, and to how many decimals.
 FIGURES = {"accuracy": 2, "fit seconds": 3, "predict seconds": 3, "saved MB": 2, "peak MB added by fit": 0}
 
 
 def learner(name: str, seed: int) -> Any:
-    if name == OURS:
-        return MultiTreeClassifier(random_state=seed, progress=False)
+    if name in (OURS, SHRUNK):
+        return MultiTreeClassifier(
+            shrinkage="auto" if name == SHRUNK else 0, random_state=seed, progress=False
+        )
     if name == "LightGBM":
         from lightgbm import LGBMClassifier
 
@@ -40,9 +56,8 @@ def learner(name: str, seed: int) -> Any:
 
 def input_for(name: str, X: pd.DataFrame) -> Any:
     if name == "LightGBM":
-        nominal = dict.fromkeys(X.select_dtypes(exclude="number"), "category")
-        return X.astype(nominal).set_axis(range(X.shape[1]), axis=1)  # It refuses some characters in names.
-    return X if name == OURS else one_hot(X)
+        return as_categories(X)
+    return X if name in (OURS, SHRUNK) else one_hot(X)
 
 
 def cross_validate(name: str, X: pd.DataFrame, y: np.ndarray, repeats: int) -> float:
