@@ -14,7 +14,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from opus import modelfile
-from opus.data.frames import Frame, as_frame
+from opus.data.frames import Frame, as_frame, with_outcome
 from opus.data.labels import check_weights, encode_labels, numeric_target
 from opus.data.schema import EncodedTable
 from opus.data.table import fit_table
@@ -91,7 +91,7 @@ class TableModel(TableEstimator):
     _kind: str  # its key in a model file
     _model: Any  # what prediction needs, with a `schema`; a fit is complete once it has replaced this
     _reading: dict[str, Any] | None = None  # how the training file was read, as JSON; saved with the model
-    _fit: Callable[[Any, Any, Any], None]  # (X, y, sample_weight)
+    _fit: Callable[[Any, Any, Any], None]  # (frame, y, sample_weight)
     _text: Callable[[], str]
     _html: Callable[[], str]
     _size: Callable[[], dict[str, int]]  # counts by their plural nouns, for `opus evaluate`
@@ -102,12 +102,16 @@ class TableModel(TableEstimator):
         """Called before a fit, and on a loaded model's parameters."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from the rows. One of weight 2 counts as two. A fit that fails leaves the model as it was."""
+        """Learn from the rows. One of weight 2 counts as two. A fit that fails leaves the model as it was.
+
+        Here and in `score`, y and `sample_weight` may name columns of X.
+        """
         before = dict(vars(self))
         try:
             self.__dict__.pop("_reading", None)
             self._check_parameters()
-            self._fit(X, y, sample_weight)
+            with with_outcome(X, y, sample_weight) as arguments:
+                self._fit(*arguments)
         finally:
             if vars(self).get("_model") is before.get("_model"):
                 self.__dict__ = before
@@ -161,7 +165,8 @@ class TableClassifier(ClassifierMixin, TableModel):
         """The accuracy on these rows."""
         from sklearn.metrics import accuracy_score  # slow to load
 
-        predicted = self.predict(X)
+        with with_outcome(X, y, sample_weight) as (frame, y, sample_weight):
+            predicted = self.predict(frame)
         if any(type(label).__name__ in TEXTUAL_TYPES for label in self.classes_):  # unknown to the metrics
             y, predicted = (list(map(str, labels)) for labels in (y, predicted))
         return accuracy_score(y, predicted, sample_weight=sample_weight)
@@ -180,6 +185,11 @@ class TableClassifier(ClassifierMixin, TableModel):
 
 
 class TableRegressor(RegressorMixin, TableModel):
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² on these rows."""
+        with with_outcome(X, y, sample_weight) as arguments:
+            return super().score(*arguments)
+
     def _training_data(self, X: Any, y: Any, sample_weight: Any) -> Training:
         """Checks and encodes the arguments of `fit`, and sets the attributes about columns."""
         frame = self._fit_frame(X, y)
@@ -208,11 +218,15 @@ def class_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     classes, labels = encode_labels(y)
     if len(labels) != n_rows:
         raise ValueError(f"X has {n_rows:,} rows, but y has {len(labels):,}")
+    advice = "for a measurement use opus.RuleBoostRegressor or multitree.MultiTreeRegressor"
     for label in classes.tolist():
         if isinstance(label, float) and not label.is_integer():
-            raise ValueError(
-                f"Unknown label type: y looks continuous (it holds {label}), but classes are needed"
-            )
+            raise ValueError(f"Unknown label type: y looks continuous (it holds {label}); {advice}")
+    if classes.dtype.kind in "iuf" and (n := len(classes)) > 20:
+        are_codes = classes[0] in (0, 1) and int(classes[-1]) - int(classes[0]) == n - 1
+        if n_rows < 4 * n or (n > 100 and not are_codes):
+            message = f"y holds {n:,} different numbers, and each is taken as a class; {advice}"
+            warnings.warn(message, stacklevel=5)
     return classes, labels
 
 

@@ -1,6 +1,7 @@
 """What every model gets from the base: parameters in files, failed fits, warnings and display."""
 
 import pickle
+import warnings
 from datetime import date
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.base import clone
 from sklearn.inspection import permutation_importance
 
 import opus
-from multitree import MultiTreeClassifier
+from multitree import MultiTreeClassifier, MultiTreeRegressor
 from opus.modelfile.fields import Fields
 from opus.modelfile.parameters import read_parameters
 from tests.modelfiles.samples import SORTS, fitted, new_rows, table
@@ -83,3 +84,23 @@ def test_an_archetype_can_be_inspected_but_not_fitted():
     assert permutation_importance(tree, X, y, n_repeats=1, random_state=0).importances_mean.max() > 0
     with pytest.raises(TypeError, match="fit an ensemble"):
         tree.fit(X, y)
+
+
+@pytest.mark.parametrize("learner", [opus.CoverClassifier, MultiTreeClassifier, MultiTreeRegressor])
+def test_y_and_the_weights_may_name_columns(learner):
+    whole = X.assign(y=(y == "early") * 1, w=1 + np.arange(200) % 2)
+    named, plain = learner().fit(whole, "y", "w"), learner().fit(X, whole["y"], whole["w"])
+    assert str(named) == str(plain)
+    assert named.score(whole, "y", "w") == plain.score(X, whole["y"], whole["w"])
+
+
+def test_a_classifier_that_is_given_a_measurement_says_so():
+    model, rows = MultiTreeClassifier(n_descents=1), np.arange(600).reshape(-1, 1) // 2
+    with pytest.raises(ValueError, match=r"continuous.*MultiTreeRegressor"):
+        model.fit(rows, np.arange(600) / 7)
+    for whole_numbers in np.arange(600) // 2, np.arange(600) // 5 * 10:
+        with pytest.warns(UserWarning, match="different numbers.*MultiTreeRegressor") as caught:
+            model.fit(rows, whole_numbers)
+        assert caught[0].filename == __file__
+    with warnings.catch_warnings(action="error"):
+        model.fit(rows, np.arange(600) // 5)
