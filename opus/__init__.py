@@ -16,6 +16,7 @@ from opus.rules import Rule
 from opus.search import search
 
 if TYPE_CHECKING:
+    from opus._scan import scan
     from opus.boosting import RuleBoostClassifier, RuleBoostRegressor
     from opus.cover import CoverClassifier
     from opus.features import RuleFeatures
@@ -30,7 +31,7 @@ _LAZY = {
     "RuleFeatures": "opus.features",
     "load": "opus.modelfile",
     "read_table": "opus.readers",
-    "scan": "opus.readers.lazy",
+    "scan": "opus._scan",
 }
 
 __all__ = [
@@ -52,6 +53,7 @@ __all__ = [
     "get_include",
     "load",
     "read_table",
+    "scan",
     "search",
 ]
 

@@ -128,14 +128,16 @@ def search(
     check_count("permutations", permutations, 0)
     check_count("random_state", random_state, 0, optional=True)
 
-    scope: dict[str, Any] = {"exclude": (exclude := as_list(exclude)), "memory_limit": memory_limit}
+    scope: dict[str, Any] = {
+        "exclude": (exclude := as_list(exclude)),
+        "memory_limit": memory_limit,
+        "progress": progress,
+    }
     with with_outcome(X, y, sample_weight, **scope) as (frame, y, sample_weight):
         weights = check_weights(sample_weight, frame.n_rows)
         # Before the table, so that a mistaken target does not cost the time of reading it.
         targets = preference.targets(y, target, frame.n_rows, weights) if frame.source.lazy else None
-        table = fit_table(
-            frame, categorical=categorical, max_bins=max_bins, weights=weights, progress=progress, **scope
-        )
+        table = fit_table(frame, categorical=categorical, max_bins=max_bins, weights=weights, **scope)
         targets = targets or preference.targets(y, target, frame.n_rows, weights)
         operators = candidates(table, conditions, exclude=exclude, directions=directions, twins=keep == "all")
         required = required_conditions(require, table.schema, exclude, directions, max_length)

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 from benchmarks import datasets
+from tests.support.large import LOOPBACK
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -22,11 +23,6 @@ def cluster():
     Its scheduler runs in this process, where it would disturb later tests that count memory, or fork.
     """
     distributed = pytest.importorskip("distributed")
-    settings = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-    }
-    with distributed.LocalCluster(**settings) as local, distributed.Client(local) as client:
+    local = distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK)
+    with local, distributed.Client(local) as client:
         yield client

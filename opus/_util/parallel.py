@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing
 from numbers import Integral
 from typing import Any
 
@@ -54,18 +54,22 @@ class Threads:
         self._executor.shutdown(cancel_futures=True)
 
 
-def _dask_client() -> Any:
+def on_a_worker() -> bool:
+    """A job there, such as a fold, would hold the thread that its own jobs wait for."""
+    try:
+        return sys.modules["distributed"].get_worker() is not None
+    except ValueError:
+        return False
+
+
+def dask_client() -> Any:
     # Nobody can have chosen a backend without importing joblib.
     if "joblib" not in sys.modules:
         return None
     backend, _ = sys.modules["joblib"].parallel.get_active_backend()
-    if type(backend).__name__ != "DaskDistributedBackend":
-        return None
-    try:
-        sys.modules["distributed"].get_worker()
-    except ValueError:
-        return backend.client
-    return None  # A job on a worker, such as a fold, would hold the thread that its own jobs wait for.
+    return (
+        backend.client if type(backend).__name__ == "DaskDistributedBackend" and not on_a_worker() else None
+    )
 
 
 def configured_jobs(n_jobs: int | None) -> int:
@@ -85,22 +89,14 @@ def n_threads(n_jobs: int | None) -> int:
     return max(1, cpu_count() + 1 + n_jobs)
 
 
-@contextmanager
-def workers(shared: Any, n_jobs: int | None) -> Iterator[Any]:
+def workers(shared: Any, n_jobs: int | None) -> AbstractContextManager[Any]:
     """A `Threads`, or a `Cluster` with the same methods. Leaving the block stops the jobs that remain."""
     n_jobs = configured_jobs(n_jobs)
-    client = None if n_jobs == 1 else _dask_client()
-    pool: Any
-    if client is None:
-        pool = Threads(shared, n_threads(n_jobs))
-    else:
-        from opus._util.cluster import Cluster
+    if n_jobs == 1 or (client := dask_client()) is None:
+        return closing(Threads(shared, n_threads(n_jobs)))
+    from opus._util.cluster import on_cluster
 
-        pool = Cluster(client, shared, n_jobs)
-    try:
-        yield pool
-    finally:
-        pool.close()
+    return on_cluster(client, shared, n_jobs)
 
 
 def poll(pool: Any, pending: Sequence[Any], give_up: Callable[[], object] = lambda: False) -> bool:

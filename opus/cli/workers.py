@@ -43,10 +43,17 @@ def workers(args: argparse.Namespace, console: Console) -> Iterator[int]:
         raise ConnectionError(
             f"no Dask scheduler answers at --scheduler {args.scheduler} ({error})"
         ) from None
-    with client, joblib.parallel_config(backend="dask"):
+    from opus._util.cluster import connected
+
+    with client, connected(client), joblib.parallel_config(backend="dask"):
         threads = client.nthreads()
         if not threads:
             raise ConnectionError(f"the Dask scheduler at {args.scheduler} has no workers")
         console.say(f"Cluster: {counted(len(threads), 'worker')}, {counted(sum(threads.values()), 'thread')}")
         console.start_work()
-        yield -1 if args.n_jobs is None else args.n_jobs
+        try:
+            yield -1 if args.n_jobs is None else args.n_jobs
+        except distributed.KilledWorker as error:
+            raise ChildProcessError(
+                f"a job's Dask workers kept dying, last {error.last_worker.address}: have they enough memory?"
+            ) from None

@@ -134,7 +134,7 @@ def fill_buckets(
                 buckets[row] = at
                 low[at], high[at] = min(low[at], value), max(high[at], value)
                 count[at] += 1
-    arrays = np.empty(n_buckets, np.asarray(values).dtype), np.empty(n_buckets), np.empty(n_buckets, np.uint16)
+    arrays = [np.empty(n_buckets, dtype) for dtype in (np.asarray(values).dtype, np.float64, np.uint16)]
     cdef value_t[::1] lowest = arrays[0]
     cdef double[::1] totals = arrays[1]
     cdef uint16_t[::1] lumps = arrays[2]

@@ -1,129 +1,25 @@
 """Any table as named columns, converted one at a time so that the whole is never copied."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
+import sys
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property
-from numbers import Integral
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from opus._util.memory import check_fits
-from opus.data.columns import Column
-from opus.data.convert import as_array, as_column, is_a
+from opus.data.convert import as_array, is_a
+from opus.data.sources import Frame, Source, as_list, named_frame
 from opus.data.sparse import SparseSeries
-from opus.data.values import Name, listing, plain_name, position_named
+from opus.data.values import is_missing, listing
 
-# What a search of a table that is not in memory holds at its peak, in bytes.
-PER_CELL, PER_ROW = 3.5, 24
+__all__ = ["Frame", "as_frame", "as_list", "blame", "with_outcome"]
 
-
-class Source:
-    """Where the columns of a frame are. Those of this one are in memory."""
-
-    lazy = False
-    sparse = False  # so many columns are a `SparseSeries` that the codes are better kept sparse too
-
-    def head(self, frame: "Frame", position: int, n_rows: int) -> Any:
-        series = frame.series(position)
-        return getattr(series, "iloc", series)[:n_rows]
-
-    def each(self, frame: "Frame", work: "Work", positions: Sequence[int]) -> Iterator[Any]:
-        return (work(frame, position) for position in positions)
-
-    def close(self) -> None:
-        """Lets go of whatever is held elsewhere."""
-
-
-@dataclass(frozen=True)
-class Frame:
-    names: tuple[Name, ...]  # positions, if the table has no names
-    n_rows: int
-    fetch: Callable[[int], Any]  # a column of the source
-    source: Source = Source()  # noqa: RUF009 (it has no state)
-    places: Sequence[int] | None = None  # for each position its column of the source, unless they are equal
-
-    def place(self, position: int) -> int:
-        return position if self.places is None else self.places[position]
-
-    def series(self, position: int) -> Any:
-        """A column as its own library has it."""
-        return self.fetch(self.place(position))
-
-    def read(self, position: int, n_rows: int | None = None) -> Column:
-        """A column, or only its first rows."""
-        return as_column(
-            self.series(position) if n_rows is None else self.source.head(self, position, n_rows)
-        )
-
-    def each(self, work: "Work", positions: Sequence[int]) -> Iterator[Any]:
-        """`work(frame, position)` for each, run where the column is. It may read that column alone."""
-        return self.source.each(self, work, positions)
-
-    def select(self, positions: Sequence[int]) -> "Frame":
-        names = tuple(self.names[position] for position in positions)
-        return replace(self, names=names, places=[self.place(position) for position in positions])
-
-    def positions(self, names: Any) -> set[int]:
-        """Of an argument that takes None, one column or several."""
-        return {self.position(plain_name(name)) for name in as_list(names)}
-
-    def check_memory(self, n_columns: int, limit: float | None, code_size: int = 1) -> None:
-        """Refuses a table that is not in memory, if a search of so many of its columns would not fit."""
-        if self.source.lazy:
-            needed = self.n_rows * (n_columns * (PER_CELL + code_size - 1) + PER_ROW)
-            subject = f"{self.n_rows:,} rows of {n_columns:,} columns"
-            check_fits(needed, limit, subject, "use fewer rows or columns")
-
-    @cached_property
-    def _positions(self) -> dict[Name, int]:
-        return {name: position for position, name in enumerate(self.names)}
-
-    def position(self, name: Name) -> int:
-        """Where a column is. An integer that is not a name is a position."""
-        if name in self._positions:
-            return self._positions[name]
-        if isinstance(name, int) and 0 <= name < len(self.names):
-            return name
-        if (printed := position_named(name)) in self._positions:
-            return self._positions[printed]
-        raise ValueError(f"there is no column {name!r}; the columns are {listing(self.names)}")
-
-    def aligned(self, names: tuple[Name, ...]) -> "Frame":
-        """These columns: by name if both sides have names, else by position."""
-        if names == self.names:
-            return self
-        absent = [name for name in names if name not in self._positions]
-        if not absent and not _are_positions(self.names):
-            return self.select([self._positions[name] for name in names])
-        if not _are_positions(self.names) and not _are_positions(names):
-            raise ValueError(f"X lacks these columns: {listing(absent)}")
-        if len(names) != len(self.names):
-            raise ValueError(f"X has {len(self.names)} columns, but {len(names)} are expected")
-        return replace(self, names=names)
-
-
-Work = Callable[[Frame, int], Any]
+FEW_CELLS = 10**6  # in a smaller pandas frame, sparse columns are not worth looking for
 
 
 class _Sparse(Source):
     sparse = True
-
-
-def as_list(names: Any) -> list[Any]:
-    """An argument that takes None, one column or several."""
-    if names is None:
-        return []
-    listed = [names] if isinstance(names, str | Integral) else list(names)
-    if any(isinstance(name, bool | np.bool_) for name in listed):
-        raise TypeError("columns are given by name or position, not as True or False")
-    return listed
-
-
-def _are_positions(names: tuple[Name, ...]) -> bool:
-    return names == tuple(range(len(names)))
 
 
 @contextmanager
@@ -139,33 +35,48 @@ def blame(subject: str) -> Iterator[None]:
 
 @contextmanager
 def with_outcome(
-    X: Any, y: Any, sample_weight: Any = None, *, exclude: Any = (), memory_limit: float | None = None
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    exclude: Any = (),
+    memory_limit: float | None = None,
+    progress: bool | None = False,
 ) -> Iterator[tuple[Frame, Any, Any]]:
     """The frame, y and the weights. Either of these may name a column of X, which the frame then lacks.
 
-    A table that is not in memory is refused at once if its columns, but for `exclude`, would not fit.
-    It can be read only within the block; so can a `Frame` made of it, which stays open if it is passed as X.
+    A table that is not in memory is refused at once if its columns, but for `exclude`, would not fit. It can
+    be read only within the block, unless it was a `Frame` already.
     """
-    whole = frame = as_frame(X)
+    given, titles = {"y": y, "sample_weight": sample_weight}, {}
+    for role, series in given.items():
+        # Computed together with X, so that their rows line up.
+        if is_a(X, "dask.dataframe", "DataFrame") and is_a(series, "dask.dataframe", "Series"):
+            given[role], titles[role] = f"<{role}>", series.name
+            X = X.assign(**{given[role]: series})
+    whole = frame = as_frame(X, progress)
     try:
         named = {}
-        for role, name in ("y", y), ("sample_weight", sample_weight):
+        for role, name in given.items():
             if isinstance(name, str):
                 with blame(role):
-                    named[name] = whole.position(name)
+                    named[role] = whole.position(name)
         if named:
             frame = whole.select([at for at in range(len(whole.names)) if at not in named.values()])
         if frame.source.lazy:
+            if not frame.n_rows:
+                raise ValueError("X has no rows")
             frame.check_memory(len(frame.names) - len(frame.positions(exclude)), memory_limit)
-        y, weights = (whole.series(named[one]) if isinstance(one, str) else one for one in (y, sample_weight))
-        yield frame, y, weights
+        given |= {role: _dense(whole.series(position)) for role, position in named.items()}
+        given |= {role: given[role].rename(title) for role, title in titles.items()}
+        yield frame, given["y"], given["sample_weight"]
     finally:
         if whole is not X:
             whole.source.close()
 
 
-def as_frame(X: Any) -> Frame:
-    """A view of a data frame, an array, a sparse matrix, a list of rows or a dictionary of columns."""
+def as_frame(X: Any, progress: bool | None = False) -> Frame:
+    """A view of a data frame, scan, array, sparse matrix, list of rows or dictionary of columns."""
     if isinstance(X, Frame):
         return X
     if hasattr(type(X), "_as_frame"):
@@ -176,10 +87,14 @@ def as_frame(X: Any) -> Frame:
         return named_frame(X.schema.names, X.num_rows, X.column)
     if is_a(X, "scipy.sparse", "sparray", "spmatrix"):
         return _from_sparse(X)
+    if is_a(X, "dask.dataframe", "DataFrame"):
+        from opus.data.partitions import frame_of
+
+        return frame_of(X, progress)
     if isinstance(X, Mapping):
         return _from_mapping(X)
     if isinstance(X, str | bytes) or hasattr(X, "__fspath__"):
-        raise TypeError(f"X must be a table, not {X!r:.60}; opus.read_table reads one from a file")
+        raise TypeError(f"X must be a table, not {X!r:.60}; opus.read_table or opus.scan opens a file")
     if not isinstance(X, np.ndarray | Sequence):
         import narwhals.stable.v2 as nw
 
@@ -190,14 +105,6 @@ def as_frame(X: Any) -> Frame:
             names = table.columns
             return named_frame(names, len(table), lambda index: table[names[index]])
     return _from_rows(X)
-
-
-def named_frame(names: Sequence[Any], n_rows: int, series: Callable[[int], Any]) -> Frame:
-    plain = tuple(name if type(name) is str else plain_name(name) for name in names)
-    if len(set(plain)) < len(plain):
-        twice = [name for name, count in Counter(plain).items() if count > 1]
-        raise ValueError(f"duplicate column names: {listing(twice)}")
-    return Frame(plain, n_rows, series)
 
 
 def _check_two_dimensions(shape: tuple[int, ...]) -> None:
@@ -215,7 +122,22 @@ def _from_pandas(X: Any) -> Frame:
         # By name is twice as fast as `iloc`, which was half the time of encoding a small table.
         return X[labels[index]] if type(labels[index]) in (str, int) else X.iloc[:, index]
 
-    return named_frame(labels, len(X), series)
+    frame = named_frame(labels, len(X), series)
+    if X.size < FEW_CELLS or not any(map(_is_sparse, X.dtypes)):
+        return frame
+    columns = [_sparse_series(one.array) if _is_sparse(one.dtype) else one for _, one in X.items()]
+    n_entries = sum(len(column.rows if isinstance(column, SparseSeries) else column) for column in columns)
+    return _sparse_if_smaller(replace(frame, fetch=columns.__getitem__), n_entries)
+
+
+def _is_sparse(dtype: Any) -> bool:
+    return isinstance(dtype, sys.modules["pandas"].SparseDtype) and dtype.subtype.kind in "biuf"
+
+
+def _sparse_series(array: Any) -> SparseSeries:
+    fill = np.nan if is_missing(array.fill_value) else array.sp_values.dtype.type(array.fill_value)
+    values = array.sp_values.astype(object) if fill != fill and array.dtype.kind != "f" else array.sp_values
+    return SparseSeries(len(array), array.sp_index.to_int_index().indices, np.append(values, fill))
 
 
 def _from_sparse(X: Any) -> Frame:

@@ -8,9 +8,9 @@ import pytest
 from distributed import LocalCluster
 
 from opus.cli import workers
+from tests.support.large import LOOPBACK
 
 pytestmark = pytest.mark.usefixtures("people")
-LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 
 
 @pytest.fixture(scope="module")
