@@ -3,12 +3,11 @@
 python -m benchmarks.data.reading
 """
 
+import gzip
 import os
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -17,24 +16,18 @@ import pandas as pd
 
 import opus
 from benchmarks import datasets
+from benchmarks.report import Report, fastest, show
 
 N_ROWS = 200_000
 
 
-def fastest(read: Callable[[], pd.DataFrame]) -> tuple[float, pd.DataFrame]:
-    seconds = []
-    for _ in range(3):
-        start = time.process_time()
-        frame = read()
-        seconds.append(time.process_time() - start)
-    return min(seconds), frame
-
-
-def compare(name: str, path: Path) -> None:
-    ours, frame = fastest(partial(opus.read_table, path))
-    theirs, expected = fastest(partial(pd.read_csv, path, na_values="?", keep_default_na=False))
-    pd.testing.assert_frame_equal(frame, expected, rtol=1e-14, atol=0)
-    print(f"{name:<16}{frame.size:>12,}{ours:>12.3f}{theirs:>12.3f}{ours / theirs:>8.1f}")
+def compare(report: Report, name: str, path: Path) -> None:
+    theirs = partial(pd.read_csv, path, na_values="?", keep_default_na=False)
+    (seconds, frame), (their_seconds, expected) = fastest(partial(opus.read_table, path), theirs)
+    pd.testing.assert_frame_equal(frame, expected, rtol=1e-14, atol=0, check_dtype=False)
+    times = f"{show(seconds)} against {show(their_seconds)}"
+    ratio = seconds / their_seconds
+    report.check(f"{name}, {frame.size:,} cells: {times}, {ratio:.2f}x the time (at most 2x)", ratio <= 2)
 
 
 def predict_cost(model: Path, table: Path) -> tuple[float, float]:
@@ -53,7 +46,7 @@ def predict_cost(model: Path, table: Path) -> tuple[float, float]:
 def main() -> None:
     rng = np.random.default_rng(0)
     numbers = pd.DataFrame(rng.normal(size=(N_ROWS, 10)).round(6)).add_prefix("x")
-    with tempfile.TemporaryDirectory() as folder:
+    with Report(stand_ins=False) as report, tempfile.TemporaryDirectory() as folder:
         table, model = Path(folder, "numbers.csv"), Path(folder, "model.json")
         numbers.to_csv(table, index=False)
         opus.CoverClassifier().fit(numbers[:1000], numbers["x0"][:1000] > 0).save(model)
@@ -66,10 +59,12 @@ def main() -> None:
             seconds, peak = predict_cost(model, long)
             print(f"{copies * N_ROWS:<16,}{long.stat().st_size / 2**20:>12.0f}{seconds:>12.1f}{peak:>12.0f}")
 
-        print(f"\n{'read: file':<16}{'cells':>12}{'ours, s':>12}{'pandas, s':>12}{'ratio':>8}")
-        compare("random decimals", table)
-    for name in datasets.names("large"):
-        compare(name, datasets.path("large", name))
+        print("\nread_table against pandas.read_csv")
+        compare(report, "random decimals", table)
+        for name in datasets.names("large"):
+            compare(report, f"{name}, gzipped", datasets.path("large", name))
+            table.write_bytes(gzip.decompress(datasets.path("large", name).read_bytes()))
+            compare(report, name, table)
 
 
 if __name__ == "__main__":

@@ -62,8 +62,7 @@ def find_table(first: Records, rest: Groups, source: Source, *, commas: bool = F
 
 
 def _tidied(row: list[str]) -> list[str]:
-    text = "".join(row)
-    return row if text.isascii() and text.split() == [text] else list(map(tidy, row))
+    return list(map(str.strip if "".join(row).isascii() else tidy, row))
 
 
 def _quoted(row: list[str]) -> str:

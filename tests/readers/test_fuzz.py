@@ -5,11 +5,12 @@ import os
 import random
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from opus.readers import read_table, source
 from opus.readers.formats.delimited import Splitter
-from opus.readers.values import assemble
+from opus.readers.values import assemble, casts, conventions
 from tests.readers.test_declared_formats import ARFF, C45, KEEL, NAMES, ORANGE, rows
 from tests.readers.test_delimited import SAME_TABLE
 
@@ -92,36 +93,11 @@ def test_the_quick_splitter_agrees_with_the_csv_module():
     assert accepted > ROUNDS
 
 
-def test_the_quick_numbers_agree_with_the_general_path(monkeypatch):
-    rng = random.Random(0)
-    cells = [
-        "",
-        "?",
-        "1.5",
-        "-2.25",
-        "1.234",
-        "7",
-        "007",
-        "1e-3",
-        ".5",
-        "5.",
-        "1.2.3",
-        "-",
-        "e",
-        "1 000",
-        "1e",
-        "1-2",
-        "+-1",
-        "1e999",
-        "+2.5",
-        "0.1",
-        "0x1F",
-        "nan",
-        "NA",
-        "inf",
-        "00",
-        "9" * 20,
-    ]
+@pytest.mark.parametrize("template", ["{}", "{}.25", " {}", "k{}z", "2024-01-02 03:04:05.{}", "2{:03}-01-02"])
+def test_arrows_casts_agree_with_the_general_path(monkeypatch, template):
+    cells = "|?|1.5|-2.25|1.234|7|007|1e-3|.5|5.|1.2.3|-|e|1 000|1e|1-2|+-1|1e999|+2.5|0x1F|nan|NA|inf|00"
+    cells += "| a |e\u0301|" + "9" * 20
+    cells += "|2024-02-30|2024-01-02T03:04|2024-01-02 03:04Z|2024-01-02 03:04:05.123456789|9999-12-31"
 
     def outcome(text):
         try:
@@ -130,11 +106,13 @@ def test_the_quick_numbers_agree_with_the_general_path(monkeypatch):
             return str(error)
         return rows(frame), frame.attrs, frame.dtypes.tolist()
 
-    starts = [[f"{i}{ending}" for i in range(70)] for ending in ("", ".25")]
-    columns = [rng.choice(starts) + rng.choices(cells, k=rng.randint(1, 2)) for _ in range(ROUNDS)]
-    texts = ["x;y\n" + "".join(f"{cell};k\n" for cell in column) for column in columns]
+    start = "x;y\n" + "".join(template.format(i) + ";k\n" for i in range(200))
+    texts = [f"{start}{cell};k\n" for cell in cells.split("|")]
+    monkeypatch.setattr(casts, "MOST_CATEGORIES", 100)
+    monkeypatch.setattr(conventions, "MOST_CATEGORIES", 100)
+    assert casts.cast_column(pa.chunked_array([list(map(template.format, range(200)))]), set())
     quick = list(map(outcome, texts))
-    monkeypatch.setattr(assemble.numbers, "cast_numbers", lambda texts: {})
+    monkeypatch.setattr(assemble, "cast_column", lambda *_: None)
     assert quick == list(map(outcome, texts))
 
 

@@ -16,7 +16,7 @@ from pyarrow import csv as arrow_csv
 
 from opus.readers.grid import Batch, Grid
 from opus.readers.sheet import SAMPLE_ROWS, Groups, Records, find_table
-from opus.readers.source import MAX_LINE_CHARACTERS, Source
+from opus.readers.source import MAX_LINE_CHARACTERS, Source, count_lines
 from opus.readers.values.numbers import parse_number
 
 _TAIL_LINES = 60
@@ -64,9 +64,10 @@ class Splitter:
         tail = ""
         for block in blocks:
             text = tail + block
-            body = text.rstrip(self.separator + '" \n').rsplit("\n", n_last)[0]
-            cut = len(body) + 1 if "\n" in body else 0
-            text, tail = text[:cut], text[cut:]
+            cut = len(text.rstrip(self.separator + '" \n'))
+            for _ in range(min(n_last, cut)):
+                cut = text.rfind("\n", 0, max(cut, 0))
+            text, tail = text[: cut + 1] if cut > 0 else "", text[cut + 1 :] if cut > 0 else text
             yield self.batch(text) or self.records(text)
         yield self.records(tail)
         if self._unfinished:
@@ -109,7 +110,7 @@ class Splitter:
             table = arrow_csv.read_csv(pa.py_buffer(data), reading, syntax, values)
         except pa.ArrowInvalid:
             return None
-        if len(table) != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")):
+        if len(table) != count_lines(data):
             return None
         self.line += len(table)
         return Batch(np.arange(self.line - len(table), self.line), [c.chunk(0) for c in table.columns])
@@ -136,7 +137,7 @@ def _skip_lines(blocks: Iterator[str], count: int) -> tuple[str, int]:
     line = 1
     for block in blocks:
         text = block.split("\n", min(max(count + 1 - line, 0), len(block)))[-1].lstrip("\n")
-        line += block.count("\n") - text.count("\n")
+        line += block.count("\n", 0, len(block) - len(text))
         if text:
             return text, line
     return "", line

@@ -16,9 +16,9 @@ from opus.readers.cells import Cells
 from opus.readers.grid import Batch, Column, Grid, Kind, kind_of, shorten
 from opus.readers.options import ReadOptions, chosen_names, find_columns
 from opus.readers.values import inference, numbers
+from opus.readers.values.casts import cast_column, to_series
 from opus.readers.values.conventions import Conventions, doubts
 from opus.readers.values.inference import Reading
-from opus.readers.values.stored import to_series
 
 CHUNK_SIZE = 6_000_000  # bytes: a small file is one chunk, and is judged as a whole
 
@@ -83,10 +83,10 @@ class Assembler:
         unwanted |= {"repeating the column names": names} if len(names) > 1 and any(names) else {}
         dropped: Counter[str] = Counter()
         for batch in self._grid.batches:
-            for reason, row in () if self._grid.verbatim else unwanted.items():
-                if (found := _rows_holding(batch, row)) is not None:
-                    dropped[reason] += int(found.sum())
-                    batch = Batch(batch.lines[~found], [texts.filter(~found) for texts in batch.texts])
+            if found := {} if self._grid.verbatim else _rows_holding(batch, unwanted):
+                dropped.update({reason: int(rows.sum()) for reason, rows in found.items()})
+                kept = ~np.any(list(found.values()), axis=0)
+                batch = Batch(batch.lines[kept], [texts.filter(kept) for texts in batch.texts])
             if len(batch.lines):
                 yield batch
         self._notes += [f"left out {counted(n, 'row')}: {reason}" for reason, n in dropped.items()]
@@ -107,29 +107,15 @@ class Assembler:
                 return Reading(kind_of(values), {"": values}, None)
             spelled = values.astype(str).str.replace("\0", "").to_numpy(object)
             texts = pa.chunked_array([pa.array(spelled, pa.string(), values.isna().to_numpy())])
-        elif kind in (None, "number") and not (column.kind or nominal) and (reading := self._cast(texts)):
-            return reading
+        cast = None if column.kind or column.stored or nominal else cast_column(texts, self._marks)
+        if cast and kind in (None, cast.kind):
+            return cast
         cells = Cells.of(column.name, texts, lines, verbatim=self._grid.verbatim).without(self._marks)
         if kind and kind != column.kind:
             return inference.read_as(kind, cells)
         if column.kind:
             return inference.read_declared(cells, column)
         return inference.infer_categories(cells) if nominal else inference.infer(cells)
-
-    def _cast(self, texts: pa.ChunkedArray) -> Reading | None:
-        """A shortcut for plain numbers that seldom repeat."""
-        first = texts[:64].unique()
-        if len(first) < 16 or not any(numbers.parse_number(text.as_py() or "") for text in first[:4]):
-            return None
-        words = []
-        if self._options.missing or not (found := numbers.cast_numbers(texts)):
-            texts = pc.ascii_trim_whitespace(texts)
-            gaps = pc.is_in(texts, pa.array(self._marks | inference.MISSING_WORDS))
-            words = [word for word in texts.filter(gaps).unique().to_pylist() if word not in self._marks]
-            if not (found := numbers.cast_numbers(texts := pc.if_else(gaps, None, texts))):
-                return None
-        codes = np.where(texts.is_null().to_numpy(), -1, np.arange(len(texts))) if texts.null_count else None
-        return Reading("number", found, codes, notes=inference.missing_note(words))
 
     def _frame(self, readings: Mapping[Any, Reading], n_rows: int) -> pd.DataFrame:
         self._conventions.observe(readings.values())
@@ -158,13 +144,14 @@ def _chunks(batches: Iterator[Batch]) -> Iterator[list[Batch]]:
         yield chunk
 
 
-def _rows_holding(batch: Batch, row: list[str]) -> np.ndarray | None:
-    holding = None
-    for texts, text in zip(batch.texts, row, strict=True):
-        equal = pc.equal(pc.utf8_trim_whitespace(texts), text)
-        if not (holding := equal if holding is None else pc.and_(holding, equal)).true_count:
-            return None
-    return holding and holding.fill_null(False).to_numpy(zero_copy_only=False)
+def _rows_holding(batch: Batch, rows: dict[str, list[str]]) -> dict[str, np.ndarray]:
+    """Where each of `rows` stands, if anywhere. The first column usually tells that none does."""
+    found = dict.fromkeys(rows, pa.scalar(True))
+    for i, texts in enumerate(map(pc.utf8_trim_whitespace, batch.texts)):
+        equal = {key: pc.and_(mask, pc.equal(texts, rows[key][i])) for key, mask in found.items()}
+        if not (found := {key: mask for key, mask in equal.items() if mask.true_count}):
+            break
+    return {key: mask.fill_null(False).to_numpy(zero_copy_only=False) for key, mask in found.items()}
 
 
 def _expand(values: Any, codes: np.ndarray) -> Any:

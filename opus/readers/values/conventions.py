@@ -11,7 +11,7 @@ from opus.readers.values.inference import Reading
 
 _OPTION = {"number": "decimal", "date": "date_order"}
 _MEANING = {".": "a decimal point", ",": "a decimal comma", "dmy": "the day first", "mdy": "the month first"}
-_MOST_CATEGORIES = 1000
+MOST_CATEGORIES = 1000
 _PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 _DATE_NAME = re.compile(r"date|datum|day|when|time|stamp|born|created|updated", re.IGNORECASE)
 _SERIAL_DAYS = (18_264, 54_789)  # 1950 to 2050, as spreadsheets count them
@@ -78,7 +78,7 @@ def doubts(name: str, reading: Reading) -> Iterator[str]:
     if reading.kind == "number" and len(values) and _DATE_NAME.search(name):
         if _SERIAL_DAYS[0] <= values.min() and values.max() <= _SERIAL_DAYS[1]:
             yield "read as numbers; if they are a spreadsheet's day numbers, save them formatted as dates"
-    elif reading.kind == "text" and len(values) <= _MOST_CATEGORIES:
+    elif reading.kind == "text" and len(values) <= MOST_CATEGORIES:
         if "NA" in (texts := values.tolist()) and not hasattr(values, "categories"):
             yield "'NA' is a value like any other; missing=['NA'] reads it as missing"
         seen: dict[str, str] = {}  # by their spelling without case, width, curly punctuation or a full stop

@@ -28,7 +28,7 @@ _SPELLINGS = [
         r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
     )
 ]
-_ISO_COLUMN = re.compile(r"(?>(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?\0)+)", re.ASCII)
+ISO_COLUMN = re.compile(r"(?>(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?\0)+)", re.ASCII)
 _CLOCK = re.compile(_TIME, re.IGNORECASE | re.ASCII)
 _ZONE = re.compile(r"T.*[Z+-]")
 ORDERS = ("dmy", "mdy")
@@ -89,7 +89,7 @@ def parse_declared(values: list[str], date_format: str) -> pd.DatetimeIndex:
 
 def parse_dates(values: list[str]) -> dict[str, pd.DatetimeIndex]:
     """The values under each order, or under "" when it makes no difference; NaT where one is no date."""
-    if _ISO_COLUMN.fullmatch("\0".join(values) + "\0"):
+    if ISO_COLUMN.fullmatch("\0".join(values) + "\0"):
         return {"": to_dates(values, "ISO8601")}
     pairs = [iso_spellings(value) or ("", "") for value in values]
     day_first, month_first = [pair[0] for pair in pairs], [pair[1] for pair in pairs]

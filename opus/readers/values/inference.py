@@ -28,7 +28,7 @@ MISSING_WORDS = frozenset(
 )
 _FLAG = re.compile(r"(?<=\d)(?: [bdepsu]{1,3}| ?\[[^\]]{1,12}\]|\*+)$")  # provisional, estimated, see note
 _DIGIT_OR_FLAG = re.compile(r"\d|true|false|inf|∞", re.IGNORECASE)
-_TEXT = pd.Index([""]).dtype  # object before pandas 3
+TEXT = pd.Index([""]).dtype  # object before pandas 3
 _NOUNS = {"number": "a number", "date": "a date", "time": "a time of day", "boolean": "true or false"}
 
 
@@ -130,7 +130,7 @@ def infer_categories(cells: Cells) -> Reading:
 
 
 def as_text(cells: Cells) -> Reading:
-    return Reading("text", {"": pd.array(cells.values, _TEXT)}, cells.codes)
+    return Reading("text", {"": pd.array(cells.values, TEXT)}, cells.codes)
 
 
 def _text_despite(misfit: Misfit, cells: Cells) -> Reading:

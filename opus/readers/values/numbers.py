@@ -9,8 +9,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 _CURRENCY = r"US\$|R\$|[$€£¥₹₽₩]|(?:USD|EUR|GBP|CHF|JPY|CAD|AUD)"
 UNITS = re.compile(
@@ -80,21 +78,6 @@ def plain_numbers(values: list[str]) -> Readings:
         other = "," if mark == "." else "."
         return {mark: numbers, other: to_array(text[1:-1].replace(mark, "").split("\0"))}
     return {mark: numbers}
-
-
-def cast_numbers(texts: pa.ChunkedArray) -> Readings:
-    """The quickest path, with no object per value; a null becomes 0. Empty if any needs a closer look."""
-    if (keys := list(plain_numbers(texts[:64].drop_null().to_pylist()))) not in ([""], ["."]):
-        return {}
-    try:
-        values = texts.cast("float64" if keys[0] else "int64")
-    except pa.ArrowInvalid:
-        return {}
-    values = np.require((values.fill_null(0) if texts.null_count else values).to_numpy(), requirements="W")
-    # Arrow also takes 007, 0x1F and nan.
-    whole = texts.filter(~(values > np.floor(values))) if keys[0] else texts
-    odd = whole.filter(pc.starts_with(whole, "0")).unique().to_pylist()
-    return {} if re.search(r"\x000[\dxX]", joined(odd)) or np.isnan(values).any() else {keys[0]: values}
 
 
 def spelled_numbers(texts: Collection[str], decimal: str = ".") -> list[int | float]:
