@@ -18,15 +18,8 @@ from opus.readers.options import ReadOptions
 from opus.readers.source import FileLike, name_of, open_source, plain_path
 from opus.readers.values.assemble import Assembler
 
-_READERS = {
-    "csv": delimited.read,
-    "parquet": parquet.read,
-    "excel": excel.read,
-    "arff": arff.read,
-    "keel": arff.read_keel,
-    "orange": delimited.read,
-    "c45": c45.read,
-}
+_READERS = {"csv": delimited.read, "orange": delimited.read, "excel": excel.read, "parquet": parquet.read}
+_READERS |= {"arff": arff.read, "keel": arff.read_keel, "c45": c45.read}
 
 
 def read_table(

@@ -15,7 +15,7 @@ _MOST_HEADING_ROWS = 100
 _GAPS = BLANKS | MISSING_WORDS
 _TOTAL = re.compile(r"(?i)((grand|sub) ?)?(totals?|totale|totaal|sum|summe|gesamt|合計|合计|итого):?")
 _UNIT = re.compile(r"[(\[].*[)\]]|[^\d\s]\S{0,11}")
-_REMARK = re.compile(r"[*#©†(\[`]|\w+( \w+){0,2} ?:( |$)|(\S+ ){4}")
+_REMARK = re.compile(r"[*#©†(\[`]|[-_=]{3}|\w+( \w+){0,2} ?:( |$)|(\S+ ){4}")
 _YEAR = re.compile(r"(1[89]|20)\d\d")
 
 
@@ -121,7 +121,7 @@ class Body:
                 best = index if sure or first_data is None else None
             else:
                 rank, best_rank, apart = self._rank(index), self._rank(best), blocks[index] > blocks[best]
-                if sure:
+                if sure or (apart and votes.new > 1 and not votes.measures + votes.repeated):
                     best = index if rank > best_rank or (apart and rank[0] >= best_rank[0]) else best
                 elif votes.new or apart:  # among texts, data can look like names, which may lack the first
                     best = index if len(cells) > len(filled(self._rows[best])) + (not apart) else best
@@ -143,14 +143,17 @@ class Body:
             words |= {cell for cell, kind in texts if kind}
             units = all(_UNIT.fullmatch(cell) and (kind or cell[0] in "([") for cell, kind in texts)
             dashes = {*row} <= {"", "-"} and index == start and not any("-" in c for c in self.columns)
-            if dashes or (votes.words and (units or len(words) > 1)):
+            index_name = filled(row) == {0} and words and not self._rows[start - 1][0]  # pandas'
+            names = votes.new > 4 or (votes.words and (units or len(words) > 1 or votes.new > 1))
+            if dashes or names or index_name:
                 end = index + 1
         return end
 
     def is_scant(self, row: list[str]) -> bool:
-        """Fewer cells than data has, and no measurement in its place."""
-        fitting = (kind and _measure(cell) == kind for cell, kind in zip(row, self.measures, strict=False))
-        return len(filled(row)) < self.size and not any(fitting)
+        """No measurement in its place, and fewer cells than data has or a remark's wording."""
+        pairs = zip(row, self.measures, strict=False)
+        fits = [_measure(cell) == kind for cell, kind in pairs if kind and cell not in _GAPS]
+        return not any(fits) and (len(filled(row)) < self.size or bool(fits and _REMARK.match(row[0])))
 
     def is_remark(self, row: list[str]) -> bool:
         """A scant row starts with a word among measurements, or is worded unlike the column that it is in."""

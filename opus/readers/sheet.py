@@ -16,8 +16,8 @@ Records = list[tuple[int, list[str]]]  # rows of any length, each after the numb
 Groups = Iterator[Records | Batch]  # the last is never a Batch
 
 
-def find_table(first: Records, rest: Groups, source: Source, *, commas: bool = False) -> Grid:
-    """The columns and their rows, judged by `first`. With `commas`, a number may have been split in two."""
+def find_table(first: Records, rest: Groups, source: Source, parted_by: str = "") -> Grid:
+    """The columns and their rows, judged by `first`. A comma may have split a number, and a space a name."""
     options, notes = source.options, source.notes
     kept = list(islice((i for i, (_, row) in enumerate(first) if tidy("".join(row))), SAMPLE_ROWS))
     if not kept:
@@ -38,14 +38,16 @@ def find_table(first: Records, rest: Groups, source: Source, *, commas: bool = F
         cells = enumerate(rows[top] + [""] * (body.width - len(rows[top])))
         grid.columns = [Column(f"column_{i + 1}", unnamed=not cell and i > 0) for i, cell in cells]
     elif (end := top + orange.read_header(grid, rows[top:], notes, expected=is_orange)) == top:
-        end, names = body.heading_end(top + 1), rows[top]
+        commented = parted_by == " " and rows[top][0] == "#" and len(rows[top]) > body.width  # as by NumPy
+        end, names = body.heading_end(top + 1), rows[top][commented:]
         groups = top > 0 and blocks[top - 1] == blocks[top] and len(filled(rows[top - 1])) > 1
+        groups = groups and parted_by != " " and max(filled(rows[top - 1])) < max(len(names), body.width)
         if len({*(joined := _joined(rows[top - groups : end]))} - {""}) > len({*names} - {""}):
             top, names = top - groups, joined  # the rows around complete names that lack or repeat
             notes.append(f"joined the names on lines {lines[top]} to {lines[end - 1]}")
         else:
             notes += [f"left out line {line}: it holds units or more names" for line in lines[top + 1 : end]]
-        if _lacks_row_names(names, rows[end:], body, told=bool(options.header), commas=commas):
+        if _lacks_row_names(names, rows[end:], body, told=bool(options.header), commas=parted_by == ","):
             notes.append(f"line {lines[top]} has one name too few, so the first column holds the rows' names")
             names = ["", *names]
         grid.columns = named_columns(names)
@@ -55,9 +57,9 @@ def find_table(first: Records, rest: Groups, source: Source, *, commas: bool = F
         notes.append(f"the table starts on line {lines[top]}; left out what is above it ({_quoted(rows[0])})")
     # A row may stop short of the last columns if these are empty in other rows too.
     ends = sorted(len(row) if row[-1] else max(filled(row)) + 1 for row in rows[end:] if any(row[1:]))
-    least = 1 if options.pad_rows else min(ends[1 + len(ends) // 50 :], default=len(grid.columns))
+    ends = [1] if options.pad_rows else [] if parted_by == " " else ends[1 + len(ends) // 50 :]
     below = chain([first[kept[end - 1] + 1 if header else kept[top] :]], rest)
-    grid.batches = _rectangular(_without_footer(below, body, source), grid.columns, least, notes)
+    grid.batches = _rectangular(_without_footer(below, body, source), grid.columns, ends, notes)
     return grid
 
 
@@ -126,7 +128,7 @@ def _last_filled(records: Records, end: int) -> int:
     return next((i for i in reversed(range(end)) if tidy("".join(records[i][1]))), -1)
 
 
-def _rectangular(groups: Groups, columns: list[Column], least: int, notes: list[str]) -> Iterator[Batch]:
+def _rectangular(groups: Groups, columns: list[Column], ends: list[int], notes: list[str]) -> Iterator[Batch]:
     width, padded = len(columns), 0
     named = max((i + 1 for i, column in enumerate(columns) if not column.unnamed), default=1)
     for group in groups:
@@ -141,7 +143,7 @@ def _rectangular(groups: Groups, columns: list[Column], least: int, notes: list[
             if len(row) != width:
                 if not "".join(row).strip():
                     continue
-                if len(row) < min(least, named) or "".join(row[width:]).strip():
+                if len(row) < min([*ends[:1], named]) or "".join(row[width:]).strip():
                     raise ValueError(_ragged_message(line, row, width))
                 padded = padded or (line if len(row) < named else 0)
                 row = (row + [""] * width)[:width]
@@ -156,5 +158,5 @@ def _ragged_message(line: int, row: list[str], width: int) -> str:
     advice = "quote values that hold the separator" if row[width:] else "pad_rows=True adds empty last cells"
     return (
         f"line {line} ({_quoted(row)}) has {counted(len(row), 'value')} for {width} columns; {advice}, "
-        "and skip_rows= and skip_footer= leave out lines above and below the table"
+        "skip_rows= and skip_footer= leave out lines above and below the table, and separator= splits anew"
     )

@@ -26,6 +26,8 @@ BLOCK_BYTES = 1 << 22  # with a quarter of this, reading takes a fifth longer
 MAX_LINE_CHARACTERS = 1 << 24
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _UNICODE = ["utf_8", "utf_32", "utf_16", "utf_16_le", "utf_16_be"]
+# Words in another script, and UTF-8 with a flaw, are refused rather than garbled.
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]|[\xe1-\xef][\x80-\xbf]{2}")
 
 
 @dataclass
@@ -115,7 +117,8 @@ class Source:
             ("\0" in str(match)[:99], order.index(name))
             for match in from_bytes(block, cp_isolation=order, threshold=99, preemptive_behaviour=False)
             for name in match.could_be_from_charset
-            if name in order and re.search("[\r\n]", str(match)) and (name in _UNICODE or match.chaos < 0.5)
+            if name in order and re.search("[\r\n]", str(match))
+            if name != "cp1252" or not _NOT_WESTERN.search(block)
         ]
         name = order[min(fits, default=(False, 0))[1]]
         if name not in _UNICODE and (word := re.search(rb"\w{0,20}[\x80-\xff][\w\x80-\xff]{0,20}", block)):

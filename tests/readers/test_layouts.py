@@ -50,6 +50,13 @@ LAYOUTS = {
         "Exported,2024-01-01\n" + lines(" {n}.5, {i}, {y}, {y}"),
         [f"column_{i}" for i in (1, 2, 3, 4)],
     ),
+    "a title as wide as the texts": ("Report,spring\n,\nkind,y\n" + lines("k{y},{y}"), ["kind", "y"]),
+    "questions below the names": ("q1,q2\nWhy?,Happy?\n" + lines("k{y},{y}"), ["q1", "q2"]),
+    "a title above two whole numbers": ("Report\nn,i\n" + lines("{n},{i}"), ["n", "i"]),
+    "a wide remark": ("n,i\n" + lines("{n},{i}") + "\n____\n* estimated,by us\n", ["n", "i"]),
+    "NumPy's header": ("# n i y\n" + lines("{n}.5 {i} 1"), ["n", "i", "y"]),
+    "prose above spaces": ("Estimates are marked thus\n  n  i\n" + lines("  {n}.5  {i}"), ["n", "i"]),
+    "pandas' two levels": (",a,a\n,min,max\nkey,,\n" + lines("k{i},{i},{n}"), ["key", "a min", "a max"]),
     "whole numbers and spaces": (lines("{n} {i} 1"), ["column_1", "column_2", "column_3"]),
     "rows without their last cell": ("a;b;note\n1;2;shut\n" + lines("{i};{n}", 29), ["a", "b", "note"]),
 }
@@ -71,6 +78,26 @@ def test_notes_below_a_long_table(read):
     frame = read("name,n,y\n" + lines("C{i},{n},{y}", 1000) + ",,\n" + "A remark,,\n" * 40 + ",,\n" * 500)
     assert len(frame) == 1000
     assert frame.attrs["notes"] == ("left out what is below the table, from line 1003 ('A remark')",)
+
+
+def test_spaces_never_pad_a_row(read):
+    with pytest.raises(ValueError, match=r"line 2 .* has 2 values for 3 columns"):
+        read("net weight  n\n" + lines("{n}.5  {i}"))
+
+
+def test_a_bare_nan_among_single_quotes_is_missing(read):
+    assert read(lines("'{i}-9','{y}'") + "'1-9',nan\n")["column_2"].count() == 30
+
+
+@pytest.mark.parametrize("text", ["p,n\n£1,€2\n£3,€4\n", "é;à\nÉté;1\nçà;2\n", "a,b\n½,°\n±,µ\n"])
+def test_western_text_with_few_plain_letters(read, text):
+    assert read(text.encode("cp1252")).equals(read(text))
+
+
+@pytest.mark.parametrize("start", ["Жили".encode("cp1251"), "Köln".encode() + b"\xe9"])
+def test_what_windows_1252_would_garble_is_refused(read, start):
+    with pytest.raises(ValueError, match="line 2 is not UTF-8"):
+        read(b"name,n,y\n" + start + lines("C{i},{n},{y}").encode())
 
 
 def test_a_slip_in_the_first_row_is_no_header(read):

@@ -36,16 +36,18 @@ def read(source: Source) -> Grid:
     # Commas also turn up inside values, and would win in Eurostat's "freq,unit,geo<tab>2020".
     marks = separator or [mark for mark in "\t;|" if all(mark in line for line in sample)] or "\t;|,"
     dialect = clevercsv.Sniffer().sniff("".join(sample)[:20_000], marks)
-    separator = separator or _separator(dialect.delimiter if dialect else None, sample, source.notes)
+    separator = separator or _separator(dialect and dialect.delimiter, sample, start, source.notes)
     quote = "'" if dialect and dialect.quotechar == "'" and '"' not in head else '"'
     # R quotes every text, and so tells its bare NA from the text "NA".
-    unquoted = re.sub(r'"[^"]*"|NA|TRUE|FALSE|Inf|NaN|\de[+-]', "", "".join(sample))
-    quotes_texts = '"' in sample[0] and not re.search(r"[^\W\d]", unquoted)
-    if quotes_texts and "NA" in head and re.search(r"[,;\s]NA[,;\s]", re.sub('"[^"]*"', "", head[:99_999])):
-        source.notes.append("read a bare NA as missing, since the file quotes its texts")
+    quoted = f"{quote}[^{quote}]*{quote}"
+    unquoted = re.sub(rf"{quoted}|NA|TRUE|FALSE|Inf|NaN|nan|\de[+-]", "", "".join(sample))
+    quotes_texts = quote in sample[0] and not re.search(r"[^\W\d]", unquoted)
+    if quotes_texts and (bare := re.search(r"\b(NA|nan)\b", re.sub(quoted, "", head[:99_999]))):
+        source.notes.append(f"read a bare {bare[0]} as missing, since the file quotes its texts")
     splitter = Splitter(separator, quote, line, bare_na=quotes_texts)
     groups = splitter.groups(chain([rest], blocks), _TAIL_LINES + 2 * options.skip_footer)
-    grid = find_table(splitter.records(start), groups, source, commas=separator == "," and not quotes_texts)
+    parted_by = "" if quotes_texts and separator == "," else separator
+    grid = find_table(splitter.records(start), groups, source, parted_by)
     return replace(grid, usual_decimal=None if separator == ";" else ".")
 
 
@@ -103,7 +105,7 @@ class Splitter:
         width = sum(len(row) for _, row in replace(self).records(block[: block.find("\n") + 1]))
         types = dict.fromkeys(map(str, range(width or 1)), pa.string())
         reading = arrow_csv.ReadOptions(column_names=list(types), block_size=len(data) + 1, use_threads=False)
-        values = arrow_csv.ConvertOptions(column_types=types, null_values=["NA"], check_utf8=False)
+        values = arrow_csv.ConvertOptions(column_types=types, null_values=["NA", "nan"], check_utf8=False)
         values.strings_can_be_null, values.quoted_strings_can_be_null = self.bare_na, False
         syntax = arrow_csv.ParseOptions(delimiter=self.separator, quote_char=quote)
         try:
@@ -123,8 +125,8 @@ class Splitter:
         quoted, padding = rf"((?>(?:{quote}[^{quote}]*+(?:{quote}|\Z))+))", rf" ++(?=[{ends}])"
         if self.separator != " " and quote + " " in block and re.search(quote + padding, block):
             block = re.sub(rf"{quoted}(?:{padding})?", r"\1", block)
-        if self.bare_na and "NA" in block:
-            block = re.sub(rf"{quoted}|(?<![^{ends}])NA(?=[{ends}])", lambda match: match[1] or "?", block)
+        if self.bare_na and ("NA" in block or "nan" in block):
+            block = re.sub(rf"{quoted}|(?<![^{ends}])(?:NA|nan)(?=[{ends}])", lambda m: m[1] or "?", block)
         return block
 
 
@@ -156,12 +158,13 @@ def _typical_lines(text: str) -> list[str]:
     return lines[:1] + lines[start : start + count]
 
 
-def _separator(sniffed: str | None, lines: list[str], notes: list[str]) -> str:
+def _separator(sniffed: str | None, lines: list[str], text: str, notes: list[str]) -> str:
     """What was sniffed, unless the file is one column or is lined up with spaces."""
-    if sniffed is None:
+    if sniffed is None and re.search("[,;|\t]", re.sub('"[^"]*"', "", "".join(lines))):
         raise ValueError("the values could be separated in several ways; name one, such as separator=';'")
-    top, below = lines[0], [line.strip() for line in lines[1:]]
-    if sniffed == "," and "," not in top and all(map(parse_number, below)):
+    sniffed, top, below = sniffed or "", lines[0], [line.strip() for line in lines[1:]]
+    with_commas = (line.strip() for line in text.split("\n") if "," in line)
+    if sniffed == "," and "," not in top and all(map(parse_number, chain(below, with_commas))):
         return ";"  # one column with decimal commas
     common = bool(sniffed) and 2 * sum(sniffed in line for line in lines[1:]) >= len(below)
     rows = [_WORD.findall(line) for line in below]
