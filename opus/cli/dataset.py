@@ -51,7 +51,7 @@ def load(args: argparse.Namespace, console: Console) -> Dataset:
     n_read = len(frame)
     frame = _labelled_rows(frame, label, args.drop_unlabelled)
     y = frame[label]
-    is_quantity = label not in named and _is_quantity(y)
+    is_quantity = label not in named and (label in numeric(names) or _is_quantity(y))
     _check_label(y, is_quantity)
     console.say(f"{name_of(args.file)}: {counted(len(frame), 'row')}")
     console.say(f"  label: {_names([label])}{why}")

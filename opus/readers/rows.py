@@ -143,7 +143,7 @@ class Body:
             words |= {cell for cell, kind in texts if kind}
             units = all(_UNIT.fullmatch(cell) and (kind or cell[0] in "([") for cell, kind in texts)
             dashes = {*row} <= {"", "-"} and index == start and not any("-" in c for c in self.columns)
-            index_name = filled(row) == {0} and words and not self._rows[start - 1][0]  # pandas'
+            index_name = filled(row) == {0} and index > 1 and not self._rows[start - 1][0]  # pandas'
             names = votes.new > 4 or (votes.words and (units or len(words) > 1 or votes.new > 1))
             if dashes or names or index_name:
                 end = index + 1

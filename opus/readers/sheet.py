@@ -38,8 +38,9 @@ def find_table(first: Records, rest: Groups, source: Source, parted_by: str = ""
         cells = enumerate(rows[top] + [""] * (body.width - len(rows[top])))
         grid.columns = [Column(f"column_{i + 1}", unnamed=not cell and i > 0) for i, cell in cells]
     elif (end := top + orange.read_header(grid, rows[top:], notes, expected=is_orange)) == top:
-        commented = parted_by == " " and rows[top][0] == "#" and len(rows[top]) > body.width  # as by NumPy
-        end, names = body.heading_end(top + 1), rows[top][commented:]
+        if parted_by == " " and rows[top][0] == "#" and len(rows[top]) > body.width:  # as NumPy writes it
+            del rows[top][0]
+        end, names = body.heading_end(top + 1), rows[top]
         groups = top > 0 and blocks[top - 1] == blocks[top] and len(filled(rows[top - 1])) > 1
         groups = groups and parted_by != " " and max(filled(rows[top - 1])) < max(len(names), body.width)
         if len({*(joined := _joined(rows[top - groups : end]))} - {""}) > len({*names} - {""}):

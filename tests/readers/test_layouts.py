@@ -86,7 +86,7 @@ def test_spaces_never_pad_a_row(read):
 
 
 def test_a_bare_nan_among_single_quotes_is_missing(read):
-    assert read(lines("'{i}-9','{y}'") + "'1-9',nan\n")["column_2"].count() == 30
+    assert read(lines("'{i}-9','{y}'") + "'1-9',nan\n", header=False)["column_2"].count() == 30
 
 
 @pytest.mark.parametrize("text", ["p,n\n£1,€2\n£3,€4\n", "é;à\nÉté;1\nçà;2\n", "a,b\n½,°\n±,µ\n"])
