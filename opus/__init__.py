@@ -14,6 +14,7 @@ from opus.objectives import FBeta, MeanShift, MEstimate
 from opus.result import SearchResult
 from opus.rules import Rule
 from opus.search import search
+from opus.segments import Segment, Segments, row_errors, segments
 
 if TYPE_CHECKING:
     from opus._scan import scan
@@ -48,13 +49,17 @@ __all__ = [
     "RuleFeatures",
     "SearchResult",
     "Searcher",
+    "Segment",
+    "Segments",
     "__version__",
     "datasets",
     "get_include",
     "load",
     "read_table",
+    "row_errors",
     "scan",
     "search",
+    "segments",
 ]
 
 

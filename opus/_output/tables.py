@@ -4,7 +4,7 @@ import html
 import math
 import shutil
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from opus._output.text import clauses, describe, show_number, show_share, show_value
@@ -25,7 +25,8 @@ _MIN_RULE_WIDTH = 40
 
 
 def result_text(result: "SearchResult") -> str:
-    table = ["", _rules_text(result.rules), ""] if result.rules else []
+    rules = [clauses(rule.conditions) for rule in result.rules]
+    table = ["", beside_rules(_figures(result.rules), rules, "rule"), ""] if rules else []
     return "\n".join([_headline(result), *table, *_footer(result)])
 
 
@@ -38,18 +39,18 @@ def result_html(result: "SearchResult") -> str:
     )
 
 
-def _rules_text(rules: Sequence["Rule"]) -> str:
-    """One line per rule, figures first. On a terminal, long rules break between conditions."""
-    columns = _figures(rules)
+def beside_rules(columns: Mapping[str, Sequence[str]], rules: Sequence[Sequence[str]], heading: str) -> str:
+    """One line per rule, figures first. On a terminal, long rules break between their clauses."""
     table = [list(columns), *zip(*columns.values(), strict=True)]
-    header, *rows = (line + "  " for line in aligned(table, left=[1] if "class" in columns else []))
+    lines = aligned(table, left=[1] if "class" in columns else [])
+    header, *rows = (line.ljust(len(lines[0]) + 2) for line in lines)
 
     screen = shutil.get_terminal_size().columns if sys.stdout and sys.stdout.isatty() else sys.maxsize
     beside = screen - len(header) >= _MIN_RULE_WIDTH
     indent = " " * (len(header) if beside else 4)
-    lines = [header + "rule" if beside else header.rstrip()]
+    lines = [header + heading if beside else header.rstrip()]
     for row, rule in zip(rows, rules, strict=True):
-        text = f"\n{indent}".join(_wrap(clauses(rule.conditions), screen - len(indent)))
+        text = f"\n{indent}".join(_wrap(rule, screen - len(indent)))
         lines.append(row + text if beside else f"{row.rstrip()}\n{indent}{text}")
     return "\n".join(lines)
 

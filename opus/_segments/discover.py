@@ -1,0 +1,180 @@
+"""Finds segments one after another, and keeps each only if it passes its test."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from opus._segments.effects import as_effects
+from opus._segments.inference import Sample, p_value
+from opus._segments.merit import Merit, Term
+from opus._segments.polish import Polisher
+from opus._segments.propose import Proposal, Proposer
+from opus._segments.scene import Scene
+from opus._segments.settings import SIGNS, Settings
+from opus.data.frames import Frame
+from opus.data.schema import EncodedTable
+
+LEAST_TESTED = 5  # The held-out rows that a segment should have, in each group.
+# The best rule under min_rate would sit on that floor, and so fall below it on most other rows. It must clear
+# it by the first of these numbers of standard errors that any rule can.
+MARGINS = (2.5, 1.0, 0.0)
+RETRIES = 4
+
+
+class Finding(NamedTuple):
+    terms: list[Term]
+    sign: int
+    p_value: float
+    cost: float  # twice the logarithm of the number of rules like it
+
+
+class _Candidate(NamedTuple):
+    terms: list[Term]
+    worth: float
+    scene: Scene
+    merit: Merit
+    masses: tuple[float, float]
+    proposed: float  # the worth before polishing
+
+
+@dataclass
+class Discovery:
+    frame: Frame
+    table: EncodedTable
+    positions: list[int]  # the columns to use
+    sample: Sample
+    held_out: np.ndarray | None
+    settings: Settings
+    sizes: tuple[float, float]  # the least of one segment and the most of all, as shares
+    rng: np.random.Generator
+    n_jobs: int | None
+    deadline: float | None
+
+    def __post_init__(self) -> None:
+        self.proposer = Proposer(self.positions, self.settings.max_length, self.n_jobs, self._seconds)
+        searched = self.sample.counted if self.held_out is None else self.sample.counted & ~self.held_out
+        seen = replace(self.sample, counted=searched)
+        if seen.weights is not None:
+            seen = replace(seen, weights=seen.weights / seen.weights[searched].mean())
+        self.least_mass = float(LEAST_TESTED)
+        if self.held_out is not None:
+            self.least_mass = max(LEAST_TESTED * (1 / self.settings.holdout - 1), LEAST_TESTED)
+        if seen.second is not None:
+            share = seen.second[searched].mean()
+            self.least_mass /= min(share, 1 - share)
+            seen = as_effects(self.table, self.positions, seen)
+        self.seen, self.overall = seen, seen.figure(searched).value
+        n_conditions = sum(min(2 * self.table.schema.columns[at].n_codes - 4, 64) for at in self.positions)
+        self.cost = 2 * math.log(max(n_conditions, 20))
+
+    def _seconds(self) -> float | None:
+        """A third of what is left, so that one hard proof leaves time for the next segments."""
+        return None if self.deadline is None else max(self.deadline - time.perf_counter(), 0) / 3
+
+    def run(self, show: Callable[[int], None]) -> tuple[list[Finding], str]:
+        """The segments, and why there are no more."""
+        findings: list[Finding] = []
+        left = np.ones(self.table.n_rows, bool)
+        while len(findings) < self.settings.top_k:
+            budget = self.sizes[1] - self.sample.share(~left)
+            if budget < self.sizes[0] * (1 - 1e-9) and self.settings.max_size is not None:
+                return findings, "max_size"
+            if findings and self._seconds() == 0:
+                return findings, "time_limit"
+            if (candidate := self._candidate(left, budget)) is None:
+                return findings, "search"
+            cover, sign = candidate.scene.cover(candidate.terms), candidate.scene.sign
+            p = self._shuffled_p(candidate, budget) if self.held_out is None else self._p(cover, left, sign)
+            tested = self.sample.counted if self.held_out is None else self.held_out
+            estimate = self.sample.figure(cover & tested).value
+            if p > self.settings.alpha or not sign * (estimate - self.sample.figure(tested).value) > 0:
+                return findings, "test"
+            if self.settings.min_rate is not None and estimate < self.settings.min_rate:
+                return findings, "min_rate"
+            cost = sum(self.cost + term.extra for term in candidate.terms)
+            findings.append(Finding(candidate.terms, sign, p, cost))
+            left = left & ~cover
+            show(len(findings))
+        return findings, "top_k"
+
+    def _candidate(self, left: np.ndarray, budget: float) -> _Candidate | None:
+        for margin in MARGINS if self.settings.min_rate is not None else (0.0,):
+            best = None
+            for scene in self._scenes(self.seen, left):
+                found = self._polished(scene, self._merit(scene, budget, margin), best.proposed if best else 0)
+                best = found if found and (not best or found.worth > best.worth) else best
+            if best:
+                return best
+        return None
+
+    def _scenes(self, seen: Sample, left: np.ndarray) -> list[Scene]:
+        """A segment must lie beyond both the whole table and the rows that are left."""
+        (cell,) = seen.figure(left).cells
+        if not cell.variance > 0:
+            return []
+        deviation = math.sqrt(cell.variance * cell.n_rows)
+        return [
+            Scene(self.table, seen, left, sign, sign * max(sign * self.overall, sign * cell.mean), deviation)
+            for sign in SIGNS[self.settings.direction]
+        ]
+
+    def _merit(self, scene: Scene, budget: float, margin: float) -> Merit:
+        merit, floor = Merit(self.cost, self.sizes[0], budget, self.least_mass), self.settings.min_rate
+        if floor is None:
+            return merit
+        if scene.sample.is_rate:
+            margin *= math.sqrt(max(floor * (1 - floor), 0)) / scene.deviation
+        return replace(merit, floor=(floor - scene.centre) / scene.deviation, margin=margin)
+
+    def _polished(self, scene: Scene, merit: Merit, floor: float) -> _Candidate | None:
+        """Sizes are shares of the whole table, of which the engine sees a part: it may need another try."""
+        total = self.seen.mass(self.seen.counted)
+        least = max(merit.least_size * total, merit.least_mass)
+        most = math.inf if self.settings.max_size is None else merit.most_size * total
+        for _ in range(RETRIES):
+            if (proposal := self.proposer.best(scene, merit, (least, most), floor)) is None:
+                break
+            polisher = Polisher(scene, merit, self.frame)
+            if not (terms := polisher.finish(proposal.terms)):
+                break
+            excess, mass, size = scene.totals(scene.cover(terms))
+            if replace(merit, margin=0).allows(excess, mass, size):
+                worth = float(merit.worth(excess, mass, terms))
+                return _Candidate(terms, worth, scene, merit, (least, most), proposal.worth)
+            if size < merit.least_size:
+                least = max(least, mass) * merit.least_size / size * 1.01
+            else:
+                most = min(most, mass) * min(merit.most_size / size, 1) * 0.99
+        return None
+
+    def _p(self, cover: np.ndarray, left: np.ndarray, sign: int) -> float:
+        assert self.held_out is not None
+        return held_out_p(replace(self.sample, counted=self.sample.counted & self.held_out), cover, left, sign)
+
+    def _shuffled_p(self, candidate: _Candidate, budget: float) -> float:
+        """How often the search does as well with the outcomes shuffled among the rows that are left."""
+        rows, left = candidate.scene.rows, candidate.scene.left
+        n_shuffles, n_matched = max(99, math.ceil(2 / self.settings.alpha) - 1), 0
+        for _ in range(n_shuffles):
+            y = self.seen.y.copy()
+            y[rows] = self.rng.permutation(y[rows])
+            rivals: list[Proposal | None] = [
+                self.proposer.best(scene, candidate.merit, candidate.masses, candidate.proposed * (1 - 1e-9))
+                for scene in self._scenes(replace(self.seen, y=y), left)
+            ]
+            n_matched += any(rivals)
+            if self.proposer.stop_reason and self._seconds() == 0:
+                return 1.0
+            if (1 + n_matched) / (1 + n_shuffles) > self.settings.alpha:
+                break
+        return (1 + n_matched) / (1 + n_shuffles)
+
+
+def held_out_p(sample: Sample, cover: np.ndarray, left: np.ndarray, sign: int) -> float:
+    """The larger p-value of two: against all other rows, and against those that no earlier segment took."""
+    rivals = [~cover] if left.all() else [~cover, left & ~cover]
+    return p_value(min(sample.z_beyond(cover, others, sign) for others in rivals))

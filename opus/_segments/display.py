@@ -1,0 +1,141 @@
+"""Segments in words and figures, the same for a terminal, a notebook, the report and the plot."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from opus._output.tables import beside_rules
+from opus._output.text import clauses, show_number, show_share, show_value
+from opus._segments.figures import Segment
+from opus._util.text import counted
+from opus.data.values import name_text
+
+if TYPE_CHECKING:
+    from opus._segments.found import Segments
+
+_SIDES = {"up": "above", "down": "below", "both": "above or below"}
+
+
+def measure(found: "Segments") -> str:
+    """Such as "rate of churn = yes"."""
+    question = found._question
+    if question.target is None:
+        name = f"mean {question.label}"
+    else:
+        name = f"rate of {question.label} = {show_value(question.target)}"
+    if question.between is None:
+        return name
+    column, first, second = question.between
+    return f"difference in {name} ({name_text(column)}: {show_value(second)} minus {show_value(first)})"
+
+
+def show_level(found: "Segments", value: float) -> str:
+    return show_number(value, 3) if found._question.target is None else show_share(value)
+
+
+def show_gap(found: "Segments", value: float) -> str:
+    """A difference; of rates, in percentage points."""
+    if found._question.target is None or not math.isfinite(value):
+        return "+" * (value > 0) + show_number(value, 3)
+    return f"{100 * value:+.{1 if abs(found.baseline) >= 0.01 or abs(value) >= 0.01 else 2}f} pts"
+
+
+def show_estimate(found: "Segments", value: float) -> str:
+    return (show_level if found._question.between is None else show_gap)(found, value)
+
+
+def headline(found: "Segments") -> str:
+    side, overall = _SIDES[found._settings.direction], show_estimate(found, found.baseline)
+    if found._method.test == "evaluated":
+        return f"{counted(len(found), 'segment')} on other rows, where the {measure(found)} is {overall} overall"
+    if not found:
+        return f"No segment stands out: the {measure(found)} is {overall} overall."
+    return f"{counted(len(found), 'segment')} where the {measure(found)} is {side} the overall {overall}"
+
+
+def columns(found: "Segments") -> dict[str, list[str]]:
+    """The table's columns by heading, without the rules: a cell for each segment, and one for the rest."""
+    question, settings = found._question, found._settings
+    is_rate = question.target is not None
+
+    def interval(segment: Segment) -> str:
+        low, high = (show_estimate(found, end) for end in segment.interval)
+        if is_rate and question.between is None:
+            return f"{low.removesuffix('%')}-{high}"
+        return f"{low.removesuffix(' pts')} to {high.removesuffix(' pts')}"
+
+    def group(index: int) -> Callable[[Segment], str]:
+        return lambda s: f"{show_level(found, s.groups[index].estimate)} of {s.groups[index].n_rows:,}"
+
+    shown: dict[str, Callable[[Segment], str]] = {"size": lambda segment: show_share(segment.size)}
+    if question.between is not None:
+        for index, value in enumerate(question.between[1:]):
+            shown[f"{show_value(value)} (rows)"] = group(index)
+    name = "difference" if question.between else "rate" if is_rate else "mean"
+    shown |= {name: lambda segment: show_estimate(found, segment.estimate), "95% CI": interval}
+    if is_rate and question.between is None:
+        shown["lift"] = lambda segment: "-" if math.isnan(segment.lift) else f"{segment.lift:.2f}"
+    shown["p"] = lambda segment: "<0.001" if segment.p_value < 0.001 else f"{segment.p_value:.3f}"
+    if settings.min_rate is not None or settings.max_size is not None:
+        shown["cum. size"] = lambda segment: show_share(segment.cumulative_size)
+        if name == "rate":
+            shown["cum. precision"] = lambda segment: show_share(segment.cumulative_precision)
+            shown["cum. recall"] = lambda segment: show_share(segment.cumulative_recall)
+    table = {"#": [*map(str, range(1, len(found) + 1)), ""]}
+    for heading, show in shown.items():
+        is_blank = heading == "p" or heading.startswith("cum. ")
+        table[heading] = [*map(show, found), "" if is_blank else show(found.rest)]
+    return table
+
+
+def footer(found: "Segments") -> list[str]:
+    method, lines = found._method, []
+    rows, tested = f"all {method.n_rows:,} rows", f"{method.n_tested:,}"
+    sources = {
+        "holdout": f"Sizes are of {rows}; other figures are from {tested} rows that the search never saw.",
+        "evaluated": f"Sizes are of {rows}; other figures are from the {tested} that count.",
+        "permutation": "No rows were held out: estimates flatter, and intervals are widened for the search.",
+    }
+    if found:
+        lines += ["A row belongs to the first segment that covers it.", sources[method.test]]
+    if method.test != "evaluated" and (reason := _stop(found)):
+        lines.append(reason)
+    return lines + [f"Note: {note}" for note in found.notes]
+
+
+def _stop(found: "Segments") -> str:
+    settings, method = found._settings, found._method
+    floor = "" if settings.min_rate is None else f"min_rate={settings.min_rate:g}"
+    limits = " and ".join(filter(None, [floor, settings.max_size and f"max_size={settings.max_size:g}"]))
+    candidate = "The next candidate" if found else "The best candidate"
+    where = "the permutation test" if method.test == "permutation" else "its test on the held-out rows"
+    return {
+        "top_k": f"There may be more than top_k={settings.top_k}." if settings.top_k > 1 else "",
+        "max_size": f"What is left of max_size={settings.max_size} is too little for another.",
+        "time_limit": "The time limit ended the search for more.",
+        "search": f"No {'other ' * bool(found)}rule of up to {counted(settings.max_length, 'condition')} "
+        f"{f'meets {limits} and ' * bool(limits)}stands out from chance in the {method.n_searched:,} rows searched.",
+        "test": f"{candidate} failed {where}.",
+        "min_rate": f"{candidate} fell short of {floor} on the held-out rows.",
+    }[method.stop]
+
+
+def text(found: "Segments") -> str:
+    rules = [*(clauses(segment.conditions) for segment in found), [str(found.rest)]]
+    table = ["", beside_rules(columns(found), rules, "segment"), ""] if found else []
+    return "\n".join([headline(found), *table, *footer(found)])
+
+
+def record(found: "Segments", segment: Segment) -> dict[str, Any]:
+    """A row of `to_frame`."""
+    cells = {"segment": str(segment)}
+    cells |= {name: getattr(segment, name) for name in ("size", "n_rows", "estimate", "baseline")}
+    figures = dict(zip(("ci_low", "ci_high"), segment.interval, strict=True))
+    for order, group in zip(("first", "second"), segment.groups, strict=False):
+        figures |= {f"{order}_rows": group.n_rows, f"{order}_estimate": group.estimate}
+    names = ["p_value", "n_tested", "cumulative_size"]
+    if found._question.between is None:
+        names = ["lift", *names]
+        if found._question.target is not None:
+            names += ["cumulative_precision", "cumulative_recall"]
+    return {**cells, **figures, **{name: getattr(segment, name) for name in names}}

@@ -1,0 +1,68 @@
+"""What the search sees of a difference between two groups, and of a column that gives the outcome away."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from opus._segments.inference import Sample
+from opus.data.schema import EncodedTable, NumericColumn
+
+BINS = 16
+LEAK = 0.9  # of the outcome's variance
+
+
+def as_effects(table: EncodedTable, positions: list[int], sample: Sample) -> Sample:
+    """One number per row, whose mean over a set of rows estimates the difference between the groups there.
+
+    It is the product of the row's group and its outcome, each less what the columns' main effects predict
+    (Robinson's). That removes most of the noise, and keeps a change in the mix of rows from looking like a
+    change in their outcomes.
+    """
+    assert sample.second is not None
+    rows = np.flatnonzero(sample.counted)
+    weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+    columns = [_binned(table, position)[rows] for position in positions]
+    group, y = (_residuals(columns, values[rows], weights) for values in (sample.second * 1.0, sample.y))
+    spread = max(np.average(group**2, weights=weights), 1e-12)
+    common = np.average(group * y, weights=weights) / spread
+    effects = np.zeros(len(sample.y))
+    effects[rows] = sample.figure(sample.counted).value + group * (y - common * group) / spread
+    return replace(sample, y=effects, is_rate=False, second=None)
+
+
+def _binned(table: EncodedTable, position: int) -> np.ndarray:
+    column, codes = table.schema.columns[position], table.column(position)
+    if not isinstance(column, NumericColumn) or column.n_codes <= BINS:
+        return codes
+    return np.ceil(np.arange(column.n_codes) * (BINS / (column.n_codes - 1))).astype(np.uint8).take(codes)
+
+
+def _residuals(columns: list[np.ndarray], values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """After two rounds of backfitting, each column's means shrunk as James and Stein's are."""
+    residuals = values - np.average(values, weights=weights)
+    for codes in columns * 2:
+        means, explained, noise = _one_way(codes, residuals, weights)
+        if explained > 2 * noise:
+            residuals = residuals - (1 - noise / explained) * means[codes]
+    return residuals
+
+
+def _one_way(codes: np.ndarray, centred: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The mean at each code, the sum of squares that they explain, and what noise alone would."""
+    codes, weighted = codes.astype(np.intp), centred * weights
+    mass, sums = np.bincount(codes, weights), np.bincount(codes, weighted)
+    means = sums / np.maximum(mass, 1e-300)
+    explained, n_means = float(means @ sums), np.count_nonzero(mass)
+    if n_means == len(codes):
+        return means, explained, explained
+    return means, explained, max(float(centred @ weighted) - explained, 0) * (n_means - 1) / (len(codes) - n_means)
+
+
+def leaks(table: EncodedTable, positions: list[int], sample: Sample) -> list[int]:
+    """The columns that alone explain nearly all of the outcome."""
+    rows = np.flatnonzero(sample.counted)
+    weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+    centred = sample.y[rows] - np.average(sample.y[rows], weights=weights)
+    fits = (_one_way(table.column(position)[rows], centred, weights) for position in positions)
+    needed = LEAK * float(centred**2 @ weights)
+    return [position for position, (_, fit, noise) in zip(positions, fits, strict=True) if fit - noise > needed]

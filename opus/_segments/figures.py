@@ -1,0 +1,136 @@
+"""A segment, and the figures of the rows that it decides."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opus._output.text import describe, grouped, show_number, show_share
+from opus._segments.inference import Sample
+from opus._segments.question import Question
+from opus.conditions import Condition
+
+LEVEL = 0.95
+
+
+class Group(NamedTuple):
+    """One of the two groups of `between` within a segment: its value, tested rows and rate or mean."""
+
+    value: Any
+    n_rows: int
+    estimate: float
+
+
+class Without(NamedTuple):
+    """What a segment would be without one condition, or without both ends of a range."""
+
+    size: float
+    estimate: float
+
+
+@dataclass(frozen=True, repr=False)
+class Segment:
+    """The rows that meet some conditions and that no earlier segment covers.
+
+    Attributes
+    ----------
+    conditions : tuple of Condition
+    size, n_rows
+        Its share of the whole table (by weight, if there are weights), and its number of rows.
+    estimate, baseline : float
+        The rate or mean of its held-out rows, and of all of them. With `between`, second less first.
+    interval : (float, float)
+        The 95% interval of the estimate.
+    p_value : float
+        One-sided: that the segment is no further in its `direction` than the other rows.
+    direction : {"up", "down"}
+    n_tested : int
+        The rows that the estimate comes from.
+    groups : tuple of (value, n_rows, estimate)
+        With `between`, each group's own figures.
+    without : tuple of (size, estimate)
+        For each clause of the printed rule, what the segment would be without it.
+    cumulative_size, cumulative_precision, cumulative_recall : float
+        Of this segment and the earlier ones together. The last two are NaN unless the estimate is a rate.
+    """
+
+    conditions: tuple[Condition, ...]
+    size: float
+    n_rows: int
+    estimate: float
+    baseline: float
+    interval: tuple[float, float]
+    n_tested: int
+    groups: tuple[Group, ...]
+    without: tuple[Without, ...]
+    cumulative_size: float
+    cumulative_precision: float
+    cumulative_recall: float
+    p_value: float = math.nan
+    direction: str = "up"
+
+    @property
+    def lift(self) -> float:
+        """The estimate over a positive baseline, else NaN."""
+        return self.estimate / self.baseline if self.baseline > 0 else math.nan
+
+    def __str__(self) -> str:
+        return describe(self.conditions) if self.conditions else "all other rows"
+
+    def __repr__(self) -> str:
+        figures = f"{show_number(self.estimate)} against {show_number(self.baseline)}"
+        return f"<Segment: {self}  ({show_share(self.size)} of rows, {figures})>"
+
+
+@dataclass(frozen=True)
+class Method:
+    """How the figures were obtained."""
+
+    test: str  # "holdout", "permutation" or "evaluated"
+    n_rows: int
+    n_searched: int
+    n_tested: int
+    n_columns: int
+    stop: str  # why there are no more segments
+    proved: bool  # every search ran to its end
+
+
+def figures_of(
+    rules: Sequence[Mapping[Condition, np.ndarray]],
+    sample: Sample,
+    question: Question,
+    levels: Sequence[float] = (),
+) -> list[Segment]:
+    """A segment for each rule, given each condition's cover, and one for the rest."""
+    left, segments = np.ones(len(sample.y), bool), []
+    baseline, positive = sample.figure(left).value, sample.counted & (sample.y > 0)
+    for index, rule in enumerate([*rules, {}]):
+        cover = np.logical_and.reduce([left, *rule.values()])
+        wider = [
+            np.logical_and.reduce([left, *(rows for c, rows in rule.items() if c not in clause)])
+            for clause in grouped(list(rule))
+        ]
+        left, figure = left & ~cover, sample.figure(cover)
+        precision = recall = math.nan
+        if sample.is_rate and sample.second is None:
+            precision = sample.figure(~left).value
+            recall = sample.mass(positive & ~left) / (sample.mass(positive) or math.nan)
+        values = () if question.between is None else question.between[1:]
+        segment = Segment(
+            conditions=tuple(rule),
+            size=sample.share(cover),
+            n_rows=int(np.count_nonzero(cover)),
+            estimate=figure.value,
+            baseline=baseline,
+            interval=figure.interval(levels[index] if index < len(levels) else LEVEL),
+            n_tested=sum(cell.n_rows for cell in figure.cells),
+            groups=tuple(Group(v, cell.n_rows, cell.mean) for v, cell in zip(values, figure.cells, strict=False)),
+            without=tuple(Without(sample.share(rows), sample.figure(rows).value) for rows in wider),
+            cumulative_size=sample.share(~left),
+            cumulative_precision=precision,
+            cumulative_recall=recall,
+        )
+        segments.append(segment)
+    return segments

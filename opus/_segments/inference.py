@@ -1,0 +1,125 @@
+"""Estimates, intervals and tests for sets of rows. Nothing here assumes equal variances."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from opus._util.intervals import wilson_interval
+
+
+class Cell(NamedTuple):
+    """The mean of some rows. Weights are those of a sample: scaling them changes nothing."""
+
+    n_rows: int
+    mean: float
+    variance: float  # of the mean
+    size: float  # the number of unweighted rows that would tell as much
+    skew: float  # of the mean
+    is_rate: bool
+
+    @classmethod
+    def of(cls, y: np.ndarray, weights: np.ndarray | None, is_rate: bool) -> Self:
+        if not len(y):
+            return cls(0, math.nan, math.nan, 0, 0, is_rate)
+        shares = 1 / len(y) if weights is None else weights / weights.sum()
+        size = len(y) if weights is None else 1 / float(np.sum(shares * shares))
+        mean = float(np.clip(np.average(y, weights=weights), y.min(), y.max()))
+        pulls = (y - mean) * shares
+        squares = pulls * pulls
+        spread = float(squares.sum())
+        if is_rate and spread and weights is not None:  # Korn and Graubard's: weights may depend on the class
+            size = min(mean * (1 - mean) / spread, len(y))
+        skew = float(squares @ pulls) / spread**1.5 if spread else 0.0
+        return cls(len(y), mean, spread * size / (size - 1) if size > 1 else math.nan, size, skew, is_rate)
+
+    def interval(self, level: float) -> tuple[float, float]:
+        """Wilson's for a rate. For a mean Student's, stretched towards a long tail by Johnson's shift."""
+        if self.is_rate:
+            return wilson_interval(self.mean, self.size, level)
+        if not self.size > 1:
+            return -math.inf, math.inf
+        from scipy.special import stdtrit
+
+        t, error = -float(stdtrit(self.size - 1, (1 - level) / 2)), math.sqrt(self.variance)
+        shift = self.skew * (2 * t * t + 1) / 6
+        return self.mean - (t - min(shift, 0)) * error, self.mean + (t + max(shift, 0)) * error
+
+
+class Figure(NamedTuple):
+    """A rate or a mean; with two cells, the second's less the first's."""
+
+    cells: tuple[Cell, ...]
+
+    @property
+    def value(self) -> float:
+        return self.cells[-1].mean - (self.cells[0].mean if len(self.cells) > 1 else 0)
+
+    def interval(self, level: float) -> tuple[float, float]:
+        """That of a difference combines the two cells' own, as Newcombe's does."""
+        if len(self.cells) == 1:
+            return self.cells[0].interval(level)
+        (first, (low_1, high_1)), (second, (low_2, high_2)) = ((c.mean, c.interval(level)) for c in self.cells)
+        below, above = math.hypot(second - low_2, high_1 - first), math.hypot(high_2 - second, first - low_1)
+        return self.value - below, self.value + above
+
+    def z_above(self, other: "Figure") -> float:
+        """How surely this figure exceeds that of other rows, as a normal deviate; -inf if it does not.
+
+        Welch's test, but never bolder than the test that pools variances: a few rows of a long-tailed
+        outcome often miss the tail, and then look both low and sure.
+        """
+        cells, gap = (*self.cells, *other.cells), self.value - other.value
+        if not gap > 0 or not all(cell.size > 1 for cell in cells):
+            return -math.inf
+        if len(cells) == 2 and cells[0].is_rate:  # Anscombe's transform gives every rate the same variance
+            high, low = (math.asin(math.sqrt((c.mean * c.size + 3 / 8) / (c.size + 3 / 4))) for c in cells)
+            return 2 * (high - low) / math.sqrt(sum(1 / cell.size for cell in cells))
+        from scipy.special import ndtri, stdtr
+
+        own = sum(cell.variance for cell in cells)
+        pooled = sum(
+            (a.variance * a.size**2 + b.variance * b.size**2) / (a.size * b.size)
+            for a, b in zip(self.cells, other.cells, strict=True)
+        )
+        if not own:
+            return math.inf
+        freedom = 1 / sum((cell.variance / own) ** 2 / (cell.size - 1) for cell in cells)
+        return -float(ndtri(stdtr(freedom, -gap / math.sqrt(max(own, pooled)))))
+
+
+def p_value(z: float) -> float:
+    """One-sided."""
+    return math.erfc(z / math.sqrt(2)) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A table's outcomes. Only the `counted` rows have one."""
+
+    y: np.ndarray
+    weights: np.ndarray | None
+    counted: np.ndarray
+    is_rate: bool
+    second: np.ndarray | None = None  # whether a row is of the second of two groups
+
+    def figure(self, rows: np.ndarray) -> Figure:
+        """Of the counted rows within a mask."""
+        rows = rows & self.counted
+        parts = [rows] if self.second is None else [rows & ~self.second, rows & self.second]
+        return Figure(tuple(map(self._cell, map(np.flatnonzero, parts))))
+
+    def _cell(self, rows: np.ndarray) -> Cell:
+        return Cell.of(self.y[rows], None if self.weights is None else self.weights[rows], self.is_rate)
+
+    def z_beyond(self, inside: np.ndarray, outside: np.ndarray, sign: int) -> float:
+        first, second = self.figure(inside), self.figure(outside)
+        return first.z_above(second) if sign > 0 else second.z_above(first)
+
+    def mass(self, rows: np.ndarray) -> float:
+        return int(np.count_nonzero(rows)) if self.weights is None else float(self.weights @ rows)
+
+    def share(self, rows: np.ndarray) -> float:
+        """Of the whole table, whether or not the rows have an outcome."""
+        return self.mass(rows) / (len(rows) if self.weights is None else float(self.weights.sum()))

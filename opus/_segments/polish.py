@@ -1,0 +1,138 @@
+"""Finishes a rule: each condition moves to its best place beside the others, must earn it, and is rounded."""
+
+import math
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+
+from opus._segments.merit import KEEP, MOST_LISTED, Merit, Term, set_terms
+from opus._segments.scene import RARE, Scene, shrunk_means
+from opus.conditions import CUTS
+from opus.data.cuts import write_cuts
+from opus.data.frames import Frame
+from opus.data.schema import NominalColumn, OrderedColumn, TimeColumn
+
+# Two cuts whose z^2 differ by less than this, at the segment's own variance, are as good as each other.
+INDISTINCT = 3.84
+MOST_PASSES = 4
+
+
+@dataclass(frozen=True)
+class Polisher:
+    scene: Scene
+    merit: Merit
+    frame: Frame
+
+    def finish(self, terms: list[Term]) -> list[Term]:
+        """Empty if no condition earns its place. The result may break a limit that the rule broke before."""
+        terms = self._settle(terms)
+        while terms and (fewer := self._without_weakest(terms)) is not None:
+            terms = self._settle(fewer)
+        for index in range(len(terms)):
+            terms[index] = self._rounded(terms[index], _others(terms, index))
+        return terms
+
+    def worth(self, terms: list[Term]) -> float:
+        """Minus infinity for a rule that is not allowed."""
+        excess, mass, size = self.scene.totals(self.scene.cover(terms))
+        allowed = self.merit.allows(excess, mass, size)
+        return float(self.merit.worth(excess, mass, terms)) if allowed else -math.inf
+
+    def _settle(self, terms: list[Term]) -> list[Term]:
+        terms, worth, n_settled = list(terms), self.worth(terms), 0
+        for step in range(MOST_PASSES * len(terms)):
+            index = step % len(terms)
+            term, others = terms[index], _others(terms, index)
+            if term.condition.operator in CUTS:
+                worths = self._cut_worths(term, others)
+                if is_better := worths.max() > worth + 1e-6:
+                    term = self.scene.cut(term.position, term.condition.operator, 1 + int(worths.argmax()))
+                    worth = worths.max()
+            elif is_better := bool(found := self._better_set(term, others, worth)):
+                term, worth = found
+            terms[index], n_settled = term, 1 if is_better else n_settled + 1
+            if n_settled == len(terms):
+                break
+        return terms
+
+    def _sums(self, term: Term, others: list[Term]) -> np.ndarray:
+        """The excess, mass and size at each code of the term's column, where the others hold."""
+        cover = self.scene.cover(others)
+        return np.array([*self.scene.by_code(term.position, cover), self.scene.sizes_by_code(term.position, cover)])
+
+    def _cut_worths(self, term: Term, others: list[Term]) -> np.ndarray:
+        """With the cut above each code from 1."""
+        below = np.cumsum(self._sums(term, others)[:, 1:], axis=1)
+        sums = below[:, :-1] if term.condition.operator == "<=" else below[:, -1:] - below[:, :-1]
+        worths = self.merit.worth(sums[0], sums[1], others, KEEP, self.merit.cost)
+        return np.where(self.merit.allows(*sums), worths, -math.inf)
+
+    def _better_set(self, term: Term, others: list[Term], worth: float) -> tuple[Term, float] | None:
+        """The best of the sets that list the highest values, or that shut out the lowest."""
+        if not isinstance(self.scene.table.schema.columns[term.position], NominalColumn):
+            return None
+        sums, best = self._sums(term, others), None
+        known = np.flatnonzero(sums[1] >= RARE)
+        order = known[np.argsort(-shrunk_means(*sums[:2])[0][known], kind="stable")]
+        for negate in (False, True) if len(order) else ():
+            listed = (order[::-1] if negate else order)[:MOST_LISTED]
+            inside = np.cumsum(sums[:, listed], axis=1)
+            inside = sums.sum(axis=1, keepdims=True) - inside if negate else inside
+            keep, extra = set_terms(1 + np.arange(len(listed)), self.scene.n_values(term.position))
+            worths = self.merit.worth(inside[0], inside[1], others, keep, extra + self.merit.cost)
+            worths[~self.merit.allows(*inside)] = -math.inf
+            if worths.max() > worth + 1e-6:
+                worth = worths.max()
+                best = self.scene.among(term.position, listed[: 1 + worths.argmax()], negate), worth
+        return best
+
+    def _without_weakest(self, terms: list[Term]) -> list[Term] | None:
+        """None if every condition earns its place, or is needed to meet a limit.
+
+        The worth assumes one variance for all rows. So a condition must also tell the segment from the rows
+        that it alone shuts out, by their own variances.
+        """
+        scene, cover, worth = self.scene, self.scene.cover(terms), self.worth(terms)
+        lenient, spare = replace(self.merit, margin=0), []
+        for index, term in enumerate(terms):
+            others = _others(terms, index)
+            wider = scene.cover(others)
+            z = scene.sample.z_beyond(cover, wider & ~cover, scene.sign)
+            lead = z - math.sqrt(self.merit.cost + term.extra)
+            if not others:
+                return [] if lead < 0 else None
+            if (lead < 0 and lenient.allows(*scene.totals(wider))) or self.worth(others) >= worth > -math.inf:
+                spare.append((lead, index))
+        return _others(terms, min(spare)[1]) if spare else None
+
+    def _rounded(self, term: Term, others: list[Term]) -> Term:
+        """The roundest cut that the data cannot tell from the best."""
+        column = self.scene.table.schema.columns[term.position]
+        if term.condition.operator not in CUTS or isinstance(column, OrderedColumn):
+            return term
+        worths, (cell,) = self._cut_worths(term, others), self.scene.sample.figure(self.scene.cover([term, *others])).cells
+        if worths.max() == -math.inf:
+            return term
+        enough = worths.max() - INDISTINCT * max(1, cell.variance * cell.size / self.scene.deviation**2)
+        near = 1 + np.flatnonzero(worths >= enough)
+        found = self.frame.read(term.position)
+        is_time = isinstance(column, TimeColumn)
+        found = found.as_categories().as_times(strict=False) if is_time else found.as_quantities()
+        codes = self.scene.table.column(term.position)
+        below, above = (found.values[codes == code] for code in (near[0], near[-1] + 1))
+        if not (len(below) and len(above)):
+            return term
+        # Between the two codes' outer ends, or else between their inner ones.
+        for ends in (below.min(), above.max()), (below.max(), above.min()):
+            for cut in write_cuts(np.array(ends), [0], dates=found.dates, utc=found.utc):
+                value = cut.time() if is_time and isinstance(cut, datetime) else cut
+                condition = replace(term.condition, value=value)
+                rounded = term._replace(condition=condition, cover=condition.covers(self.frame))
+                if self.worth([rounded, *others]) >= enough:
+                    return rounded
+        return term
+
+
+def _others(terms: list[Term], index: int) -> list[Term]:
+    return terms[:index] + terms[index + 1 :]

@@ -1,0 +1,195 @@
+"""The exact search for one segment, among a few cuts and one chain of sets for each column."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from opus._core.operators import candidates
+from opus._segments.merit import KEEP, MOST_LISTED, Merit, Term
+from opus._segments.scene import RARE, Scene, shrunk_means
+from opus._solve.options import Options
+from opus._solve.preference import Preference
+from opus._solve.prepared import PreparedSearch
+from opus._solve.rounds import solve
+from opus.data.schema import (
+    CodeRange,
+    EncodedTable,
+    NominalColumn,
+    NumericColumn,
+    OrderedColumn,
+    Schema,
+    SchemaColumn,
+)
+from opus.data.targets import ClassTarget, GradientTarget, Target
+
+# Time grows with the cube of their number, and `polish` moves each cut to its best place afterwards.
+QUANTILES = np.array([0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97])
+COMMON = 0.02  # The share of rows that gives a value conditions of its own.
+MOST_COMMON = 64
+TOLERANCE = 0.05  # The engine charges all conditions alike. A set may cost this share of the worth more.
+
+
+class View(NamedTuple):
+    """A column as the engine sees it: cut at a few codes, by its common values, or as a chain of sets."""
+
+    position: int
+    kind: str  # "cuts", "values" or "sets"
+    lookup: np.ndarray  # the engine's code for each of the column's
+    present: np.ndarray  # whether the searched rows have that code
+
+
+class Proposal(NamedTuple):
+    terms: list[Term]
+    worth: float
+
+
+@dataclass
+class Proposer:
+    positions: list[int]
+    max_length: int
+    n_jobs: int | None
+    seconds: Callable[[], float | None]  # what one search may take
+    stop_reason: str | None = None  # of any search so far
+
+    def best(self, scene: Scene, merit: Merit, masses: tuple[float, float], floor: float) -> Proposal | None:
+        """The rule of the highest worth above `floor`, with a mass between the two given."""
+        views = [view for position in self.positions for view in _views(scene, position, masses[0])]
+        best = None
+        while terms := self._solve(scene, views, merit, masses, floor):
+            excess, mass, _ = scene.totals(scene.cover(terms))
+            worth = float(merit.worth(excess, mass, terms))
+            if worth > floor:
+                best, floor = Proposal(terms, worth), worth
+            plain = [term._replace(keep=KEEP, extra=0) for term in terms]
+            if worth >= (1 - TOLERANCE) * merit.worth(excess, mass, plain):
+                break
+            dearest = max(terms, key=lambda term: term.extra + abs(worth) * (1 - term.keep / KEEP))
+            kinds = [view.kind for view in views if view.position == dearest.position]
+            views = [view for view in views if (view.position, view.kind) != (dearest.position, kinds[-1])]
+        return best
+
+    def _solve(
+        self, scene: Scene, views: list[View], merit: Merit, masses: tuple[float, float], floor: float
+    ) -> list[Term]:
+        total = len(scene.rows) if scene.weights is None else float(scene.weights.sum())
+        least, most = masses
+        if not views or least >= total or least > most:
+            return []
+        codes = np.empty((len(views), len(scene.rows)), np.uint8)
+        for view, out in zip(views, codes, strict=True):
+            view.lookup.take(scene.codes(view.position), out=out)
+        table = EncodedTable(Schema(tuple(map(_column, range(len(views)), views))), codes)
+        chains = {index: "<=" for index, view in enumerate(views) if view.kind == "sets"}
+        operators = candidates(table, directions=chains)
+        target, steps = _target(scene)
+        most = most if most < total else math.inf
+        preference = Preference("worth", lambda _: merit.scorer(most, steps))
+        options = Options(self.max_length, min_support=least / total, min_value=floor)
+        options = replace(options, time_limit=self.seconds())
+        (outcome,) = solve(PreparedSearch(table, operators, [target], preference, options), self.n_jobs)
+        self.stop_reason = self.stop_reason or outcome.stop_reason
+        ranges = [operators.codes(op) for rule in outcome.found for op in rule.ops]
+        return [_term(scene, views[codes.column], codes) for codes in ranges]
+
+
+def _target(scene: Scene) -> tuple[Target, tuple[float, float] | None]:
+    """Classes are counted, which is faster than summing."""
+    if not scene.sample.is_rate:
+        return GradientTarget(scene.excess, scene.weights, both_signs=False), None
+    positive = scene.sample.y[scene.rows] == (scene.sign > 0)
+    centre = scene.centre if scene.sign > 0 else 1 - scene.centre
+    steps = (1 - centre) / scene.deviation, centre / scene.deviation
+    return ClassTarget(positive.view(np.uint8), scene.weights), steps
+
+
+def _column(index: int, view: View) -> SchemaColumn:
+    n_codes = int(view.lookup.max())
+    if view.kind == "values":
+        return NominalColumn(index, tuple(range(n_codes)), has_missing=False)
+    return NumericColumn(index, tuple(range(n_codes - 1)), bool(view.present[0] and not view.lookup[0]), True)
+
+
+def _term(scene: Scene, view: View, codes: CodeRange) -> Term:
+    holds = codes.holds(view.lookup)
+    if view.kind != "cuts":
+        inside, outside = np.flatnonzero(holds & view.present), np.flatnonzero(~holds & view.present)
+        negate = 0 < len(outside) < len(inside)
+        return scene.among(view.position, outside if negate else inside, negate)
+    if codes.high == 0:
+        return scene.among(view.position, np.array([0]), codes.negate)
+    passing = np.flatnonzero(holds)
+    if holds[1]:
+        return scene.cut(view.position, "<=", int(passing[-1]))
+    return scene.cut(view.position, ">", int(passing[0]) - 1)
+
+
+def _views(scene: Scene, position: int, least: float) -> list[View]:
+    column, (excess, mass) = scene.table.schema.columns[position], scene.by_code(position)
+    if np.count_nonzero(mass) < 2:
+        return []
+    lookups = {}
+    if isinstance(column, NumericColumn):
+        lookups["cuts"] = _cuts(excess, mass, least)
+    if isinstance(column, NominalColumn | OrderedColumn):
+        lookups["values"] = _common_values(excess, mass, least)
+    if isinstance(column, NominalColumn):
+        lookups["sets"] = chain(excess, mass)
+    return [
+        View(position, kind, lookup.astype(np.uint8), mass > 0)
+        for kind, lookup in lookups.items()
+        if lookup is not None
+    ]
+
+
+def _nearest(below: np.ndarray, total: float) -> np.ndarray:
+    """Of the cuts with these masses below them: all if they are few, else those nearest the quantiles."""
+    if len(below) <= len(QUANTILES) + 2:
+        return np.arange(len(below))
+    return np.abs(below[:, None] - total * QUANTILES).argmin(axis=0)
+
+
+def _cuts(excess: np.ndarray, mass: np.ndarray, least: float) -> np.ndarray:
+    """Cuts at the quantiles, and the one that is best alone."""
+    codes = np.flatnonzero(mass[1:])[:-1] + 1
+    below, gain = np.cumsum(mass[1:])[codes - 1], np.cumsum(excess[1:])[codes - 1]
+    chosen = codes[_nearest(below, mass[1:].sum())]
+    if len(codes):
+        masses, gains = np.r_[below, mass[1:].sum() - below], np.r_[gain, excess[1:].sum() - gain]
+        chosen = np.union1d(chosen, codes[np.argmax(gains / np.sqrt(np.maximum(masses, least))) % len(codes)])
+    return np.r_[0, 1 + np.searchsorted(chosen, np.arange(1, len(mass)))]
+
+
+def _common_values(excess: np.ndarray, mass: np.ndarray, least: float) -> np.ndarray | None:
+    """A code for each common value, and one for all the others."""
+    common = np.flatnonzero((mass >= min(least, COMMON * mass.sum())) & (mass > 0))
+    if len(common) > MOST_COMMON:
+        common = np.sort(common[np.argsort(-(excess[common] ** 2) / mass[common])[:MOST_COMMON]])
+    lookup = np.full(len(mass), len(common) + (len(common) < np.count_nonzero(mass)))
+    lookup[common] = 1 + np.arange(len(common))
+    return lookup if len(common) else None
+
+
+def chain(excess: np.ndarray, mass: np.ndarray) -> np.ndarray | None:
+    """Codes that rise as the values' shrunk means fall, so that each `<=` is a set of the best values.
+
+    None if the values differ no more than on noise, since their order then means nothing. Rare values sit
+    together at the common mean. A set that takes over `MOST_LISTED` values to write is not offered.
+    """
+    means, evidence = shrunk_means(excess, mass)
+    present = np.flatnonzero(mass)
+    if len(present) < 4 or evidence < 1.5:
+        return None
+    means[mass < RARE] = 0
+    order = present[np.argsort(-means[present], kind="stable")]
+    ends = np.flatnonzero(np.diff(means[order])) + 1
+    listed = np.minimum(ends, len(order) - ends)
+    ends = ends[(listed > 1) & (listed <= MOST_LISTED)]
+    if not len(ends):
+        return None
+    ends = np.unique(ends[_nearest(np.cumsum(mass[order])[ends - 1], mass.sum())])
+    lookup = np.full(len(mass), len(ends) + 1)
+    lookup[order] = 1 + np.searchsorted(ends, np.arange(len(order)), side="right")
+    return lookup

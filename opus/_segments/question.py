@@ -1,0 +1,158 @@
+"""What is asked of a table: its outcome, the class sought, the two groups and the weights."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from opus._output.text import show_value
+from opus._segments.inference import Sample
+from opus.data.columns import Column, Quantities
+from opus.data.convert import as_column
+from opus.data.frames import Frame, blame
+from opus.data.labels import check_weights
+from opus.data.targets import LARGEST_TOTAL, SMALLEST_TOTAL
+from opus.data.values import Name, Value, listing, name_text, plain_name, plain_value, sort_key
+
+
+@dataclass(frozen=True)
+class Question:
+    """`outcome` and `weights` name columns, or are None where values were given."""
+
+    outcome: Name | None
+    label: str  # the outcome in a heading
+    target: Value | None  # None for a mean
+    between: tuple[Name, Value, Value] | None
+    weights: Name | None
+
+    @classmethod
+    def ask(cls, frame: Frame, outcome: Any, target: Any, between: Any, weights: Any) -> tuple[Self, Sample]:
+        """Settles what the arguments leave open, and refuses an outcome that says nothing."""
+        name = _named(frame, outcome)
+        label = name_text(name) if name is not None else getattr(outcome, "name", None)
+        label = label if isinstance(label, str) and label else "outcome"
+        question = cls(name, label, None, _checked_between(frame, between), _named(frame, weights))
+        roles = [role for role in (name, question.weights, question.group_column) if role is not None]
+        if len(set(roles)) < len(roles):
+            raise ValueError("the outcome, the column of between and the weights must be different columns")
+        column = question._column(frame, outcome)
+        question = replace(question, target=_choose_target(column, target, question.subject))
+        sample = question._sample(frame, column, weights)
+        if np.ptp(values := sample.y[sample.counted]) == 0:
+            always = f"always {values[0]:g}"
+            if sample.is_rate:
+                always = f"{'always' if values[0] else 'never'} {show_value(question.target)}"
+            raise ValueError(f"{question.subject} never varies: in the rows that count it is {always}")
+        return question, sample
+
+    @property
+    def subject(self) -> str:
+        return "the outcome" if self.outcome is None else f"the outcome {self.outcome!r}"
+
+    @property
+    def group_column(self) -> Name | None:
+        return None if self.between is None else self.between[0]
+
+    def read(self, frame: Frame, outcome: Any, weights: Any) -> Sample:
+        """The same question of other rows."""
+        if outcome is None and self.outcome is None:
+            raise ValueError("the outcome was given as values, so give it for these rows too")
+        column = self._column(frame, self.outcome if outcome is None else outcome)
+        if self.target is not None:
+            found = _values(column)
+            if all(isinstance(value, str) != isinstance(self.target, str) for value in found):
+                raise ValueError(f"the target is {self.target!r}, but {self.subject} holds {listing(found)}")
+        return self._sample(frame, column, self.weights if weights is None else weights)
+
+    def _column(self, frame: Frame, outcome: Any) -> Column:
+        name = _named(frame, outcome)
+        with blame(self.subject):
+            column = as_column(outcome) if name is None else frame.read(frame.position(name))
+        if len(column) != frame.n_rows:
+            raise ValueError(f"the table has {frame.n_rows:,} rows, but the outcome has {len(column):,}")
+        if column.missing().all():
+            raise ValueError(f"{self.subject} is missing in every row")
+        return column
+
+    def _sample(self, frame: Frame, column: Column, weights: Any) -> Sample:
+        counted, second = ~column.missing(), None
+        if self.target is None:
+            y = np.where(counted, _numbers(column, self.subject), 0.0)
+            if (largest := np.abs(y).max()) > LARGEST_TOTAL or 0 < largest < SMALLEST_TOTAL:
+                raise ValueError(f"{self.subject} reaches {largest:g}; it must stay within 1e-70 and 1e70")
+        else:
+            y = _equals(column, self.target).astype(np.float64)
+        if (name := _named(frame, weights)) is not None:
+            weights = frame.series(frame.position(name))
+        if (weights := check_weights(weights, frame.n_rows)) is not None:
+            counted &= weights > 0
+            if not counted.any():
+                raise ValueError("every row with an outcome has a sample_weight of zero")
+        if self.between is not None:
+            name, *groups = self.between
+            found = frame.read(frame.position(name)).as_categories()
+            first, second = masks = [_equals(found, group) for group in groups]
+            for group, mask in zip(groups, masks, strict=True):
+                if not mask.any():
+                    known = listing(_values(found))
+                    raise ValueError(f"the group {group!r} does not occur in column {name!r}: it has {known}")
+                if not (mask & counted).any():
+                    raise ValueError(f"no row of the group {group!r} in column {name!r} has an outcome")
+            counted &= first | second
+        return Sample(y, weights, counted, self.target is not None, second)
+
+
+def _named(frame: Frame, given: Any) -> Name | None:
+    if not isinstance(given, str | Integral) or isinstance(given, bool):
+        return None
+    return frame.names[frame.position(plain_name(given))]
+
+
+def _checked_between(frame: Frame, between: Any) -> tuple[Name, Value, Value] | None:
+    if between is None:
+        return None
+    is_triple = isinstance(between, tuple | list) and len(between) == 3
+    if not is_triple or (name := _named(frame, between[0])) is None:
+        raise ValueError(f"between must be a column's name and two of its values, not {between!r:.60}")
+    first, second = map(plain_value, between[1:])
+    if first == second or first is None or second is None:
+        raise ValueError(f"between needs two different groups, but has {first!r} and {second!r}")
+    return name, first, second
+
+
+def _values(column: Column) -> list[Value]:
+    return sorted(column.as_categories().occurring() - {None}, key=sort_key)
+
+
+def _equals(column: Column, value: Value) -> np.ndarray:
+    found = column.as_categories()
+    return found.spread([level == value for level in found.levels], False, bool)
+
+
+def _numbers(column: Column, subject: str) -> np.ndarray:
+    with blame(subject):
+        found = column.as_quantities()
+    if found.dates:
+        raise ValueError(f"{subject} holds dates, but must hold classes or numbers")
+    return found.values.astype(np.float64, copy=False)
+
+
+def _choose_target(column: Column, target: Any, subject: str) -> Value | None:
+    """As given, or else True, 1 or the rarer of two classes. More numbers than two have a mean instead."""
+    if target is None and isinstance(column, Quantities) and len(column.tally()[0]) > 2:
+        return None
+    values = _values(column)
+    if len(values) == 1:
+        raise ValueError(f"{subject} never varies: it is always {show_value(values[0])}")
+    if target is not None:
+        if np.ndim(target) or (target := plain_value(target)) not in values:
+            raise ValueError(f"the target {target!r} does not occur in {subject}: it has {listing(values)}")
+        return values[values.index(target)]
+    if values == [0, 1]:
+        return values[1]
+    if len(values) == 2:
+        return min(reversed(values), key=lambda value: np.count_nonzero(_equals(column, value)))
+    if any(isinstance(value, str) for value in values):
+        raise ValueError(f"{subject} has {len(values):,} classes: choose with target= among {listing(values)}")
+    return None

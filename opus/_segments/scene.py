@@ -1,0 +1,109 @@
+"""The rows on which one segment is sought, and their sums by each column's codes."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from opus._segments.inference import Sample
+from opus._segments.merit import KEEP, Term, set_terms
+from opus.conditions import Condition
+from opus.data.schema import EncodedTable, NominalColumn, OrderedColumn
+
+RARE = 5  # A value with less mass says too little about itself to be listed in a set.
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    table: EncodedTable
+    sample: Sample  # what the search sees: it counts the searched rows, and has no groups
+    left: np.ndarray  # the rows of the whole table that no earlier segment covers
+    sign: int
+    centre: float
+    deviation: float
+    _codes: dict[int, np.ndarray] = field(default_factory=dict)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return np.flatnonzero(self.left & self.sample.counted)
+
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        return None if self.sample.weights is None else self.sample.weights[self.rows]
+
+    @cached_property
+    def excess(self) -> np.ndarray:
+        distance = (self.sample.y[self.rows] - self.centre) * (self.sign / self.deviation)
+        return distance if self.weights is None else distance * self.weights
+
+    def codes(self, position: int) -> np.ndarray:
+        if position not in self._codes:
+            self._codes[position] = self.table.column(position)[self.rows]
+        return self._codes[position]
+
+    def cover(self, terms: list[Term]) -> np.ndarray:
+        return np.logical_and.reduce([self.left, *(term.cover for term in terms)])
+
+    def totals(self, cover: np.ndarray) -> tuple[float, float, float]:
+        """The excess and mass of the searched rows in a cover, and its share of the whole table."""
+        inside = cover[self.rows]
+        mass = np.count_nonzero(inside) if self.weights is None else self.weights @ inside
+        return float(self.excess @ inside), float(mass), self.sample.share(cover)
+
+    def by_code(self, position: int, cover: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The excess and the mass at each of a column's codes."""
+        inside = slice(None) if cover is None else np.flatnonzero(cover[self.rows])
+        codes, n_codes = self.codes(position)[inside].astype(np.intp), self.n_codes(position)
+        mass = np.bincount(codes, None if self.weights is None else self.weights[inside], n_codes)
+        return np.bincount(codes, self.excess[inside], n_codes), mass.astype(np.float64)
+
+    def sizes_by_code(self, position: int, cover: np.ndarray) -> np.ndarray:
+        rows, weights = np.flatnonzero(cover), self.sample.weights
+        codes = self.table.column(position)[rows]
+        sizes = np.bincount(codes, None if weights is None else weights[rows], self.n_codes(position))
+        return sizes / (len(cover) if weights is None else weights.sum())
+
+    def n_codes(self, position: int) -> int:
+        return self.table.schema.columns[position].n_codes
+
+    def n_values(self, position: int) -> int:
+        return self.n_codes(position) - (not self.table.schema.columns[position].has_missing)
+
+    def cut(self, position: int, operator: str, code: int) -> Term:
+        """The cut between this code and the next."""
+        column = self.table.schema.columns[position]
+        assert not isinstance(column, NominalColumn)
+        order = column.values if isinstance(column, OrderedColumn) else None
+        codes = self.table.column(position)
+        cover = codes > code if operator == ">" else (codes <= code) & (codes > 0)
+        return Term(Condition(column.name, operator, column.cuts[code - 1], order=order), position, cover)
+
+    def among(self, position: int, listed: np.ndarray, negate: bool) -> Term:
+        """The rows with, or without, one of these codes; in the plainest words."""
+        column = self.table.schema.columns[position]
+        holds = np.isin(np.arange(column.n_codes + 1), listed, invert=negate)
+        cover = holds.take(self.table.column(position))
+        if listed.tolist() == [0]:
+            return Term(Condition(column.name, "is not missing" if negate else "is missing"), position, cover)
+        assert isinstance(column, NominalColumn | OrderedColumn)
+        values = [column.values[code - 1] if code else None for code in listed.tolist()]
+        if len(values) == 1:
+            condition = Condition(column.name, "!=" if negate else "=", values[0])
+        else:
+            condition = Condition(column.name, "not in" if negate else "in", values)
+        keep, extra = set_terms(np.array(len(values)), self.n_values(position))
+        return Term(condition, position, cover, min(float(keep), KEEP), float(extra))
+
+
+def shrunk_means(excess: np.ndarray, mass: np.ndarray) -> tuple[np.ndarray, float]:
+    """Each value's mean, drawn towards the common one as far as the values' spread looks like noise.
+
+    Also by how many standard deviations that spread exceeds what noise of variance 1 gives.
+    """
+    n_values, total = np.count_nonzero(mass), mass.sum()
+    if n_values < 2:
+        return np.zeros(len(mass)), 0.0
+    beyond = excess - mass * (excess.sum() / total)
+    surplus = float(np.sum(beyond[mass > 0] ** 2 / mass[mass > 0])) - (n_values - 1)
+    prior_mass = (total - mass @ mass / total) / max(surplus, 1e-3)
+    return beyond / (mass + max(prior_mass, 1e-300)), surplus / np.sqrt(2 * (n_values - 1))

@@ -1,0 +1,14 @@
+from opus._core.scorers import Scorer
+
+class Worth(Scorer):
+    def __init__(
+        self,
+        counted: bool,
+        up: float,
+        down: float,
+        keep: float,
+        cost: float,
+        most: float,
+        floor: float,
+        margin: float,
+    ) -> None: ...

@@ -1,0 +1,96 @@
+"""The arguments that shape a search for segments, and the refusal of those that nothing can meet."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+
+from opus._output.text import show_number, show_share
+from opus._segments.inference import Sample
+from opus._util.checks import check_choice, check_count, check_number
+
+SIGNS = {"up": (1,), "down": (-1,), "both": (1, -1)}
+LEAST_ROWS, LEAST_PER_GROUP = 20, 10
+# A holdout is worth having if it can expect this many rows, of each group, and of the rarer class.
+HELD_OUT_ROWS, HELD_OUT_PER_GROUP, HELD_OUT_PER_CLASS = 100, 30, 10
+
+
+@dataclass(frozen=True)
+class Settings:
+    direction: str
+    top_k: int
+    max_length: int
+    min_size: float
+    max_size: float | None
+    min_rate: float | None
+    holdout: float
+    alpha: float
+
+    def __post_init__(self) -> None:
+        check_choice("direction", self.direction, SIGNS)
+        check_count("top_k", self.top_k)
+        check_count("max_length", self.max_length)
+        check_number("min_size", self.min_size)
+        check_number("max_size", self.max_size, optional=True)
+        check_number("holdout", self.holdout, 0.9)
+        check_number("alpha", self.alpha, 1)
+        if not 0 < self.alpha <= 0.5:
+            raise ValueError(f"alpha must be above 0 and at most 0.5, such as 0.05, not {self.alpha!r}")
+        if self.min_rate is not None:
+            if not isinstance(self.min_rate, Real) or not np.isfinite(float(self.min_rate)):
+                raise ValueError(f"min_rate must be a finite number, or None, not {self.min_rate!r}")
+            if self.direction != "up":
+                raise ValueError(f"min_rate is a floor, so it does not go with direction={self.direction!r}")
+
+    def sizes(self, sample: Sample) -> tuple[float, float]:
+        """`min_size` and `max_size` as shares. Raises if no segment could meet the limits."""
+        total = sample.mass(np.ones(len(sample.y), bool))
+        unit = "rows" if sample.weights is None else "in weight"
+        least = self.min_size if self.min_size < 1 else self.min_size / total
+        most = 1.0 if self.max_size is None else self.max_size
+        most = most / total if most > 1 or isinstance(most, Integral) else most
+        if least >= 1:
+            raise ValueError(
+                f"min_size={self.min_size:g} leaves no rows to compare with: the table has {total:g} {unit}"
+            )
+        if least > most or most * len(sample.y) < LEAST_PER_GROUP:
+            needed = max(least, LEAST_PER_GROUP / len(sample.y)) * total
+            raise ValueError(
+                f"max_size={self.max_size:g} allows {show_number(most * total)} {unit} in all, but one segment "
+                f"needs {show_number(needed)} (min_size={self.min_size:g}, and at least {LEAST_PER_GROUP} rows)"
+            )
+        if self.min_rate is not None and self.min_rate > (highest := _highest(sample, least)):
+            shown = show_share(highest) if sample.is_rate else show_number(highest)
+            raise ValueError(
+                f"no segment can reach min_rate={self.min_rate:g}: even the best rows, as many as "
+                f"min_size={self.min_size:g} asks for, have only {shown}"
+            )
+        return least, most
+
+    def can_hold_out(self, sample: Sample) -> bool:
+        """Raises if there are too few rows for any test."""
+        n_rows = np.count_nonzero(sample.counted)
+        if n_rows < LEAST_ROWS:
+            raise ValueError(f"too few rows: {n_rows} have an outcome, and segments need at least {LEAST_ROWS}")
+        counts = [(n_rows, HELD_OUT_ROWS)]
+        if sample.second is not None:
+            smaller = min(cell.n_rows for cell in sample.figure(sample.counted).cells)
+            if smaller < LEAST_PER_GROUP:
+                raise ValueError(
+                    f"too few rows: one group of between has {smaller}, and each needs at least {LEAST_PER_GROUP}"
+                )
+            counts.append((smaller, HELD_OUT_PER_GROUP))
+        if sample.is_rate:
+            n_positive = np.count_nonzero(sample.y[sample.counted])
+            counts.append((min(n_positive, n_rows - n_positive), HELD_OUT_PER_CLASS))
+        return all(count * self.holdout >= needed for count, needed in counts)
+
+
+def _highest(sample: Sample, least: float) -> float:
+    """No set of rows of this share has a higher estimate."""
+    y = sample.y[sample.counted]
+    if sample.second is not None:
+        return float(np.ptp(y))
+    if sample.weights is not None or not sample.counted.all():
+        return float(y.max())
+    return float(np.sort(y)[-max(int(least * len(y)), 1) :].mean())
