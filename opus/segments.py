@@ -110,7 +110,9 @@ def segments(
             exclude=[frame.names[position] for position in unused],
             progress=progress,
         )
-        search = Discovery(frame, encoded, positions, sample, held_out, settings, sizes, rng, n_jobs, deadline)
+        search = Discovery(
+            frame, encoded, positions, sample, held_out, settings, sizes, rng, n_jobs, deadline
+        )
         with count_bar(progress, total=top_k, desc="segments") as show:
             findings, stop = search.run(show)
 
@@ -125,7 +127,8 @@ def segments(
     )
     n_searched, n_tested = (int(np.count_nonzero(part.counted)) for part in (search.seen, tested))
     test, proved = "permutation" if held_out is None else "holdout", not search.proposer.stop_reason
-    method = Method(test, frame.n_rows, n_searched, n_tested, len(positions), stop, proved)
+    overall = sample.figure(sample.counted).value
+    method = Method(test, frame.n_rows, n_searched, n_tested, len(positions), overall, stop, proved)
     return Segments(found, rest, _notes(search, question, method), question, settings, method)
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from opus._output.text import describe
+from opus.conditions import Condition
 from opus.modelfile.fields import plain
 
 if TYPE_CHECKING:
@@ -55,20 +56,22 @@ def to_json(result: "SearchResult") -> str:
     document = {
         "objective": result.objective,
         "optimal": bool(result.optimal),
-        "upper_bound": _json_value(result.upper_bound),
+        "upper_bound": json_value(result.upper_bound),
         "stop_reason": result.stop_reason,
         "binned": bool(result.binned),
         "max_length": plain(result.max_length),
         "states": plain(result.stats.states),
         "seconds": plain(result.stats.seconds),
         "notes": list(result.notes),
-        "rules": [
-            {name: _json_value(cell) for name, cell in _record(rule).items()}
-            | {"conditions": [condition._to_dict() for condition in rule.conditions]}
-            for rule in result.rules
-        ],
+        "rules": [with_conditions(_record(rule), rule.conditions) for rule in result.rules],
     }
     return json.dumps(document, indent=2, allow_nan=False)
+
+
+def with_conditions(record: dict[str, Any], conditions: Sequence[Condition]) -> dict[str, Any]:
+    """A record as JSON values, and its conditions."""
+    cells = {name: json_value(cell) for name, cell in record.items()}
+    return cells | {"conditions": [condition._to_dict() for condition in conditions]}
 
 
 def _columns(rules: Sequence["Rule"]) -> list[str]:
@@ -102,7 +105,7 @@ def _csv_cell(cell: Any) -> Any:
     return "" if isinstance(cell, float) and math.isnan(cell) else defuse(cell)
 
 
-def _json_value(value: Any) -> Any:
+def json_value(value: Any) -> Any:
     value = plain(value)
     if isinstance(value, float) and not math.isfinite(value):
         return None

@@ -105,7 +105,9 @@ class Discovery:
         for margin in MARGINS if self.settings.min_rate is not None else (0.0,):
             best = None
             for scene in self._scenes(self.seen, left):
-                found = self._polished(scene, self._merit(scene, budget, margin), best.proposed if best else 0)
+                found = self._polished(
+                    scene, self._merit(scene, budget, margin), best.proposed if best else 0
+                )
                 best = found if found and (not best or found.worth > best.worth) else best
             if best:
                 return best
@@ -153,7 +155,9 @@ class Discovery:
 
     def _p(self, cover: np.ndarray, left: np.ndarray, sign: int) -> float:
         assert self.held_out is not None
-        return held_out_p(replace(self.sample, counted=self.sample.counted & self.held_out), cover, left, sign)
+        return held_out_p(
+            replace(self.sample, counted=self.sample.counted & self.held_out), cover, left, sign
+        )
 
     def _shuffled_p(self, candidate: _Candidate, budget: float) -> float:
         """How often the search does as well with the outcomes shuffled among the rows that are left."""

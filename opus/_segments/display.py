@@ -46,11 +46,12 @@ def show_estimate(found: "Segments", value: float) -> str:
 
 def headline(found: "Segments") -> str:
     side, overall = _SIDES[found._settings.direction], show_estimate(found, found.baseline)
+    subject = counted(len(found), "segment")
     if found._method.test == "evaluated":
-        return f"{counted(len(found), 'segment')} on other rows, where the {measure(found)} is {overall} overall"
+        return f"{subject} on other rows, where the {measure(found)} is {overall} overall"
     if not found:
-        return f"No segment stands out: the {measure(found)} is {overall} overall."
-    return f"{counted(len(found), 'segment')} where the {measure(found)} is {side} the overall {overall}"
+        return f"No segment stands out: the {measure(found)} is {show_estimate(found, found._method.overall)} overall."
+    return f"{subject} where the {measure(found)} is {side} the overall {overall}"
 
 
 def columns(found: "Segments") -> dict[str, list[str]]:
@@ -92,7 +93,8 @@ def footer(found: "Segments") -> list[str]:
     method, lines = found._method, []
     rows, tested = f"all {method.n_rows:,} rows", f"{method.n_tested:,}"
     sources = {
-        "holdout": f"Sizes are of {rows}; other figures are from {tested} rows that the search never saw.",
+        "holdout": f"Sizes are of {rows} (overall {show_estimate(found, method.overall)}); "
+        f"the other figures are from {tested} that the search never saw.",
         "evaluated": f"Sizes are of {rows}; other figures are from the {tested} that count.",
         "permutation": "No rows were held out: estimates flatter, and intervals are widened for the search.",
     }
@@ -114,7 +116,7 @@ def _stop(found: "Segments") -> str:
         "max_size": f"What is left of max_size={settings.max_size} is too little for another.",
         "time_limit": "The time limit ended the search for more.",
         "search": f"No {'other ' * bool(found)}rule of up to {counted(settings.max_length, 'condition')} "
-        f"{f'meets {limits} and ' * bool(limits)}stands out from chance in the {method.n_searched:,} rows searched.",
+        f"{f'meets {limits} and ' * bool(limits)}stands out from chance.",
         "test": f"{candidate} failed {where}.",
         "min_rate": f"{candidate} fell short of {floor} on the held-out rows.",
     }[method.stop]

@@ -55,7 +55,11 @@ def _one_way(codes: np.ndarray, centred: np.ndarray, weights: np.ndarray) -> tup
     explained, n_means = float(means @ sums), np.count_nonzero(mass)
     if n_means == len(codes):
         return means, explained, explained
-    return means, explained, max(float(centred @ weighted) - explained, 0) * (n_means - 1) / (len(codes) - n_means)
+    return (
+        means,
+        explained,
+        max(float(centred @ weighted) - explained, 0) * (n_means - 1) / (len(codes) - n_means),
+    )
 
 
 def leaks(table: EncodedTable, positions: list[int], sample: Sample) -> list[int]:
@@ -65,4 +69,6 @@ def leaks(table: EncodedTable, positions: list[int], sample: Sample) -> list[int
     centred = sample.y[rows] - np.average(sample.y[rows], weights=weights)
     fits = (_one_way(table.column(position)[rows], centred, weights) for position in positions)
     needed = LEAK * float(centred**2 @ weights)
-    return [position for position, (_, fit, noise) in zip(positions, fits, strict=True) if fit - noise > needed]
+    return [
+        position for position, (_, fit, noise) in zip(positions, fits, strict=True) if fit - noise > needed
+    ]

@@ -21,7 +21,7 @@ def row_errors(y: Any, prediction: Any, metric: str, *, target: Any = None) -> n
     ----------
     y : one label or number per row
     prediction : labels, numbers, probabilities of `target`, or the matrix of `predict_proba`
-        A probability above 0.5 predicts the class. A matrix has a column for each class of y, in sorted order.
+        A probability above 0.5 predicts the class. A matrix has a column for each class, in sorted order.
     metric : str
         "error": 1 for a wrong class. "false_positive" and "false_negative": the same, but only rows that are
         not, or that are, of the target class count. "log_loss" needs probabilities. "residual" is y less the
@@ -39,7 +39,9 @@ def row_errors(y: Any, prediction: Any, metric: str, *, target: Any = None) -> n
         guess = np.asarray(prediction, dtype=np.float64) if is_matrix else as_column(prediction)
     if len(guess) != len(truth):
         raise ValueError(f"y has {len(truth):,} rows, but prediction has {len(guess):,}")
-    unknown = truth.missing() | (np.isnan(guess).any(axis=1) if isinstance(guess, np.ndarray) else guess.missing())
+    unknown = truth.missing() | (
+        np.isnan(guess).any(axis=1) if isinstance(guess, np.ndarray) else guess.missing()
+    )
     are_numbers = isinstance(truth, Quantities) and isinstance(guess, Quantities) and target is None
     if metric in ("residual", "squared_error") and are_numbers:
         errors = _numbers(truth, "y") - _numbers(guess, "prediction")
@@ -81,7 +83,7 @@ def _class_errors(truth: Column, guess: Column | np.ndarray, metric: str, target
         _check_probabilities(chances)
         # -1 stands for every other class.
         predicted, actual = np.where(chances > 0.5, positive, -1), np.where(actual == positive, positive, -1)
-    is_about_one = metric != "error" or not isinstance(guess, np.ndarray) and chances is not None
+    is_about_one = metric != "error" or (not isinstance(guess, np.ndarray) and chances is not None)
     if is_about_one and target is None and len(classes) != 2:
         raise ValueError(f"y has {len(classes):,} classes: choose with target= among {listing(classes)}")
     is_positive = actual == positive

@@ -93,6 +93,7 @@ class Method:
     n_searched: int
     n_tested: int
     n_columns: int
+    overall: float  # the estimate of all rows, held out or not
     stop: str  # why there are no more segments
     proved: bool  # every search ran to its end
 
@@ -126,7 +127,9 @@ def figures_of(
             baseline=baseline,
             interval=figure.interval(levels[index] if index < len(levels) else LEVEL),
             n_tested=sum(cell.n_rows for cell in figure.cells),
-            groups=tuple(Group(v, cell.n_rows, cell.mean) for v, cell in zip(values, figure.cells, strict=False)),
+            groups=tuple(
+                Group(v, cell.n_rows, cell.mean) for v, cell in zip(values, figure.cells, strict=False)
+            ),
             without=tuple(Without(sample.share(rows), sample.figure(rows).value) for rows in wider),
             cumulative_size=sample.share(~left),
             cumulative_precision=precision,

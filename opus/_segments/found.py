@@ -1,5 +1,6 @@
 """What `opus.segments` returns."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from opus._output import sql
+from opus._output import records, sql
 from opus._segments import display, payload
 from opus._segments.discover import held_out_p
 from opus._segments.figures import Method, Segment, figures_of
@@ -92,8 +93,19 @@ class Segments(Sequence[Segment]):
         import pandas as pd
 
         names = list(display.record(self, self.rest))
-        records = [display.record(self, segment) for segment in self]
-        return pd.DataFrame(records, columns=names, index=pd.RangeIndex(1, len(self) + 1))
+        rows = [display.record(self, segment) for segment in self]
+        return pd.DataFrame(rows, columns=names, index=pd.RangeIndex(1, len(self) + 1))
+
+    def to_csv(self) -> str:
+        """The rows of `to_frame` as CSV text, in which no cell reads as a spreadsheet formula."""
+        rows = [list(display.record(self, segment).values()) for segment in self]
+        return "".join(map(records.csv_line, [list(display.record(self, self.rest)), *rows]))
+
+    def to_json(self) -> str:
+        """The rows of `to_frame` with their conditions, the baseline and the notes, as strict JSON."""
+        segments = [records.with_conditions(display.record(self, s), s.conditions) for s in self]
+        document = {"measure": display.measure(self), "baseline": records.json_value(self.baseline)}
+        return json.dumps(document | {"notes": self.notes, "segments": segments}, indent=2, allow_nan=False)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each segment's estimate and interval against the baseline."""

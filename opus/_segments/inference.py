@@ -60,7 +60,9 @@ class Figure(NamedTuple):
         """That of a difference combines the two cells' own, as Newcombe's does."""
         if len(self.cells) == 1:
             return self.cells[0].interval(level)
-        (first, (low_1, high_1)), (second, (low_2, high_2)) = ((c.mean, c.interval(level)) for c in self.cells)
+        (first, (low_1, high_1)), (second, (low_2, high_2)) = (
+            (c.mean, c.interval(level)) for c in self.cells
+        )
         below, above = math.hypot(second - low_2, high_1 - first), math.hypot(high_2 - second, first - low_1)
         return self.value - below, self.value + above
 

@@ -27,7 +27,7 @@ class Term(NamedTuple):
 
 
 def set_terms(n_listed: np.ndarray, n_values: int) -> tuple[np.ndarray, np.ndarray]:
-    """`keep` and `extra` for sets of these sizes: twice the logarithm of how many there are to choose from."""
+    """`keep` and `extra` for sets of these sizes: the latter is twice the log of their number."""
     sizes = np.arange(1, min(n_values, MOST_LISTED * 2) + 1)
     choices = np.cumsum(np.log((n_values - sizes + 1) / sizes))[np.minimum(n_listed, len(sizes)) - 1]
     return KEEP * KEEP_PER_VALUE ** (n_listed - 1), np.maximum(2 * (choices - math.log(min(n_values, 32))), 0)

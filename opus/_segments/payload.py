@@ -53,7 +53,10 @@ def _write_segment(segment: Segment) -> dict[str, Any]:
 def read(payload: dict[str, Any]) -> tuple[Any, ...]:
     """The fields of Segments, each checked."""
     fields = Fields(payload)
-    question, given, method = _read_question(fields.child("question")), *map(fields.child, ("settings", "method"))
+    question, given, method = (
+        _read_question(fields.child("question")),
+        *map(fields.child, ("settings", "method")),
+    )
     notes = fields.items("notes")
     fields.require(all(isinstance(note, str) for note in notes), "notes", "a list of text")
     return (
@@ -68,6 +71,7 @@ def read(payload: dict[str, Any]) -> tuple[Any, ...]:
             method.integer("n_searched"),
             method.integer("n_tested"),
             method.integer("n_columns"),
+            method.number("overall"),
             method.text("stop", STOPS),
             method.flag("proved"),
         ),

@@ -90,7 +90,9 @@ def plot(found: "Segments", ax: "Axes | None") -> "Axes":
         ax.plot(segment.interval, (y, y), color=colour, linewidth=2.5, solid_capstyle="butt")
         ax.plot(segment.estimate, y, "o", color=colour, markersize=7, markeredgecolor="white")
         figure = display.show_estimate(found, segment.estimate)
-        ax.annotate(figure, (segment.estimate, y), (0, 6), textcoords="offset points", ha="center", size="small")
+        ax.annotate(
+            figure, (segment.estimate, y), (0, 6), textcoords="offset points", ha="center", size="small"
+        )
         size = f"{show_share(segment.size)} of rows"
         ax.text(1.01, y, size, transform=ax.get_yaxis_transform(), va="center", size="small", color="0.35")
     ax.axvline(found.baseline, color="0.5", linestyle="--", linewidth=1, zorder=1)
@@ -104,7 +106,9 @@ def plot(found: "Segments", ax: "Axes | None") -> "Axes":
     ax.set_axisbelow(True)
     unit = "points, " * (found._question.between is not None and found._question.target is not None)
     ax.set_xlabel(f"estimate and 95% interval ({unit}dashed: overall)", size="small")
-    ax.set_title(literal(textwrap.fill(display.headline(found), 72)), size="medium")
+    ax.set_title(
+        literal(textwrap.fill(display.headline(found), 84)), size="medium", weight="bold", loc="right"
+    )
     return ax
 
 

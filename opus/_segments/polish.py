@@ -13,8 +13,8 @@ from opus.data.cuts import write_cuts
 from opus.data.frames import Frame
 from opus.data.schema import NominalColumn, OrderedColumn, TimeColumn
 
-# Two cuts whose z^2 differ by less than this, at the segment's own variance, are as good as each other.
-INDISTINCT = 3.84
+# Two cuts are as good as each other if their z^2 differ by less than chance allows, or by this share.
+BY_CHANCE, NEGLIGIBLE = 3.84, 0.01
 MOST_PASSES = 4
 
 
@@ -59,7 +59,9 @@ class Polisher:
     def _sums(self, term: Term, others: list[Term]) -> np.ndarray:
         """The excess, mass and size at each code of the term's column, where the others hold."""
         cover = self.scene.cover(others)
-        return np.array([*self.scene.by_code(term.position, cover), self.scene.sizes_by_code(term.position, cover)])
+        return np.array(
+            [*self.scene.by_code(term.position, cover), self.scene.sizes_by_code(term.position, cover)]
+        )
 
     def _cut_worths(self, term: Term, others: list[Term]) -> np.ndarray:
         """With the cut above each code from 1."""
@@ -111,10 +113,14 @@ class Polisher:
         column = self.scene.table.schema.columns[term.position]
         if term.condition.operator not in CUTS or isinstance(column, OrderedColumn):
             return term
-        worths, (cell,) = self._cut_worths(term, others), self.scene.sample.figure(self.scene.cover([term, *others])).cells
+        worths, (cell,) = (
+            self._cut_worths(term, others),
+            self.scene.sample.figure(self.scene.cover([term, *others])).cells,
+        )
         if worths.max() == -math.inf:
             return term
-        enough = worths.max() - INDISTINCT * max(1, cell.variance * cell.size / self.scene.deviation**2)
+        spread = max(1, cell.variance * cell.size / self.scene.deviation**2)
+        enough = worths.max() - max(BY_CHANCE * spread, NEGLIGIBLE * worths.max())
         near = 1 + np.flatnonzero(worths >= enough)
         found = self.frame.read(term.position)
         is_time = isinstance(column, TimeColumn)

@@ -154,5 +154,7 @@ def _choose_target(column: Column, target: Any, subject: str) -> Value | None:
     if len(values) == 2:
         return min(reversed(values), key=lambda value: np.count_nonzero(_equals(column, value)))
     if any(isinstance(value, str) for value in values):
-        raise ValueError(f"{subject} has {len(values):,} classes: choose with target= among {listing(values)}")
+        raise ValueError(
+            f"{subject} has {len(values):,} classes: choose with target= among {listing(values)}"
+        )
     return None

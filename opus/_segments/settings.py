@@ -56,8 +56,8 @@ class Settings:
         if least > most or most * len(sample.y) < LEAST_PER_GROUP:
             needed = max(least, LEAST_PER_GROUP / len(sample.y)) * total
             raise ValueError(
-                f"max_size={self.max_size:g} allows {show_number(most * total)} {unit} in all, but one segment "
-                f"needs {show_number(needed)} (min_size={self.min_size:g}, and at least {LEAST_PER_GROUP} rows)"
+                f"max_size={self.max_size:g} allows {show_number(most * total)} {unit} in all, but a "
+                f"segment needs {show_number(needed)}: min_size={self.min_size:g}, and {LEAST_PER_GROUP} rows"
             )
         if self.min_rate is not None and self.min_rate > (highest := _highest(sample, least)):
             shown = show_share(highest) if sample.is_rate else show_number(highest)
@@ -71,13 +71,15 @@ class Settings:
         """Raises if there are too few rows for any test."""
         n_rows = np.count_nonzero(sample.counted)
         if n_rows < LEAST_ROWS:
-            raise ValueError(f"too few rows: {n_rows} have an outcome, and segments need at least {LEAST_ROWS}")
+            raise ValueError(
+                f"too few rows: {n_rows} have an outcome, and segments need at least {LEAST_ROWS}"
+            )
         counts = [(n_rows, HELD_OUT_ROWS)]
         if sample.second is not None:
             smaller = min(cell.n_rows for cell in sample.figure(sample.counted).cells)
             if smaller < LEAST_PER_GROUP:
                 raise ValueError(
-                    f"too few rows: one group of between has {smaller}, and each needs at least {LEAST_PER_GROUP}"
+                    f"too few rows: a group of between has {smaller}, and each needs {LEAST_PER_GROUP}"
                 )
             counts.append((smaller, HELD_OUT_PER_GROUP))
         if sample.is_rate:

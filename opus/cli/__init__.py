@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from opus._version import __version__
-from opus.cli.commands import demo, evaluate, fit, info, predict, search, show
+from opus.cli.commands import demo, evaluate, fit, info, predict, search, segments, show
 from opus.cli.console import INTERRUPTED, Console, abandon, tell
 from opus.cli.errors import in_command_terms, is_mistake
 
 _COMMANDS = {
+    "segments": segments,
     "search": search,
     "fit": fit,
     "predict": predict,
@@ -37,7 +38,7 @@ def _build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="opus",
         description="Find the best rules in a table, with proof, or learn a classifier from it.",
-        epilog="Start with 'opus demo' or 'opus search FILE'. 'opus COMMAND --help' lists a command's flags.",
+        epilog="Start with 'opus demo' or 'opus segments FILE'. 'opus COMMAND --help' lists its flags.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"opus-rules {__version__}")

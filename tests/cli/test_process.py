@@ -24,7 +24,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals 
 def test_help_lists_every_command_and_loads_nothing_slow():
     run = subprocess.run([sys.executable, "-X", "importtime", "-m", "opus"], capture_output=True, text=True)
     assert run.returncode == 0
-    for command in ("search", "fit", "predict", "evaluate", "show", "demo", "info"):
+    for command in ("segments", "search", "fit", "predict", "evaluate", "show", "demo", "info"):
         assert f"\n    {command} " in run.stdout
     assert "pandas" not in run.stderr
 
@@ -36,9 +36,10 @@ def test_info(opus):
     assert facts["available kernels"].split(", ") == available_kernels()
 
 
-def test_demo_finds_the_lines_of_three(opus):
+def test_demo_finds_late_flights_and_the_lines_of_three(opus):
     status, out, _ = opus("demo")
     assert status == 0
+    assert "segments where the rate of late = yes is above" in out
     assert "top-left = x and middle-middle = x and bottom-right = x" in out
     assert "otherwise" in out
     assert "Proved optimal" in out

@@ -1,0 +1,111 @@
+"""Find the few groups of rows whose outcome really differs, with figures from rows the search never saw.
+
+examples:
+  opus segments customers.csv --label churned --report churn.html
+  opus segments campaign.csv --label visit --between arm control email --exclude spend
+  opus segments claims.csv --label fraud --min-rate 0.15 --max-size 0.1 --format sql
+"""
+
+import argparse
+from typing import Any
+
+from opus.cli import arguments, workers
+from opus.cli.arguments import ABSENT, given, number, or_none, whole
+from opus.cli.console import Console
+from opus.cli.outputs import check_output, check_picture, save_picture
+
+SUMMARY = "find the groups of rows whose outcome really differs"
+USAGE = "FILE [--label COLUMN] [--report OUT.html] [flags]"
+
+_PASSED_ON = (
+    *("direction", "top_k", "max_length", "min_size", "max_size", "min_rate"),
+    *("holdout", "alpha", "random_state", "time_limit"),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_columns(parser)
+    parser.set_defaults(drop_unlabelled=True)
+    add = parser.add_argument_group("what to look for", argument_default=ABSENT).add_argument
+    add("--outcome", dest="label", metavar="COLUMN", help="the same as --label")
+    add("--target", metavar="VALUE", help="the class sought (default: true, 1 or the rarer of two)")
+    add("--direction", choices=("up", "down", "both"), help="(default: up)")
+    add(
+        "--between",
+        nargs=3,
+        metavar=("COLUMN", "FIRST", "SECOND"),
+        help="seek where the second group's outcome less the first's is highest",
+    )
+    add("--top-k", type=whole(1), metavar="N", help="the most segments (default: 5)")
+    add("--max-length", type=whole(1), metavar="N", help="the most conditions in one (default: 3)")
+    add("--min-size", type=number, metavar="N", help="of each segment: rows, or a share (default: 0.02)")
+    add("--max-size", type=or_none(number), metavar="N", help="of all together: rows, or a share")
+    add("--min-rate", type=or_none(number), metavar="X", help="a floor on each segment's rate or mean")
+    add = parser.add_argument_group("how to test", argument_default=ABSENT).add_argument
+    add("--holdout", type=number, metavar="SHARE", help="the rows that give the figures (default: 0.3)")
+    add("--alpha", type=number, metavar="X", help="the level of each segment's test (default: 0.05)")
+    add("--random-state", type=whole(0), metavar="SEED", help="for the split (default: 0)")
+    add("--time-limit", type=or_none(number), metavar="SECONDS", help="(default: none)")
+    add = parser.add_argument_group("what to write").add_argument
+    add("--format", choices=("table", "json", "csv", "sql"), default="table", help="(default: table)")
+    add("--dialect", metavar="NAME", help="of the SQL: postgres, mysql, sqlite, duckdb, spark and others")
+    add("--report", metavar="OUT.html", help="also write a report to send")
+    add("--plot", metavar="OUT.png", help="also draw the segments, as .png, .svg or .pdf")
+    add("-o", "--output", "--save", metavar="MODEL.json", help="also save them, for opus show and opus.load")
+    workers.add_arguments(parser)
+    arguments.add_reading(parser)
+
+
+def run(args: argparse.Namespace, console: Console) -> None:
+    import opus
+    from opus._output.dialects import check_dialect
+    from opus._segments.display import footer, headline
+    from opus.cli import dataset
+
+    check_dialect(args.dialect)
+    check_picture(args.plot)
+    for path in args.report, args.output:
+        if path is not None:
+            check_output(path, args.file)
+    data = dataset.load(args, console)
+    table, options = data.X.copy(deep=False), given(args, _PASSED_ON)
+    for column, role in (data.y, "outcome"), (data.weights, "sample_weight"):
+        if column is not None:
+            table[column.name], options[role] = column, column.name
+    if "target" in args:
+        options["target"] = _typed(args.target, data.y)
+    if "between" in args:
+        name = dataset.typed_names(list(table), args.between[:1])[0]
+        options["between"] = name, *(_typed(text, table[name]) for text in args.between[1:])
+    with workers.workers(args, console) as n_jobs:
+        found = opus.segments(
+            table, categorical=data.categorical, n_jobs=n_jobs, progress=args.progress, **options
+        )
+    if args.format == "table":
+        console.result(str(found))
+    else:
+        for line in headline(found), *footer(found):
+            console.say(line)
+        console.result(
+            found.to_sql(args.dialect) if args.format == "sql" else getattr(found, f"to_{args.format}")()
+        )
+    if args.report:
+        found.report(args.report, args.dialect)
+    if args.plot:
+        save_picture(found, args.plot)
+    if args.output:
+        found.save(args.output)
+    if written := [path for path in (args.report, args.plot, args.output) if path]:
+        console.say(f"Wrote {', '.join(written)}.")
+
+
+def _typed(text: str, column: Any) -> Any:
+    """The value that the user typed: 1 for 1.0, true for True, or Yes for the only yes. Else the text."""
+    from opus.data.syntax import Word
+    from opus.data.values import plain_value
+
+    values = [plain_value(value) for value in column.dropna().unique()]
+    alike = [
+        value for value in values if str(value).casefold() == text.casefold() or value == Word(text).value
+    ]
+    return alike[0] if len(alike) == 1 else text
