@@ -18,6 +18,8 @@ from opus._estimator import TableClassifier, as_counts
 from opus._output import python, records, sql
 from opus._solve.preference import resolve
 from opus._util.checks import check_count, check_number
+from opus.data.labels import check_weights
+from opus.data.values import listing, plain_value
 from opus.modelfile.fields import Fields
 
 if TYPE_CHECKING:
@@ -34,6 +36,9 @@ class CoverClassifier(TableClassifier):
 
     Parameters
     ----------
+    target : optional
+        The one class to describe, such as a rare one; other rows fall to the default. None learns rules
+        for every class.
     objective : str, Objective or function, optional
         What each search maximises, as in `opus.search`. None is an m-estimate with a length penalty.
     conditions, categorical, max_bins, max_length
@@ -51,6 +56,7 @@ class CoverClassifier(TableClassifier):
     max_rules, max_conditions : int, optional
         Caps on the whole model. Pruning goes on until they are met.
     class_weight : dict or "balanced", optional
+        Makes errors on a class count more. Probabilities follow these weights; the rules' counts do not.
     max_states : int, "auto" or None
         The budget of each search, after which it gives its best rule so far. "auto" is smaller for larger
         tables; None always runs to a proof.
@@ -74,6 +80,7 @@ class CoverClassifier(TableClassifier):
 
     _kind = "cover"
 
+    target: Any = None
     objective: Any = None
     conditions: str = "all"
     categorical: Any = None
@@ -154,9 +161,17 @@ class CoverClassifier(TableClassifier):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         table, labels, weights = self._training_data(X, y, sample_weight)
-        weights, unit = as_counts(weights)
-        rows = TrainingRows(table, labels, weights)
-        self._adopt(assemble(self._learn(rows), rows, self.classes_, bool(self.ordered), unit))
+        rows = TrainingRows(table, labels, as_counts(weights)[0], self._target_code())
+        given = check_weights(sample_weight, len(labels))
+        self._adopt(assemble(self._learn(rows), rows, self.classes_, bool(self.ordered), given))
+
+    def _target_code(self) -> int | None:
+        if self.target is None:
+            return None
+        labels = [plain_value(label) for label in self.classes_]
+        if np.ndim(self.target) or plain_value(self.target) not in labels:
+            raise ValueError(f"target must be one of the classes {listing(labels)}, not {self.target!r}")
+        return labels.index(plain_value(self.target))
 
     def _check_parameters(self) -> None:
         for name in ("max_length", "max_rules", "max_conditions"):
@@ -204,10 +219,10 @@ class CoverClassifier(TableClassifier):
         return self._fitted().deciders(self._predict_frame(X))
 
     def _text(self) -> str:
-        return text.model_text(self._model)
+        return text.model_text(self._model, self.class_weight is not None)
 
     def _html(self) -> str:
-        return text.model_html(self._model)
+        return text.model_html(self._model, self.class_weight is not None)
 
     def _size(self) -> dict[str, int]:
         return {"rules": len(self.rules_), "conditions": self.n_conditions_}

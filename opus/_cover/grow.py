@@ -67,11 +67,11 @@ class _Job:
 def grow(covering: Covering, n_jobs: int | None, progress: bool | None) -> list[Learned]:
     """Every class's rules, class by class and in the order found."""
     totals = covering.rows.totals
-    jobs = [_Job(label) for label in np.flatnonzero(totals).tolist()]
+    jobs = [_Job(label) for label in np.flatnonzero(totals).tolist() if covering.rows.target in (None, label)]
     layout = "learning rules: {percentage:3.0f}%|{bar}| [{elapsed}]"
     learned: list[Learned] = []
     with (
-        count_bar(progress, total=totals.sum(), bar_format=layout) as show,
+        count_bar(progress, total=sum(totals[job.label] for job in jobs), bar_format=layout) as show,
         workers(covering, n_jobs) as pool,
     ):
         for job, future in [(job, pool.submit(_cover_class, job)) for job in jobs]:

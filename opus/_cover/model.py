@@ -1,5 +1,6 @@
 """A fitted Cover model: rules in the order in which they decide, and their part of a model file."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from opus._cover.grow import Learned
 from opus._cover.rows import Conjunction, RowSets, TrainingRows
+from opus._estimator import as_counts
 from opus._rule_fields import read_rule, rule_fields
 from opus.data.frames import Frame
 from opus.data.schema import Schema
@@ -28,6 +30,8 @@ class RuleList:
     labels: np.ndarray  # positions in `classes`
     decided: np.ndarray  # by class, the weight of the training rows decided there
     probabilities: np.ndarray
+    weighted: bool = False  # by `sample_weight`; class weights are in the probabilities alone
+    target: int | None = None
 
     def deciders(self, frame: Frame) -> np.ndarray:
         return RowSets(self.schema.encode(frame)).deciders([rule.conditions for rule in self.rules])
@@ -61,6 +65,8 @@ class RuleList:
             "default": int(self.labels[-1]),
             "decided": self.decided,
             "probabilities": self.probabilities,
+            "weighted": self.weighted,
+            "target": self.target,
         }
 
     @classmethod
@@ -75,7 +81,10 @@ class RuleList:
         agree = np.allclose(probabilities.sum(axis=1), 1) and probabilities.argmax(axis=1).tolist() == labels
         fields.require(agree, "probabilities", "rows that sum to 1 and peak at their rule's class")
         ordered = fields.flag("ordered")
-        return cls(schema, classes, ordered, tuple(rules), np.array(labels), decided, probabilities)
+        weighted = not fields.is_null("weighted") and fields.flag("weighted")
+        target = None if fields.is_null("target") else fields.integer("target", high=last)
+        arrays = np.array(labels), decided, probabilities
+        return cls(schema, classes, ordered, tuple(rules), *arrays, weighted, target)
 
 
 def by_laplace(learned: Sequence[Learned], rows: TrainingRows) -> list[Learned]:
@@ -89,22 +98,30 @@ def by_laplace(learned: Sequence[Learned], rows: TrainingRows) -> list[Learned]:
 
 
 def assemble(
-    learned: Sequence[Learned], rows: TrainingRows, classes: np.ndarray, ordered: bool, unit: float
+    learned: Sequence[Learned],
+    rows: TrainingRows,
+    classes: np.ndarray,
+    ordered: bool,
+    given: np.ndarray | None,
 ) -> RuleList:
-    """Counts the training rows for the final rules. One of `rows.weights` is `unit` of the user's."""
+    """Counts the training rows for the final rules. `given` are the user's weights of the rows alone."""
     shape = (len(learned) + 1, len(classes))
     conjunctions = [rule.conditions for rule in learned]
     cells = rows.deciders(conjunctions) * len(classes) + rows.labels
-    decided = np.bincount(cells, rows.weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
+    counts, unit = as_counts(given)
+    decided, shown = (np.bincount(cells, w, math.prod(shape)).reshape(shape) for w in (rows.weights, counts))
     labels = np.array([*(rule.label for rule in learned), rows.default_label(conjunctions)])
 
     covered = [rows.by_class(rows.cover(rule.conditions)) for rule in learned]
     evidence = decided if ordered else np.array([*covered, decided[-1]])
     smoothed = evidence + PRIOR_ROWS * rows.totals / rows.totals.sum()
     probabilities = np.array([_peaked(*item) for item in zip(smoothed, labels, strict=True)])
-    weights = None if rows.weights is None else rows.weights * unit
+    weights = None if counts is None else counts * unit
     rules = [_rule(rule, rows, classes, weights) for rule in learned]
-    return RuleList(rows.table.schema, classes, ordered, tuple(rules), labels, decided * unit, probabilities)
+    arrays = labels, shown * unit, probabilities
+    return RuleList(
+        rows.table.schema, classes, ordered, tuple(rules), *arrays, given is not None, rows.target
+    )
 
 
 def _peaked(counts: np.ndarray, label: int) -> np.ndarray:

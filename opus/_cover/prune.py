@@ -12,16 +12,16 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial, reduce
-from operator import and_
+from heapq import nsmallest
+from operator import and_, itemgetter
 from typing import NamedTuple
-
-import numpy as np
 
 from opus._cover.grow import Learned
 from opus._cover.rows import TrainingRows
 
 # Pruning depends on the class that uncovered rows fall to. More than the 3 commonest gained nothing.
 DEFAULTS_TRIED = 3
+SHORT_LIST = 64  # Under a cap, a longer list loses several rules or conditions in each pass.
 
 Gain = Callable[[int], float]
 
@@ -36,13 +36,12 @@ class Pruning(NamedTuple):
 def prune(rules: Sequence[Learned], rows: TrainingRows, pruning: Pruning) -> list[Learned]:
     """What is left of the rules, in the same order."""
     members = cache(rows.of_class)
-    commonest = np.argsort(-rows.totals, kind="stable")[: min(DEFAULTS_TRIED, rows.n_classes)]
     # The default's own rules can shield the others, which makes those shorter; but the list can also be
     # simpler without them. Pruning one step at a time does not get from the one form to the other.
     lists = [
-        _List(start, default, rows, members, pruning)
-        for default in commonest.tolist()
-        for start in ([rule for rule in rules if rule.label != default], list(rules))
+        _List(list(start), default, rows, members, pruning)
+        for default in rows.defaults[:DEFAULTS_TRIED].tolist()
+        for start in dict.fromkeys([tuple(rule for rule in rules if rule.label != default), tuple(rules)])
     ]
     for candidate in lists:
         candidate.prune()
@@ -62,9 +61,9 @@ class _List:
         self._sweep(self._price() / 2)
         self._settle()
         while len(self.rules) > self.pruning.max_rules:
-            self._give_up(whole_rule=True)
+            self._give_up(len(self.rules) - self.pruning.max_rules, whole_rule=True)
         while self._n_conditions() > self.pruning.max_conditions:
-            self._give_up(whole_rule=False)
+            self._give_up(self._n_conditions() - self.pruning.max_conditions, whole_rule=False)
 
     def cost(self) -> float:
         return self.rows.n_classes * self._noise() + self.pruning.condition_cost * self._n_conditions()
@@ -106,17 +105,23 @@ class _List:
             self.rules[position : position + 1] = [rule] if worth > price * len(rule.conditions) else []
         return self.rules != before
 
-    def _give_up(self, whole_rule: bool) -> None:
-        """Removes the rule that saves the fewest errors, or whatever saves the fewest per condition."""
+    def _give_up(self, excess: float, whole_rule: bool) -> None:
+        """Removes the rule that saves the fewest errors, or whatever saves the fewest per condition.
+
+        A long list loses a share of its excess at once, so that the time does not grow with its square.
+        """
         options: list[tuple[float, int, list[Learned]]] = []
         for position, gain in self._gains():
             rule = self.rules[position]
             worth = gain(self.rows.cover(rule.conditions))
-            options.append((worth if whole_rule else worth / max(1, len(rule.conditions)), position, []))
+            own: list[tuple[float, int, list[Learned]]]
+            own = [(worth if whole_rule else worth / max(1, len(rule.conditions)), position, [])]
             shorter = [] if whole_rule else self._shortenings(rule, gain)
-            options += [(worth - rest, position, [rule.without(i)]) for i, rest in enumerate(shorter)]
-        _, position, replacement = min(options, key=lambda option: option[0])
-        self.rules[position : position + 1] = replacement
+            own += [(worth - rest, position, [rule.without(i)]) for i, rest in enumerate(shorter)]
+            options.append(min(own, key=itemgetter(0)))
+        n_changes = max(1, int(min(excess, len(self.rules) - SHORT_LIST)) // 4)
+        changes = {position: left for _, position, left in nsmallest(n_changes, options, itemgetter(0))}
+        self.rules = [left for i, rule in enumerate(self.rules) for left in changes.get(i, [rule])]
         self._settle()
 
     def _shortenings(self, rule: Learned, gain: Gain) -> list[float]:

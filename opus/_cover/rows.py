@@ -51,16 +51,26 @@ class RowSets:
 class TrainingRows(RowSets):
     """Rows with their classes, given as positions in `classes_`, and their weights."""
 
-    def __init__(self, table: EncodedTable, labels: np.ndarray, weights: np.ndarray | None) -> None:
+    def __init__(
+        self, table: EncodedTable, labels: np.ndarray, weights: np.ndarray | None, target: int | None = None
+    ) -> None:
         super().__init__(table)
         self.labels = labels
         self.weights = weights
+        self.target = target  # the only class to get rules
         self.totals = np.bincount(labels, weights)
         self.n_classes = int(np.count_nonzero(self.totals))  # those that occur
+        # The classes that may be the default, commonest first.
+        order = np.argsort(-self.totals, kind="stable")[: self.n_classes]
+        self.defaults = order if self.n_classes == 1 else order[order != target]
+        # Class weights take few values. A bit count for each is far quicker than a sum over the rows.
+        distinct = [] if weights is None else np.unique(weights).tolist()
+        self._by_weight = [(w, self.pack(weights == w)) for w in distinct] if len(distinct) <= 32 else []
 
     def subset(self, mask: np.ndarray) -> "TrainingRows":
         table = EncodedTable(self.table.schema, np.ascontiguousarray(self.table.codes[:, mask]))
-        return TrainingRows(table, self.labels[mask], None if self.weights is None else self.weights[mask])
+        weights = None if self.weights is None else self.weights[mask]
+        return TrainingRows(table, self.labels[mask], weights, self.target)
 
     def of_class(self, label: int) -> int:
         return self.pack(self.labels == label)
@@ -68,6 +78,8 @@ class TrainingRows(RowSets):
     def weight(self, rows: int) -> float:
         if self.weights is None or not rows:
             return rows.bit_count()
+        if self._by_weight:
+            return sum(weight * (rows & alike).bit_count() for weight, alike in self._by_weight)
         return float(self.weights[self.unpack(rows)].sum())
 
     def by_class(self, rows: int) -> np.ndarray:
@@ -79,4 +91,4 @@ class TrainingRows(RowSets):
     def default_label(self, conjunctions: Iterable[Conjunction]) -> int:
         """The commonest class among the uncovered rows; among equals, or without such rows, overall."""
         counts = self.by_class(self.all ^ reduce(or_, map(self.cover, conjunctions), 0))
-        return max(range(len(counts)), key=lambda label: (counts[label], self.totals[label]))
+        return int(self.defaults[counts[self.defaults].argmax()])

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from opus._cover.model import RuleList
 from opus._output.tables import table_html
 from opus._output.text import describe, show_number, show_share, show_value
@@ -10,6 +12,7 @@ from opus.data.schema import NumericColumn
 
 HEADER = ("#", "class", "rows", "right", "rule")
 _LEFT = ("class", "rule")
+RARE = 0.5  # of an equal share of the rows
 
 
 def reasons(model: RuleList) -> list[str]:
@@ -17,13 +20,15 @@ def reasons(model: RuleList) -> list[str]:
     return [*(describe(rule.conditions) for rule in model.rules), "otherwise" if model.rules else "always"]
 
 
-def model_text(model: RuleList) -> str:
+def model_text(model: RuleList, has_class_weights: bool) -> str:
     lines = aligned([HEADER, *_cells(model)], [HEADER.index(name) for name in _LEFT])
-    return "\n".join([_title(model), "", *lines, "", *_footer(model)])
+    return "\n".join([_title(model), "", *lines, "", *_footer(model, has_class_weights)])
 
 
-def model_html(model: RuleList) -> str:
-    return table_html(HEADER, _cells(model), title=_title(model), footer=_footer(model), left=_LEFT)
+def model_html(model: RuleList, has_class_weights: bool) -> str:
+    return table_html(
+        HEADER, _cells(model), title=_title(model), footer=_footer(model, has_class_weights), left=_LEFT
+    )
 
 
 def _cells(model: RuleList) -> list[tuple[str, ...]]:
@@ -48,14 +53,42 @@ def _title(model: RuleList) -> str:
     return f"An unordered set of {size}, most reliable first. Where they disagree, that one decides."
 
 
-def _footer(model: RuleList) -> list[str]:
+def _footer(model: RuleList, has_class_weights: bool) -> list[str]:
     total = model.decided.sum()
     lines = [f"Right on {_share(model.right.sum(), total)} of the {show_number(total)} training rows."]
+    if model.weighted or (model.decided % 1).any():  # older files also counted rows by their class weights
+        lines[0] = lines[0].replace("rows.", "rows, counted by their weights.")
+    lines += _on_one_class(model, has_class_weights)
     if model.rules:
         binned = any(isinstance(c, NumericColumn) and not c.all_cuts for c in model.schema.columns)
         proved = f"{sum(rule.optimal for rule in model.rules)} of {counted(len(model.rules), 'rule')}"
         lines.append(f"Proved optimal in their round{', for the cuts tried' if binned else ''}: {proved}.")
     return lines + [f"Note: {note}" for note in model.schema.notes]
+
+
+def _on_one_class(model: RuleList, has_class_weights: bool) -> list[str]:
+    """How the target or a rare class fares, which accuracy hides; and what to try if it has no rule."""
+    totals = model.decided.sum(axis=0)
+    label = int(np.where(totals > 0, totals, np.inf).argmin()) if model.target is None else model.target
+    is_rare = totals[label] < RARE * totals.sum() / np.count_nonzero(totals)
+    name, is_described = show_value(model.classes[label]), label in model.labels[:-1]
+    named, lines = model.decided[model.labels == label].sum(axis=0), []
+    is_neglected = is_rare and not has_class_weights and named[label] < totals[label] / 4
+    if named.any() and (model.target is not None or is_neglected or (is_rare and has_class_weights)):
+        lines.append(
+            f"Finds {_share(named[label], totals[label])} of the {show_number(totals[label])} rows of class "
+            f"{name}, and is right on {_share(named[label], named.sum())} of the rows that it puts there."
+        )
+    if is_neglected:
+        lines.append(
+            f'Class {name} is rare. To find more of it, make it the target and set class_weight="balanced" '
+            "(--target, --class-weight)."
+        )
+    elif not model.rules and np.count_nonzero(totals) > 1:
+        lines.append("Try a lower condition_cost or min_positives, or RuleBoostClassifier (--learner boost).")
+    elif is_rare and has_class_weights and not is_described:
+        lines.append(f"No rule describes class {name}. To get such rules, make it the target (--target).")
+    return lines
 
 
 def _share(part: float, whole: float) -> str:

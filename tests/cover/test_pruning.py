@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from opus import CoverClassifier
+from opus import Condition, CoverClassifier
 from opus._cover.grow import Learned
-from opus._cover.prune import Pruning, prune
+from opus._cover.prune import Pruning, _List, prune
 from opus._cover.rows import TrainingRows
 from opus.data.table import fit_table
 from tests.cover.tables import branches, first_match, mixed
@@ -114,3 +114,14 @@ def test_a_cap_that_does_not_bind_changes_nothing():
         free = CoverClassifier(condition_cost=cost).fit(X, y)
         caps = {"max_rules": len(free.rules_), "max_conditions": 1000}
         assert CoverClassifier(condition_cost=cost, **caps).fit(X, y).rules_ == free.rules_
+
+
+def test_a_cap_on_a_long_list_takes_few_passes(monkeypatch):
+    y = np.repeat(np.arange(400), 2 + np.arange(400) // 100)
+    rows = TrainingRows(fit_table(y[:, None], categorical="all"), y, None)
+    learned = [Learned((Condition(0, "=", label),), label, 0, False) for label in range(400)]
+    passes, give_up = [], _List._give_up
+    monkeypatch.setattr(_List, "_give_up", lambda *given, **named: passes.append(give_up(*given, **named)))
+    monkeypatch.setattr("opus._cover.prune.DEFAULTS_TRIED", 1)
+    kept = prune(learned, rows, Pruning(0, True, 10, math.inf))
+    assert len(kept) == 10 and all(rule.label >= 300 for rule in kept) and len(passes) < 200
