@@ -15,7 +15,6 @@ from opus._boosting.rows import distinct_rows
 from opus._estimator import TableClassifier, TableModel, TableRegressor, as_counts
 from opus._output import records
 from opus._util.checks import check_count, check_number
-from opus.data.frames import as_frame
 from opus.data.labels import check_weights
 from opus.modelfile.fields import Fields
 
@@ -96,11 +95,10 @@ class _RuleBoost(TableModel):
             raise ValueError(f"slopes must be True or False, not {self.slopes!r}")
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        frame = as_frame(X) if y is not None else X
-        table, y, weights = self._training_data(frame, y, sample_weight)
+        table, y, weights = self._training_data(X, y, sample_weight)
         classes = self.classes_ if is_classifier(self) else None
         given = check_weights(sample_weight, len(y))
-        rows = distinct_rows(table, y, as_counts(weights)[0], given, frame if self.slopes else None)
+        rows = distinct_rows(table, y, as_counts(weights)[0], given, X if self.slopes else None)
         rows, centre, unit = rows.standardised() if classes is None else (rows, 0.0, 1.0)
         loss = squared if classes is None else logistic if len(classes) == 2 else softmax
         settings = Settings(loss, n_scores(classes), self.l2, self.max_length, self.max_states)

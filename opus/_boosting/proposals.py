@@ -91,9 +91,11 @@ class Edits:
         if op not in self._usual:
             column, low, high, negate = rows.operators.codes(op)
             described, opposite = rows.table.schema.columns[column], (low, high, not negate)
-            if not negate and not described.has_missing and (low == 1) != (high == described.n_codes - 1):
-                if 2 * rows.weights[rows.covered([op])].sum() > rows.weights.sum() * (1 + 1e-9 * (low > 1)):
-                    opposite = (high + 1, described.n_codes - 1, False) if low == 1 else (1, low - 1, False)
+            is_cut = not (negate or described.has_missing) and (low == 1) != (high == described.n_codes - 1)
+            if is_cut and 2 * rows.weights[rows.covered([op])].sum() > rows.weights.sum() * (
+                1 + 1e-9 * (low > 1)
+            ):
+                opposite = (high + 1, described.n_codes - 1, False) if low == 1 else (1, low - 1, False)
             self._usual[op] = op if opposite[2] else _op_of(rows.operators, column, *opposite, op)
         return Term((self._usual[op],))
 

@@ -1,8 +1,10 @@
-"""The classifiers behind --learner, for `fit` and `evaluate`."""
+"""The estimators behind --learner, for `fit` and `evaluate`."""
 
 import argparse
+import ast
 import json
 import pkgutil
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,19 +14,28 @@ if TYPE_CHECKING:
     from opus.cli.dataset import Dataset
 
 _SHARED = ("max_bins", "class_weight")
-_GROWTH = ("n_descents", "time_limit", "memory_limit")
+_GROWTH = ("n_descents", "shrinkage", "time_limit", "memory_limit")
+_TREES = ("multitree:MultiTreeClassifier", "multitree:MultiTreeRegressor")
 
 
 class _Kind(NamedTuple):
     classifier: str  # module:class, imported when chosen
+    regressor: str | None
     flags: tuple[str, ...]  # those that only some learners take
 
 
 _LEARNERS = {
-    "cover": _Kind("opus:CoverClassifier", ("max_rules", "max_conditions", "max_length")),
-    "multitree": _Kind("multitree:MultiTreeClassifier", _GROWTH),
-    "archetype": _Kind("multitree:MultiTreeClassifier", (*_GROWTH, "max_leaves")),
+    "cover": _Kind("opus:CoverClassifier", None, ("max_rules", "max_conditions", "max_length", "target")),
+    "boost": _Kind(
+        "opus:RuleBoostClassifier", "opus:RuleBoostRegressor", ("max_conditions", "max_length", "slopes")
+    ),
+    "multitree": _Kind(*_TREES, _GROWTH),
+    "archetype": _Kind(*_TREES, (*_GROWTH, "max_leaves")),
 }
+
+
+class _Default(str):
+    """A value that the user did not type."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,13 +43,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--learner",
         choices=tuple(_LEARNERS),
-        default="cover",
-        help="a short rule list (default), a more accurate tree ensemble, or one small tree that imitates it",
+        default=_Default("cover"),
+        help="cover: a short list of rules (the default for classes); boost: a scorecard of rules (the "
+        "default for a numeric label); multitree: a tree ensemble; archetype: one tree that imitates it",
     )
     add("--published", action="store_true", default=False, help="the method as its paper gives it")
     add("--max-rules", type=whole(1), metavar="N", help="cover: the most rules")
-    add("--max-conditions", type=whole(1), metavar="N", help="cover: the most conditions in all")
-    add("--max-length", type=or_none(whole(1)), metavar="N", help="cover: the most in one rule, or none")
+    add("--max-conditions", type=whole(1), metavar="N", help="cover, boost: the most conditions in all")
+    add("--max-length", type=or_none(whole(1)), metavar="N", help="cover, boost: the most in one rule")
+    add("--target", metavar="CLASS", help="cover: the one class to describe, such as a rare one")
+    add("--slopes", action="store_true", help="boost: also let points grow with a numeric column")
+    add("--shrinkage", type=number, metavar="ROWS", help="multitree, archetype: pull leaves to their parents")
     add("--n-descents", type=or_none(whole(1)), metavar="N", help="multitree, archetype: the ensemble's size")
     add("--time-limit", type=or_none(number), metavar="SECONDS", help="multitree, archetype: stop growing")
     add("--memory-limit", type=or_none(size), metavar="SIZE", help="multitree, archetype: such as 2G")
@@ -54,7 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_setting,
         default=[],
         metavar="NAME=VALUE",
-        help="any other parameter of the Python classifier, such as condition_cost=0.5",
+        help="any other parameter of the Python estimator, such as condition_cost=0.5",
     )
 
 
@@ -62,59 +77,84 @@ def _setting(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
-    try:
-        parsed = json.loads({"none": "null", "true": "true", "false": "false"}.get(value.lower(), value))
-    except (ValueError, RecursionError):
-        parsed = value
-    return name.replace("-", "_"), parsed
+    name = name.replace("-", "_")
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return name, parse({"none": "null", "true": "true", "false": "false"}.get(value.lower(), value))
+    return name, value
 
 
 @dataclass(frozen=True)
 class Learner:
-    """An unfitted classifier and, for an archetype, the arguments with which to extract it."""
+    """An unfitted estimator and, for an archetype, the arguments with which to extract it."""
 
-    classifier: Any
+    name: str
+    estimator: Any
     extraction: dict[str, Any] | None
 
     def fit(self, X: Any, y: Any, weights: Any, *, n_jobs: int = 1, progress: bool | None = False) -> Any:
         from sklearn.base import clone
 
-        model = clone(self.classifier).set_params(n_jobs=n_jobs, progress=progress)
+        model = clone(self.estimator)
+        threads = "n_jobs" in model.get_params()
+        model.set_params(progress=progress, **{"n_jobs": n_jobs} if threads else {})
+        model.fit(X, y, sample_weight=weights)
         # A saved model should not remember the workers of the run that made it.
-        model.fit(X, y, sample_weight=weights).set_params(n_jobs=1, progress=None)
+        model.set_params(progress=None, **{"n_jobs": 1} if threads else {})
         return model if self.extraction is None else model.archetype(X, **self.extraction)
 
 
 def choose(args: argparse.Namespace, data: "Dataset") -> Learner:
-    if data.is_quantity:
+    name = "boost" if data.is_quantity and isinstance(args.learner, _Default) else args.learner
+    chosen = _LEARNERS[name]
+    path = chosen.regressor if data.is_quantity else chosen.classifier
+    for_classes = [
+        *map(flag, given(args, ["class_weight", "target"])),
+        *(["--published"] if args.published else []),
+    ]
+    if path is None or (data.is_quantity and for_classes):
         raise ValueError(
-            f"the label {data.y.name!r} holds {data.y.nunique():,} different numbers, and the learners "
-            "predict classes; choose another with --label, name it in --categorical, or use opus search"
+            f"the label {data.y.name!r} holds {data.y.nunique():,} different numbers, so it is a "
+            f"measurement, but {[*for_classes, name][0]} is for predicting classes; "
+            f"{'drop that flag' if path else 'use --learner boost'}, or name the label in --categorical"
         )
-    chosen = _LEARNERS[args.learner]
     for other, entry in _LEARNERS.items():
-        if strays := [name for name in given(args, entry.flags) if name not in chosen.flags]:
-            raise ValueError(f"{flag(strays[0])} goes with --learner {other}, not {args.learner}")
+        if strays := [each for each in given(args, entry.flags) if each not in chosen.flags]:
+            raise ValueError(f"{flag(strays[0])} goes with --learner {other}, not {name}")
+    kind = pkgutil.resolve_name(path)
+    if args.published and not hasattr(kind, "as_published"):
+        raise ValueError(f"--published is for the learners that follow a paper, and {name} does not")
     if args.published and "n_descents" in args:
         raise ValueError("the published multi-tree makes openings, not descents; use --set n_openings=N")
     parameters = given(args, _SHARED + chosen.flags) | {"categorical": data.categorical or None}
     extraction = {**given(args, ["max_leaves"]), "random_state": args.random_state}
     parameters.pop("max_leaves", None)
-    kind = pkgutil.resolve_name(chosen.classifier)
-    classifier = kind.as_published() if args.published else kind()
-    known = sorted(classifier.get_params())
+    estimator = kind.as_published() if args.published else kind()
+    known = sorted(estimator.get_params())
     if "random_state" in known:
         parameters["random_state"] = args.random_state
-    for name, _ in args.set:
-        if name not in known:
-            raise ValueError(
-                f"--set: {args.learner} has no parameter {name!r}; it has {', '.join(map(repr, known))}"
-            )
-    classifier.set_params(**parameters | dict(args.set))
-    return Learner(classifier, extraction if args.learner == "archetype" else None)
+    for key, _ in args.set:
+        if key not in known:
+            raise ValueError(f"--set: {name} has no parameter {key!r}; it has {', '.join(map(repr, known))}")
+    parameters |= dict(args.set)
+    if parameters.get("target") is not None:
+        parameters["target"] = _class_named(parameters["target"], data)
+    if isinstance(weights := parameters.get("class_weight"), dict):
+        parameters["class_weight"] = {_class_named(key, data): weight for key, weight in weights.items()}
+    return Learner(name, estimator.set_params(**parameters), extraction if name == "archetype" else None)
+
+
+def _class_named(typed: Any, data: "Dataset") -> Any:
+    """The class as the file has it: on a command line, 1, 1.0 and "1" cannot be told apart."""
+    from opus.data.values import plain_value
+
+    classes = [plain_value(label) for label in labels(data).unique()]
+    parsed = _setting(f"={typed}")[1]
+    alike = (label for label in classes if label == parsed or str(label).lower() == str(typed).lower())
+    return str(typed) if str(typed) in classes else next(alike, typed)
 
 
 def labels(data: "Dataset") -> Any:
-    """The classes. scikit-learn takes fractions for measurements, so those are passed as text."""
+    """scikit-learn takes fractions for measurements, so classes that are fractions are passed as text."""
     has_fractions = any(isinstance(label, float) and not label.is_integer() for label in data.y.unique())
-    return data.y.astype(str) if has_fractions else data.y
+    return data.y.astype(str) if has_fractions and not data.is_quantity else data.y

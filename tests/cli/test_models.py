@@ -13,7 +13,7 @@ from opus.readers import source
 from opus.readers.values import assemble
 
 pytestmark = pytest.mark.usefixtures("people")
-LEARNERS = ["cover", "multitree", "archetype"]
+LEARNERS = ["cover", "boost", "multitree", "archetype"]
 
 
 def table(run):
@@ -90,6 +90,7 @@ def test_two_fractions_are_classes(opus, people):
 def test_show_formats(opus, refusal):
     opus("fit people.csv -o m.json")
     assert opus("show m.json --format sql").out.startswith("CASE")
+    assert "`age` > 40" in opus("show m.json --format sql --dialect mysql").out
     assert "def predict(" in opus("show m.json --format python --plot m.svg").out
     assert "<svg" in Path("m.svg").read_text()
     assert "only text, sql, python" in refusal("show m.json --format dot")
@@ -109,6 +110,40 @@ def test_evaluate(opus, people, learner):
     assert opus(f"evaluate people.csv --learner {learner} --folds 3 --n-jobs 2") == run
 
 
+@pytest.mark.parametrize(
+    "flags", ["", "--slopes", "--learner multitree", "--learner archetype --shrinkage 3"]
+)
+def test_a_numeric_label(opus, people, flags):
+    opus(f"fit people.csv --label spend {flags} -o m.json")
+    expected = library.load("m.json").predict(people.drop(columns="spend"))
+    np.testing.assert_allclose(table(opus("predict m.json people.csv"))["prediction"], expected)
+    out = opus(f"evaluate people.csv --label spend {flags} --folds 2").out
+    r2, error, plain, root = (
+        float(figure) for figure in re.findall(r"^[^:]+: (-?[\d.]+)", out, re.MULTILINE)[:4]
+    )
+    assert r2 == pytest.approx(1 - root**2 / people["spend"].var(ddof=0), abs=2e-3)
+    assert 2 < error < root < 4 and plain == pytest.approx(
+        (people["spend"] - people["spend"].mean()).abs().mean(), 1e-3
+    )
+
+
+def test_auc_and_log_loss(opus):
+    Path("t.csv").write_text("x,y\n" + "0,a\n" * 800 + "1,a\n" * 200 + "0,b\n" * 200 + "1,b\n" * 800)
+    out = opus("evaluate t.csv --learner boost --folds 2").out
+    figures = [float(re.search(rf"{name}: ([\d.]+)", out)[1]) for name in ("AUC", "Log-loss")]
+    assert figures == pytest.approx([0.8, -0.8 * np.log(0.8) - 0.2 * np.log(0.2)], abs=0.015)
+
+
+@pytest.mark.parametrize("weights", ["""'{"1":9}'""", "{1:9}", "balanced"])
+def test_a_rare_class_that_is_a_number(opus, weights):
+    Path("t.csv").write_text("a,y\n" + "1,0\n" * 360 + "0,0\n" * 28 + "0,1\n" * 12)
+    assert "(--target, --class-weight)" in opus("fit t.csv -o m.json").out
+    assert (
+        "Finds 100.0% of the 12 rows"
+        in opus(f"fit t.csv --target 1 --set class_weight={weights} -o m.json").out
+    )
+
+
 def test_evaluate_scores_rows_that_the_model_has_not_seen(opus, people):
     people.assign(buys=np.random.default_rng(1).choice(["a", "b"], 200)).to_csv("noise.csv", index=False)
     out = opus("evaluate noise.csv --learner multitree --folds 4 --weights visits").out
@@ -121,7 +156,14 @@ def test_evaluate_scores_rows_that_the_model_has_not_seen(opus, people):
         ("fit people.csv", "-o/--output"),
         ("fit people.csv -o people.csv", "also an input"),
         ("fit people.csv -o nowhere/m.json", "no folder"),
-        ("fit people.csv -o m.json --label spend", "predict classes"),
+        (
+            "fit people.csv -o m.json --label spend --learner cover",
+            "measurement, but cover is for predicting",
+        ),
+        ("fit people.csv -o m.json --label spend --class-weight balanced", "but --class-weight is for"),
+        ("fit people.csv -o m.json --learner boost --published", "boost does not"),
+        ("fit people.csv -o m.json --target maybe", "one of the classes 'no', 'yes', not 'maybe'"),
+        ("show m.json --dialect mysql", "goes with --format sql"),
         ("fit people.csv -o m.json --max-leaves 3", "--max-leaves goes with --learner archetype"),
         ("fit people.csv -o m.json --set speed=3", "no parameter 'speed'"),
         ("evaluate people.csv --folds 1", "--folds"),

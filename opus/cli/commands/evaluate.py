@@ -1,4 +1,7 @@
-"""Estimate a learner's accuracy by stratified cross-validation, with model size and a confusion matrix.
+"""Cross-validate a learner, in stratified folds.
+
+For classes it gives the accuracy, AUC, log-loss and a confusion matrix; for a numeric label, R-squared and
+the mean error.
 
 examples:
   opus evaluate customers.csv --label churned
@@ -13,7 +16,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opus._util.progress import count_bar
-from opus._util.text import aligned
 from opus.cli import arguments, learners, workers
 from opus.cli.console import Console
 
@@ -28,12 +30,14 @@ class _Problem(NamedTuple):
     learner: learners.Learner
     X: Any
     y: Any
+    classes: "np.ndarray | None"
     weights: "np.ndarray | None"
     folds: "np.ndarray"  # each row's fold
 
 
 class _Fold(NamedTuple):
-    predicted: "np.ndarray"
+    predicted: "np.ndarray"  # numbers, or positions among the classes
+    probabilities: "np.ndarray | None"
     size: dict[str, int]
 
 
@@ -47,40 +51,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, console: Console) -> None:
     import numpy as np
-    from sklearn.metrics import confusion_matrix
 
-    from opus.cli import dataset
-    from opus.data.labels import check_weights, encode_labels
+    from opus._output.text import show_number
+    from opus.cli import dataset, metrics
+    from opus.data.labels import check_weights, encode_labels, numeric_target
 
     data = dataset.load(args, console)
     learner = learners.choose(args, data)
     y = learners.labels(data)
-    classes, actual = encode_labels(y)
+    classes, actual = (None, numeric_target(y)) if data.is_quantity else encode_labels(y)
     weights = check_weights(data.weights, len(actual))
     folds = _assign_folds(actual, weights, args.folds, args.random_state)
     with workers.workers(args, console) as n_jobs:
-        results = _run_folds(_Problem(learner, data.X, y, weights, folds), args, n_jobs)
-    code_of = {label: code for code, label in enumerate(classes.tolist())}
-    confusion = np.zeros((args.folds, len(classes), len(classes)))
-    for fold, result in enumerate(results):
-        rows = folds == fold
-        predicted = [code_of[label] for label in result.predicted.tolist()]
-        confusion[fold] = confusion_matrix(
-            actual[rows],
-            predicted,
-            labels=range(len(classes)),
-            sample_weight=None if weights is None else weights[rows],
-        )
-    heading = f"{args.folds}-fold cross-validation of {args.learner}{'' if weights is None else ', weighted'}"
-    console.result(
-        "\n".join([heading, *_summary(confusion, results), "", _matrix(confusion.sum(0), classes)])
+        results = _run_folds(_Problem(learner, data.X, y, classes, weights, folds), args, n_jobs)
+    rows = np.argsort(folds, kind="stable")[np.count_nonzero(folds < 0) :]
+    predicted, probabilities, sizes = zip(*results, strict=True)
+    held_out = metrics.HeldOut(
+        actual[rows],
+        np.concatenate(predicted),
+        np.ones(len(rows)) if weights is None else weights[rows],
+        folds[rows],
     )
+    means = (f"{show_number(np.mean([size[name] for size in sizes]), 3)} {name}" for name in sizes[0])
+    size = f"Mean model size: {', '.join(means)}"
+    if classes is None:
+        lines = [*metrics.of_numbers(held_out), size]
+    else:
+        figures = metrics.of_classes(held_out, np.concatenate(probabilities))
+        lines = [*figures, size, "", *metrics.confusion(held_out, classes)]
+    heading = f"{args.folds}-fold cross-validation of {learner.name}{'' if weights is None else ', weighted'}"
+    console.result("\n".join([heading, *lines]))
 
 
 def _assign_folds(codes: "np.ndarray", weights: "np.ndarray | None", n_folds: int, seed: int) -> "np.ndarray":
     """Deal the shuffled rows of each class round the folds; a class may be smaller than their number.
 
-    Rows without weight are in no fold.
+    A numeric label is dealt in its order. Rows without weight are in no fold.
     """
     import numpy as np
 
@@ -126,42 +132,15 @@ def _interruptible(on_threads: bool) -> Iterator[None]:
 
 
 def _run_fold(problem: _Problem, fold: int, stop: object = None) -> _Fold:
-    learner, X, y, weights, folds = problem
-    train = folds != fold
-    model = learner.fit(X[train], y[train], None if weights is None else weights[train])
-    return _Fold(model.predict(X[~train]), model._size())
-
-
-def _summary(confusion: "np.ndarray", results: list[_Fold]) -> list[str]:
-    from opus._output.text import show_number, show_share
-
-    correct, totals = confusion.trace(axis1=1, axis2=2), confusion.sum((1, 2))
-    spread = (correct / totals).std(ddof=1)
-    commonest = confusion.sum((0, 2)).max() / totals.sum()
-    sizes = (
-        f"{show_number(sum(result.size[name] for result in results) / len(results), 3)} {name}"
-        for name in results[0].size
-    )
-    return [
-        f"Accuracy: {show_share(correct.sum() / totals.sum())} "
-        f"(standard deviation between folds: {100 * spread:.1f} points)",
-        f"Always naming the commonest class: {show_share(commonest)}",
-        f"Mean model size: {', '.join(sizes)}",
-    ]
-
-
-def _matrix(confusion: "np.ndarray", classes: "np.ndarray") -> str:
     import numpy as np
 
-    from opus._output.text import show_number, show_share, show_value
-
-    names = [show_value(label) for label in classes]
-    headings = names
-    if sum(map(len, names)) > 60:  # number the classes, so that the table stays narrow
-        headings = [f"({i + 1})" for i in range(len(names))]
-        names = [f"{heading} {name}" for heading, name in zip(headings, names, strict=True)]
-    with np.errstate(invalid="ignore"):
-        recall, precision = (confusion.diagonal() / confusion.sum(axis) for axis in (1, 0))
-    rows = zip(names, confusion, recall, precision, strict=True)
-    body = ([name, *map(show_number, row), show_share(r), show_share(p)] for name, row, r, p in rows)
-    return "\n".join(aligned([["actual \\ predicted", *headings, "recall", "precision"], *body], left=[0]))
+    learner, X, y, classes, weights, folds = problem
+    train = folds != fold
+    model = learner.fit(X[train], y[train], None if weights is None else weights[train])
+    if classes is None:
+        return _Fold(model.predict(X[~train]), None, model._size())
+    code_of = {label: code for code, label in enumerate(classes.tolist())}
+    predicted = np.array([code_of[label] for label in model.predict(X[~train]).tolist()])
+    probabilities = np.zeros((len(predicted), len(classes)))  # The training rows may lack a class.
+    probabilities[:, [code_of[label] for label in model.classes_.tolist()]] = model.predict_proba(X[~train])
+    return _Fold(predicted, probabilities, model._size())

@@ -1,7 +1,9 @@
-"""Learn a classifier from a table, print it and save it.
+"""Learn to predict a table's label, be it classes or numbers; print the model and save it.
 
 examples:
   opus fit customers.csv --label churned -o model.json
+  opus fit claims.csv --target fraud --class-weight balanced -o model.json
+  opus fit houses.csv --label price --max-conditions 30 --slopes -o model.json
   opus fit customers.csv --learner multitree -o forest.json
 """
 
@@ -11,7 +13,7 @@ from opus.cli import arguments, learners, workers
 from opus.cli.console import Console
 from opus.cli.outputs import check_output
 
-SUMMARY = "learn a rule set or a tree ensemble, and save it"
+SUMMARY = "learn a list of rules, a scorecard or a tree ensemble, and save it"
 USAGE = "FILE [--label COLUMN] [--learner NAME] -o MODEL.json [flags]"
 
 
@@ -33,6 +35,7 @@ def run(args: argparse.Namespace, console: Console) -> None:
         model = learner.fit(
             data.X, learners.labels(data), data.weights, n_jobs=n_jobs, progress=args.progress
         )
+    model._reading = data.reading
     model.save(args.output)
     console.result(str(model))
     console.say(f"Saved {args.output}. 'opus evaluate' estimates the accuracy on new rows.")
