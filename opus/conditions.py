@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from opus.data.columns import Categories, Column
-from opus.data.frames import as_frame, blame
+from opus.data.frames import Frame, as_frame, blame
 from opus.data.schema import (
     CodeRange,
     CodeSet,
@@ -239,17 +239,20 @@ def cover_of(conditions: Iterable[Condition], X: Any) -> np.ndarray:
 def covers_of(conjunctions: Sequence[Iterable[Condition]], X: Any) -> np.ndarray:
     """A boolean array of conjunctions by rows. Each column is converted, and each condition tested, once."""
     frame = as_frame(X)
-    users: dict[Name, dict[Condition, list[int]]] = {}
+    users: dict[int, dict[Condition, list[int]]] = {}
     for index, conditions in enumerate(conjunctions):
         for condition in conditions:
-            users.setdefault(condition.column, {}).setdefault(condition, []).append(index)
-    covers = np.ones((len(conjunctions), frame.n_rows), dtype=bool)
-    for name, tests in users.items():
-        position = frame.position(name)
-        with blame(f"column {name!r}"):
+            users.setdefault(frame.position(condition.column), {}).setdefault(condition, []).append(index)
+
+    def test(frame: Frame, position: int) -> list[np.ndarray]:
+        with blame(f"column {next(iter(users[position])).column!r}"):
             column = frame.read(position)
-            for condition, indices in tests.items():
-                covers[indices] &= condition._holds(column)
+            return [condition._holds(column) for condition in users[position]]
+
+    covers = np.ones((len(conjunctions), frame.n_rows), dtype=bool)
+    for tests, results in zip(users.values(), frame.each(test, list(users)), strict=True):
+        for indices, holds in zip(tests.values(), results, strict=True):
+            covers[indices] &= holds
     return covers
 
 

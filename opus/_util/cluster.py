@@ -87,6 +87,8 @@ def connected(client: distributed.Client) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        if isinstance(error, ImportError) and "the Dask worker" in str(error):
+            raise ImportError(str(error)) from None  # as ours, without the worker's traceback
         if client.status == "running" and getattr(error, "reason", None) != "scheduler-connection-lost":
             raise
         raise ConnectionError(f"the connection to the Dask scheduler at {address} was lost") from None

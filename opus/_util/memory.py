@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import sys
 from pathlib import Path
 
 _CGROUPS = Path("/sys/fs/cgroup")
@@ -16,10 +17,11 @@ class TooLargeError(MemoryError, ValueError):
 @functools.cache
 def default_limit() -> int:
     """Half of the machine's memory, or of the least that a container or job around this process allows."""
-    limits = _cgroup_limits()
-    with contextlib.suppress(AttributeError, ValueError):
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    return min(limits, default=8 * 2**30) // 2
+    if sys.platform == "win32":  # Elsewhere a search on arrays loads NumPy alone.
+        import psutil
+
+        return psutil.virtual_memory().total // 2
+    return min([os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *_cgroup_limits()]) // 2
 
 
 def _cgroup_limits() -> list[int]:

@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ from opus._output.text import show_value
 from opus._util.text import counted
 from opus.cli import arguments
 from opus.cli.console import Console
+from opus.data.frames import as_frame, blame
 from opus.data.values import Name, listing, name_text
 from opus.readers import read_whole
 from opus.readers.grid import kind_of
@@ -24,22 +26,19 @@ _MOST_COUNTS = 8
 
 @dataclass(frozen=True)
 class Dataset:
-    X: pd.DataFrame
+    X: Any  # a pandas frame, or a scan of Parquet
     y: pd.Series
     weights: pd.Series | None
     categorical: str | list[str]
     is_quantity: bool  # the label looks like a measurement, not like classes
     reading: dict[str, Any] = field(default_factory=dict)  # how the file was read, for `opus predict`
+    table: Any = None  # X with the label and the weights
 
 
-def load(args: argparse.Namespace, console: Console) -> Dataset:
+def load(args: argparse.Namespace, console: Console, *, keep_unlabelled: bool = False) -> Dataset:
     everything = args.categorical == ["all"]
-    # Excluded columns are read as categories too, so that nothing in them can be an error.
-    lenient = "all" if everything else partial(typed_names, typed=args.categorical + args.exclude)
-    numeric = partial(typed_names, typed=args.numeric)
-    frame, found = read_whole(args.file, arguments.read_options(args, lenient, numeric=numeric))
-    declared, frame.attrs = frame.attrs, {}
-    names = frame.columns.tolist()
+    frame, declared, found = _read(args)
+    names = list(frame.columns)
     excluded = typed_names(names, args.exclude)
     named = [] if everything else typed_names(names, args.categorical)
     weights = declared["weights"] if args.weights is None else _one_column(names, args.weights, "--weights")
@@ -48,16 +47,16 @@ def load(args: argparse.Namespace, console: Console) -> Dataset:
     if not features:
         raise ValueError(f"{name_of(args.file)} has no column to use besides the label {label!r}")
 
+    as_frame(frame).check_memory(len(features), getattr(args, "memory_limit", None))
     n_read = len(frame)
-    frame = _labelled_rows(frame, label, args.drop_unlabelled)
-    y = frame[label]
-    is_quantity = label not in named and (label in numeric(names) or _is_quantity(y))
+    frame, y = _labelled_rows(frame, label, args.drop_unlabelled, keep_unlabelled)
+    is_quantity = label not in named and (label in typed_names(names, args.numeric) or _is_quantity(y))
     _check_label(y, is_quantity)
     console.say(f"{name_of(args.file)}: {counted(len(frame), 'row')}")
     console.say(f"  label: {_names([label])}{why}")
     if not is_quantity:
         console.say(f"  classes: {_class_counts(y)}")
-    for kind, columns in _by_kind(frame[features]).items():
+    for kind, columns in _by_kind(frame[features], names if everything else named).items():
         console.say(f"  {kind}: {_names(columns)}")
     for role, columns in (("weights", [weights] if weights else []), ("excluded", excluded)):
         if columns:
@@ -70,7 +69,40 @@ def load(args: argparse.Namespace, console: Console) -> Dataset:
         console.note(f"left out {counted(n_read - len(frame), 'row')} without a label")
     categorical = "all" if everything else [name for name in named if name in features]
     reading = found | arguments.reading_flags(args)
-    return Dataset(frame[features], y, frame[weights] if weights else None, categorical, is_quantity, reading)
+    table = frame[[*features, label, *([weights] if weights else [])]]
+    return Dataset(
+        table[features], y, table[weights] if weights else None, categorical, is_quantity, reading, table
+    )
+
+
+def _read(args: argparse.Namespace) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+    """The table, what its file declares, and the conventions found in it. Parquet stays on disk."""
+    # Excluded columns are read as categories too, so that nothing in them can be an error.
+    lenient = partial(typed_names, typed=args.categorical + args.exclude)
+    numeric = partial(typed_names, typed=args.numeric)
+    options = arguments.read_options(args, "all" if args.categorical == ["all"] else lenient, numeric=numeric)
+    # A fold takes its rows to a worker, which may not see the file.
+    in_memory = args.numeric or ("folds" in args and args.scheduler)
+    if options.file_format in (None, "parquet") and not in_memory and _is_parquet(args.file):
+        from opus._scan import scan
+
+        with blame(name_of(args.file)):
+            options.check_apply_to("parquet")
+        table = scan(args.file, missing=options.missing, progress=getattr(args, "progress", None))
+        if not len(table):
+            raise ValueError(f"{name_of(args.file)}: there are no rows")
+        return table, {"label": None, "weights": None, "notes": table.notes}, {}
+    frame, found = read_whole(args.file, options)
+    declared, frame.attrs = frame.attrs, {}
+    return frame, declared, found
+
+
+def _is_parquet(name: str) -> bool:
+    path = Path(name).expanduser()
+    if name == "-" or not path.is_file():
+        return name != "-" and path.is_dir()
+    with path.open("rb") as file:
+        return (head := file.read(1024)).startswith(b"PAR1") and b"\0" in head
 
 
 def typed_names(names: list[str], typed: list[str]) -> list[str]:
@@ -109,23 +141,25 @@ def _choose_label(
     return free[-1], " (the last column; --label chooses another)"
 
 
-def _labelled_rows(frame: pd.DataFrame, label: str, drop: bool) -> pd.DataFrame:
-    gaps = frame[label].isna().to_numpy()
+def _labelled_rows(frame: Any, label: str, drop: bool, keep: bool) -> tuple[Any, pd.Series]:
+    gaps = (y := frame[label]).isna().to_numpy()
     if gaps.all():
         raise ValueError(f"the label {label!r} is missing in every row; choose another column with --label")
-    if gaps.any() and not drop:
+    if keep or not gaps.any():
+        return frame, y
+    if not drop:
         rows = (gaps.nonzero()[0] + 1).tolist()
         raise ValueError(
             f"the label {label!r} is missing in data row{'s' * (len(rows) > 1)} {listing(rows)}; "
             "--drop-unlabelled leaves such rows out, and --label chooses another column"
         )
-    return frame[~gaps] if gaps.any() else frame
+    return frame[~gaps], y[~gaps]
 
 
 def _is_quantity(y: pd.Series) -> bool:
     if kind_of(y) != "number":
         return False
-    values = y.drop_duplicates().to_numpy(float)
+    values = y.drop_duplicates().dropna().to_numpy(float)
     return len(values) > MOST_CLASSES or (len(values) > 2 and bool((values != values.round()).any()))
 
 
@@ -146,12 +180,15 @@ def _class_counts(y: pd.Series) -> str:
     return shown if len(counts) <= _MOST_COUNTS else f"{shown} and {len(counts) - _MOST_COUNTS:,} more"
 
 
-def _by_kind(X: pd.DataFrame) -> dict[str, list[str]]:
+def _by_kind(X: Any, nominal: list[str]) -> dict[str, list[str]]:
+    """Of a scan only the first rows are read, which cannot show that a column is empty."""
+    seen = X if isinstance(X, pd.DataFrame) else X.head(1000)
     words = {"number": "numbers", "date": "dates", "time": "times of day", "boolean": "true or false"}
     groups: dict[str, list[str]] = {}
-    for name, column in X.items():
-        word = "categories" if column.dtype == "category" else words.get(kind_of(column), "categories")
-        groups.setdefault(word if column.count() else "empty", []).append(name)
+    for name, column in seen.items():
+        is_nominal = column.dtype == "category" or name in nominal
+        word = "categories" if is_nominal else words.get(kind_of(column), "categories")
+        groups.setdefault(word if column.count() or len(seen) < len(X) else "empty", []).append(name)
     return groups
 
 

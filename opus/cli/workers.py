@@ -1,6 +1,7 @@
 """Where the work runs: threads here, or a Dask cluster."""
 
 import argparse
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
     add_progress(group)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Dask logs a traceback for each connection that breaks, where one line says it all."""
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 @contextmanager
@@ -45,7 +56,7 @@ def workers(args: argparse.Namespace, console: Console) -> Iterator[int]:
         ) from None
     from opus._util.cluster import connected
 
-    with client, connected(client), joblib.parallel_config(backend="dask"):
+    with _quiet(), client, connected(client), joblib.parallel_config(backend="dask"):
         threads = client.nthreads()
         if not threads:
             raise ConnectionError(f"the Dask scheduler at {args.scheduler} has no workers")

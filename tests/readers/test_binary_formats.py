@@ -211,5 +211,5 @@ def test_sparks_folders_and_timestamps(tmp_path):
     assert read_table(tmp_path).to_numpy().tolist() == [[end, "a"], [DAY, "b"]]
     assert read_table(next(tmp_path.glob("part=a/*")))["valid_to"].tolist() == [end]
     (tmp_path / "table.csv").write_text("a,b\n1,2\n")
-    with pytest.raises(ValueError, match="not a Parquet file or folder"):
+    with pytest.raises(ValueError, match="csv is not a Parquet file"):
         read_table(tmp_path)

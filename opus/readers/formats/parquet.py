@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +19,14 @@ def read(source: Source) -> Grid:
 def read_grid(file: Path | IO[bytes], notes: list[str]) -> Grid:
     from pyarrow.parquet import ParquetFile
 
-    with _sound():
-        is_folder = isinstance(file, Path)
-        table = dataset(file) if is_folder else ParquetFile(file, coerce_int96_timestamp_unit="us")
-    schema, read = (table.schema, table.to_batches) if is_folder else (table.schema_arrow, table.iter_batches)
+    if isinstance(file, Path):
+        from opus._parts import Parts
+
+        schema, read = (parts := Parts(file)).schema, parts.batches
+    else:
+        with _sound():
+            table = ParquetFile(file, coerce_int96_timestamp_unit="us")
+        schema, read = table.schema_arrow, table.iter_batches
     usable = set(usable_names(schema, notes))
     names = [field.name for field in schema if not field.type.num_fields]  # any of these can be copied
 
@@ -35,20 +39,12 @@ def read_grid(file: Path | IO[bytes], notes: list[str]) -> Grid:
     return Grid(columns, batches(), verbatim=True)
 
 
-def dataset(folder: Any) -> Any:
-    """A folder as Spark and Dask write it. In nanoseconds, Spark's INT96 for 9999-12-31 wraps to 1816."""
-    from pyarrow import dataset
-
-    file_format = dataset.ParquetFileFormat(coerce_int96_timestamp_unit="us")
-    return dataset.dataset(folder, format=file_format, partitioning="hive")
-
-
 @contextmanager
 def _sound() -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError) as error:
-        raise ValueError(f"not a Parquet file or folder, or a damaged one ({error})") from None
+        raise ValueError(f"not a Parquet file, or a damaged one ({error})") from None
 
 
 def usable_names(schema: pa.Schema, notes: list[str]) -> list[str]:
