@@ -24,7 +24,7 @@ _LABEL_TYPES: dict[str, tuple[type, ...]] = {
     **{f"float{bits}": (int, float) for bits in (16, 32, 64)},
     **{f"datetime64[{unit}]": (date, datetime) for unit in ("Y", "M", "D", "h", "m", "s", "ms", "us", "ns")},
 }
-# NumPy pads every text to the longest. Labels that would take more characters than this load as objects.
+# The most items that loading may pad. NumPy pads text to the longest, so past this, labels load as objects.
 _MAX_PADDED = 2**22
 
 
@@ -128,11 +128,13 @@ class Fields:
     ) -> np.ndarray:
         """A C-contiguous array of `dtype`, all finite and with low <= value <= high.
 
-        None in `shape` admits any length. Integers may be stored in any integer type that holds them.
+        None in `shape` admits any length. Integers may be stored in any integer type that holds them, but
+        only a small array is widened, since that memory is beyond the file's budget.
         """
         value, wanted = self.raw(name), np.dtype(dtype)
         kinds = "iu" if wanted.kind in "iu" else wanted.kind
         is_array = isinstance(value, np.ndarray) and value.dtype.kind in kinds
+        is_array = is_array and (value.itemsize >= wanted.itemsize or value.size <= _MAX_PADDED)
         self.require(is_array, name, f"an array of {wanted}")
         same_rank = value.ndim == len(shape)
         fits = same_rank and all(n in (None, found) for n, found in zip(shape, value.shape, strict=True))

@@ -67,3 +67,18 @@ def test_a_bad_field_is_named(value, read, message):
 def test_narrow_integers_are_widened():
     array = Fields({"x": np.array([[1, 2], [3, 200]], dtype=np.uint8).T}).array("x", np.int32, (None, 2))
     assert (array.dtype, array.flags.c_contiguous, array.tolist()) == (np.int32, True, [[1, 3], [2, 200]])
+
+
+@pytest.mark.parametrize("dtype", ["str", "bytes"])
+def test_one_long_label_does_not_pad_all_the_others(dtype):
+    values = ["x" * 50_000, *map(str, range(5000))]
+    labels = Fields({"classes": {"dtype": dtype, "values": values}}).labels("classes")
+    assert labels.nbytes < 10**5 and labels.tolist() == [
+        v.encode() if dtype == "bytes" else v for v in values
+    ]
+
+
+def test_only_a_small_array_is_widened():
+    assert Fields({"a": np.zeros(9, np.int8)}).array("a", np.int64).dtype == np.int64
+    with pytest.raises(ValueError, match="an array of int64"):
+        Fields({"a": np.zeros(2**23, np.int8)}).array("a", np.int64)
