@@ -27,6 +27,7 @@ class TableEstimator(BaseEstimator):
     """Takes any table. A `Frame` is accepted wherever X is, so X is inspected only once."""
 
     _column_names: tuple[Name, ...]
+    _outcome_names: tuple[str, ...] = ()  # the columns that y and sample_weight named in `fit`
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -66,6 +67,8 @@ class TableEstimator(BaseEstimator):
         expected, found = self._column_names, frame.names
         if found == expected:
             return frame
+        if frame.source.lazy or tuple(name for name in found if name not in self._outcome_names) == expected:
+            return frame.aligned(expected)
         import pandas as pd
 
         # scikit-learn's own errors and warnings, which callers match on.
@@ -110,7 +113,8 @@ class TableModel(TableEstimator):
         try:
             self.__dict__.pop("_reading", None)
             self._check_parameters()
-            with with_outcome(X, y, sample_weight) as arguments:
+            self._outcome_names = tuple(name for name in (y, sample_weight) if isinstance(name, str))
+            with with_outcome(X, y, sample_weight, progress=getattr(self, "progress", False)) as arguments:
                 self._fit(*arguments)
         finally:
             if vars(self).get("_model") is before.get("_model"):
@@ -140,8 +144,9 @@ class TableModel(TableEstimator):
         return self._model
 
     def _encode(self, frame: Frame, weights: np.ndarray | None) -> EncodedTable:
-        """By the parameters `categorical` and `max_bins`. A column that is left out gets a warning."""
-        table = fit_table(frame, categorical=self.categorical, max_bins=self.max_bins, weights=weights)
+        """By the parameters of the same names. A column that is left out gets a warning."""
+        options = {name: getattr(self, name) for name in ("categorical", "max_bins", "progress")}
+        table = fit_table(frame, weights=weights, **options)
         for note in table.schema.notes:
             warnings.warn(note, stacklevel=5)
         return table

@@ -91,6 +91,7 @@ def test_y_and_the_weights_may_name_columns(learner):
     whole = X.assign(y=(y == "early") * 1, w=1 + np.arange(200) % 2)
     named, plain = learner().fit(whole, "y", "w"), learner().fit(X, whole["y"], whole["w"])
     assert str(named) == str(plain)
+    assert np.array_equal(named.predict(whole), plain.predict(X))
     assert named.score(whole, "y", "w") == plain.score(X, whole["y"], whole["w"])
 
 
