@@ -43,10 +43,17 @@ cdef class Structure:
     cdef vector[Split] splits
     cdef vector[Tally] tallies
 
+    # Adds a split whose branches are bare nodes, and returns its index.
     cdef int32_t open(self, int32_t node, Test test, int32_t n_branches) except -1 nogil
+    # A node's tallies must be added one after another.
     cdef int add_tally(self, int32_t node, int32_t label, double weight) except -1 nogil
+    # The split of which a node other than the root is a branch.
     cdef int32_t split_above(self, int32_t node) noexcept nogil
+    # Takes back the latest subtree, which starts with `first_split`, and leaves `n_tallies` tallies.
     cdef void close_from(self, int32_t first_split, size_t n_tallies) noexcept nogil
+    # The bytes in use.
     cdef int64_t size(self) noexcept nogil
+    # The node's open split with this test, or NONE.
     cdef int32_t find(self, int32_t node, Test test) noexcept nogil
+    # Gives a node without tallies the code and tallies of `source` in `other`.
     cdef int copy_node(self, int32_t node, Structure other, int32_t source) except -1 nogil

@@ -41,7 +41,6 @@ cdef class Structure:
         self.nodes.push_back(Node(NONE, 0, 0, 0))
 
     cdef int32_t open(self, int32_t node, Test test, int32_t n_branches) except -1 nogil:
-        """Add a split whose branches are bare nodes, and return its index."""
         cdef int32_t index = self.splits.size(), first_child = self.nodes.size()
         cdef Node bare = Node(NONE, 0, 0, 0)
         check_index(self.nodes.size() + n_branches)
@@ -52,7 +51,6 @@ cdef class Structure:
         return index
 
     cdef int add_tally(self, int32_t node, int32_t label, double weight) except -1 nogil:
-        """A node's tallies must be added one after another."""
         check_index(self.tallies.size())
         if self.nodes[node].n_tallies == 0:
             self.nodes[node].first_tally = self.tallies.size()
@@ -61,7 +59,6 @@ cdef class Structure:
         return 0
 
     cdef int32_t split_above(self, int32_t node) noexcept nogil:
-        """The split of which a node other than the root is a branch."""
         cdef int32_t low = 0, high = self.splits.size(), middle
         while high - low > 1:
             middle = low + (high - low) // 2
@@ -72,7 +69,6 @@ cdef class Structure:
         return low
 
     cdef void close_from(self, int32_t first_split, size_t n_tallies) noexcept nogil:
-        """Take back one subtree, the latest, which starts with `first_split`."""
         cdef Split split = self.splits[first_split]
         self.nodes[split.node].last_split = split.previous
         if <size_t>self.nodes[split.node].first_tally >= n_tallies:
@@ -192,11 +188,13 @@ cdef class Structure:
         """A node holds the sum over its splits of the product over their branches; a leaf holds one."""
         cdef list trees = [0] * self.nodes.size()
         cdef Py_ssize_t i, child
+        cdef Split split
         for i in range(<Py_ssize_t>self.splits.size() - 1, -1, -1):
-            product = 1
-            for child in range(self.splits[i].n_branches):
-                product *= trees[self.splits[i].first_child + child] or 1
-            trees[self.splits[i].node] += product
+            split, product = self.splits[i], 1
+            for child in range(split.first_child, split.first_child + split.n_branches):
+                product *= trees[child] or 1
+                trees[child] = 0  # or a deep structure's long numbers would take quadratic memory
+            trees[split.node] += product
         return trees[0] or 1
 
     def to_arrays(self):

@@ -4,6 +4,7 @@ from libcpp.vector cimport vector
 from multitree._engine.splits cimport Candidate
 
 # A rejected split. It holds no cover: its node's rows are found again from the root.
+# Pickles hold these bytes, so the layout is fixed.
 cdef struct Record:
     double priority
     int32_t node
@@ -27,13 +28,23 @@ cdef class Suspended:
     cdef Record* records
     cdef size_t n_committed, n_records, capacity
 
+    # Sets the capacity, which must hold the records. A failure changes nothing.
     cdef int resize(self, size_t capacity) except -1 nogil
+    # Adds a record that is not yet committed.
     cdef int append(self, Record record) except -1 nogil
+    # Appends those of a node's rejected splits that forgetting keeps. It reorders `rejected`.
     cdef int suspend(self, vector[Candidate]& rejected, Site site) except -1 nogil
+    # Puts the appended records in the heap.
     cdef void commit(self) noexcept nogil
+    # Drops what was appended since the last commit.
     cdef void discard(self) noexcept nogil
+    # Takes the split to open next. There must be one, and nothing uncommitted.
     cdef Record pop(self) noexcept nogil
+    # Returns a popped record to the heap.
     cdef int put_back(self, Record record) except -1 nogil
+    # The priority of a random clock set now: minus the time at which it rings.
     cdef double ring(self, double rate) noexcept nogil
+    # By the selection criterion; the highest opens first.
     cdef double priority(self, double optimality, Site site) noexcept nogil
+    # The bytes in use.
     cdef int64_t size(self) noexcept nogil

@@ -80,7 +80,6 @@ cdef class Suspended:
         return 0
 
     cdef int suspend(self, vector[Candidate]& rejected, Site site) except -1 nogil:
-        """Keep some of a node's rejected splits. Those that are forgotten are never stored."""
         cdef size_t i, drawn, n = rejected.size(), kept = n_kept(self.forgetting, n, site.depth)
         cdef Candidate candidate
         for i in range(kept):
@@ -110,7 +109,6 @@ cdef class Suspended:
         return ratio if self.selection == RIVAL_RATIO else ratio + 1.0 / (site.depth + 1)
 
     cdef double ring(self, double rate) noexcept nogil:
-        """The priority of a clock set now: minus the time at which it rings."""
         return self.now + log(next_unit(&self.state)) / max(rate, 1e-100)
 
     cdef void commit(self) noexcept nogil:
@@ -119,7 +117,6 @@ cdef class Suspended:
             push_heap(self.records, self.records + self.n_committed, opens_later)
 
     cdef void discard(self) noexcept nogil:
-        """Drop what was suspended since the last commit."""
         self.n_records = self.n_committed
 
     cdef Record pop(self) noexcept nogil:

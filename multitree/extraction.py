@@ -114,11 +114,10 @@ def _extract(
     sample = labelled(np.hstack([real, _invent(real, random)]), real.shape[1])
     value, tree = _best_tree(model.structure, sample, max_leaves, penalty)
     for _ in range(_N_ROUNDS):
-        found = _best_tree(
-            _with_alternatives(tree, sample, model.schema, random), sample, max_leaves, penalty
-        )
-        if found[0] > value:
-            value, tree = found
+        widened = _with_alternatives(tree, sample, model.schema, random)
+        rival_value, rival = _best_tree(widened, sample, max_leaves, penalty)
+        if rival_value > value:
+            value, tree = rival_value, rival
     return tree, sample
 
 
@@ -150,9 +149,8 @@ def _with_alternatives(
         table = EncodedTable(schema, sample.codes.take(rows, axis=1))
         data = training_set(table, sample.labels[rows], sample.n_classes, None)
         for seed in random.randint(2**31 - 1, size=_N_DESCENTS):
-            grown = Descent(data, rule, seed).run(stop)
-            assert grown is not None
-            structure.merge(grown[0], node)
+            if grown := Descent(data, rule, seed).run(stop):
+                structure.merge(grown.tree, node)
         for split in tree.splits_of(node):
             first = (split.low <= table.codes[split.column]) & (table.codes[split.column] <= split.high)
             pending += zip(split.children, [depth + 1] * 2, (rows[first], rows[~first]), strict=True)
@@ -165,15 +163,14 @@ def _best_tree(
     """The best tree inside a structure and its penalised agreement. The tree has no tallies yet."""
     agreement = sample.agreement(structure)
     best = agreement.best_tree(penalty)
-    if max_leaves is not None and best[2] > max_leaves:
+    if max_leaves is not None and best.n_leaves > max_leaves:
         # Leaves only fall as the penalty rises, and at one per row a single leaf is left.
         low, high = penalty, float(len(sample.labels))
         while high - low > 0.01:
             middle = (low + high) / 2
-            low, high = (middle, high) if agreement.best_tree(middle)[2] > max_leaves else (low, middle)
+            low, high = (middle, high) if agreement.best_tree(middle).n_leaves > max_leaves else (low, middle)
         best = agreement.best_tree(high)
-    chosen, agreeing, n_leaves = best
-    return agreeing - penalty * n_leaves, _two_way_tree(structure, chosen, agreement.sizes)
+    return best.agreeing - penalty * best.n_leaves, _two_way_tree(structure, best.chosen, agreement.sizes)
 
 
 def _two_way_tree(structure: Structure, chosen: np.ndarray, sizes: np.ndarray) -> Structure:

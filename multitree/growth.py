@@ -11,7 +11,7 @@ from itertools import islice
 
 import numpy as np
 
-from multitree._engine.descent import Descent
+from multitree._engine.descent import Descent, Grown
 from multitree._engine.grower import Grower
 from multitree._engine.training import TrainingSet
 from multitree._structure import Structure
@@ -106,7 +106,7 @@ def descend(
             if poll(pool, [pending[0]], lambda: _out_of_time(growth, budget, report)):
                 pending.extend(pool.submit(_descents, job) for job in islice(jobs, 1))
                 for tree, gains in pending.popleft().result():
-                    if growth.n_bytes * bool(growth.n_trees) + tree.n_bytes > budget.max_bytes:
+                    if (growth.n_bytes if growth.n_trees else 0) + tree.n_bytes > budget.max_bytes:
                         return "memory_limit"
                     growth.structure.merge(tree)
                     growth.gains += gains
@@ -116,7 +116,7 @@ def descend(
 
 def _descents(
     shared: tuple[TrainingSet, SplitRule, int], numbers: range, stop: np.ndarray
-) -> list[tuple[Structure, np.ndarray] | None]:
+) -> list[Grown | None]:
     data, rule, seed = shared
     return [Descent(data, rule, mix(seed, number)).run(stop) for number in numbers]
 

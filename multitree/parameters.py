@@ -88,9 +88,8 @@ def budget_of(values: Parameters, weight: float, started: float) -> Budget:
     count, seconds, max_bytes = values[_count_name(values)], values["time_limit"], values["memory_limit"]
     if count == "auto":  # Small tables gain most from further descents, and pay least for them.
         count = min(max(32, 100_000 // weight), 128)
-    n_trees = (
-        UNLIMITED if count is None else min(int(count) + (values.get("growth") == "openings"), UNLIMITED)
-    )
+    first_tree = 1 if values.get("growth") == "openings" else 0
+    n_trees = UNLIMITED if count is None else min(first_tree + int(count), UNLIMITED)
     deadline = math.inf if seconds is None else started + seconds
     # Vectors that double as they grow need three times their size for a moment.
     return Budget(

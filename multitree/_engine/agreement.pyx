@@ -8,7 +8,11 @@ from libcpp.vector cimport vector
 from multitree._engine.router cimport Visit, Walk
 from multitree._structure cimport NONE, Split, Structure
 
+from collections import namedtuple
+
 import numpy as np
+
+BestTree = namedtuple("BestTree", "chosen agreeing n_leaves")  # `chosen` has each node's split, or -1
 
 
 @cython.final
@@ -91,8 +95,8 @@ cdef class Agreement:
     def best_tree(self, double penalty):
         """Maximise agreeing rows minus `penalty` per leaf.
 
-        Returns each node's split (-1 for a leaf), the agreeing rows and the leaves. Branches that no real row
-        reaches do not count, and a split needs two that do: invented rows may be impossible ones.
+        Branches that no real row reaches do not count, and a split needs two that do: invented rows may be
+        impossible ones.
         """
         cdef size_t n_nodes = self.structure.nodes.size()
         cdef int32_t[::1] chosen = np.full(n_nodes, NONE, np.int32)
@@ -114,4 +118,4 @@ cdef class Agreement:
                 cost = penalty * (n_leaves - leaves[split.node])
                 if n_reached > 1 and n_agreeing - agreeing[split.node] > cost:
                     chosen[split.node], agreeing[split.node], leaves[split.node] = index, n_agreeing, n_leaves
-        return np.asarray(chosen), agreeing[0], leaves[0]
+        return BestTree(np.asarray(chosen), agreeing[0], leaves[0])

@@ -12,7 +12,11 @@ from multitree._engine.sums cimport Moments, Sums, between, contrast
 from multitree._structure cimport MULTIWAY, Split, Structure, Test
 from multitree._engine.training cimport TrainingSet
 
+from collections import namedtuple
+
 import numpy as np
+
+Grown = namedtuple("Grown", "tree gains", module=__name__)  # `gains` has each column's fall in impurity
 
 cdef enum:
     # A nominal column with more codes always offers its best value: a random one is nearly always useless,
@@ -68,7 +72,7 @@ cdef class Descent:
         self.gains = np.zeros(data.n_columns)
 
     def run(self, const int32_t[::1] stop):
-        """The tree and each column's fall in impurity, or None once `stop[0]` is set."""
+        """A `Grown`, or None once `stop[0]` is set."""
         cdef Task task
         cdef Offer best
         with nogil:
@@ -83,7 +87,7 @@ cdef class Descent:
                     self.histogram.record(self.tree, task.reach.node)
                 if best.purity >= 0:
                     self.branch_out(task, best)
-        return None if stop[0] else (self.tree, np.asarray(self.gains))
+        return None if stop[0] else Grown(self.tree, np.asarray(self.gains))
 
     cdef int branch_out(self, Task task, Offer offer) except -1 nogil:
         cdef int32_t branch, n_branches = 2
@@ -149,8 +153,10 @@ cdef class Descent:
             return offer
         if nominal:
             offer.peels = n > MANY_CODES
-            for i in range(1 if n == 2 else n):
+            for i in range(n):
                 self.try_value(&offer, i)
+                if n == 2:  # the other value makes the same split
+                    break
         else:
             self.try_cuts(&offer, ALL)
         return offer
@@ -178,6 +184,9 @@ cdef class Descent:
         else:
             self.try_cuts_of_sums(offer, only)
 
+    cdef inline int32_t n_sides_for_missing(self) noexcept nogil:
+        return 2 if self.histogram.codes[0] == 0 else 1
+
     cdef inline void take_cut(
         self, Offer* offer, double purity, int32_t first, int32_t i, double weight
     ) noexcept nogil:
@@ -197,7 +206,7 @@ cdef class Descent:
             for i in range(end):
                 begin += codes[i + 1] <= only
             end = min(begin + 1, end)
-        for first in range(1 + (codes[0] == 0)):
+        for first in range(self.n_sides_for_missing()):
             best, chosen = -1, 0
             for i in range(max(first, begin), end):
                 purity = contrast(between(running, first, i + 1), whole, min_leaf)
@@ -213,7 +222,7 @@ cdef class Descent:
         cdef double* below = self.below.data()
         cdef double purity, weight
         cdef int32_t i, first
-        for first in range(1 + (codes[0] == 0)):
+        for first in range(self.n_sides_for_missing()):
             for i in range(first, self.histogram.n_codes - 1):
                 cell = &self.histogram.cells[codes[i] * n]
                 for k in range(n):

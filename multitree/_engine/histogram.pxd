@@ -26,19 +26,28 @@ cdef class Histogram:
 
     cdef size_t n_words  # in the node's classes
     cdef bint has_cover
-    cdef vector[uint64_t] cover
-    cdef vector[uint64_t] marks
-    cdef vector[uint32_t] lanes
-    cdef vector[int32_t] row_class
+    cdef vector[uint64_t] cover  # the node's rows as a bitset, if `has_cover`
+    cdef vector[uint64_t] marks  # a bit for each code met; all zero between calls
+    cdef vector[uint32_t] lanes  # several counters for each code
+    cdef vector[int32_t] row_class  # of each of `rows`
 
+    # Turns to a node. Its rows are ascending, and must stay in place while it is in focus.
     cdef void focus(self, const int32_t* rows, int32_t n_rows) noexcept nogil
+    # Counts one column in the node in focus, in place of the last.
     cdef void count(self, int32_t column) noexcept nogil
+    # The Gini impurity of the node in focus, times its weight.
     cdef double impurity(self) noexcept nogil
+    # The fall in impurity, from the purity that a descent gave a split.
     cdef double gain(self, double purity) noexcept nogil
+    # Gives `node` the tallies of the node in focus.
     cdef int record(self, Structure structure, int32_t node) except -1 nogil
+    # Zeroes the cells of the last count.
     cdef void clear(self) noexcept nogil
+    # Sets `cover` from `rows`.
     cdef void build_cover(self) noexcept nogil
+    # count() by popcounts, for a column with bitsets.
     cdef void count_bits(self, int32_t column) noexcept nogil
+    # Appends the code to `codes` if its cells hold any weight.
     cdef void keep_if_filled(self, int32_t code) noexcept nogil
 
 

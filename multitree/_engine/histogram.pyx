@@ -111,7 +111,6 @@ cdef class Histogram:
         self.row_class.resize(data.n_rows)
 
     cdef void focus(self, const int32_t* rows, int32_t n_rows) noexcept nogil:
-        """Turn to a node. Its rows are ascending, and so grouped by class."""
         cdef int32_t i, label, begin = 0, end, k = 0
         cdef int32_t* row_class = self.row_class.data()
         cdef double weight
@@ -149,7 +148,6 @@ cdef class Histogram:
 
     @cython.final
     cdef double impurity(self) noexcept nogil:
-        """The Gini impurity of the node in focus, times its weight."""
         cdef double purity = 0
         cdef int32_t k
         for k in range(self.n_classes):
@@ -157,11 +155,9 @@ cdef class Histogram:
         return self.total - purity / self.total
 
     cdef double gain(self, double purity) noexcept nogil:
-        """The fall in impurity, from the purity that a descent gave a split."""
         return max(0.0, self.impurity() - (self.total - purity))
 
     cdef int record(self, Structure structure, int32_t node) except -1 nogil:
-        """Give the node in focus its tallies."""
         cdef int32_t k
         for k in range(self.n_classes):
             structure.add_tally(node, self.labels[k], self.totals[k])

@@ -14,6 +14,7 @@ cdef struct Codes:
     size_t n_rows
     int width
 
+# Of a C-contiguous array of shape (columns, rows).
 cdef Codes codes_of(array) except *
 
 
@@ -45,9 +46,13 @@ cdef class Router:
     # After divide(): branch b has rows[bounds[b]:bounds[b + 1]]; rows without a branch follow the last.
     cdef vector[int32_t] bounds
 
+    # Reorders rows[begin:end] by the split's branches, and sets `bounds`.
     cdef int divide(self, const Split* split, int32_t begin, int32_t end) except -1 nogil
+    # A branch of the split that was divided last.
     cdef Reach branch(self, const Split* split, int32_t index) noexcept nogil
+    # The branch that a row takes, or n_branches if there is none.
     cdef int32_t branch_of(self, const Split* split, int32_t row) noexcept nogil
+    # divide() for a multiway split, once `bounds` is zeroed.
     cdef void divide_many_ways(self, const Split* split, int32_t begin, int32_t end) noexcept nogil
 
 
@@ -70,6 +75,9 @@ cdef class Walk:
     cdef vector[Visit] visits
     cdef size_t unchecked  # rows passed since the last look for Ctrl-C
 
+    # Puts rows `begin` to `end` at the root.
     cdef int start(self, int32_t begin, int32_t end) except -1 nogil
+    # Passes the last split of `pending`; false when none is left. Ctrl-C raises here.
     cdef int advance(self) except -1 nogil
+    # Lists a visit and queues the node's splits, unless it has no rows.
     cdef int arrive(self, Reach reach, double share) except -1 nogil

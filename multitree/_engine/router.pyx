@@ -65,11 +65,9 @@ cdef class Router:
         return 0
 
     cdef Reach branch(self, const Split* split, int32_t index) noexcept nogil:
-        """A branch of the split that was divided last."""
         return Reach(split.first_child + index, self.bounds[index], self.bounds[index + 1])
 
     cdef int32_t branch_of(self, const Split* split, int32_t row) noexcept nogil:
-        """The branch that a row takes, or n_branches if there is none."""
         cdef int32_t code = code_at(&self.codes, split.test.column, row)
         if split.test.low != MULTIWAY:
             return not split.test.low <= code <= split.test.high
@@ -117,7 +115,6 @@ cdef class Walk:
         return self.arrive(Reach(0, 0, end - begin), 1)
 
     cdef int advance(self) except -1 nogil:
-        """Pass one split; false when none is left."""
         if self.pending.empty():
             return False
         cdef Pending top = self.pending.back()

@@ -19,14 +19,20 @@ cdef inline Test test_of(int32_t column, int32_t cut) noexcept nogil:
 cdef class GainRatio:
     cdef Histogram histogram
     cdef vector[Candidate] candidates
-    cdef vector[double] below
+    cdef vector[double] below  # each class's weight below a cut
     cdef vector[double] table
-    cdef double information
+    cdef double information  # the node's entropy times its weight
     cdef double min_leaf
 
+    # Fills `candidates` for the node in focus, by column and cut. A pure node has none.
     cdef int score(self, const int32_t* stop) except -1 nogil
+    # Removes and returns the best candidate among those with at least average gain.
     cdef Candidate take_best(self) noexcept nogil
+    # The candidate of a nominal column that was just counted.
     cdef int add_multiway(self, int32_t column) except -1 nogil
+    # The candidates of a numeric column that was just counted.
     cdef int add_cuts(self, int32_t column) except -1 nogil
+    # `branches` and `cells` are the sums of x log x over the branches, and over their classes.
     cdef int add(self, int32_t column, int32_t cut, double branches, double cells) except -1 nogil
+    # From `table` where the rows have no weights.
     cdef double x_log_x(self, double x) noexcept nogil

@@ -27,7 +27,6 @@ cdef class GainRatio:
                 self.table[n] = n * log(n)
 
     cdef int score(self, const int32_t* stop) except -1 nogil:
-        """Fill `candidates`, by column and cut. A pure node has none."""
         cdef int32_t k, column
         self.candidates.clear()
         if self.histogram.n_classes < 2:
@@ -46,7 +45,6 @@ cdef class GainRatio:
         return 0
 
     cdef Candidate take_best(self) noexcept nogil:
-        """Remove and return the best candidate among those with at least average gain."""
         cdef size_t i, best = 0
         cdef double least_gain = 0, best_ratio = -1
         cdef Candidate candidate
@@ -101,7 +99,6 @@ cdef class GainRatio:
         return 0
 
     cdef int add(self, int32_t column, int32_t cut, double branches, double cells) except -1 nogil:
-        """`branches` and `cells` are the sums of x log x over the branches, and over their classes."""
         cdef double gain = self.information - (branches - cells)
         cdef double split_information = self.x_log_x(self.histogram.total) - branches
         if gain > TOLERANCE * self.histogram.total and split_information > 0:

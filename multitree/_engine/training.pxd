@@ -27,5 +27,7 @@ cdef class TrainingSet:
     cdef vector[int32_t] bitset_code
     cdef double rows_per_word
 
+    # Appends a column's bitsets.
     cdef int pack(self, int32_t column) except -1 nogil
+    # Puts every row in the router's list.
     cdef void reset(self, Router router) noexcept nogil

@@ -97,7 +97,6 @@ cdef class TrainingSet:
         return 0
 
     cdef void reset(self, Router router) noexcept nogil:
-        """Put every row in the router's list."""
         memcpy(router.rows.data(), &self.rows[0], self.n_rows * sizeof(int32_t))
 
     def __reduce__(self):

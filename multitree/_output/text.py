@@ -73,7 +73,8 @@ def dot(boxes: Sequence[Box]) -> str:
         shape = {"split": ", style=filled", "more": ", shape=plaintext"}.get(box.kind, "")
         lines.append(f'  n{i} [label="{_quoted(box.text)}", fillcolor="{colour}"{shape}];')
         if i:
-            lines.append(f"  n{box.parent} -> n{i}{' [style=dashed]' * is_alternative(box, boxes)};")
+            style = " [style=dashed]" if is_alternative(box, boxes) else ""
+            lines.append(f"  n{box.parent} -> n{i}{style};")
     return "\n".join([*lines, "}", ""])
 
 

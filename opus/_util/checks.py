@@ -15,9 +15,7 @@ def check_count(name: str, value: Any, least: int = 1, *, optional: bool = False
     if value is None and optional:
         return
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-        raise ValueError(
-            f"{name} must be an integer of at least {least}{', or None' * optional}, not {value!r}"
-        )
+        _refuse(name, f"an integer of at least {least}", value, optional)
 
 
 def check_number(name: str, value: Any, most: float = math.inf, *, optional: bool = False) -> None:
@@ -26,4 +24,8 @@ def check_number(name: str, value: Any, most: float = math.inf, *, optional: boo
         return
     if not isinstance(value, Real) or isinstance(value, bool) or not 0 <= float(value) <= min(most, 1e300):
         span = "of at least 0" if most == math.inf else f"from 0 to {most:g}"
-        raise ValueError(f"{name} must be a finite number {span}{', or None' * optional}, not {value!r}")
+        _refuse(name, f"a finite number {span}", value, optional)
+
+
+def _refuse(name: str, expected: str, value: Any, optional: bool) -> None:
+    raise ValueError(f"{name} must be {expected}{', or None' if optional else ''}, not {value!r}")
