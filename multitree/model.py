@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from multitree._engine.answers import average, node_answers
+from multitree._engine.answers import average, contributions, node_answers
 from multitree._engine.predict import fuse, normalise
 from multitree._structure import Structure
 from opus._util.memory import TooLargeError, default_limit, show_bytes
@@ -67,12 +67,19 @@ class MeanModel(_Fused):
     """For a numeric target. A node's two tallies are its weight and its weighted sum."""
 
     def predict(self, codes: np.ndarray, n_jobs: int | None = 1) -> np.ndarray:
-        answers = self.answers
+        return self._walk(average, codes, 1, n_jobs)[:, 0]
 
-        def means(block: np.ndarray, stop: np.ndarray) -> np.ndarray:
-            return average(self.structure, block, answers, stop)[:, 0]
+    def contributions(self, codes: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """Of shape (rows, columns). With the root's answer they add up to the predictions."""
+        return self._walk(contributions, codes, len(codes), n_jobs)
 
-        return self._by_blocks(means, codes, np.empty(codes.shape[1]), n_jobs)
+    def _walk(
+        self, kernel: Callable[..., np.ndarray], codes: np.ndarray, width: int, n_jobs: int | None
+    ) -> np.ndarray:
+        answers, out = self.answers, np.empty((codes.shape[1], width))
+        return self._by_blocks(
+            lambda block, stop: kernel(self.structure, block, answers, stop), codes, out, n_jobs
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,10 +2,11 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from multitree._output import export
 from multitree.archetype import RegressionArchetype
 from multitree.ensemble import Ensemble
 from multitree.extraction import extract_means
@@ -15,6 +16,9 @@ from multitree.payload import read_mean_model
 from opus._estimator import TableRegressor
 from opus.data.schema import Schema
 from opus.modelfile.fields import Fields
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -69,6 +73,27 @@ class MultiTreeRegressor(TableRegressor, Ensemble):
         """The weighted mean of the answers of the leaves that each row reaches."""
         model, codes = self._codes(X)
         return model.predict(codes, self.n_jobs)
+
+    def explain(self, X: Any) -> "pd.DataFrame":
+        """For each row: the `prediction`, and its parts, which are the `base` and one for each column.
+
+        The base is the mean in training. A column's part is how far the splits on it moved the answer.
+        """
+        import pandas as pd
+
+        model, codes = self._codes(X)
+        base = np.full(codes.shape[1], model.answers[0, 0])
+        parts = model.predict(codes, self.n_jobs), base, model.contributions(codes, self.n_jobs)
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(np.column_stack(parts), index, ["prediction", "base", *model.schema.names])
+
+    def to_sql(self, dialect: str | None = None) -> str:
+        """A SQL expression that equals `predict` but for rounding: the mean of a CASE for each descent."""
+        return export.to_sql(self._fitted(), dialect)
+
+    def to_python(self, name: str = "predict") -> str:
+        """The source of a function without dependencies that does the same for one row."""
+        return export.to_python(self._fitted(), name)
 
     def archetype(
         self, X: Any, *, max_leaves: int | None = 32, leaf_penalty: float = 10.0, random_state: Any = 0

@@ -73,3 +73,24 @@ def average(Structure structure not None, codes, const double[:, ::1] answers, c
             if stop[0] or not walk.advance():
                 break
     return np.asarray(means)
+
+
+def contributions(Structure structure not None, codes, const double[:, ::1] answers, const int32_t[::1] stop):
+    """Of shape (rows, columns): how far the splits on each column move a row's `average` of one answer."""
+    cdef double[:, ::1] moves = np.zeros(codes.shape[::-1])
+    cdef Walk walk = Walk(structure, codes, moves.shape[0])
+    cdef const int32_t* rows = walk.router.rows.data()
+    cdef const Split* split
+    cdef Py_ssize_t i
+    cdef double move
+    cdef Visit visit
+    with nogil:
+        walk.start(0, moves.shape[0])
+        while not (walk.pending.empty() or stop[0]):
+            split = &structure.splits[walk.pending.back().split]
+            walk.advance()
+            for visit in walk.visits:
+                move = visit.share * (answers[visit.reach.node, 0] - answers[split.node, 0])
+                for i in range(visit.reach.begin, visit.reach.end):
+                    moves[rows[i], split.test.column] += move
+    return np.asarray(moves)

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from multitree._structure import OpenSplit
+from multitree.growth import UNLIMITED
 from multitree.model import MeanModel, Model
 from opus.conditions import Condition, condition_of
 from opus.data.schema import CodeRange, NominalColumn, OrderedColumn, Schema
+
+Conditions = tuple[Condition, ...]
 
 
 class Branch(NamedTuple):
@@ -16,7 +19,7 @@ class Branch(NamedTuple):
     had_missing: bool = False  # and training had some
 
     def __str__(self) -> str:
-        return f"{self.condition}{' or missing' * self.had_missing}"
+        return f"{self.condition} or missing" if self.had_missing else str(self.condition)
 
 
 def branches(split: OpenSplit, schema: Schema) -> list[Branch]:
@@ -40,27 +43,34 @@ def branches(split: OpenSplit, schema: Schema) -> list[Branch]:
     ]
 
 
-def paths(tree: Model | MeanModel, *, full: bool) -> Iterator[tuple[tuple[Condition, ...], int]]:
-    """The conditions and the node of each leaf of a two-way tree, as a list in which the first match wins.
+def paths(model: Model | MeanModel, *, full: bool, descent: int = 0) -> Iterator[tuple[Conditions, int]]:
+    """The conditions and the node of each leaf of one tree, as a list in which the first match wins.
+
+    A split's weight is the number of descents through it, so a node deals its descents out to its splits.
 
     "x <= 3 or missing" is no conjunction, so such a branch comes second, where it needs no condition: the
     rules before it have taken all other rows. `full` still spells out second branches wherever that is exact
     for the columns that were complete in training.
     """
-    pending: list[tuple[tuple[Condition, ...], int]] = [((), 0)]
+    pending: list[tuple[Conditions, int, int]] = [((), 0, descent)]
     while pending:
-        conditions, node = pending.pop()
-        splits = tree.structure.splits_of(node)
-        if not splits:
+        conditions, node, descent = pending.pop()
+        for split in model.structure.splits_of(node):
+            if descent < split.weight:
+                break
+            descent -= split.weight
+        else:
             yield conditions, node
             continue
-        first, second = sorted(branches(splits[0], tree.schema), key=lambda branch: branch.or_missing)
-        spelled_out = full and not second.had_missing
-        pending.append((_narrowed(conditions, second.condition) if spelled_out else conditions, second.node))
-        pending.append((_narrowed(conditions, first.condition), first.node))
+        listed = sorted(branches(split, model.schema), key=lambda branch: branch.or_missing)
+        if split.codes is not None:  # a value without a branch stays here, as a descent that no split takes
+            pending.append((conditions, node, UNLIMITED))
+        elif not full or listed[-1].had_missing:
+            pending.append((conditions, listed.pop().node, descent))
+        pending += [(_narrowed(conditions, b.condition), b.node, descent) for b in reversed(listed)]
 
 
-def _narrowed(conditions: tuple[Condition, ...], new: Condition) -> tuple[Condition, ...]:
+def _narrowed(conditions: Conditions, new: Condition) -> Conditions:
     """With `new` added, and without the conditions that it implies."""
     return (*(old for old in conditions if not _implies(new, old)), new)
 

@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 
 import opus
-from multitree import MultiTreeClassifier
+from multitree import MultiTreeClassifier, MultiTreeRegressor
 
-SORTS = ("cover", "cover-ordered", "multitree", "multitree-published", "archetype")
+SORTS = (
+    "cover", "cover-ordered", "multitree", "multitree-published", "archetype", "multitree-regressor",
+    "archetype-regressor",
+)  # fmt: skip
 
 
 def table(start, stop):
@@ -39,8 +42,10 @@ def new_rows():
 @functools.cache
 def fitted(sort):
     X, y = table(0, 200)
-    if sort == "archetype":
-        return fitted("multitree").archetype(X)
+    if sort.startswith("archetype"):
+        return fitted(sort.replace("archetype", "multitree")).archetype(X)
+    if sort == "multitree-regressor":
+        return MultiTreeRegressor(n_descents=4, shrinkage=2).fit(X, np.char.str_len(y) + X["member"] / 4)
     if sort == "multitree":
         return MultiTreeClassifier(n_descents=4).fit(X, y)
     if sort == "multitree-published":

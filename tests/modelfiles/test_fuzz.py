@@ -79,13 +79,19 @@ def mutate(payload, rng):
 def use(model, X):
     # A changed name or type of a column rightly makes the rows unfit for the model.
     with contextlib.suppress(ValueError, TypeError):
-        assert np.isin(model.predict(X), model.classes_).all()
-        probabilities = model.predict_proba(X)
-        assert probabilities.shape == (len(X), len(model.classes_))
-        assert (probabilities >= 0).all() and np.allclose(probabilities.sum(axis=1), 1)
+        if hasattr(model, "classes_"):
+            assert np.isin(model.predict(X), model.classes_).all()
+            probabilities = model.predict_proba(X)
+            assert probabilities.shape == (len(X), len(model.classes_))
+            assert (probabilities >= 0).all() and np.allclose(probabilities.sum(axis=1), 1)
+        else:
+            assert np.isfinite(model.predict(X)).all() and len(model.explain(X)) == len(X)
     for export in ("__str__", "to_sql", "to_python", "to_dot"):
         if hasattr(model, export):
-            assert getattr(model, export)()
+            try:
+                assert getattr(model, export)()
+            except ValueError as error:
+                assert "an export at most" in str(error)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -8,6 +8,7 @@ import pytest
 import opus
 from tests.modelfiles.samples import SORTS, fitted, new_rows, table
 from tests.support.engines import in_duckdb, in_python, in_sqlite
+from tests.support.learners import scores
 
 
 def lasting_lines(model):
@@ -21,7 +22,7 @@ def assert_same(copy, model):
     assert lasting_lines(copy) == lasting_lines(model)
     assert copy.predict(X).dtype == model.predict(X).dtype
     np.testing.assert_array_equal(copy.predict(X), model.predict(X))
-    np.testing.assert_array_equal(copy.predict_proba(X), model.predict_proba(X))
+    np.testing.assert_array_equal(scores(copy, X), scores(model, X))
 
 
 @pytest.mark.parametrize("sort", SORTS)

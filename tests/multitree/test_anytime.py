@@ -46,6 +46,7 @@ def test_a_warm_start_equals_one_fit_even_after_pickling(settings):
         ({"n_descents": 2}, y, "at least the 5"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:y holds")
 def test_a_refused_warm_start_leaves_the_model_as_it_was(change, labels, message):
     model = sized(5, warm_start=True).fit(X, y)
     before = model.predict(X)

@@ -37,6 +37,7 @@ def test_tree_count_equals_an_enumeration(growth, seed):
     assert fitted.n_trees_ == len(oracles.trees_in(fitted._model.structure))
 
 
+@pytest.mark.filterwarnings("ignore:y holds")
 def test_tree_count_is_exact_beyond_64_bits():
     groups = np.repeat(np.arange(70), 2)
     y = np.arange(140)

@@ -99,6 +99,33 @@ def test_a_constant_target_prints_what_it_predicts():
     assert model.archetype([[5]]).fidelity_ == 1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_whole_ensemble_is_exported(seed):
+    X, y = table(seed)
+    model, new = MultiTreeRegressor(n_descents=12, shrinkage=seed).fit(X, y), oracles.strangers(X, seed)
+    expected = pytest.approx(model.predict(new), abs=1e-12)
+    assert in_python(model.to_python(), new) == expected
+    assert in_sqlite(model.to_sql(), new) == expected
+    assert in_duckdb(model.to_sql("duckdb"), new) == expected
+
+
+def test_too_large_an_export_is_refused(monkeypatch):
+    monkeypatch.setattr("multitree._output.export.MAX_LEAVES", 11)
+    X = np.arange(40).reshape(-1, 1)
+    with pytest.raises(ValueError, match=r"12 leaves.*archetype"):
+        MultiTreeRegressor(n_descents=3, max_depth=2, random_splits=0).fit(X, X[:, 0]).to_sql()
+
+
+def test_explain_gives_each_column_its_part():
+    X = pd.DataFrame({"a": [0, 1] * 20, "b": [0, 0, 1, 1] * 10, "c": 1}, index=range(5, 45))
+    parts = MultiTreeRegressor(shrinkage=0).fit(X, 3 * X["a"] - 8 * X["b"]).explain(X)
+    expected = {"prediction": 3.0 * X["a"] - 8 * X["b"], "base": -2.5, "a": 3 * X["a"] - 1.5}
+    pd.testing.assert_frame_equal(parts, pd.DataFrame({**expected, "b": 4.0 - 8 * X["b"], "c": 0.0}))
+    X, y = table(1)
+    parts = MultiTreeRegressor(shrinkage=3).fit(X, y).explain(oracles.strangers(X, 0))
+    np.testing.assert_allclose(parts.pop("prediction"), parts.sum(axis=1), atol=1e-12)
+
+
 def test_a_warm_start_equals_one_fit():
     X, y = table(1)
     stepwise = MultiTreeRegressor(n_descents=3, warm_start=True).fit(X, y).set_params(n_descents=9).fit(X, y)
