@@ -30,8 +30,8 @@ cdef extern from "kernels.h" nogil:
 # The table chosen at import.
 cdef const Kernels* kernels() noexcept nogil
 
-# Bit j of out's row i is bit order[j] of matrix's row i, or 0 where order[j] is negative. `order` has
-# 64 * out_words entries, and `scratch` 64 * n_words.
+# Bit j of out's row i is bit order[j] of matrix's row picked[i], or 0 where order[j] is negative. `order`
+# has 64 * out_words entries, and `scratch` 64 * n_words.
 cdef void permute(
-    const uint64_t* matrix, size_t n_rows, size_t n_words, const int32_t* order,
+    const uint64_t* matrix, const int32_t* picked, size_t n_rows, size_t n_words, const int32_t* order,
     uint64_t* out, size_t out_words, uint64_t* scratch) noexcept nogil

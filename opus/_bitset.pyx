@@ -100,29 +100,38 @@ def pack_column(const code_t[::1] codes, size_t n_codes, const int32_t[::1] orde
 
     Each row is read once, however many conditions the column has.
     """
-    # After the running union, below[c] holds the rows whose code is less than c.
-    cdef uint64_t[:, ::1] below = np.empty((n_codes + 1, BLOCK), np.uint64)
+    # Codes that no condition tells apart are one segment. Entry c + 1 is the segment of c, counted from 1.
+    cdef int32_t[::1] segment = np.zeros(n_codes + 2, np.int32)
     cdef size_t n_words = out.shape[1], first = 0, n_block, w, c, i, bit, start, stop
     cdef int32_t row
     cdef uint64_t flip
+    segment[1] = segment[n_codes + 1] = 1
+    for i in range(<size_t>out.shape[0]):
+        segment[min(<size_t>low[i], n_codes) + 1] = segment[min(<size_t>high[i] + 1, n_codes) + 1] = 1
+    for c in range(n_codes + 1):
+        segment[c + 1] += segment[c]
+    # After the running union, below[s] holds the rows in segments up to s.
+    cdef size_t n_segments = segment[n_codes + 1] - 1
+    cdef uint64_t[:, ::1] below = np.empty((n_segments + 1, BLOCK), np.uint64)
     with nogil:
         while first < n_words:
             n_block = min(<size_t>BLOCK, n_words - first)
-            memset(&below[0, 0], 0, (n_codes + 1) * BLOCK * sizeof(uint64_t))
+            memset(&below[0, 0], 0, (n_segments + 1) * BLOCK * sizeof(uint64_t))
             # Neighbouring steps go to different words, so that equal codes do not wait for each other.
             for bit in range(64):
                 for w in range(n_block):
                     row = order[(first + w) * 64 + bit]
                     if row >= 0:
-                        below[<size_t>codes[row] + 1, w] |= <uint64_t>1 << bit
-            for c in range(n_codes):
+                        below[segment[<size_t>codes[row] + 1], w] |= <uint64_t>1 << bit
+            for c in range(n_segments):
                 for w in range(<size_t>BLOCK):
                     below[c + 1, w] |= below[c, w]
             for i in range(<size_t>out.shape[0]):
-                start, stop = min(<size_t>low[i], n_codes), min(<size_t>high[i] + 1, n_codes)
+                start = segment[min(<size_t>low[i], n_codes) + 1] - 1
+                stop = segment[min(<size_t>high[i] + 1, n_codes) + 1] - 1
                 flip = ~<uint64_t>0 if negate[i] else 0
                 for w in range(n_block):
-                    out[i, first + w] = (below[stop, w] & ~below[start, w]) ^ (below[n_codes, w] & flip)
+                    out[i, first + w] = (below[stop, w] & ~below[start, w]) ^ (below[n_segments, w] & flip)
             first += BLOCK
 
 
@@ -149,7 +158,7 @@ cdef void transpose(uint64_t* tile) noexcept nogil:
 
 
 cdef void permute(
-    const uint64_t* matrix, size_t n_rows, size_t n_words, const int32_t* order,
+    const uint64_t* matrix, const int32_t* picked, size_t n_rows, size_t n_words, const int32_t* order,
     uint64_t* out, size_t out_words, uint64_t* scratch
 ) noexcept nogil:
     # Transposed, a bit position of 64 rows is one word, and moves in one step.
@@ -161,7 +170,7 @@ cdef void permute(
         memset(scratch, 0, 64 * n_words * sizeof(uint64_t))
         for w in range(n_words):
             for i in range(n_block):
-                scratch[64 * w + i] = matrix[(first + i) * n_words + w]
+                scratch[64 * w + i] = matrix[picked[first + i] * n_words + w]
             transpose(scratch + 64 * w)
         for w in range(out_words):
             for i in range(64):

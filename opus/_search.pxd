@@ -1,6 +1,7 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libcpp.deque cimport deque
+from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from opus._core.budget cimport Budget
@@ -8,7 +9,7 @@ from opus._core.collector cimport Collector
 from opus._core.scorers cimport Scorer, at_most
 from opus._core.problem cimport Problem
 from opus._core.types cimport (
-    MAX_DEPTH, Bar, Child, Counts, Node, PruningRule, Settings, Stop, clears, same_counts
+    MAX_DEPTH, Bar, Child, Counts, Node, PruningRule, Settings, Stop, View, clears, same_counts
 )
 
 
@@ -16,7 +17,7 @@ from opus._core.types cimport (
 cdef struct Leftover:
     int side
     vector[int32_t] path
-    vector[Child] children
+    string children  # In the strategy's own form.
     vector[size_t] indices
     vector[double] bounds
 
@@ -46,12 +47,15 @@ cdef class Search:
     cdef const Settings* settings
     cdef const Bar* bar
     cdef bint sized
+    cdef bint has_stages       # Whether it gains by searching for shorter rules first.
+    cdef size_t max_length     # Of the stage under way.
     cdef vector[int32_t] path  # The operators applied so far.
     cdef deque[Node] nodes     # One per depth, reused.
     cdef vector[Child] everything  # The operators of the start state.
     cdef vector[Child] spare       # Children on their way to another place.
     cdef vector[int32_t] slots     # What `count` counts,
     cdef vector[double] sums       # its results,
+    cdef vector[int32_t] in_rows   # those of its slots that are no lists,
     cdef vector[int32_t] picked    # and where each came from among the active operators.
     cdef vector[Counts] by_group   # What the cuts counted so far tell about the rest of each chain.
     cdef vector[ChildPointer] latest_of  # By group: the tightest cut kept so far.
@@ -61,7 +65,9 @@ cdef class Search:
     cdef double horizon        # The same, while the search runs.
     cdef vector[Leftover] leftovers
 
-    # For a strategy to define: searches below the start state,
+    # For a strategy to define: finds good rules quickly, with no proof,
+    cdef int sketch(self) except -1 nogil
+    # searches below the start state,
     cdef int explore(self, Node* start) except -1 nogil
     # below some children of the node at `depth`, if it can be paused,
     cdef int branch(self, size_t depth, size_t first, size_t last) except -1 nogil
@@ -70,18 +76,22 @@ cdef class Search:
 
     # Fits the buffers to the problem, and empties the path.
     cdef int prepare(self) except -1 nogil
-    # Offers the start state, and explores it.
-    cdef int run(self) except -1 nogil
+    # Offers the start state, and returns it if anything lies below; otherwise NULL.
+    cdef Node* begin(self) except? NULL nogil
+    # Searches below some children of the node of a Leftover.
+    cdef int resume(self, const Leftover* node, size_t first, size_t last) except -1 nogil
     # The storage for a node.
     cdef Node* node_at(self, size_t depth) except NULL nogil
     # Makes the node at depth 0 the state of self.path.
     cdef Node* enter(self) except NULL nogil
     # Applies a child's operator to the node at `depth`, giving the one below.
     cdef Node* step(self, size_t depth, const Child* child) except NULL nogil
-    # Counts the node's cover against the first n of self.slots, into self.sums.
-    cdef void count(self, const Node* node, Part part, size_t n) noexcept nogil
+    # Counts a cover against the first n of self.slots, into self.sums.
+    cdef int count(self, const View* view, const uint64_t* cover, Part part, size_t n) except -1 nogil
+    # With sizes, the highest value of any subset of a cover.
+    cdef double ceiling(self, const View* view, const uint64_t* cover) noexcept nogil
     # Counts one part of the children from `first` on.
-    cdef void count_children(self, Node* node, Part part, size_t first) noexcept nogil
+    cdef int count_children(self, Node* node, Part part, size_t first) except -1 nogil
     # Counts the node's own cover.
     cdef void measure(self, Node* node) noexcept nogil
     # Offers the node's children, and keeps those whose operators could still lead to a rule to keep.
@@ -92,8 +102,8 @@ cdef class Search:
     cdef int offer_child(self, Child* child) except -1 nogil
     # Records that a stop left unexamined the states below the node,
     cdef void abandon(self, const Node* node) noexcept nogil
-    # or those below one child. `first` says that it is the first such child.
-    cdef int defer(self, const Node* node, size_t index, double bound, bint first) except -1 nogil
+    # or those below one child. With the first such child come the bytes of all the node's children.
+    cdef int defer(self, size_t index, double bound, const void* children, size_t n_bytes) except -1 nogil
 
 
 cdef inline bint uses(Search search, PruningRule rule) noexcept nogil:
@@ -101,20 +111,25 @@ cdef inline bint uses(Search search, PruningRule rule) noexcept nogil:
 
 
 cdef inline size_t conditions_left(Search search) noexcept nogil:
-    return search.settings.max_length - search.path.size()
+    return search.max_length - search.path.size()
+
+
+cdef inline double bound_of(Search search, double pos, double neg, double size, size_t length, double ceiling
+                            ) noexcept nogil:
+    """A bound on the rules with at most this pos, and at least this neg, size and length."""
+    if pos <= 0 or pos < search.settings.min_pos:
+        return -INFINITY
+    if search.sized:
+        size = max(size, search.collector.min_support)
+    else:  # A rule makes up its support with negatives where it has too few positives.
+        neg = max(neg, search.collector.min_support - pos)
+    return at_most(search.scorer, pos, neg, size, length, ceiling)
 
 
 cdef inline double optimistic(Search search, const Node* node, double pos, double neg, double size,
                               size_t length) noexcept nogil:
-    """A bound on the rules below `node` with at most this pos, and at least this neg, size and length."""
-    if pos <= 0 or pos < search.settings.min_pos:
-        return -INFINITY
-    neg = max(neg, node.least.neg)
-    if search.sized:
-        size = max(size, node.least.size, search.collector.min_support)
-    else:  # A rule makes up its support with negatives where it has too few positives.
-        neg = max(neg, search.collector.min_support - pos)
-    return at_most(search.scorer, pos, neg, size, length, node.ceiling)
+    """The same, for the rules below a node."""
+    return bound_of(search, pos, max(neg, node.least.neg), max(size, node.least.size), length, node.ceiling)
 
 
 cdef inline bint worthwhile(Search search, double bound, double pos, size_t length, double floor

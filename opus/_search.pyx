@@ -2,23 +2,18 @@
 """What the strategies share: states, the generation of a node's children, and the work left by a stop."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
 from opus._bitset cimport Batch, kernels
 from opus._core.budget cimport halted, spend
 from opus._core.collector cimport Collector
-from opus._core.scorers cimport at_most
-from opus._core.types cimport Child, Counts, Node, Stop, View, band_end, clears, row, weigh, width
+from opus._core.lists cimport length_of
+from opus._core.scorers cimport may_clear
+from opus._core.types cimport Child, Counts, Node, Stop, View, assign, band_end, row, weigh, width
 
 # Operators counted per call. A larger batch would not profit from the rules that its first ones give.
 cdef size_t BATCH = 32
-
-
-cdef inline bint may_be_kept(Search self, const Counts* counts, size_t length, double floor) noexcept nogil:
-    if counts.pos <= 0:
-        return False
-    cdef double value = at_most(self.scorer, counts.pos, counts.neg, counts.size, length, INFINITY)
-    return value > floor and clears(self.bar, value, counts.pos, length)
 
 
 cdef inline bint is_hopeful(Search self, const Node* node, const Child* op, double pos, double neg,
@@ -29,29 +24,21 @@ cdef inline bint is_hopeful(Search self, const Node* node, const Child* op, doub
     return worthwhile(self, bound, pos, length, max(node.floor, op.floor))
 
 
-cdef double ceiling(Search self, const Node* node) noexcept nogil:
-    """The highest value of any subset of the node's cover.
-
-    For each size the best subset takes the steepest positives, which come first. Along rows of one
-    slope the value has no inner maximum, so only the ends matter, and the point that meets the support.
-    """
-    cdef const View* view = &node.view
-    cdef double best = 0, pos = 0, size = 0, n_rows, lacking, support = self.collector.min_support
-    cdef size_t first = 0, last
-    if not self.sized or self.scorer.is_monotone:
-        return INFINITY
-    while first < view.pos_words:
-        last = band_end(view, first, view.pos_words)
-        n_rows = weigh(node.cover.const_data(), NULL, first, last - first)
-        if n_rows > 0:
-            lacking = (support - size) / view.sizes[first]
-            if 0 < lacking < n_rows:
-                best = max(best, self.scorer.value(pos + lacking * view.weights[first], 0, support, 0))
-            pos += n_rows * view.weights[first]
-            size += n_rows * view.sizes[first]
-            best = max(best, self.scorer.value(pos, 0, max(size, support), 0))
-        first = last
-    return best * (1 + 1e-12)  # `optimistic` rounds differently from the value that it bounds.
+cdef void count_lists(Search self, const uint64_t* cover, size_t first, size_t n_words, const double* weights,
+                      size_t n_counted, size_t n) noexcept nogil:
+    """Spreads the sums of the slots that are rows to their places, and fills in those that are lists."""
+    cdef double whole = weigh(cover, weights, first, n_words), listed
+    cdef int32_t op
+    cdef size_t i
+    for i in reversed(range(n)):
+        op = -1 - self.slots[i]
+        if op < 0:
+            n_counted -= 1
+            self.sums[i] = self.sums[n_counted]
+        else:
+            listed = self.problem.lists.weigh(op, self.problem.turn, cover, first, n_words, weights)
+            self.sums[i] = whole - listed if self.problem.lists.of_op[op].inverted else listed
+            spend(self.budget, 8 * length_of(&self.problem.lists.of_op[op]))
 
 
 cdef int examine(Search self, Node* node, const Child* active, size_t n, const Reach* reach) except -1 nogil:
@@ -61,7 +48,7 @@ cdef int examine(Search self, Node* node, const Child* active, size_t n, const R
     cdef Child* child
     cdef Counts* chain
     n = self.budget.allow(n)
-    self.count(node, POS, n)
+    self.count(&node.view, node.cover.data(), POS, n)
     for i in range(n):
         op = &active[self.picked[i]]
         if self.problem.nested[op.op]:
@@ -84,7 +71,7 @@ cdef int examine(Search self, Node* node, const Child* active, size_t n, const R
             chain = &self.by_group[self.problem.group[op.op]]
             chain.neg, chain.size = op.counts.neg - child.counts.neg, op.counts.size - child.counts.size
         if is_viable(self, node, &child.counts):
-            if may_be_kept(self, &child.counts, self.path.size() + 1, child.floor):
+            if may_clear(self.scorer, self.bar, &child.counts, self.path.size() + 1, child.floor):
                 self.offer_child(child)
             node.children[n_kept] = child[0]
             n_kept += 1
@@ -98,6 +85,9 @@ cdef class Search:
         self.scorer, self.budget = collector.scorer, collector.budget
         self.settings, self.bar = &collector.settings, &collector.bar
         self.horizon = INFINITY
+
+    cdef int sketch(self) except -1 nogil:
+        return 0
 
     cdef int explore(self, Node* start) except -1 nogil:
         with gil:
@@ -118,21 +108,30 @@ cdef class Search:
         self.slots.resize(n_ops + 1)
         self.picked.resize(n_ops + 1)
         self.sums.resize(n_ops + 1)
-        self.by_group.resize(self.problem.group.size())
-        self.latest_of.resize(self.problem.group.size())
+        if not self.problem.chains.empty():
+            self.by_group.resize(self.problem.chains.back() + 1)
+            self.latest_of.resize(self.by_group.size())
         self.everything.clear()
         for op in self.problem.ops:
-            self.everything.push_back(Child(op, op, Counts(INFINITY, 0, 0), -INFINITY))
+            self.everything.push_back(Child(op, self.problem.slot[op], Counts(INFINITY, 0, 0), -INFINITY))
         return 0
 
-    cdef int run(self) except -1 nogil:
+    cdef Node* begin(self) except? NULL nogil:
+        self.path.clear()
         cdef Node* start = self.enter()
         self.offer(start)
         self.horizon = optimistic(self, start, start.counts.pos, 0, 0, 0)
-        if conditions_left(self) == 0 or start.counts.pos <= 0:
-            return 0
-        self.budget.allow(1)
-        return self.explore(start)
+        return start if conditions_left(self) and start.counts.pos > 0 else NULL
+
+    cdef int resume(self, const Leftover* node, size_t first, size_t last) except -1 nogil:
+        cdef size_t i
+        assign(self.path, node.path)
+        cdef Node* start = self.enter()
+        start.children.resize(node.children.size() // sizeof(Child))
+        memcpy(start.children.data(), node.children.data(), node.children.size())
+        for i in range(start.children.size()):
+            start.children[i].slot = self.problem.slot[start.children[i].op]
+        return self.branch(0, first, last)
 
     cdef Node* node_at(self, size_t depth) except NULL nogil:
         if self.nodes.size() <= depth:
@@ -154,30 +153,61 @@ cdef class Search:
         node.cover.resize(width(&node.view))
         kernels().intersect(node.cover.data(), parent.cover.const_data(), row(&node.view, child.slot),
                             node.cover.size())
-        node.ceiling = ceiling(self, node)
+        node.ceiling = self.ceiling(&node.view, node.cover.data())
         self.path.push_back(child.op)
         return node
 
-    cdef void count(self, const Node* node, Part part, size_t n) noexcept nogil:
-        cdef const View* view = &node.view
-        cdef size_t first = view.pos_words if part == NEG else 0
+    cdef int count(self, const View* view, const uint64_t* cover, Part part, size_t n) except -1 nogil:
+        cdef size_t first = view.pos_words if part == NEG else 0, i
         cdef size_t n_words = view.pos_words if part == POS else width(view) - first
         cdef Batch batch = Batch(view.matrix + first, width(view), self.slots.data(), n, n_words)
         cdef const double* weights = view.sizes if part == SIZE else view.weights
-        if weights == NULL or (part == SIZE and self.problem.layout.has_unit_sizes):
-            kernels().count_many(node.cover.const_data() + first, &batch, self.sums.data())
+        if part == SIZE and self.problem.layout.has_unit_sizes:
+            weights = NULL
+        if self.problem.lists is not None:
+            self.in_rows.clear()
+            for i in range(n):
+                if self.slots[i] >= 0:
+                    self.in_rows.push_back(self.slots[i])
+            batch.rows, batch.n_rows = self.in_rows.data(), self.in_rows.size()
+        if weights == NULL:
+            kernels().count_many(cover + first, &batch, self.sums.data())
         else:
-            kernels().weigh_many(node.cover.const_data() + first, &batch, weights + first, self.sums.data())
-        spend(self.budget, n * (n_words + 16) + 16)
+            kernels().weigh_many(cover + first, &batch, weights + first, self.sums.data())
+        spend(self.budget, batch.n_rows * (n_words + 16) + 16)
+        if batch.n_rows < n:
+            count_lists(self, cover, first, n_words, weights, batch.n_rows, n)
+        return 0
 
-    cdef void count_children(self, Node* node, Part part, size_t first) noexcept nogil:
+    cdef double ceiling(self, const View* view, const uint64_t* cover) noexcept nogil:
+        """For each size the best subset takes the steepest positives, which come first. Along rows of one
+        slope the value has no inner maximum, so only the ends matter, and the point that meets the support.
+        """
+        cdef double best = 0, pos = 0, size = 0, n_rows, lacking, support = self.collector.min_support
+        cdef size_t first = 0, last
+        if not self.sized or self.scorer.is_monotone:
+            return INFINITY
+        while first < view.pos_words:
+            last = band_end(view, first, view.pos_words)
+            n_rows = weigh(cover, NULL, first, last - first)
+            if n_rows > 0:
+                lacking = (support - size) / view.sizes[first]
+                if 0 < lacking < n_rows:
+                    best = max(best, self.scorer.value(pos + lacking * view.weights[first], 0, support, 0))
+                pos += n_rows * view.weights[first]
+                size += n_rows * view.sizes[first]
+                best = max(best, self.scorer.value(pos, 0, max(size, support), 0))
+            first = last
+        return best * (1 + 1e-12)  # `optimistic` rounds differently from the value that it bounds.
+
+    cdef int count_children(self, Node* node, Part part, size_t first) except -1 nogil:
         cdef size_t n = node.children.size() - first, i
         cdef Child* children = node.children.data() + first
         if part == SIZE and not self.sized:
-            return
+            return 0
         for i in range(n):
             self.slots[i] = children[i].slot
-        self.count(node, part, n)
+        self.count(&node.view, node.cover.data(), part, n)
         for i in range(n):
             if part == POS:
                 children[i].counts.pos = self.sums[i]
@@ -185,13 +215,14 @@ cdef class Search:
                 children[i].counts.neg = self.sums[i]
             else:
                 children[i].counts.size = self.sums[i]
+        return 0
 
     cdef void measure(self, Node* node) noexcept nogil:
         cdef const View* view = &node.view
         node.counts.pos = weigh(node.cover.data(), view.weights, 0, view.pos_words)
         node.counts.neg = weigh(node.cover.data(), view.weights, view.pos_words, view.neg_words)
         node.counts.size = weigh(node.cover.data(), view.sizes, 0, width(view)) if self.sized else 0
-        node.ceiling = ceiling(self, node)
+        node.ceiling = self.ceiling(&node.view, node.cover.data())
 
     cdef int generate(self, Node* node, const Child* active, size_t n_active, int32_t taken, Reach reach
                       ) except -1 nogil:
@@ -231,12 +262,12 @@ cdef class Search:
         return examine(self, node, active, n, &reach)
 
     cdef int offer(self, Node* node) except -1 nogil:
-        if may_be_kept(self, &node.counts, self.path.size(), node.floor):
+        if may_clear(self.scorer, self.bar, &node.counts, self.path.size(), node.floor):
             self.collector.offer(self.path, node.counts, &node.floor)
         return 0
 
     cdef int offer_child(self, Child* child) except -1 nogil:
-        if not halted(self.budget) and may_be_kept(self, &child.counts, self.path.size() + 1, child.floor):
+        if not halted(self.budget) and may_clear(self.scorer, self.bar, &child.counts, self.path.size() + 1, child.floor):
             self.path.push_back(child.op)
             self.collector.offer(self.path, child.counts, &child.floor)
             self.path.pop_back()
@@ -246,14 +277,15 @@ cdef class Search:
         cdef double bound = optimistic(self, node, node.counts.pos, 0, 0, self.path.size())
         self.open_bound = max(self.open_bound, bound)
 
-    cdef int defer(self, const Node* node, size_t index, double bound, bint first) except -1 nogil:
+    cdef int defer(self, size_t index, double bound, const void* children, size_t n_bytes) except -1 nogil:
         if self.budget.stop != Stop.PAUSED:
             self.open_bound = max(self.open_bound, bound)
             return 0
-        if first:
+        if children != NULL:
             self.leftovers.resize(self.leftovers.size() + 1)
-            self.leftovers.back().side, self.leftovers.back().path = self.collector.side, self.path
-            self.leftovers.back().children = node.children
+            self.leftovers.back().side = self.collector.side
+            assign(self.leftovers.back().path, self.path)
+            self.leftovers.back().children.append(<const char*>children, n_bytes)
         self.leftovers.back().indices.push_back(index)
         self.leftovers.back().bounds.push_back(bound)
         return 0

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
 
@@ -13,6 +13,8 @@ cdef class Searcher:
     cdef int64_t max_states
     cdef Engine for_classes, for_sums, for_gains
     cdef void* latest  # The engine of the last run.
+    cdef bint finds_chains
+    cdef vector[int32_t] picked  # The matrix's row for each operator.
     cdef vector[double] ones
     cdef atomic[int] busy
 

@@ -11,9 +11,11 @@ from opus._solve.preference import SUM, Context, gain, resolve
 
 cimport cython
 from libc.math cimport INFINITY, fabs, isfinite
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport SIZE_MAX, uint8_t, uint64_t
+from libcpp.algorithm cimport sort
 
 from opus._core.buffers cimport flags, numbers
+from opus._core.chains cimport find_chains
 from opus._core.collector cimport Entry
 from opus._solve.engine cimport Engine
 from opus._core.layout cimport Rows
@@ -103,7 +105,8 @@ cdef class Searcher:
             Engine(Problem(len(words)), each.scorer(Context()), options.settings(each, default_limit()))
             for each in (preference, SUM, gain(l2))
         ]
-        self.for_gains.problem.mirror = Problem(0)
+        self.for_gains.problem.mirror = Problem()
+        self.finds_chains = options.in_ranges and keep != "all"
         self.latest = <void*>self.for_classes
 
     def run(self, positive=None, rows=None, weights=None, *, hessians=None):
@@ -137,7 +140,7 @@ cdef class Searcher:
             solve(self, &given)
         finally:
             self.busy.store(0)
-        return (<Engine>self.latest).collector.entries.size()
+        return (<Engine>self.latest).collector.ranked.size()
 
 
 cdef int solve(Searcher self, Rows* rows) except -1 nogil:
@@ -151,11 +154,23 @@ cdef int solve(Searcher self, Rows* rows) except -1 nogil:
         if rows.sizes == NULL and self.for_sums.collector.settings.min_support not in (0, 1):
             self.ones.resize(self.n_rows, 1)
             rows.sizes = self.ones.data()
-    (<Engine>self.latest).problem.load(rows, self.matrix, (self.n_rows + 63) // 64)
-    (<Engine>self.latest).restart(self.seconds, self.max_states)
-    (<Engine>self.latest).search_all()
-    (<Engine>self.latest).simplify()
-    return (<Engine>self.latest).check()
+    return search(self, <Engine>self.latest, rows)
+
+
+cdef int search(Searcher self, Engine engine, const Rows* rows) except -1 nogil:
+    cdef size_t n_words = (self.n_rows + 63) // 64, i
+    cdef Entry* entry
+    # For every run, since the caller may have changed the matrix.
+    find_chains(engine.problem, self.matrix, n_words, self.finds_chains, &self.picked)
+    engine.problem.load(rows, self.matrix, n_words, self.picked.data())
+    engine.restart(self.seconds, self.max_states)
+    engine.search_all(SIZE_MAX)
+    engine.simplify()
+    for entry in engine.collector.ranked:
+        for i in range(entry.ops.size()):
+            entry.ops[i] = self.picked[entry.ops[i]]
+        sort(entry.ops.begin(), entry.ops.end())
+    return engine.check()
 
 
 cdef int claim(Searcher searcher) except -1 nogil:
@@ -168,10 +183,8 @@ cdef int claim(Searcher searcher) except -1 nogil:
 cdef Findings findings(Engine engine):
     cdef Findings result = Findings.__new__(Findings)
     cdef Entry* entry
-    cdef size_t i
     result.indices, result.values = [], []
-    for i in range(engine.collector.entries.size()):
-        entry = &engine.collector.entries[i]
+    for entry in engine.collector.ranked:
         result.indices.append(entry.ops)
         result.values.append(entry.value)
     result.optimal = engine.budget.stop == Stop.RUNNING

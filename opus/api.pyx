@@ -63,9 +63,9 @@ cdef Py_ssize_t run(Handle* searcher, const uint8_t* positive, const uint8_t* ro
 
 cdef Entry* entry_of(Handle* searcher, size_t rule) noexcept nogil:
     cdef void* engine = (<Searcher><void*>searcher).latest
-    if rule >= (<Engine>engine).collector.entries.size():
+    if rule >= (<Engine>engine).collector.ranked.size():
         return NULL
-    return &(<Engine>engine).collector.entries[rule]
+    return (<Engine>engine).collector.ranked[rule]
 
 
 cdef size_t rule_length(Handle* searcher, size_t rule) noexcept nogil:

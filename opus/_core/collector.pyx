@@ -1,17 +1,23 @@
 # distutils: language = c++
 """The best rules so far, and every test that a rule must pass to join them."""
 
+from cython.operator cimport dereference, predecrement, preincrement
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libcpp.algorithm cimport copy, iter_swap, sort
+from libcpp.map cimport map
+from libcpp.set cimport set
+from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 from opus._bitset cimport kernels
 from opus._core.budget cimport Budget, spend
-from opus._core.scorers cimport Scorer
+from opus._core.scorers cimport Scorer, may_clear
 from opus._core.layout cimport Layout
 from opus._core.problem cimport Problem
-from opus._core.types cimport SHORT_RULE, Bar, Counts, Keep, Stop, clears, row, same_counts, width
+from opus._core.types cimport (
+    SHORT_RULE, Bar, Counts, Keep, Stop, assign, clears, fingerprint, refill, same_counts, width
+)
 
 
 cdef inline double support_of(Counts counts) noexcept nogil:
@@ -19,15 +25,19 @@ cdef inline double support_of(Counts counts) noexcept nogil:
 
 
 cdef inline int64_t bytes_of(const Entry* entry) noexcept nogil:
-    # The key is held twice; the rest allows for the containers and the Python objects made at the end.
-    return 16 * entry.key.size() + 64 * entry.ops.size() + 1024
+    return 64 * entry.ops.size() + 1024  # Mostly the Python objects made at the end.
 
 
-cdef inline Bar rank_of(const Entry* entry, size_t max_length) noexcept nogil:
-    return Bar(entry.value, entry.counts.pos, entry.ops.size() if max_length <= SHORT_RULE else 0)
+cdef inline Bar bar_of(Collector self, const Entry* entry) noexcept nogil:
+    return Bar(entry.value, entry.counts.pos, entry.ops.size() * (self.settings.max_length <= SHORT_RULE))
 
 
-cdef bint has_rival(Collector self, const uint64_t* cover, size_t first, size_t length) noexcept nogil:
+cdef inline Rank rank_of(Collector self, const Entry* entry) noexcept nogil:
+    cdef Bar bar = Bar(entry.value, 0, 0) if self.settings.ties else bar_of(self, entry)
+    return Rank(pair[double, double](-bar.value, -bar.pos), pair[size_t, int64_t](bar.length, entry.serial))
+
+
+cdef int has_rival(Collector self, const uint64_t* cover, size_t first, size_t length) except -1 nogil:
     """Whether a generalisation of the candidate is at least as good as it is.
 
     Tries the rule of `length` conditions with this cover, then adds each condition from `first` on.
@@ -48,7 +58,7 @@ cdef bint has_rival(Collector self, const uint64_t* cover, size_t first, size_t 
     if length + 2 >= ops.size():  # The closest generalisations have been tried.
         return False
     for i in range(first, ops.size()):
-        kernels().intersect(narrower, cover, row(&self.problem.view, ops[0][i]), n_words)
+        self.problem.intersect(ops[0][i], narrower, cover)
         if has_rival(self, narrower, i + 1, length + 1):
             return True
     return False
@@ -59,20 +69,37 @@ cdef bint is_single(Collector self) noexcept nogil:
     return self.settings.top_k == 1 and not self.settings.ties and self.earlier.empty()
 
 
-cdef int identify(Collector self) except -1 nogil:
-    """Gives the candidate its key: its conditions, or self.cover if each cover is wanted once."""
+cdef void identify(Collector self) noexcept nogil:
+    """Gives the candidate its key: from its conditions, or from self.cover if each cover is wanted once."""
     cdef Entry* entry = &self.candidate
     cdef int32_t op
     sort(entry.ops.begin(), entry.ops.end())
-    entry.side = self.side
-    entry.key.clear()
+    entry.side, entry.key = self.side, 0
     if self.settings.keep == Keep.DISTINCT:
-        entry.key = self.cover
-        entry.key.push_back(self.side)
+        entry.key = fingerprint(self.cover.data(), self.cover.size())
     else:
         for op in entry.ops:
-            entry.key.push_back(op)
-    return 0
+            entry.key = (entry.key + op + 1) * <uint64_t>0x9e3779b97f4a7c15ULL
+
+
+cdef int is_new(Collector self) except -1 nogil:
+    """Whether no rule as short is the same finding as the candidate. A longer one gives way."""
+    cdef const Entry* entry = &self.candidate
+    cdef set[Keyed].iterator at = self.by_key.lower_bound(Keyed(entry.key, 0))
+    cdef Entry* held
+    while at != self.by_key.end() and dereference(at).first == entry.key:
+        held = &self.entries[dereference(at).second]
+        if held.side == entry.side and held.ops == self.candidate.ops:
+            return False
+        if self.settings.keep == Keep.DISTINCT and held.side == entry.side:
+            self.problem.cover_of(held.ops.data(), held.ops.size(), &self.other)
+            if self.other == self.cover:
+                if held.ops.size() <= entry.ops.size():
+                    return False
+                forget(self, dereference(at).second)
+                return True
+        preincrement(at)
+    return True
 
 
 cdef int overlaps(Collector self) except -1 nogil:
@@ -81,11 +108,11 @@ cdef int overlaps(Collector self) except -1 nogil:
     cdef size_t i, n_words = self.cover.size()
     if self.earlier.empty():
         return False
-    self.shared.resize(n_words)
+    self.other.resize(n_words)
     support = self.problem.layout.support(self.cover.data())
     for i in range(self.earlier.size()):
-        kernels().intersect(self.shared.data(), self.cover.data(), self.earlier[i].cover.data(), n_words)
-        shared = self.problem.layout.support(self.shared.data())
+        kernels().intersect(self.other.data(), self.cover.data(), self.earlier[i].cover.data(), n_words)
+        shared = self.problem.layout.support(self.other.data())
         if shared / (support + self.earlier[i].support - shared) > self.settings.max_overlap:
             # Rules met in a row are alike, so the next one probably fails on the same finding.
             iter_swap(self.earlier.begin() + i, self.earlier.begin())
@@ -113,47 +140,54 @@ cdef int is_productive(Collector self) except -1 nogil:
     self.suffixes.clear()
     if length > 5 and self.problem.view.sizes == NULL:
         n_words = self.cover.size()
-        self.suffixes.assign((length + 1) * n_words, ~<uint64_t>0)
+        refill(self.suffixes, (length + 1) * n_words, ~<uint64_t>0)
         for i in reversed(range(length)):
-            kernels().intersect(&self.suffixes[i * n_words], &self.suffixes[(i + 1) * n_words],
-                                row(&self.problem.view, ops[0][i]), n_words)
+            self.problem.intersect(ops[0][i], &self.suffixes[i * n_words], &self.suffixes[(i + 1) * n_words])
     return not has_rival(self, self.problem.layout.occupied.data(), 0, 0)
 
 
 cdef int insert(Collector self) except -1 nogil:
-    cdef Entry* entry = &self.candidate
-    cdef size_t at
-    cdef Bar above
-    if self.settings.ties and entry.value > self.bar.value:
+    if self.settings.ties and self.candidate.value > self.bar.value:
         self.clear()
-        self.bar = Bar(entry.value, -INFINITY, 0)
-    if self.length_of.count(entry.key):  # A longer rule with the same cover gives way.
-        for at in range(self.entries.size()):
-            if self.entries[at].key == entry.key:
-                forget(self, at)
-                break
-    self.length_of[entry.key] = entry.ops.size()
-    self.n_bytes += bytes_of(entry)
-    at = self.entries.size()
-    while at and not self.settings.ties:
-        above = rank_of(&self.entries[at - 1], self.settings.max_length)
-        if not clears(&above, entry.value, entry.counts.pos, entry.ops.size()):
-            break
-        at -= 1
-    self.entries.insert(self.entries.begin() + at, entry[0])
-    if not self.settings.ties and self.entries.size() >= self.settings.top_k:
-        if self.entries.size() > self.settings.top_k:
-            forget(self, self.settings.top_k)
-        self.bar = rank_of(&self.entries.back(), self.settings.max_length)
-    if self.entries.size() > 1 and self.n_bytes > self.settings.memory_limit:
+        self.bar = Bar(self.candidate.value, -INFINITY, 0)
+    if self.vacant.empty():
+        self.entries.resize(self.entries.size() + 1)
+        self.vacant.push_back(self.entries.size() - 1)
+    self.n_found += 1
+    self.candidate.serial = self.n_found
+    assign(self.entries[self.vacant.back()], self.candidate)
+    enter(self, self.vacant.back())
+    if self.by_rank.size() > 1 and self.n_bytes > self.settings.memory_limit:
         self.budget.stop = Stop.MEMORY_LIMIT
     return 0
 
 
-cdef void forget(Collector self, size_t index) noexcept nogil:
-    self.n_bytes -= bytes_of(&self.entries[index])
-    self.length_of.erase(self.entries[index].key)
-    self.entries.erase(self.entries.begin() + index)
+cdef int enter(Collector self, size_t index) except -1 nogil:
+    """Takes up the entry that was last vacated, and renews the bar."""
+    cdef Entry* entry = &self.entries[index]
+    self.by_rank.insert(pair[Rank, size_t](rank_of(self, entry), index))
+    self.by_key.insert(Keyed(entry.key, index))
+    self.vacant.pop_back()
+    self.n_bytes += bytes_of(entry)
+    if not self.settings.ties and self.by_rank.size() >= self.settings.top_k:
+        if self.by_rank.size() > self.settings.top_k:
+            forget(self, worst(self))
+        self.bar = bar_of(self, &self.entries[worst(self)])
+    return 0
+
+
+cdef inline size_t worst(Collector self) noexcept nogil:
+    cdef map[Rank, size_t].iterator last = self.by_rank.end()
+    return dereference(predecrement(last)).second
+
+
+cdef int forget(Collector self, size_t index) except -1 nogil:
+    cdef Entry* entry = &self.entries[index]
+    self.vacant.push_back(index)
+    self.n_bytes -= bytes_of(entry)
+    self.by_rank.erase(rank_of(self, entry))
+    self.by_key.erase(Keyed(entry.key, index))
+    return 0
 
 
 cdef int simplify_entry(Collector self, Entry* entry) except -1 nogil:
@@ -169,20 +203,20 @@ cdef int simplify_entry(Collector self, Entry* entry) except -1 nogil:
     copy(self.cover.begin(), self.cover.end(), self.prefixes.begin())
     for i in range(length):
         before = self.prefixes.data() + i * n_words
-        kernels().intersect(before + n_words, before, row(&self.problem.view, entry.ops[i]), n_words)
+        self.problem.intersect(entry.ops[i], before + n_words, before)
     for i in reversed(range(length)):
         before = self.prefixes.data() + i * n_words
         kernels().intersect(before, before, self.cover.data(), n_words)
-        counts = self.problem.layout.measure(before)
-        value = self.scorer.value(counts.pos, counts.neg, counts.size, entry.ops.size() - 1)
-        same = same_counts(&counts, &entry.counts)
-        if not self.scorer.failed and (same or (is_single(self) and value >= entry.value)):
-            entry.value, entry.counts = value, counts
-            entry.ops.erase(entry.ops.begin() + i)
-            grew |= not same
-        else:
-            kernels().intersect(
-                self.cover.data(), self.cover.data(), row(&self.problem.view, entry.ops[i]), n_words)
+        if is_single(self) or kernels().equal(before, self.prefixes.data() + length * n_words, n_words):
+            counts = self.problem.layout.measure(before)
+            value = self.scorer.value(counts.pos, counts.neg, counts.size, entry.ops.size() - 1)
+            same = same_counts(&counts, &entry.counts)
+            if not self.scorer.failed and (same or value >= entry.value):
+                entry.value, entry.counts = value, counts
+                entry.ops.erase(entry.ops.begin() + i)
+                grew |= not same
+                continue
+        self.problem.intersect(entry.ops[i], self.cover.data(), self.cover.data())
     return grew
 
 
@@ -196,11 +230,16 @@ cdef class Collector:
         self.min_support = 0 if asked == 1 else asked
         if asked < 1:
             self.min_support *= support_of(layout.total) * (1 - 1e-12)
+        # A rule that meets the support with the weights as given must not miss it with those as rounded.
+        self.min_support -= min(layout.error, 2 * layout.relative_error * self.min_support)
         self.clear()
 
     cdef void clear(self) noexcept nogil:
         self.entries.clear()
-        self.length_of.clear()
+        self.vacant.clear()
+        self.by_rank.clear()
+        self.by_key.clear()
+        self.ranked.clear()
         self.n_bytes = 0
         self.bar = Bar(max(self.scorer.min_val, self.settings.min_value), INFINITY, 0)
 
@@ -219,8 +258,10 @@ cdef class Collector:
             self.problem.cover_of(ops.const_data(), ops.size(), &self.cover)
             spend(self.budget, (ops.size() + 8) * self.cover.size())
         if not exact:
-            if overlaps(self):
+            self.problem.layout.correct(&counts, self.cover.data(), self.cover.data())
+            if not may_clear(self.scorer, &self.bar, &counts, ops.size(), floor[0]) or overlaps(self):
                 return 0
+            spend(self.budget, 64 * self.cover.size())
             counts = self.problem.layout.measure(self.cover.data())
         if (counts.pos <= 0 or counts.pos < self.settings.min_pos
                 or support_of(counts) < self.min_support):
@@ -233,26 +274,39 @@ cdef class Collector:
         if not clears(&self.bar, entry.value, counts.pos, ops.size()) or (exact and overlaps(self)):
             return 0
 
-        entry.counts, entry.ops = counts, ops
+        entry.counts = counts
+        assign(entry.ops, ops)
         identify(self)
-        if self.length_of.count(entry.key) and self.length_of[entry.key] <= ops.size():
-            return 0
-        if not productive or is_productive(self):
+        if is_new(self) and (not productive or is_productive(self)):
             insert(self)
         return 0
 
     cdef int readmit(self) except -1 nogil:
-        self.problem.cover_of(self.candidate.ops.data(), self.candidate.ops.size(), &self.cover)
+        if self.settings.keep == Keep.DISTINCT:
+            self.problem.cover_of(self.candidate.ops.data(), self.candidate.ops.size(), &self.cover)
         identify(self)
-        return insert(self)
+        return insert(self) if is_new(self) else 0
+
+    cdef int rank(self) except -1 nogil:
+        cdef pair[Rank, size_t] item
+        self.ranked.clear()
+        for item in self.by_rank:
+            self.ranked.push_back(&self.entries[item.second])
+        return 0
+
+    cdef Entry* best(self) noexcept nogil:
+        if self.by_rank.empty():
+            return NULL
+        return &self.entries[dereference(self.by_rank.begin()).second]
 
     cdef int simplify(self) except -1 nogil:
-        cdef size_t i
+        cdef Entry* entry
+        self.rank()
         if is_single(self) or self.settings.keep == Keep.DISTINCT:
-            for i in range(self.entries.size()):
-                if self.entries[i].side == self.side:
-                    while simplify_entry(self, &self.entries[i]):
+            for entry in self.ranked:
+                if entry.side == self.side:
+                    forget(self, entry - self.entries.data())
+                    while simplify_entry(self, entry):
                         pass
-        if is_single(self) and not self.entries.empty():
-            self.bar = rank_of(&self.entries[0], self.settings.max_length)
-        return 0
+                    enter(self, self.vacant.back())
+        return self.rank()

@@ -4,18 +4,20 @@
 A weighted count is then a popcount times one weight per word. That weight is the largest among a word's
 positives, or the smallest among its negatives, so a rule's value under the words' weights is never below
 its true value, and a bound on the first is a bound on the second. The search runs on the words' weights;
-only a rule that would be kept is measured row by row.
+a rule that would be kept is counted again with the rows' residues, and only then measured row by row.
 """
 
-from libc.math cimport fabs, frexp, ilogb, ldexp, rint
+from cython.operator cimport dereference
+from libc.math cimport fabs, floor, frexp, ilogb, ldexp, rint
 from libc.stdint cimport int32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 from libcpp.algorithm cimport sort
 from libcpp.unordered_map cimport unordered_map
+from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
-from opus._bitset cimport lowest_bit
-from opus._core.types cimport Counts, View, weigh, width
+from opus._bitset cimport Batch, kernels, lowest_bit
+from opus._core.types cimport Counts, View, assign, refill, weigh, width
 
 
 cdef extern from * nogil:
@@ -27,6 +29,10 @@ cdef extern from * nogil:
     }
     """
     void rotated[V](V& out, const V& items, size_t n_first) except +
+
+
+cdef enum:
+    PLANES = 4
 
 
 # Rounds one column of weights and sorts them into bands.
@@ -42,7 +48,7 @@ cdef struct Band:
     size_t index
     bint positive
     size_t n_rows
-    double lightest, heaviest, size
+    double lightest, heaviest, size, largest
 
 
 cdef struct Banding:
@@ -133,18 +139,19 @@ cdef int band_bits(const Rows* rows) noexcept nogil:
     return bits
 
 
-cdef int sort_into_bands(const Rows* rows, Banding* banding, Counts* total) except -1 nogil:
+cdef int sort_into_bands(Layout self, const Rows* rows, Banding* banding) except -1 nogil:
     cdef int bits = band_bits(rows)
-    cdef unordered_map[uint64_t, size_t] number_of  # A band's index, plus 1.
+    cdef unordered_map[uint64_t, size_t] index_of
+    cdef unordered_map[uint64_t, size_t].iterator known
+    cdef Counts* total = &self.total
     cdef Band* band
-    cdef size_t* number
     cdef size_t i
-    cdef double weight, size
+    cdef double weight, size, given, error
     cdef bint positive
     cdef uint64_t key
     banding.weights, banding.sizes = scale_of(rows.weights, rows, bits), scale_of(rows.sizes, rows, bits)
     banding.exact_weights = banding.exact_sizes = True
-    banding.of_row.assign(rows.n, -1)
+    refill(banding.of_row, rows.n, -1)
     for i in range(rows.n):
         weight, size = rounded(&banding.weights, fabs(rows.weights[i])), size_of(&banding.sizes, rows, i)
         if not selected(rows.active, i) or weight + size == 0:
@@ -153,20 +160,26 @@ cdef int sort_into_bands(const Rows* rows, Banding* banding, Counts* total) exce
         total.pos += weight * positive
         total.neg += weight * (not positive)
         total.size += size
+        given = rows.sizes[i] if rows.sizes != NULL else fabs(rows.weights[i])
+        error = fabs(given - (size if rows.sizes != NULL else weight))
+        if error > 0:
+            self.error += banding.sizes.quantum if rows.sizes != NULL else banding.weights.quantum
+            if error > self.relative_error * given:
+                self.relative_error = error / max(given, error)
         if not selected(rows.within, i):
             continue
         key = band_of(&banding.weights, weight, positive) << 31 | band_of(&banding.sizes, size, positive)
-        number = &number_of[2 * key + positive]
-        if number[0] == 0:
-            banding.bands.push_back(Band(key, banding.bands.size(), positive, 0, weight, weight, size))
-            number[0] = banding.bands.size()
-        banding.of_row[i] = number[0] - 1
-        band = &banding.bands[number[0] - 1]
+        known = index_of.find(2 * key + positive)
+        if known == index_of.end():
+            known = index_of.insert(pair[uint64_t, size_t](2 * key + positive, banding.bands.size())).first
+            banding.bands.push_back(Band(key, banding.bands.size(), positive, 0, weight, weight, size, size))
+        banding.of_row[i] = dereference(known).second
+        band = &banding.bands[banding.of_row[i]]
         banding.exact_weights &= weight == band.heaviest
         banding.exact_sizes &= size == band.size
         band.n_rows += 1
         band.lightest, band.heaviest = min(band.lightest, weight), max(band.heaviest, weight)
-        band.size = min(band.size, size)
+        band.size, band.largest = min(band.size, size), max(band.largest, size)
     return 0
 
 
@@ -178,8 +191,10 @@ cdef int allot_words(Layout self, Banding* banding) except -1 nogil:
         pos_words += words_for(band.n_rows) * band.positive
         neg_words += words_for(band.n_rows) * (not band.positive)
     reserve(self, pos_words, neg_words)
-    self.word_weights.assign(self.view.pos_words - pos_words, 0)
-    self.word_sizes = self.other_weights = self.word_weights
+    refill(self.word_weights, self.view.pos_words - pos_words, 0)
+    assign(self.other_weights, self.word_weights)
+    assign(self.word_sizes, self.word_weights)
+    assign(self.other_sizes, self.word_weights)
     self.has_unit_sizes = True
     banding.next_bit.resize(banding.bands.size())
     for band in banding.bands:
@@ -190,6 +205,7 @@ cdef int allot_words(Layout self, Banding* banding) except -1 nogil:
         self.word_weights.resize(last, band.heaviest if band.positive else band.lightest)
         self.other_weights.resize(last, band.lightest if band.positive else band.heaviest)
         self.word_sizes.resize(last, band.size)
+        self.other_sizes.resize(last, band.largest)
         self.has_unit_sizes &= band.size == 1
     return 0
 
@@ -217,8 +233,8 @@ cdef int place_rows(Layout self, const Rows* rows, Banding* banding) except -1 n
 cdef int reserve(Layout self, size_t pos_words, size_t neg_words) except -1 nogil:
     # An empty word keeps every pointer valid when there are no rows.
     self.view.pos_words, self.view.neg_words = max(pos_words, <size_t>1), neg_words
-    self.order.assign(64 * width(&self.view), -1)
-    self.occupied.assign(width(&self.view), 0)
+    refill(self.order, 64 * width(&self.view), -1)
+    refill(self.occupied, width(&self.view), 0)
     return 0
 
 
@@ -256,11 +272,55 @@ cdef int arrange_unweighted(Layout self, const Rows* rows) except -1 nogil:
 
 cdef int arrange_weighted(Layout self, const Rows* rows) except -1 nogil:
     cdef Banding banding
-    sort_into_bands(rows, &banding, &self.total)
+    sort_into_bands(self, rows, &banding)
     allot_words(self, &banding)
     self.view.weights = self.word_weights.data()
     self.view.sizes = self.word_sizes.data() if rows.sizes != NULL else NULL
-    return place_rows(self, rows, &banding)
+    place_rows(self, rows, &banding)
+    self.quanta = Counts(banding.weights.quantum, banding.weights.quantum, banding.sizes.quantum)
+    return find_residues(self)
+
+
+cdef int find_residues(Layout self) except -1 nogil:
+    slice_residues(&self.weight_residues, self.bit_weights, self.word_weights, self.other_weights, self.quanta.pos)
+    return slice_residues(&self.size_residues, self.bit_sizes, self.word_sizes, self.other_sizes, self.quanta.size)
+
+
+cdef int slice_residues(Residues* out, const vector[double]& of_bit, const vector[double]& of_word,
+                        const vector[double]& other_end, double quantum) except -1 nogil:
+    """Residues are rounded down, so that bounds stay bounds, and steps to quanta, so that sums stay exact."""
+    cdef size_t n_words = of_bit.size() // 64, w, bit, plane
+    cdef uint64_t levels[8]
+    cdef uint64_t gathered
+    cdef double per_step, level
+    refill(out.planes, PLANES * n_words, 0)
+    out.steps.resize(n_words)
+    for w in range(n_words):
+        out.steps[w] = floor(fabs(of_word[w] - other_end[w]) / quantum / (1 << PLANES)) * quantum
+        if out.steps[w] == 0:
+            continue
+        per_step = (1 - 1e-9) / out.steps[w]
+        memset(levels, 0, sizeof(levels))
+        for bit in range(64):
+            level = min(fabs(of_bit[64 * w + bit] - of_word[w]) * per_step, (1 << PLANES) - 1.0)
+            levels[bit // 8] |= <uint64_t><int>level << 8 * (bit % 8)
+        for plane in range(PLANES):
+            for bit in range(8):  # The product moves one bit of each byte into the top byte.
+                gathered = (levels[bit] >> plane & 0x0101010101010101ULL) * 0x0102040810204080ULL
+                out.planes[plane * n_words + w] |= gathered >> 56 << 8 * bit
+    return 0
+
+
+cdef double residue(const Residues* residues, const uint64_t* cover, size_t first, size_t n_words
+                    ) noexcept nogil:
+    cdef int32_t[PLANES] planes = [0, 1, 2, 3]
+    cdef double[PLANES] sums
+    if residues.steps.empty():
+        return 0
+    cdef Batch batch = Batch(residues.planes.const_data() + first, residues.steps.size(), &planes[0], PLANES,
+                             n_words)
+    kernels().weigh_many(cover + first, &batch, residues.steps.const_data() + first, sums)
+    return sums[0] + 2 * sums[1] + 4 * sums[2] + 8 * sums[3]
 
 
 cdef double total_of(Layout self, const uint64_t* cover, size_t first, size_t n_words, bint sizes
@@ -286,7 +346,7 @@ cdef double total_of(Layout self, const uint64_t* cover, size_t first, size_t n_
 cdef class Layout:
     cdef int arrange(self, const Rows* rows) except -1 nogil:
         self.total = Counts(0, 0, 0)
-        self.slack = 0
+        self.slack = self.error = self.relative_error = 0
         self.view.weights = self.view.sizes = NULL
         self.bit_weights.clear()
         self.bit_sizes.clear()
@@ -299,24 +359,33 @@ cdef class Layout:
         rotated(self.order, other.order, 64 * n_first)
         rotated(self.occupied, other.occupied, n_first)
         rotated(self.word_weights, other.other_weights, n_first)
+        rotated(self.other_weights, other.word_weights, n_first)
         rotated(self.word_sizes, other.word_sizes, n_first)
+        rotated(self.other_sizes, other.other_sizes, n_first)
         rotated(self.bit_weights, other.bit_weights, 64 * n_first)
         rotated(self.bit_sizes, other.bit_sizes, 64 * n_first)
         self.view = View(NULL, other.view.neg_words, n_first, self.word_weights.data(),
                          self.word_sizes.data())
         self.total = Counts(other.total.neg, other.total.pos, other.total.size)
         self.slack, self.has_unit_sizes = other.slack, other.has_unit_sizes
-        return 0
+        self.quanta = other.quanta
+        return find_residues(self)
 
     cdef bint is_exact(self) noexcept nogil:
         return self.bit_weights.empty() and self.bit_sizes.empty()
 
-    cdef Counts measure(self, const uint64_t* cover) noexcept nogil:
+    cdef Counts measure(self, const uint64_t* cover, const uint64_t* tight=NULL) noexcept nogil:
+        tight = cover if tight == NULL else tight
         return Counts(
             total_of(self, cover, 0, self.view.pos_words, False),
-            total_of(self, cover, self.view.pos_words, self.view.neg_words, False),
-            total_of(self, cover, 0, width(&self.view), True) if self.view.sizes != NULL else 0,
+            total_of(self, tight, self.view.pos_words, self.view.neg_words, False),
+            total_of(self, tight, 0, width(&self.view), True) if self.view.sizes != NULL else 0,
         )
+
+    cdef void correct(self, Counts* counts, const uint64_t* cover, const uint64_t* tight) noexcept nogil:
+        counts.pos -= residue(&self.weight_residues, cover, 0, self.view.pos_words)
+        counts.neg += residue(&self.weight_residues, tight, self.view.pos_words, self.view.neg_words)
+        counts.size += residue(&self.size_residues, tight, 0, width(&self.view))
 
     cdef double support(self, const uint64_t* cover) noexcept nogil:
         return total_of(self, cover, 0, width(&self.view), self.view.sizes != NULL)

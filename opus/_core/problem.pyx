@@ -1,84 +1,94 @@
 # distutils: language = c++
 """The operators' covers, laid out for one choice of positives and weights. Searches only read it."""
 
-import numpy as np
-
-from opus._bitset import pack_column
-
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libcpp.algorithm cimport copy
 from libcpp.map cimport map
+from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
-from opus._bitset cimport kernels, permute
+from opus._bitset cimport kernels, lowest_bit, permute
 from opus._core.buffers cimport flags, numbers
 from opus._core.layout cimport Layout, Rows
-from opus._core.types cimport row, width
+from opus._core.types cimport Counts, assign, fingerprint, refill, row, weigh, width
 
 MAX_SIDE = 2**30  # Rows and conditions are numbered with 32 bits, and the layout adds padding.
 
+ctypedef fused code_t:
+    uint8_t
+    uint16_t
+    uint32_t
 
-cdef uint64_t fingerprint(const uint64_t* words, size_t n_words) noexcept nogil:
-    cdef uint64_t total = 0, mixed
-    cdef size_t w
-    for w in range(n_words):
-        mixed = (words[w] + w) * <uint64_t>0x9e3779b97f4a7c15ULL
-        total += mixed ^ mixed >> 29
-    return total
+
+cdef inline void sift(Problem self, const code_t* codes, int32_t op, uint64_t* out, const uint64_t* loose,
+                      const uint64_t* tight) noexcept nogil:
+    cdef const int32_t* order = self.layout.order.data()
+    cdef uint32_t low = self.source.low[op], span = self.source.high[op] - low
+    cdef uint64_t kept, doubtful
+    cdef size_t w, bit
+    for w in range(width(&self.view)):
+        kept, doubtful = loose[w] & tight[w], loose[w] & ~tight[w]
+        while doubtful:
+            bit = lowest_bit(doubtful)
+            kept |= <uint64_t>(<uint32_t>(codes[order[64 * w + bit]] - low) <= span) << bit
+            doubtful &= doubtful - 1
+        out[w] = kept
+
+
+cdef int reflect(Problem self, Problem mirror) except -1 nogil:
+    cdef size_t n_words = width(&self.view), n_first = self.view.pos_words, slot
+    cdef const uint64_t* words
+    mirror.layout.mirror(self.layout)
+    assign(mirror.ops, self.ops)
+    assign(mirror.group, self.group)
+    assign(mirror.nested, self.nested)
+    assign(mirror.chains, self.chains)
+    assign(mirror.slot, self.slot)
+    assign(mirror.op_at, self.op_at)
+    mirror.matrix.resize((self.op_at.size() + 1) * n_words)
+    mirror.view, mirror.source, mirror.turn = mirror.layout.view, self.source, 64 * n_first
+    mirror.view.matrix = mirror.matrix.data()
+    for slot in range(self.op_at.size()):
+        words = row(&self.view, slot)
+        copy(words + n_first, words + n_words, mirror.matrix.data() + slot * n_words)
+        copy(words, words + n_first, mirror.matrix.data() + (slot + 1) * n_words - n_first)
+    mirror.shares.resize(self.shares.size())
+    for slot in range(self.shares.size()):
+        mirror.shares[slot] = Counts(self.shares[slot].neg, self.shares[slot].pos, 0)
+    return 0
 
 
 cdef class Problem:
-    def __cinit__(self, size_t n_ops):
+    """It starts with a row and a group for each operator; `Packing` or `load` fills it."""
+
+    def __cinit__(self, size_t n_ops=0):
         cdef size_t op
         self.layout = Layout()
-        self.nested.assign(n_ops, False)
+        refill(self.nested, n_ops, False)
         for op in range(n_ops):
             self.ops.push_back(op)
-        self.group = self.ops
+        assign(self.group, self.ops)
+        assign(self.slot, self.ops)
+        assign(self.op_at, self.ops)
 
     def arrange(self, size_t n_rows, positive, active, within, weights, sizes):
-        """Lays out the rows, and returns the bytes that `pack` will need. Arrays are as in `Rows`."""
+        """Lays out the rows. Arrays are as in `Rows`."""
         cdef Rows rows = Rows(
             n_rows, flags(positive), flags(active), flags(within), numbers(weights), numbers(sizes))
         with nogil:
             self.layout.arrange(&rows)
         self.view = self.layout.view
-        return <object>self.group.size() * width(&self.view) * sizeof(uint64_t)
 
-    def pack(self, table, conditions, allowed):
-        """Builds the covers of Operators on an EncodedTable. Only the `allowed` are active, if given."""
-        cdef const int32_t[::1] group = conditions.group
-        cdef const int32_t[::1] low = conditions.low, high = conditions.high
-        cdef uint64_t[:, ::1] matrix = np.empty((len(group) + 1, width(&self.view)), np.uint64)
-        cdef int32_t[::1] order = <int32_t[:self.layout.order.size()]>self.layout.order.data()
-        cdef Py_ssize_t op
-        starts = np.searchsorted(conditions.column, np.arange(len(table.codes) + 1)).tolist()
-        for codes, column, start, stop in zip(table.codes, table.schema.columns, starts, starts[1:]):
-            if start < stop:
-                part = slice(start, stop)
-                pack_column(codes, column.n_codes, order, conditions.low[part], conditions.high[part],
-                            conditions.negate[part], matrix.base[part])
-        self.storage = matrix.base
-        if allowed is not None:
-            self.ops = allowed
-        self.view.matrix = &matrix[0, 0]
-        for op in range(len(group)):
-            self.group[op] = group[op]
-            # Cuts in one direction share an end of their ranges of codes; the values of a column do not.
-            if op and group[op] == group[op - 1] and (low[op] == low[op - 1] or high[op] == high[op - 1]):
-                if not self.nested[op - 1]:
-                    self.chains.push_back(group[op])
-                self.nested[op] = self.nested[op - 1] = True
-
-    cdef int load(self, const Rows* rows, const uint64_t* matrix, size_t n_words) except -1 nogil:
+    cdef int load(self, const Rows* rows, const uint64_t* matrix, size_t n_words, const int32_t* picked
+                  ) except -1 nogil:
         self.layout.arrange(rows)
         self.view = self.layout.view
         self.matrix.resize((self.group.size() + 1) * width(&self.view))
         self.transposed.resize(64 * n_words)
-        permute(matrix, self.group.size(), n_words, self.layout.order.data(),
+        permute(matrix, picked, self.group.size(), n_words, self.layout.order.data(),
                 self.matrix.data(), width(&self.view), self.transposed.data())
         self.view.matrix = self.matrix.data()
-        return 0 if self.mirror is None else self.reflect()
+        return self.refresh()
 
     def cover_only(self, const uint8_t[::1] rows):
         """Takes the other rows out of every cover, until the next call. They stay in the totals."""
@@ -92,47 +102,50 @@ cdef class Problem:
                     if order[64 * w + bit] >= 0:
                         word |= <uint64_t>(rows[order[64 * w + bit]] != 0) << bit
                 self.layout.occupied[w] = word
+            self.refresh()
+
+    cdef int refresh(self) except -1 nogil:
+        cdef const uint64_t* rows = self.layout.occupied.data()
+        cdef size_t n_pos = self.view.pos_words, n_neg = self.view.neg_words, slot
+        cdef double pos = max(weigh(rows, NULL, 0, n_pos), 1.0), neg = max(weigh(rows, NULL, n_pos, n_neg), 1.0)
+        self.shares.resize(0 if self.chains.empty() else self.op_at.size())
+        for slot in range(self.shares.size()):
+            if self.nested[self.op_at[slot]]:
+                self.shares[slot].pos = kernels().count(rows, row(&self.view, slot), n_pos) / pos
+                self.shares[slot].neg = kernels().count(
+                    rows + n_pos, row(&self.view, slot) + n_pos, n_neg) / neg
+        return 0 if self.mirror is None else reflect(self, self.mirror)
 
     def add_mirror(self):
-        self.mirror = Problem(0)
-        self.reflect()
+        self.mirror = Problem()
+        self.mirror.lists = self.lists
+        reflect(self, self.mirror)
 
-    cdef int reflect(self) except -1 nogil:
-        cdef size_t n_words = width(&self.view), n_first = self.view.pos_words, op
-        cdef const uint64_t* words
-        self.mirror.layout.mirror(self.layout)
-        self.mirror.ops, self.mirror.group = self.ops, self.group
-        self.mirror.nested, self.mirror.chains = self.nested, self.chains
-        self.mirror.matrix.resize((self.group.size() + 1) * n_words)
-        self.mirror.view = self.mirror.layout.view
-        self.mirror.view.matrix = self.mirror.matrix.data()
-        for op in range(self.group.size()):
-            words = row(&self.view, op)
-            copy(words + n_first, words + n_words, self.mirror.matrix.data() + op * n_words)
-            copy(words, words + n_first, self.mirror.matrix.data() + (op + 1) * n_words - n_first)
-        return 0
-
-    def merge_equal(self):
-        """Keeps the first of the operators that share a cover, and returns the others under its index."""
+    def merge_equal(self, bint keep_chains):
+        """Keeps the first of the operators that share a row's cover, and returns the others under its index."""
         cdef map[uint64_t, int32_t] first_with
         cdef vector[int32_t] kept
         cdef size_t n_words = width(&self.view)
-        cdef int32_t op, first
+        cdef const uint64_t* words
+        cdef int32_t op
         cdef uint64_t key
         copies = {}
         for op in self.ops:
-            key = fingerprint(row(&self.view, op), n_words)
+            if self.slot[op] < 0 or (keep_chains and self.nested[op]):
+                kept.push_back(op)
+                continue
+            words = row(&self.view, self.slot[op])
+            key = fingerprint(words, n_words)
             # Probing past a collision keeps the outcome independent of the hash, and so of the rows' order.
             while first_with.count(key) and not kernels().equal(
-                    row(&self.view, first_with[key]), row(&self.view, op), n_words):
+                    row(&self.view, self.slot[first_with[key]]), words, n_words):
                 key += 1
             if first_with.count(key):
-                first = first_with[key]
-                copies.setdefault(first, []).append(op)
+                copies.setdefault(first_with[key], []).append(op)
             else:
-                first_with[key] = op
+                first_with.insert(pair[uint64_t, int32_t](key, op))
                 kept.push_back(op)
-        self.ops = kept
+        self.ops.swap(kept)
         return copies
 
     @property
@@ -143,10 +156,35 @@ cdef class Problem:
     def n_words(self):
         return width(&self.view)
 
+    cdef void interpolate(self, int32_t op, uint64_t* out, const uint64_t* loose, const uint64_t* tight
+                          ) noexcept nogil:
+        cdef const uint8_t* codes = (
+            self.source.codes + self.source.column[op] * self.source.n_rows * self.source.code_size)
+        if self.source.code_size == 1:
+            sift(self, codes, op, out, loose, tight)
+        elif self.source.code_size == 2:
+            sift(self, <const uint16_t*>codes, op, out, loose, tight)
+        else:
+            sift(self, <const uint32_t*>codes, op, out, loose, tight)
+
+    cdef int intersect(self, int32_t op, uint64_t* out, const uint64_t* cover) except -1 nogil:
+        cdef int32_t slot = self.slot[op]
+        cdef vector[uint64_t] before
+        if slot >= 0:
+            kernels().intersect(out, cover, row(&self.view, slot), width(&self.view))
+            if self.op_at[slot] != op:
+                self.interpolate(op, out, out, row(&self.view, slot + 1))
+            return 0
+        if out == cover:
+            before.resize(width(&self.view))
+            copy(cover, cover + before.size(), before.data())
+            cover = before.data()
+        self.lists.intersect(op, self.turn, out, cover)
+        return 0
+
     cdef int cover_of(self, const int32_t* ops, size_t n_ops, vector[uint64_t]* cover) except -1 nogil:
         cdef size_t i
-        cover.resize(width(&self.view))
-        copy(self.layout.occupied.begin(), self.layout.occupied.end(), cover.begin())
+        assign(cover[0], self.layout.occupied)
         for i in range(n_ops):
-            kernels().intersect(cover.data(), cover.data(), row(&self.view, ops[i]), cover.size())
+            self.intersect(ops[i], cover.data(), cover.data())
         return 0

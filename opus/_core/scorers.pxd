@@ -1,10 +1,17 @@
-from opus._core.types cimport Counts
+from libc.math cimport INFINITY
+
+from opus._core.types cimport Bar, Counts, clears
 from opus.objective cimport Objective
+
+
+cdef struct Line:
+    double slope, offset
 
 
 # An objective, bound to the totals of one search. Its flags decide which pruning rules are sound for it.
 cdef class Scorer:
     cdef readonly bint is_monotone        # `value` ignores size, and can only gain by pos and lose by neg.
+    cdef bint is_antitone                 # With size held, the same; and it can only lose by size.
     cdef readonly bint penalises_length
     cdef readonly bint needs_consistency  # Only a rule without negatives can beat min_val, and by its pos.
     cdef double scale         # Not 0 only for WRAcc, which is `excess` times this.
@@ -21,6 +28,8 @@ cdef class Scorer:
     # No rule with at most this pos, and at least this neg, size and length, has a higher value. Used unless
     # is_monotone. With sizes, `ceiling` is the highest `value` of any subset of a cover's positives.
     cdef double bound(self, double pos, double neg, double size, size_t length, double ceiling) noexcept nogil
+    # With more neg than this line gives for its pos, a rule's `bound` is below `value`. NaN if there is none.
+    cdef Line isoline(self, double value, double ceiling) noexcept nogil
     # The value that a specialisation of this rule must beat to be productive.
     cdef double rival(self, Counts counts, size_t length) noexcept nogil
 
@@ -40,3 +49,12 @@ cdef inline double at_most(Scorer scorer, double pos, double neg, double size, s
     if scorer.is_monotone:
         return scorer.value(pos, neg, size, length)
     return scorer.bound(pos, neg, size, length, ceiling)
+
+
+cdef inline bint may_clear(Scorer scorer, const Bar* bar, const Counts* counts, size_t length, double floor
+                           ) noexcept nogil:
+    """Whether a rule with no more pos, and no less neg and size, could beat both the bar and the floor."""
+    if counts.pos <= 0:
+        return False
+    cdef double value = at_most(scorer, counts.pos, counts.neg, counts.size, length, INFINITY)
+    return value > floor and clears(bar, value, counts.pos, length)

@@ -6,7 +6,7 @@ reach is a bound on it. The statistics that are two-sided in textbooks are 0 her
 precise than the prior, which makes them monotone.
 """
 
-from libc.math cimport INFINITY, isnan, log2, pow, sqrt
+from libc.math cimport INFINITY, NAN, isnan, log2, pow, sqrt
 
 from opus._core.types cimport Counts
 from opus.objective cimport Objective
@@ -18,6 +18,7 @@ cdef class Scorer:
 
     cdef int bind(self, Counts total) except -1 nogil:
         self.total = total
+        self.is_antitone |= self.is_monotone
         self.min_val = 0
         self.failed = False
         return 0
@@ -28,6 +29,9 @@ cdef class Scorer:
     cdef double bound(self, double pos, double neg, double size, size_t length, double ceiling
                       ) noexcept nogil:
         return self.value(pos, neg, size, length)
+
+    cdef Line isoline(self, double value, double ceiling) noexcept nogil:
+        return Line(NAN, NAN)
 
     cdef double rival(self, Counts counts, size_t length) noexcept nogil:
         return self.value(counts.pos, counts.neg, counts.size, length)
@@ -85,6 +89,9 @@ cdef class Wracc(Scorer):
     cdef double value(self, double pos, double neg, double size, size_t length) noexcept nogil:
         return excess(&self.total, pos, neg) * self.scale
 
+    cdef Line isoline(self, double value, double ceiling) noexcept nogil:
+        return Line(self.total.neg / self.total.pos, -value / (self.scale * self.total.pos))
+
 
 cdef class Lift(Scorer):
     cdef double value(self, double pos, double neg, double size, size_t length) noexcept nogil:
@@ -141,15 +148,15 @@ cdef class InformationGain(Scorer):
 
 
 cdef class Shift(Scorer):
-    """size^a times the mean weight: (pos - neg) / size^(1 - a). A sum up to `noise` is a rounding error."""
+    """size^a times the mean weight: (pos - neg) / size^(1 - a). Up to `noise`, a mean is a rounding error."""
 
     cdef double a, noise
 
     def __init__(self, double a, double noise=0):
-        self.a, self.noise, self.is_monotone = a, noise, a == 1
+        self.a, self.noise, self.is_monotone, self.is_antitone = a, noise, a == 1, True
 
     cdef double value(self, double pos, double neg, double size, size_t length) noexcept nogil:
-        if pos - neg <= self.noise:
+        if pos - neg <= self.noise * size:
             return 0
         if self.a == 1:
             return pos - neg
@@ -162,6 +169,9 @@ cdef class Shift(Scorer):
         # The ceiling bounds what the positives alone are worth, and at least neg / pos of that is cancelled.
         return min(self.value(pos, neg, size, length), ceiling * (1 - neg / pos)) if pos > neg else 0
 
+    cdef Line isoline(self, double value, double ceiling) noexcept nogil:
+        return Line(1, -value) if self.a == 1 else Line(1 - value / max(ceiling, 1e-300), 0)
+
 
 cdef class Gain(Scorer):
     """A boosting step's gain, G^2 / (H + l2), for G > 0. The other sign takes a search of its own."""
@@ -169,7 +179,7 @@ cdef class Gain(Scorer):
     cdef double l2
 
     def __init__(self, double l2):
-        self.l2, self.is_monotone = l2, False
+        self.l2, self.is_monotone, self.is_antitone = l2, False, True
 
     cdef double value(self, double pos, double neg, double size, size_t length) noexcept nogil:
         if pos <= neg:
@@ -180,6 +190,9 @@ cdef class Gain(Scorer):
                       ) noexcept nogil:
         cdef double left = 1 - neg / pos  # As for Shift, but this value is a square.
         return min(self.value(pos, neg, size, length), ceiling * left * left) if pos > neg else 0
+
+    cdef Line isoline(self, double value, double ceiling) noexcept nogil:
+        return Line(1 - sqrt(value / max(ceiling, 1e-300)), 0)
 
     cdef double rival(self, Counts counts, size_t length) noexcept nogil:
         return self.value(max(counts.pos, counts.neg), min(counts.pos, counts.neg), counts.size, length)

@@ -5,6 +5,16 @@ from libcpp.vector cimport vector
 from opus._bitset cimport Batch, kernels
 
 
+# Cython guards none of `a = b`, `a.assign(n, x)` and `a[key]` on containers, so std::bad_alloc would abort.
+cdef extern from * nogil:
+    """
+    #define OPUS_ASSIGN(to, from) ((to) = (from))
+    #define OPUS_REFILL(to, n, item) ((to).clear(), (to).resize(n, item))
+    """
+    void assign "OPUS_ASSIGN"(...) except +
+    void refill "OPUS_REFILL"(...) except +
+
+
 # What a cover holds: row counts, or sums of weights. Weights are multiples of one power of two, so every
 # sum is exact, whatever the order of the rows.
 cdef struct Counts:
@@ -97,6 +107,15 @@ cdef inline const uint64_t* row(const View* view, int32_t slot) noexcept nogil:
 
 cdef inline void narrow(Node* node, int32_t slot) noexcept nogil:
     kernels().intersect(node.cover.data(), node.cover.data(), row(&node.view, slot), node.cover.size())
+
+
+cdef inline uint64_t fingerprint(const uint64_t* words, size_t n_words) noexcept nogil:
+    cdef uint64_t total = 0, mixed
+    cdef size_t w
+    for w in range(n_words):
+        mixed = (words[w] + w) * <uint64_t>0x9e3779b97f4a7c15ULL
+        total += mixed ^ mixed >> 29
+    return total
 
 
 cdef inline bint clears(const Bar* bar, double value, double pos, size_t length) noexcept nogil:

@@ -14,13 +14,16 @@ cdef class Engine:
     cdef Collector collector
     cdef Search search
     cdef object flag
+    cdef bint in_stages  # Whether shorter rules are proved first, even with no `last_length`.
+    cdef readonly size_t proved_length
 
     # Forgets the rules, and starts the limits again, for a problem whose rows may have changed.
     cdef int restart(self, double seconds, int64_t max_states) except -1 nogil
     # Points everything at the problem, or with side 1 at its mirror.
     cdef int turn_to(self, int side) except -1 nogil
-    # Searches each side from its start state.
-    cdef int search_all(self) except -1 nogil
+    # Searches each side from its start state: a sketch, some short lengths, and then, unless it is past
+    # `last_length`, the proof.
+    cdef int search_all(self, size_t last_length) except -1 nogil
     # Simplifies the rules of each side.
     cdef int simplify(self) except -1 nogil
     # Raises what interrupted the search, if anything: Ctrl-C, or an error in a Python callback.

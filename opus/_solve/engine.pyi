@@ -11,6 +11,7 @@ PRUNING_RULES: dict[str, int]
 class Engine:
     stop_reason: str | None
     states: int
+    proved_length: int
     pruned: dict[str, int]
     best: float
     open_bound: float
@@ -33,9 +34,10 @@ class Engine:
         *,
         pause_after: int | None = None,
         on_tick: Callable[[], object] | None = None,
-        sketch: bool = False,
+        last_length: int | None = None,
     ) -> list[Subtree]: ...
     def improve(self, patience: int) -> None: ...
     def adopt(self, rules: Sequence[Found]) -> None: ...
+    def suggest(self, rules: Sequence[Found]) -> None: ...
     def admits(self, rule: Found) -> bool: ...
     def rules(self, simplified: bool = False) -> list[Found]: ...

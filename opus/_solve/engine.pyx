@@ -7,19 +7,19 @@ from opus._solve.records import Found, Subtree
 from opus._strategies.best_first import BestFirst
 from opus._strategies.consistent import Consistent
 from opus._strategies.depth_first import DepthFirst
+from opus._strategies.ranges import Ranges
 
 from libc.math cimport INFINITY
-from libc.stdint cimport INT64_MAX, int32_t, int64_t
-from libc.string cimport memcpy
+from libc.stdint cimport INT64_MAX, SIZE_MAX, int32_t, int64_t
 
 from opus._core.budget cimport Budget
 from opus._core.collector cimport Collector, Entry
 from opus._core.problem cimport Problem
 from opus._core.scorers cimport Scorer
-from opus._core.types cimport Child, Counts, Keep, Node, PruningRule, Stop, clears
+from opus._core.types cimport Counts, Keep, Node, PruningRule, Stop, clears
 from opus._search cimport Leftover
 
-STRATEGIES = {"best_first": BestFirst, "depth_first": DepthFirst, "consistent": Consistent}
+STRATEGIES = {"best_first": BestFirst, "depth_first": DepthFirst, "consistent": Consistent, "ranges": Ranges}
 KEEPS = {"productive": Keep.PRODUCTIVE, "distinct": Keep.DISTINCT, "all": Keep.ALL}
 PRUNING_RULES = {
     "optimistic": PruningRule.OPTIMISTIC, "negative_neutral": PruningRule.NEGATIVE_NEUTRAL,
@@ -30,6 +30,8 @@ STOP_REASONS = {
     Stop.TIME_LIMIT: "time_limit", Stop.MAX_STATES: "max_states", Stop.MEMORY_LIMIT: "memory_limit",
     Stop.INTERRUPTED: "interrupted",
 }
+# Each length costs several times the last, so these add little to a longer proof.
+cdef size_t LAST_STAGE = 3
 
 
 cdef class Engine:
@@ -50,6 +52,7 @@ cdef class Engine:
         pruning = sum([1 << bits[name] for name in settings["pruning"]])
         self.collector.settings = settings | {"keep": KEEPS[settings["keep"]], "pruning": pruning}
         self.search = STRATEGIES[settings["strategy"]](self.collector)
+        self.in_stages = settings["in_stages"]
         self.restart(seconds, max_states)
         for rule in earlier:
             self.collector.avoid(rule.ops)
@@ -59,7 +62,7 @@ cdef class Engine:
         self.budget.begin(seconds, max_states)
         self.scorer.bind(self.problem.layout.total)
         self.collector.restart(self.problem.layout)
-        self.search.open_bound = -INFINITY
+        self.search.open_bound, self.proved_length = -INFINITY, 0
         return 0
 
     cdef int turn_to(self, int side) except -1 nogil:
@@ -68,20 +71,34 @@ cdef class Engine:
             with gil:
                 self.search.problem = self.collector.problem = self.problem.mirror if side else self.problem
             self.scorer.total = self.search.problem.layout.total
+        self.search.max_length = self.collector.settings.max_length
         return self.search.prepare()
 
-    cdef int search_all(self) except -1 nogil:
-        cdef int side
-        for side in range(1 + (self.problem.mirror is not None)):
-            self.budget.resume()
+    cdef int search_all(self, size_t last_length) except -1 nogil:
+        cdef size_t longest = self.collector.settings.max_length, length
+        cdef int64_t pause_at = self.budget.pause_at
+        cdef bint in_stages = self.search.has_stages and (self.in_stages or last_length < longest)
+        cdef int n_sides = 1 + (self.problem.mirror is not None), side
+        self.budget.pause_at, self.budget.is_sketch = INT64_MAX, last_length < longest
+        for side in range(n_sides):
             self.turn_to(side)
-            self.search.run()
-        return 0
+            if self.search.begin() != NULL and self.budget.allow(1) and (
+                    longest > 2 or in_stages or not self.search.has_stages):
+                self.search.sketch()
+        for length in range(2, min(longest - 1, last_length, LAST_STAGE) + 1 if in_stages and longest else 0):
+            explore(self, length)
+            if self.budget.stop == Stop.RUNNING:
+                self.proved_length = length
+        if in_stages and last_length < longest and self.budget.stop == Stop.RUNNING:
+            self.budget.stop = Stop.TIME_LIMIT
+        self.budget.pause_at = pause_at
+        return explore(self, longest)
 
     cdef int simplify(self) except -1 nogil:
         cdef int side
         for side in range(1 + (self.problem.mirror is not None)):
-            self.turn_to(side)
+            if self.problem.mirror is not None:
+                self.turn_to(side)
             self.collector.simplify()
         return 0
 
@@ -94,17 +111,18 @@ cdef class Engine:
         return 0
 
     cdef double best_value(self) noexcept nogil:
-        return self.collector.bar.value if self.collector.entries.empty() else self.collector.entries[0].value
+        return self.collector.bar.value if self.collector.best() == NULL else self.collector.best().value
 
-    def run(self, subtrees=None, *, pause_after=None, on_tick=None, bint sketch=False):
+    def run(self, subtrees=None, *, pause_after=None, on_tick=None, last_length=None):
         """Searches these subtrees, or else everything. Returns the subtrees that a pause leaves, in order."""
         self.budget.pause_at = INT64_MAX if pause_after is None else self.budget.states + pause_after
-        self.budget.on_tick, self.budget.is_sketch = on_tick, sketch
+        cdef size_t last = SIZE_MAX if last_length is None else last_length
+        self.budget.on_tick = on_tick
         self.search.leftovers.clear()
         try:
             if subtrees is None:
                 with nogil:
-                    self.search_all()
+                    self.search_all(last)
             for _, siblings in groupby(subtrees or (), lambda subtree: id(subtree.children)):
                 search_below(self, list(siblings))
         finally:
@@ -128,19 +146,27 @@ cdef class Engine:
             entry.ops, entry.value, entry.counts = rule.ops, rule.value, Counts(rule.pos, rule.neg, rule.size)
             self.collector.readmit()
 
+    def suggest(self, rules):
+        """Offers these rules, which may have been found beside other earlier ones."""
+        for rule in rules:
+            self.turn_to(rule.side)
+            self.search.path = rule.ops
+            self.search.offer(self.search.enter())
+
     def admits(self, rule):
         return clears(&self.collector.bar, rule.value, rule.pos, len(rule.ops))
 
     def rules(self, bint simplified=False):
-        cdef Entry entry
+        cdef Entry* entry
         if simplified:
             with nogil:
                 self.simplify()
             self.check()
+        self.collector.rank()
         return [
             Found(tuple(<list>entry.ops), entry.value, entry.counts.pos, entry.counts.neg, entry.counts.size,
                   entry.side)
-            for entry in self.collector.entries
+            for entry in self.collector.ranked
         ]
 
     @property
@@ -170,26 +196,41 @@ cdef class Engine:
         return self.search.horizon if self.problem.mirror is None else INFINITY
 
 
+cdef int explore(Engine engine, size_t length) except -1 nogil:
+    """Searches for rules up to this length, first on the side that has the best so far."""
+    cdef Entry* best = engine.collector.best()
+    cdef int first = 0 if best == NULL else best.side, turn
+    cdef Node* start
+    for turn in range(1 + (engine.problem.mirror is not None)):
+        engine.budget.resume()
+        if engine.problem.mirror is not None:
+            engine.turn_to(first ^ turn)
+        engine.search.max_length = length
+        start = engine.search.begin()
+        if start != NULL and engine.budget.stop != Stop.RUNNING:
+            engine.search.abandon(start)
+        elif start != NULL:
+            engine.search.explore(start)
+    return 0
+
+
 cdef int search_below(Engine engine, list siblings) except -1:
-    cdef bytes children = siblings[0].children
-    cdef size_t first = siblings[0].child, last = siblings[len(siblings) - 1].child + 1, i
+    cdef Leftover node
+    cdef size_t first = siblings[0].child, last = siblings[len(siblings) - 1].child + 1
+    node.path, node.children = siblings[0].path, siblings[0].children
     engine.budget.resume()
     engine.turn_to(siblings[0].side)
-    engine.search.path = siblings[0].path
-    cdef Node* node = engine.search.enter()
-    node.children.resize(len(children) // sizeof(Child))
-    memcpy(node.children.data(), <const char*>children, len(children))
     with nogil:
-        for i in range(node.children.size()):
-            node.children[i].slot = node.children[i].op
-        engine.search.branch(0, first, last)
+        engine.search.resume(&node, first, last)
     return 0
 
 
 cdef list leftovers(Engine engine):
-    cdef Leftover left
+    cdef Leftover* left
+    cdef size_t i
     found = []
-    for left in engine.search.leftovers:
-        path, children = left.path, (<const char*>left.children.data())[:left.children.size() * sizeof(Child)]
+    for i in range(engine.search.leftovers.size()):
+        left = &engine.search.leftovers[i]
+        path, children = <list>left.path, <bytes>left.children
         found += [Subtree(left.side, path, children, *each) for each in zip(left.indices, left.bounds)]
     return found

@@ -11,6 +11,7 @@ from opus._util.checks import check_choice, check_count, check_number
 
 STRATEGIES = ("auto", "best_first", "depth_first")
 UNLIMITED = 2**62
+SHORT_RULE = 8  # As in _core/types.pxd.
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,17 @@ class Options:
     def in_rounds(self) -> bool:
         """Whether each rule takes a search of its own, among those that overlap the earlier ones little."""
         return self.top_k > 1 and self.max_overlap is not None and self.max_overlap < 1
+
+    @property
+    def is_limited(self) -> bool:
+        return self.time_limit is not None or self.max_states is not None
+
+    @property
+    def in_ranges(self) -> bool:
+        """Whether the strategy is `Ranges`, which needs no bitset for most cuts."""
+        return (
+            self.strategy == "auto" and self.pruning is None and (self.max_length or UNLIMITED) <= SHORT_RULE
+        )
 
     @property
     def merges_equal_operators(self) -> bool:
@@ -102,8 +114,10 @@ class Options:
         """For an Engine: its strategy, and the fields of Settings."""
         pruning = self.sound_pruning(preference)
         strategy = "consistent" if pruning >= set(PRUNING_RULES) else "depth_first"
+        strategy = "ranges" if self.in_ranges else strategy
         return {
             "strategy": "best_first" if self.strategy == "best_first" else strategy,
+            "in_stages": self.in_ranges or self.is_limited,
             "max_length": 2**31 if self.max_length is None else min(self.max_length - n_required, 2**31),
             "top_k": 1 if self.in_rounds else min(self.top_k, 2**31),
             "keep": self.keep,

@@ -21,7 +21,7 @@ Function = Callable[[float, float, float, float], float]
 class Context:
     n_classes: int = 2
     n_required: int = 0
-    noise: float = 0.0  # The rounding error in a numeric target's sums.
+    noise: float = 0.0  # The rounding error in a numeric target's means.
 
 
 @dataclass(frozen=True)

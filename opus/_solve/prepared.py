@@ -1,5 +1,6 @@
 """Everything that defines a search of a table. It goes to the workers, which build the bitsets."""
 
+import math
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from opus._core.operators import Operators
+from opus._core.packing import Packing
 from opus._core.problem import MAX_SIDE, Problem
 from opus._solve.engine import Engine
 from opus._solve.options import Options
@@ -26,6 +28,7 @@ class Packed(NamedTuple):
     copies: dict[int, list[int]]  # Operators left out for having the cover of an earlier one.
     context: Context
     spare_memory: float
+    deadline: float | None  # If that passed before all columns were packed.
 
 
 class _Latest:
@@ -67,55 +70,60 @@ class PreparedSearch:
             cover &= self.table.cover(self.operators.codes(op))
         return cover
 
-    def packed(self, target: int) -> Packed:
-        latest = self._latest
+    def packed(self, target: int, deadline: float = math.inf) -> Packed:
+        latest, wanted = self._latest, self.targets[target]
         with latest.lock:
-            if latest.packed is None or latest.packed.target is not self.targets[target]:
+            if not (
+                latest.packed
+                and latest.packed.target is wanted
+                and latest.packed.deadline in (None, deadline)
+            ):
                 latest.packed = None
-                latest.packed = self._pack(self.targets[target])
+                latest.packed = self._pack(wanted, deadline)
             return latest.packed
 
     def engine(
         self,
-        target: int,
+        packed: Packed,
         earlier: Sequence[Found],
         *limits: Any,
         rules: Sequence[Found] = (),
         sketch: bool = False,
+        n_sharing: int = 1,
     ) -> Engine:
-        """An engine for the target's rules; in rounds, for the one that follows the `earlier` ones."""
-        packed, options = self.packed(target), self.options
-        if sketch:
-            options = replace(options, strategy="auto")
+        """An engine for a target's rules; in rounds, for the one that follows the `earlier` ones."""
+        options = self.options
+        if sketch and options.strategy == "best_first":
+            options = replace(options, strategy="depth_first")
         if options.in_rounds and not earlier:
             options = replace(options, top_k=1)
         scorer = self.preference.scorer(packed.context)
-        settings = options.settings(self.preference, packed.spare_memory, self.n_required)
+        settings = options.settings(self.preference, packed.spare_memory / n_sharing, self.n_required)
         return Engine(packed.problem, scorer, settings, *limits, earlier=earlier, rules=rules)
 
-    def _pack(self, target: Target) -> Packed:
+    def _pack(self, target: Target, deadline: float) -> Packed:
         n_ops, n_rows, rows = len(self.operators), self.table.n_rows, target.rows()
         if max(n_ops, n_rows) > MAX_SIDE:
             raise TooLargeError(f"a search takes at most {MAX_SIDE:,} rows, and as many conditions")
-        problem = Problem(n_ops)
+        problem = Problem()
         flags = (_contiguous(mask, np.bool_, np.uint8) for mask in (rows.positive, self.rows, self.within))
         numbers = (_contiguous(array, np.float64, np.float64) for array in (rows.weights, rows.sizes))
-        needed = problem.arrange(n_rows, *flags, *numbers)
+        problem.arrange(n_rows, *flags, *numbers)
+        packing = Packing(problem, self.table, self.operators, self.options.in_ranges)
         # The paper's bound keeps a second copy of the negatives.
-        needed *= (1 + (self.options.strategy == "best_first")) * (1 + rows.both_signs)
+        needed = packing.n_bytes * (1 + (self.options.strategy == "best_first")) * (1 + rows.both_signs)
         limit = default_limit() if self.options.memory_limit is None else self.options.memory_limit
         if needed > limit:
             raise TooLargeError(
                 f"{n_ops:,} conditions on {n_rows:,} rows need {show_bytes(needed)}, but memory_limit is "
                 f"{show_bytes(limit)}: lower max_bins, exclude columns, or raise memory_limit"
             )
-        problem.pack(self.table, self.operators, self.allowed)
-        copies = problem.merge_equal() if self.options.merges_equal_operators else {}
+        is_whole = packing.fill(self.allowed, deadline)
+        copies = problem.merge_equal(self.options.in_ranges) if self.options.merges_equal_operators else {}
         if rows.both_signs:
             problem.add_mirror()
-        return Packed(
-            target, problem, copies, Context(target.n_classes, self.n_required, rows.noise), limit - needed
-        )
+        context = Context(target.n_classes, self.n_required, rows.noise)
+        return Packed(target, problem, copies, context, limit - needed, None if is_whole else deadline)
 
 
 def _contiguous(array: np.ndarray | None, dtype: Any, view: Any) -> np.ndarray | None:

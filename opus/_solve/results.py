@@ -54,6 +54,7 @@ def _summary(
         for found in outcome.found
     ]
     reasons = [outcome.stop_reason for outcome in outcomes if outcome.stop_reason is not None]
+    length = min((outcome.proved_length for outcome in outcomes if outcome.stop_reason), default=0)
     schema = search.table.schema
     searched = [schema.columns[position] for position in np.unique(search.operators.column)]
     return SearchResult(
@@ -67,6 +68,7 @@ def _summary(
         history=tuple(spending.history),
         binned=any(isinstance(column, NumericColumn) and not column.all_cuts for column in searched),
         max_length=search.options.max_length,
+        proved_length=length and length + len(required),
     )
 
 

@@ -17,6 +17,9 @@ from opus._solve.spending import Spending
 from opus._solve.subtrees import Round
 from opus._util.parallel import configured_jobs, workers
 
+# Under a limit, every rule is proved up to this length before any is proved further.
+FIRST_LENGTH = 3
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -24,6 +27,7 @@ class Outcome:
     upper_bound: float
     stop_reason: str | None
     totals: tuple[float, float]  # Of the positives and of the negatives.
+    proved_length: int = 0  # After a stop.
 
 
 class _Rounds:
@@ -36,6 +40,8 @@ class _Rounds:
         self._search, self._target, self._spending = search, target, spending
         self._n_rounds = search.options.top_k if search.options.in_rounds else 1
         self._rounds: list[list[Found]] = []
+        self._lengths: list[int] = []  # Up to which each round is proved.
+        self._hints: list[Found] = []  # Rules that rested on an answer that was since improved.
         self._n_proved = 0
         self._upper_bound = math.inf
         self._stop_reason: str | None = None
@@ -46,41 +52,48 @@ class _Rounds:
     def _is_complete(self, n_rounds: int) -> bool:
         return n_rounds == self._n_rounds or (n_rounds > 0 and not self._rounds[n_rounds - 1])
 
-    def _run(
-        self, index: int, get_pool: Callable[[], Any] | None, *, sketch: bool
-    ) -> tuple[list[Found], str | None]:
+    def _run(self, index: int, get_pool: Callable[[], Any] | None, last_length: int | None) -> str | None:
+        """Searches one round, and keeps its rules if they are proved or better. Returns why it stopped."""
         earlier, before = [rules[0] for rules in self._rounds[:index]], self._spending.states
-        current = Round(self._search, self._target, earlier, self._spending, sketch=sketch)
+        hints = () if last_length is None else [*itertools.chain(*self._rounds[index:]), *self._hints]
+        current = Round(self._search, self._target, earlier, self._spending, last_length, hints)
         rules, bound = current.run(get_pool)
-        packed = self._search.packed(self._target)
-        self._totals, self._copies = packed.problem.total[:2], packed.copies
+        self._totals, self._copies = current.packed.problem.total[:2], current.packed.copies
         self.states += self._spending.states - before
         if index == 0:
             self._upper_bound = min(self._upper_bound, bound)
-        return rules, current.stop_reason
+        is_final = last_length is None and current.stop_reason is None
+        if index == len(self._rounds) or (
+            rules != self._rounds[index] if is_final else _values(rules) > _values(self._rounds[index])
+        ):
+            self._hints = [*itertools.chain(*self._rounds[index + 1 :]), *self._hints][: 2 * self._n_rounds]
+            self._rounds[index:], self._lengths[index:] = [rules], self._lengths[index : index + 1] or [0]
+        self._lengths[index] = max(self._lengths[index], current.proved_length)
+        self._n_proved += is_final  # Last, so that Ctrl-C cannot leave an old answer marked as proved.
+        return current.stop_reason
+
+    def _obstacle(self, *, sketch: bool = False) -> str | None:
+        """Why nothing more can be packed or searched. A call's first search always starts."""
+        spending = self._spending
+        return spending.exhausted(sketch=sketch) if spending.has_begun or spending.is_interrupted else None
 
     def sketch(self) -> None:
         """Fills the rounds that have no answer yet with a sketch each."""
-        while not self._is_complete(len(self._rounds)) and not self._spending.is_interrupted:
-            self._rounds.append(self._run(len(self._rounds), None, sketch=True)[0])
+        while not self._is_complete(len(self._rounds)) and not self._obstacle(sketch=True):
+            self._run(len(self._rounds), None, 0)
+
+    def prove_short_rules(self) -> None:
+        index = 0
+        while not self._is_complete(index) and not self._obstacle():
+            self._run(index, None, FIRST_LENGTH)
+            index += 1
 
     def prove(self, get_pool: Callable[[], Any] | None, n_rounds: float = math.inf) -> None:
         """Searches exactly until `n_rounds` are proved, or a limit strikes."""
         while (
             self._stop_reason is None and self._n_proved < n_rounds and not self._is_complete(self._n_proved)
         ):
-            index = self._n_proved
-            if (self._rounds or self._spending.is_interrupted) and (reason := self._spending.exhausted()):
-                self._stop_reason = reason
-                break
-            rules, self._stop_reason = self._run(index, get_pool, sketch=False)
-            is_new = index == len(self._rounds)
-            is_final = self._stop_reason is None
-            if is_new or (
-                rules != self._rounds[index] if is_final else _values(rules) > _values(self._rounds[index])
-            ):
-                self._rounds[index:] = [rules]  # Later rounds rested on the old answer.
-            self._n_proved += is_final  # Last, so that Ctrl-C cannot leave an old answer marked as proved.
+            self._stop_reason = self._obstacle() or self._run(self._n_proved, get_pool, None)
 
     def outcome(self) -> Outcome:
         options = self._search.options
@@ -95,7 +108,8 @@ class _Rounds:
             found.sort(key=lambda rule: (-rule.value, -rule.pos, len(rule.ops), rule.ops))
         upper_bound = max([self._upper_bound, *(rule.value for rule in found)])
         stop_reason = None if self._is_complete(self._n_proved) else self._stop_reason or "interrupted"
-        return Outcome(found, upper_bound, stop_reason, self._totals)
+        lengths = self._lengths[self._n_proved :] if self._is_complete(len(self._rounds)) else [0]
+        return Outcome(found, upper_bound, stop_reason, self._totals, min(lengths, default=0))
 
 
 def _values(rules: list[Found]) -> list[float]:
@@ -135,16 +149,22 @@ def _pursue(
     per_target: list[_Rounds], search: PreparedSearch, spending: Spending, n_jobs: int | None
 ) -> None:
     options = search.options
-    is_limited = options.time_limit is not None or options.max_states is not None
     # Under a limit, one hard proof must not leave other targets or rounds without an answer. So sketches
-    # come first, then each target's best rule, then the rest.
-    in_stages = is_limited and (len(per_target) > 1 or options.in_rounds)
+    # come first, then short rules, then each target's best rule, then the rest.
+    in_stages = options.is_limited and (len(per_target) > 1 or options.in_rounds)
     for rounds in per_target if in_stages else ():
         start = time.perf_counter()
         rounds.sketch()
         if options.in_rounds:
             seconds, states = spending.reserve
             spending.reserve = max(seconds, time.perf_counter() - start), max(states, rounds.states)
+    for rounds in (
+        per_target
+        if in_stages and (options.max_length or math.inf) > FIRST_LENGTH + search.n_required
+        else ()
+    ):
+        rounds.prove_short_rules()
+        rounds.sketch()
     with contextlib.ExitStack() as stack:
         open_pool = functools.cache(lambda: stack.enter_context(workers(search, n_jobs)))
         for n_rounds in (1, math.inf) if in_stages else (math.inf,):

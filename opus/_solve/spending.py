@@ -16,14 +16,14 @@ class Spending:
     ) -> None:
         self.flag = flag
         self.states = 0
+        self.has_begun = False
         self.seconds = 0.0  # In the search alone; the time limit also counts the building of bitsets.
         self.pruned = dict.fromkeys(PRUNING_RULES, 0)
         self.history: list[tuple[float, float, float]] = []
         self.error: KeyboardInterrupt | None = None
         self.reserve = (0.0, 0)  # Seconds and states that exact searches leave for sketches.
-        self._deadline = time.perf_counter() + (
-            math.inf if options.time_limit is None else options.time_limit
-        )
+        self.deadline = time.perf_counter() + (math.inf if options.time_limit is None else options.time_limit)
+        self._grace = (options.time_limit or 0) / 2
         self._max_states = min(options.max_states or UNLIMITED, UNLIMITED)
         self._report = report
 
@@ -35,17 +35,23 @@ class Spending:
         if self.is_interrupted:
             return 0, 0
         seconds, states = (0, 0) if sketch else self.reserve
-        return self._deadline - time.perf_counter() - seconds, max(self._max_states - self.states - states, 0)
+        left = self.deadline - time.perf_counter() - seconds
+        return left, max(self._max_states - self.states - states, 0)
 
-    def exhausted(self) -> str | None:
-        """Why no exact search can start, if none can."""
-        seconds, states = self.allowance()
+    def allowance_after_packing(self, *, sketch: bool) -> tuple[float, int]:
+        """Where packing took all the time, the first search gets a little more, to find an answer."""
+        seconds, states = self.allowance(sketch=sketch)
+        return max(seconds, 0 if self.has_begun else self._grace), states
+
+    def exhausted(self, *, sketch: bool = False) -> str | None:
+        """Why no search can start, if none can."""
+        seconds, states = self.allowance(sketch=sketch)
         if self.is_interrupted:
             return "interrupted"
         return "time_limit" if seconds <= 0 else None if states else "max_states"
 
     def charge(self, states: int, pruned: dict[str, int]) -> None:
-        self.states += states
+        self.states, self.has_begun = self.states + states, True
         self.pruned = {name: count + pruned[name] for name, count in self.pruned.items()}
 
     def observe(self, seconds: float, states: int, best: float, bound: float) -> None:

@@ -5,7 +5,6 @@ earlier jobs. If those are not the rules settled by a job's turn it is run again
 better than the settled ones: then it would have found nothing. So ties fall the same way for any `n_jobs`.
 """
 
-import functools
 import itertools
 import math
 import time
@@ -32,6 +31,7 @@ class Job(NamedTuple):
     earlier: Sequence[Found]
     rules: list[Found]
     subtrees: list[Subtree]
+    n_sharing: int  # The jobs among which the memory is divided.
     seconds: float  # A job that starts late overruns, so at its own deadline the caller interrupts it.
 
 
@@ -58,7 +58,10 @@ def _work_before(subtrees: list[Subtree]) -> np.ndarray:
 
 
 def _work(search: PreparedSearch, job: Job, stop: np.ndarray) -> Report:
-    engine = search.engine(job.target, job.earlier, job.seconds, UNLIMITED, stop, rules=job.rules)
+    limits = job.seconds, UNLIMITED, stop
+    engine = search.engine(
+        search.packed(job.target), job.earlier, *limits, rules=job.rules, n_sharing=job.n_sharing
+    )
     start = time.perf_counter()
     engine.run(job.subtrees)
     seconds = time.perf_counter() - start
@@ -76,21 +79,24 @@ class Round:
         target: int,
         earlier: Sequence[Found],
         spending: Spending,
-        *,
-        sketch: bool,
+        last_length: int | None = None,
+        hints: Sequence[Found] = (),
     ) -> None:
+        """With `last_length` it is a sketch, which proves no longer rules and starts from the `hints`."""
         self._search, self._target, self._earlier, self._spending = search, target, earlier, spending
-        self._sketch = sketch
-        self._engine = search.engine(
-            target, earlier, *spending.allowance(sketch=sketch), spending.flag, sketch=sketch
-        )
+        self._last_length, self._sketch = last_length, last_length is not None
+        self.packed = search.packed(target, spending.deadline)
+        limits = spending.allowance_after_packing(sketch=last_length == 0)
+        self._engine = search.engine(self.packed, earlier, *limits, spending.flag, sketch=self._sketch)
+        self._engine.suggest(hints)
         self._start = time.perf_counter()
         self._pending_bound: float | None = None  # Of the subtrees not yet settled.
         self._open_bound = -math.inf  # Of what stops left of the settled jobs.
         self._jobs: dict[int, tuple[Job, Any]] = {}  # By their first subtree, with their futures.
-        self._report_of = functools.cache(lambda future: future.result())  # Dask would fetch it each time.
+        self._reports: dict[Any, Report] = {}  # Dask would fetch one each time.
         self._job_seconds = 1e-9  # Of the settled jobs.
         self.stop_reason: str | None = None
+        self.proved_length = 0
 
     def run(self, get_pool: Callable[[], Any] | None) -> tuple[list[Found], float]:
         """The rules, and an upper bound."""
@@ -102,6 +108,10 @@ class Round:
         if self._jobs and get_pool is not None:
             self._salvage(get_pool())
         self.stop_reason = self.stop_reason or engine.stop_reason
+        if self.packed.deadline is None:
+            self.proved_length = engine.proved_length
+        else:
+            self.stop_reason = self.stop_reason or "time_limit"
         rules = engine.rules(simplified=True)
         if spending.is_interrupted and self.stop_reason is not None:
             self.stop_reason = "interrupted"
@@ -112,12 +122,14 @@ class Round:
 
     def _explore(self, get_pool: Callable[[], Any] | None) -> None:
         # A budget in states is spent in one order, by one thread.
-        whole = self._sketch or self._search.options.max_states is not None
-        n_words = self._search.packed(self._target).problem.n_words
-        pause_after = None if whole else WORDS_BEFORE_SPLIT // (n_words + 32)
-        if subtrees := self._engine.run(pause_after=pause_after, on_tick=self._observe, sketch=self._sketch):
+        whole = (
+            self._sketch or self._search.options.max_states is not None or self.packed.deadline is not None
+        )
+        pause_after = None if whole else WORDS_BEFORE_SPLIT // (self.packed.problem.n_words + 32)
+        run = self._engine.run
+        if subtrees := run(pause_after=pause_after, on_tick=self._observe, last_length=self._last_length):
             self._finish(subtrees, get_pool)
-        else:
+        elif self.packed.deadline is None:
             self._pending_bound = -math.inf
 
     def _bound(self) -> float:
@@ -131,6 +143,11 @@ class Round:
             self._spending.observe(
                 time.perf_counter() - self._start, engine.states, engine.best, self._bound()
             )
+
+    def _report_of(self, future: Any) -> Report:
+        if future not in self._reports:
+            self._reports[future] = future.result()
+        return self._reports[future]
 
     def _is_running(self) -> bool:
         return self.stop_reason is None and self._engine.stop_reason is None
@@ -179,9 +196,8 @@ class Round:
         work = _work_before(subtrees)
 
         def start(first: int, size: int, rules: list[Found]) -> int:
-            job = Job(
-                self._target, self._earlier, rules, subtrees[first : first + size], spending.allowance()[0]
-            )
+            part, seconds = subtrees[first : first + size], spending.allowance()[0]
+            job = Job(self._target, self._earlier, rules, part, pool.size, seconds)
             jobs[first] = job, pool.submit(_work, job)
             return len(job.subtrees)
 
@@ -189,7 +205,8 @@ class Round:
             running = [future for _, future in jobs.values() if not future.done()]
             if turn in jobs and jobs[turn][1].done():
                 job, future = jobs.pop(turn)
-                if self._settle(job.rules, self._report_of(future)):
+                self._report_of(future)
+                if self._settle(job.rules, self._reports.pop(future)):
                     turn += len(job.subtrees)
                     self._pending_bound = bounds[turn]
                 else:

@@ -3,12 +3,13 @@
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t
+from libcpp.algorithm cimport iter_swap
 from libcpp.vector cimport vector
 
 from opus._search cimport Search, anywhere, conditions_left, optimistic, worthwhile
-from opus._core.types cimport SHORT_RULE, Child, Counts, Node, Stop, same_counts
+from opus._core.types cimport SHORT_RULE, Child, Counts, Node, Stop, assign, same_counts
 
-cdef size_t WIDTH = 3
+cdef size_t WIDTH = 4
 
 
 cdef struct Seed:
@@ -27,9 +28,10 @@ cdef int consider(vector[Seed]* beam, Search search, const Child* child, double 
     beam.resize(min(at + 1, WIDTH))
     at = beam.size() - 1
     while at and beam[0][at - 1].score < score:
-        beam[0][at] = beam[0][at - 1]
+        iter_swap(beam.begin() + at, beam.begin() + at - 1)
         at -= 1
-    beam[0][at].score, beam[0][at].counts, beam[0][at].path = score, child.counts, search.path
+    beam[0][at].score, beam[0][at].counts = score, child.counts
+    assign(beam[0][at].path, search.path)
     beam[0][at].path.push_back(child.op)
     return 0
 
@@ -57,7 +59,7 @@ cdef int extend(Search search, vector[Seed]* greedy, vector[Seed]* broad) except
             search.spare.push_back(search.everything[i])
     search.generate(node, search.spare.data(), search.spare.size(), -1, anywhere())
     if search.path.empty():
-        search.everything = node.children  # What is of no use at the start is of none below it.
+        assign(search.everything, node.children)  # What is of no use at the start is of none below it.
     if conditions_left(search) == 1:
         return 0
     for i in range(node.children.size()):
@@ -80,9 +82,9 @@ cdef int warm_start(Search search) except -1 nogil:
         broad.clear()
         for i in range(seeds.size()):
             if search.budget.stop == Stop.RUNNING:
-                search.path = seeds[i].path
+                assign(search.path, seeds[i].path)
                 extend(search, &greedy, &broad)
-        seeds = greedy
+        assign(seeds, greedy)
         for i in range(broad.size()):
             repeated = False
             for j in range(greedy.size()):

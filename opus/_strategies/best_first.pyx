@@ -12,7 +12,7 @@ from opus._core.budget cimport spend
 from opus._strategies.frontier cimport Frontier, Open
 from opus._strategies.pruning cimport include_positive_neutral, include_required, prune_relative_cover
 from opus._search cimport Part, Search, conditions_left, is_viable, optimistic, worthwhile
-from opus._core.types cimport Child, Counts, Node, Stop, row, weigh
+from opus._core.types cimport Child, Counts, Node, Stop, assign, row, weigh
 
 
 cdef bint fewest_positives(const Child& a, const Child& b) noexcept nogil:
@@ -38,7 +38,7 @@ cdef class BestFirst(Search):
         cdef const uint64_t* sets
         self.set_words = (self.problem.group.size() + 63) // 64
         self.frontier.reset(2 * self.set_words)
-        start.children = self.everything
+        assign(start.children, self.everything)
         self.expand(start)
         while not self.frontier.heap.empty() and self.budget.stop == Stop.RUNNING:
             sets = self.frontier.pop(&top)
@@ -93,10 +93,10 @@ cdef class BestFirst(Search):
             self.open_bound = max(self.open_bound, bound)
         return 0
 
-    cdef void recount(self, Node* node) noexcept nogil:
+    cdef int recount(self, Node* node) except -1 nogil:
         self.count_children(node, Part.POS, 0)
         self.count_children(node, Part.NEG, 0)
-        self.count_children(node, Part.SIZE, 0)
+        return self.count_children(node, Part.SIZE, 0)
 
     cdef int reassess(self, Node* node) except -1 nogil:
         """After an inclusion, the node and each child are new states."""
@@ -114,7 +114,8 @@ cdef class BestFirst(Search):
         cdef size_t first = node.view.pos_words, n_words = node.view.neg_words, n = node.children.size(), i
         cdef uint64_t* suffix
         self.suffixes.resize((n + 1) * n_words)
-        self.prefix, self.both = node.cover, node.cover
+        assign(self.prefix, node.cover)
+        assign(self.both, node.cover)
         for i in range(n_words):
             self.suffixes[n * n_words + i] = ~<uint64_t>0
         for i in reversed(range(n)):

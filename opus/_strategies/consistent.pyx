@@ -17,7 +17,7 @@ from opus._strategies.pruning cimport (
     include_positive_neutral, include_required, order_children, prune_nested_cuts, prune_start_state
 )
 from opus._search cimport Part, Search, must_stop
-from opus._core.types cimport Child, Counts, Node, PruningRule, Stop, narrow, row, width
+from opus._core.types cimport Child, Counts, Node, PruningRule, Stop, assign, narrow, row, width
 
 # A sketch may examine each operator this many times.
 cdef int64_t SKETCH_PASSES = 200
@@ -51,16 +51,13 @@ cdef class Consistent(Search):
     cdef vector[uint64_t] hardest   # Of the negatives.
     cdef vector[uint8_t] excluding  # By child: whether it excludes the chosen one of them.
 
+    cdef int sketch(self) except -1 nogil:
+        return self.dive(self.enter())
+
     cdef int explore(self, Node* start) except -1 nogil:
         if self.budget.is_sketch:
             self.budget.max_states = min(
                 self.budget.max_states, SKETCH_PASSES * <int64_t>self.everything.size())
-        self.dive(start)
-        self.path.clear()
-        start = self.enter()
-        if self.budget.stop != Stop.RUNNING:
-            self.abandon(start)
-            return 0
         return self.expand(0, self.everything.data(), self.everything.size())
 
     cdef int dive(self, Node* node) except -1 nogil:
@@ -69,7 +66,7 @@ cdef class Consistent(Search):
         cdef const Child* best
         cdef double gain, best_gain
         cdef size_t i
-        self.spare = self.everything
+        assign(self.spare, self.everything)
         while node.counts.neg > 0 and self.budget.stop == Stop.RUNNING:
             self.keep_promising(node, self.spare.data(), self.spare.size())
             self.drop_neutral(node)
@@ -101,16 +98,16 @@ cdef class Consistent(Search):
         cdef double before
         cdef Node* start
         self.budget.resume()
-        while (self.budget.states - improved_at < patience and not self.collector.entries.empty()
+        while (self.budget.states - improved_at < patience and self.collector.best() != NULL
                and self.budget.stop == Stop.RUNNING):
             self.path.clear()
-            for op in self.collector.entries[0].ops:
+            for op in self.collector.best().ops:
                 if not is_drawn(op, attempt):
                     self.path.push_back(op)
             attempt += 1
             before = self.bar.value
             start = self.enter()
-            self.node_at(1)[0] = start[0]  # Depth 0 would compare all pairs of operators.
+            assign(self.node_at(1)[0], start[0])  # Depth 0 would compare all pairs of operators.
             self.budget.pause_at = self.budget.states + patience // 10
             self.expand(1, self.everything.data(), self.everything.size())
             self.leftovers.clear()
@@ -167,7 +164,7 @@ cdef class Consistent(Search):
         cdef const double* pos = self.sums.data()
         for i in range(n):
             self.slots[i] = active[i].slot
-        self.count(node, Part.POS, n)
+        self.count(&node.view, node.cover.data(), Part.POS, n)
         for i in range(n):
             picked[n_kept] = i
             n_kept += (pos[i] > to_beat) & (pos[i] >= least)
@@ -263,8 +260,8 @@ cdef class Consistent(Search):
         cdef const Child* child
         cdef size_t length = self.path.size(), n = node.children.size(), i
         cdef const int32_t* group = self.problem.group.data()
-        cdef bint first_deferred = True
-        cdef Meter meter = start_meter(self.budget.states)
+        cdef const Child* untold = node.children.data()
+        cdef Meter meter = start_meter(self)
         for i in range(first, last):
             child = &node.children[i]
             if i and self.problem.nested[child.op] and group[child.op] == group[node.children[i - 1].op]:
@@ -272,8 +269,8 @@ cdef class Consistent(Search):
             if child.counts.pos <= self.bar.value:
                 self.pruned[<int>PruningRule.OPTIMISTIC] += 1
             elif must_stop(self, depth):
-                self.defer(node, i, child.counts.pos, first_deferred)
-                first_deferred = False
+                self.defer(i, child.counts.pos, untold, node.children.size() * sizeof(Child))
+                untold = NULL
             else:
                 compact_when_paid(node, &meter, self.budget.states)
                 self.step(depth, child)

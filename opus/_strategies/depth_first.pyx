@@ -15,7 +15,7 @@ from opus._strategies.pruning cimport (
     include_positive_neutral, include_required, order_children, prune_nested_cuts, prune_start_state
 )
 from opus._search cimport Reach, Search, anywhere, conditions_left, must_stop, optimistic, worthwhile
-from opus._core.types cimport SHORT_RULE, Child, Counts, Node, Stop, row, weigh
+from opus._core.types cimport SHORT_RULE, Child, Counts, Node, Stop, assign, row, weigh
 
 
 cdef inline Counts minus(Counts a, Counts b) noexcept nogil:
@@ -23,16 +23,13 @@ cdef inline Counts minus(Counts a, Counts b) noexcept nogil:
 
 
 cdef class DepthFirst(Search):
+    def __cinit__(self):
+        self.has_stages = True
+
+    cdef int sketch(self) except -1 nogil:
+        return warm_start(self)
+
     cdef int explore(self, Node* start) except -1 nogil:
-        if conditions_left(self) > 2 or self.budget.is_sketch:
-            warm_start(self)
-            start = self.enter()
-            self.offer(start)
-        if self.budget.is_sketch and self.budget.stop == Stop.RUNNING:
-            self.budget.stop = Stop.TIME_LIMIT
-        if self.budget.stop != Stop.RUNNING:
-            self.abandon(start)
-            return 0
         return self.expand(0, self.everything.data(), self.everything.size(), -1, anywhere())
 
     cdef int expand(self, size_t depth, const Child* active, size_t n_active, int32_t taken, Reach reach
@@ -46,7 +43,7 @@ cdef class DepthFirst(Search):
                 if depth == 0:
                     prune_start_state(self, node)
                 return self.branch(depth, 0, node.children.size())
-            if self.path.size() > self.settings.max_length:
+            if self.path.size() > self.max_length:
                 return 0
             self.measure(node)
             self.offer(node)
@@ -62,8 +59,9 @@ cdef class DepthFirst(Search):
         cdef Node* node = &self.nodes[depth]
         cdef const Child* child
         cdef size_t length = self.path.size(), r = conditions_left(self) - 1, i
-        cdef bint is_short = r < SHORT_RULE, first_deferred = True
-        cdef Meter meter = start_meter(self.budget.states)
+        cdef bint is_short = r < SHORT_RULE
+        cdef const Child* untold = node.children.data()
+        cdef Meter meter = start_meter(self)
         cdef Losses losses
         cdef Counts least
         cdef Reach reach = anywhere()
@@ -82,8 +80,8 @@ cdef class DepthFirst(Search):
             bound = optimistic(self, node, child.counts.pos, least.neg, least.size, length + 2)
             if i and i >= first and worthwhile(self, bound, child.counts.pos, length + 2, child.floor):
                 if must_stop(self, depth):
-                    self.defer(node, i, bound, first_deferred)
-                    first_deferred = False
+                    self.defer(i, bound, untold, node.children.size() * sizeof(Child))
+                    untold = NULL
                 else:
                     if is_short:
                         reach.beyond = largest_losses(&losses, r - 1, group)
@@ -102,7 +100,7 @@ cdef double unavoidable_neg(Node* node, size_t i) except -1 nogil:
     """Webb's bound: the negatives that the children up to the i-th all cover. Call it for each i in turn."""
     cdef size_t first = node.view.pos_words, n_words = node.view.neg_words, j = i
     if node.unavoidable.size() != node.cover.size():  # The first call, or the first since compaction.
-        node.unavoidable = node.cover
+        assign(node.unavoidable, node.cover)
         j = 0
     for j in range(j, i + 1):
         kernels().intersect(node.unavoidable.data() + first, node.unavoidable.data() + first,

@@ -11,7 +11,7 @@ from libc.string cimport memcpy
 from opus._bitset cimport kernels
 from opus._core.budget cimport spend
 from opus._search cimport Search, uses
-from opus._core.types cimport SHORT_RULE, Child, Node, PruningRule, narrow, row, width
+from opus._core.types cimport SHORT_RULE, Child, Node, PruningRule, narrow, refill, row, width
 
 cdef int32_t GONE = -1
 
@@ -38,7 +38,7 @@ cdef int apply_operator(Search search, Node* node, Child* child, PruningRule rul
 cdef int include_positive_neutral(Search search, Node* node) except -1 nogil:
     """An operator that loses no positive can only improve a rule below the node."""
     cdef size_t before = search.path.size(), i
-    if not uses(search, PruningRule.POSITIVE_NEUTRAL):
+    if not uses(search, PruningRule.POSITIVE_NEUTRAL) or search.max_length < search.settings.max_length:
         return 0
     for i in range(node.children.size()):
         if node.children[i].counts.pos == node.counts.pos:
@@ -54,7 +54,7 @@ cdef int include_required(Search search, Node* node) except -1 nogil:
     cdef const int32_t* group = search.problem.group.data()
     if not uses(search, PruningRule.REQUIRED):
         return 0
-    search.excluders.assign(2 * n_words, 0)
+    refill(search.excluders, 2 * n_words, 0)
     cdef uint64_t* once = search.excluders.data()
     cdef uint64_t* twice = once + n_words
     for i in range(node.children.size()):

@@ -20,7 +20,7 @@ class Rows(NamedTuple):
     weights: np.ndarray | None
     sizes: np.ndarray | None = None
     both_signs: bool = False  # Whether a rule with a large negative sum is as welcome.
-    noise: float = 0.0  # The rounding error in a sum of the weights.
+    noise: float = 0.0  # The rounding error in a sum of the weights, per unit of size.
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ class MeanTarget(Target):
         total, counted = math.fsum(sizes), self.y[sizes > 0]
         mean = min(max(math.fsum(self.y * sizes) / total, counted.min()), counted.max())
         deviations = self.sign * (self.y - mean) * sizes
-        noise = 2.0**-51 * (abs(mean) * total + len(sizes) * np.abs(deviations).sum())
+        noise = 2.0**-51 * (abs(mean) + len(sizes) / total * np.abs(deviations).sum())
         return Rows(None, deviations, sizes, noise=noise)
 
     def figures(self, covered: np.ndarray) -> dict[str, Any]:

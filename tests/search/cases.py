@@ -7,7 +7,7 @@ from opus._core.operators import candidates
 from opus.data.table import fit_table
 from tests.support import oracle
 
-STRATEGIES = ["best_first", "depth_first"]
+STRATEGIES = ["best_first", "depth_first", "auto"]
 
 
 def random_table(seed, n_columns=3, n_values=3, numeric=False, n_rows=None):

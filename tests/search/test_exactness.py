@@ -92,7 +92,7 @@ def test_unlimited_length_agrees_between_strategies_on_wider_tables(objective):
             "sample_weight": random_weights(seed, len(y)),
         }
         values = [[r.value for r in opus.search(X, y, strategy=s, **shared).rules] for s in STRATEGIES]
-        assert values[0] == values[1]
+        assert values[0] == values[1] == values[2]
 
 
 @pytest.mark.parametrize("a", [0, 0.3, 0.5, 1])
@@ -249,4 +249,4 @@ def test_long_chains_of_cuts(objective, keep):
             "top_k": [1, 10, 60][seed % 3],
         }
         values = [[rule.value for rule in opus.search(X, y, strategy=s, **shared).rules] for s in STRATEGIES]
-        assert values[0] == values[1]
+        assert values[0] == values[1] == values[2]

@@ -101,10 +101,12 @@ def test_endless_ties_stop_at_the_memory_limit():
 
 def test_bitsets_that_cannot_fit_are_refused():
     X = np.random.default_rng(0).random((5000, 2))
+    options = {"max_bins": None, "memory_limit": 2**20}
     with pytest.raises(
-        TooLargeError, match=r"19,996 conditions on 5,000 rows need 12\.\d+ MiB.*lower max_bins"
+        TooLargeError, match=r"19,996 conditions on 5,000 rows need 1\d\.\d+ MiB.*lower max_bins"
     ):
-        opus.search(X, X[:, 0] > 0.5, max_bins=None, memory_limit=2**20)
+        opus.search(X, X[:, 0] > 0.5, max_length=None, **options)
+    assert opus.search(X, X[:, 0] > 0.5, **options).optimal  # Short rules need few of them.
 
 
 @pytest.mark.parametrize("objective", ["max_consistent", "laplace", "precision", "mean_shift"])

@@ -1,0 +1,12 @@
+from collections.abc import Sequence
+
+from opus._core.operators import Operators
+from opus._core.problem import Problem
+from opus.data.schema import EncodedTable
+
+class Packing:
+    n_bytes: int
+    def __init__(
+        self, problem: Problem, table: EncodedTable, operators: Operators, in_ranges: bool
+    ) -> None: ...
+    def fill(self, allowed: Sequence[int] | None, deadline: float) -> bool: ...

@@ -1,0 +1,147 @@
+# distutils: language = c++
+"""Chooses the form of each operator's cover, and builds the covers from a table's codes."""
+
+import time
+
+import numpy as np
+
+from opus._bitset import pack_column
+from opus.data.schema import NominalColumn
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+
+from opus._core.lists cimport Lists, length_of
+from opus._core.problem cimport Problem, Source
+from opus._core.types cimport width
+
+# The most rows for a chain: the first of these with which the matrix stays within ROOMY bytes, or the last.
+GRIDS = (32, 16, 8)
+ROOMY = 2**28
+# A nominal column with more values has its covers listed.
+MANY_VALUES = 256
+# What a problem and one search of it keep besides the covers.
+BYTES_PER_OPERATOR, BYTES_PER_ROW_OR_LIST = 30, 300
+
+
+cdef class Packing:
+    """A plan for an arranged problem. Without `in_ranges`, every operator gets a row."""
+
+    cdef Problem problem
+    cdef object table, operators, order
+    cdef list starts    # Of each column's operators.
+    cdef set listed     # Columns.
+    cdef readonly object n_bytes
+
+    def __cinit__(self, Problem problem, table, operators, bint in_ranges):
+        self.problem, self.table, self.operators = problem, table, operators
+        self.order = <int32_t[:problem.layout.order.size()]>problem.layout.order.data()
+        self.starts = np.searchsorted(operators.column, np.arange(len(table.schema.columns) + 1)).tolist()
+        self.make_lists()
+        cdef int64_t n_words = width(&problem.view), longest = -1, grid = len(operators) + 1
+        for choice in GRIDS if in_ranges else ():
+            # A listed bit costs as much to count as about eight words, but the lists are there already.
+            grid, longest = choice, n_words // 4 if choice == GRIDS[0] else 4 * n_words
+            if self.allot(grid, longest) * n_words * 8 <= ROOMY:
+                break
+        n_rows = self.allot(grid, longest)
+        self.n_bytes = (n_rows * <object>n_words * 8 + problem.ops.size() * BYTES_PER_ROW_OR_LIST
+                        + len(operators) * BYTES_PER_OPERATOR)
+        if self.listed:
+            self.n_bytes += 4 * problem.lists.bits.size()
+
+    cdef make_lists(self):
+        table, sparse = self.table, self.table.sparse
+        self.listed = {
+            index for index, column in enumerate(table.schema.columns)
+            if self.starts[index] < self.starts[index + 1]
+            and (sparse is not None or (isinstance(column, NominalColumn) and column.n_codes > MANY_VALUES))
+        }
+        if self.listed:
+            self.problem.lists = Lists(self.order, table.n_rows, len(self.operators))
+        for index in sorted(self.listed):
+            if sparse is None:
+                rows, codes, fill = np.arange(table.n_rows, dtype=np.int32), table.codes[index], -1
+            else:
+                part = slice(sparse.starts[index], sparse.starts[index + 1])
+                rows, codes, fill = sparse.rows[part], sparse.codes[part], sparse.fill[index]
+            self.problem.lists.add_column(
+                rows.astype(np.int32, copy=False), codes.astype(np.uint32), fill,
+                table.schema.columns[index].n_codes, self.operators, self.starts[index], self.starts[index + 1])
+
+    cdef int64_t allot(self, int64_t grid, int64_t longest) except -1:
+        """Gives rows to at most `grid` cuts of a chain, and to lists past the `longest`. Counts the rows."""
+        cdef Problem problem = self.problem
+        cdef const int32_t[::1] group = self.operators.group, column = self.operators.column
+        cdef const int32_t[::1] low = self.operators.low, high = self.operators.high
+        cdef int64_t first = 0, last, n_ops = len(group), n, op
+        cdef bint is_chain, is_listed, has_row
+        problem.group.resize(n_ops)
+        problem.nested.resize(n_ops)
+        problem.slot.resize(n_ops)
+        problem.ops.clear()
+        problem.op_at.clear()
+        problem.chains.clear()
+        while first < n_ops:
+            last = first + 1
+            while last < n_ops and group[last] == group[first]:
+                last += 1
+            n, is_listed = last - first, column[first] in self.listed
+            # Cuts in one direction share an end of their ranges of codes; the values of a column do not.
+            is_chain = n > 1 and (low[first] == low[first + 1] or high[first] == high[first + 1])
+            for op in range(first, last):
+                if is_listed:
+                    has_row = length_of(&problem.lists.of_op[op]) > longest
+                    is_chain &= has_row
+                else:  # Evenly spaced, with both ends.
+                    has_row = not is_chain or n <= grid or (op - first) * (grid - 1) % (n - 1) < grid - 1
+                if has_row:
+                    problem.op_at.push_back(op)
+                if has_row or is_listed:
+                    problem.ops.push_back(op)
+                problem.slot[op] = -1 - op if is_listed and not has_row else problem.op_at.size() - 1
+            for op in range(first, last):
+                problem.group[op], problem.nested[op] = group[first], is_chain
+            if is_chain:
+                problem.chains.push_back(group[first])
+            first = last
+        return problem.op_at.size()
+
+    def fill(self, allowed, double deadline):
+        """Builds the rows, and makes the `allowed` operators active, or all. Returns whether it finished.
+
+        Past the deadline it leaves out the remaining columns.
+        """
+        cdef Problem problem = self.problem
+        cdef uint64_t[:, ::1] matrix = np.empty((problem.op_at.size() + 1, width(&problem.view)), np.uint64)
+        cdef size_t slot
+        table, operators, n_packed = self.table, self.operators, len(self.operators)
+        stored = np.array(problem.op_at, np.intp)
+        low, high, negate = operators.low[stored], operators.high[stored], operators.negate[stored]
+        slots = np.searchsorted(stored, self.starts).tolist()
+        for index, (column, first, last) in enumerate(zip(table.schema.columns, slots, slots[1:])):
+            if first and first < last and time.perf_counter() > deadline:
+                n_packed = self.starts[index]
+                problem.op_at.resize(first)
+                break
+            if index in self.listed:
+                for slot in range(first, last):
+                    problem.lists.intersect(
+                        problem.op_at[slot], 0, &matrix[slot, 0], problem.layout.occupied.data())
+            elif first < last:
+                pack_column(table.codes[index], column.n_codes, self.order, low[first:last], high[first:last],
+                            negate[first:last], matrix.base[first:last])
+        if allowed is not None or n_packed < len(operators):
+            active = np.array(problem.ops, np.intp)
+            active = active[active < n_packed]
+            problem.ops = (active if allowed is None else np.intersect1d(active, allowed)).tolist()
+        problem.view.matrix, problem.storage = &matrix[0, 0], (matrix.base, table, operators)
+        if table.sparse is None and len(operators):
+            problem.source = source_of(table, operators)
+        problem.refresh()
+        return n_packed == len(operators)
+
+
+cdef Source source_of(table, operators):
+    cdef const uint8_t[:, ::1] codes = table.codes.view(np.uint8)
+    cdef const int32_t[::1] column = operators.column, low = operators.low, high = operators.high
+    return Source(&codes[0, 0], table.n_rows, table.codes.itemsize, &column[0], &low[0], &high[0])

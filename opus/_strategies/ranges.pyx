@@ -1,0 +1,610 @@
+# distutils: language = c++
+"""Short rules, depth first over spans of cuts, which are halved only where a rule in them might be kept.
+
+The child with the fewest negatives gets the most operators. Each of those then sheds less than it did, so
+few sets of them can shed enough.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcpy
+from libcpp.algorithm cimport stable_sort
+from libcpp.deque cimport deque
+from libcpp.vector cimport vector
+
+from opus._bitset cimport kernels
+from opus._core.budget cimport halted, spend
+from opus._core.collector cimport Entry
+from opus._core.types cimport (
+    SHORT_RULE, Counts, Node, PruningRule, Stop, View, assign, clears, row, same_counts, weigh, width
+)
+from opus._search cimport Leftover, Part, Search, bound_of, conditions_left, must_stop, uses, worthwhile
+from opus._strategies.allowance cimport Allowances, Terms, allowance, renew, reset, terms_of
+from opus._strategies.beam cimport warm_start
+from opus._strategies.losses cimport Losses, clear_losses, enrol, top_sum
+from opus._strategies.overlap cimport Overlap
+from opus._strategies.spans cimport Frame, Span, Step, half_of, span_of, splits_at_a_row
+
+cdef double WIDEST = 0.07
+cdef double RATIO = 1
+cdef int64_t STATES_PER_RENEWAL = 4096
+
+
+# A span between the count of its positives and that of its negatives.
+cdef struct Trial:
+    const Span* span
+    double pos, allowance
+
+
+cdef bint more_positives(const Span& a, const Span& b) noexcept nogil:
+    return a.counts.pos > b.counts.pos
+
+
+cdef inline bint is_stopped(Search search) noexcept nogil:
+    return search.budget.stop != Stop.RUNNING and search.budget.stop != Stop.PAUSED
+
+
+cdef class Ranges(Search):
+    cdef vector[Span] spans       # Of the start state.
+    cdef Step steps[SHORT_RULE]   # As many as self.path has operators, which are their first.
+    cdef deque[Frame] frames
+    cdef Frame* top               # The frame that a search starts from,
+    cdef size_t n_fixed           # and the steps in its cover, which have no rows of their own.
+    cdef size_t n_splitting       # The splits under way, during which the search cannot pause.
+    cdef Allowances allowances
+    cdef Overlap overlap          # None without earlier rules.
+    cdef vector[double] wants     # By partner: the least that another must shed to complete a rule with it.
+    cdef vector[Span] halves, tighter_halves
+    cdef vector[Trial] trials
+    cdef vector[uint64_t] probe_loose, probe_tight
+    cdef size_t loose_words, tight_first  # The valid words of a frame's covers end and begin here.
+
+    def __cinit__(self):
+        self.has_stages = True
+
+    cdef int prepare(self) except -1 nogil:
+        cdef bint avoids = not self.collector.earlier.empty()
+        Search.prepare(self)
+        reset(&self.allowances, self)
+        self.spans.clear()
+        self.frames.resize(max(self.frames.size(), <size_t>1))
+        self.top = &self.frames[0]
+        self.loose_words = width(&self.problem.view) if avoids else self.problem.view.pos_words
+        self.tight_first = 0 if avoids or self.sized else self.problem.view.pos_words
+        if avoids:
+            with gil:
+                self.overlap = Overlap(self)
+        return 0
+
+    cdef int make_spans(self) except -1 nogil:
+        cdef const int32_t* ops = self.problem.ops.data()
+        cdef size_t n = self.problem.ops.size(), i = 0, j
+        cdef Span span, longer
+        while i < n:
+            span = span_of(self.problem, ops[i], self.end_of_cell(i))
+            i += 1
+            while i < n and self.problem.nested[ops[i]] and self.problem.group[ops[i]] == span.group:
+                longer = span_of(self.problem, span.first, self.end_of_cell(i))
+                if longer.width > WIDEST:
+                    break
+                span = longer
+                i += 1
+            self.spans.push_back(span)
+        return 0
+
+    cdef inline int32_t end_of_cell(self, size_t i) noexcept nogil:
+        """The last operator before the row that follows the i-th active one's."""
+        cdef int32_t op = self.problem.ops[i]
+        if not self.problem.nested[op] or i + 1 == self.problem.ops.size():
+            return op
+        cdef int32_t following = self.problem.ops[i + 1]
+        return following - 1 if self.problem.group[following] == self.problem.group[op] else op
+
+    cdef int sketch(self) except -1 nogil:
+        warm_start(self)
+        cdef size_t longest = self.max_length
+        cdef double before = -INFINITY
+        while self.collector.best() != NULL and self.collector.best().value > before and not is_stopped(self):
+            before = self.collector.best().value
+            if self.collector.best().side == self.collector.side:
+                self.polish(self.collector.best(), longest)
+        self.max_length = longest
+        return 0
+
+    cdef int polish(self, const Entry* entry, size_t longest) except -1 nogil:
+        """Tries every operator in place of each of a rule's conditions, and beside them all."""
+        cdef vector[int32_t] ops
+        cdef size_t dropped, i
+        assign(ops, entry.ops)
+        for dropped in range(min(ops.size() + 1, longest)):
+            self.path.clear()
+            for i in range(ops.size()):
+                if i != dropped:
+                    self.steps[self.path.size()].span = span_of(self.problem, ops[i], ops[i])
+                    self.path.push_back(ops[i])
+            self.max_length = self.path.size() + 1
+            if not is_stopped(self):
+                self.explore(NULL)
+        return 0
+
+    cdef int explore(self, Node* start) except -1 nogil:
+        """Searches below self.path, whose operators are single."""
+        cdef Frame* frame = self.top
+        cdef size_t n = 0, i, j
+        if self.spans.empty():
+            self.make_spans()
+        self.problem.cover_of(self.path.data(), self.path.size(), &frame.own_loose)
+        frame.loose = frame.tight = frame.own_loose.data()
+        self.n_fixed = self.path.size()
+        frame.floor, frame.most_pos, frame.ceiling = -INFINITY, INFINITY, INFINITY
+        self.assess(frame)
+        frame.beyond = Counts(0, INFINITY, INFINITY) if conditions_left(self) > 1 else Counts(0, 0, 0)
+        frame.children.clear()
+        for i in range(self.spans.size()):
+            for j in range(self.path.size()):
+                if self.steps[j].span.group == self.spans[i].group:
+                    break
+            else:
+                self.picked[n] = i
+                n += 1
+        self.add_children(frame, self.spans.data(), self.picked.data(), n, 0, True, True)
+        self.settle(frame)
+        return 0
+
+    cdef int resume(self, const Leftover* node, size_t first, size_t last) except -1 nogil:
+        """The node's bytes are the spans of its path, then its children."""
+        cdef const Span* spans = <const Span*>node.children.data()
+        cdef size_t length = node.path.size(), i
+        cdef Frame* frame = self.top
+        frame.loose = frame.tight = self.problem.layout.occupied.data()
+        self.n_fixed = 0
+        frame.floor, frame.most_pos, frame.ceiling = -INFINITY, INFINITY, INFINITY
+        self.assess(frame)
+        for i in range(length):
+            frame = self.descend(frame, &spans[i])
+        frame.children.resize(node.children.size() // sizeof(Span) - length)
+        memcpy(frame.children.data(), spans + length, frame.children.size() * sizeof(Span))
+        return self.visit(frame, first, last, True)
+
+    cdef Frame* frame_below(self, Frame* frame) except NULL nogil:
+        if frame.below == NULL:
+            self.frames.resize(self.frames.size() + 1)
+            frame.below = &self.frames.back()
+        cdef Frame* below = frame.below
+        below.own_loose.resize(width(&self.problem.view))
+        below.own_tight.resize(width(&self.problem.view))
+        below.floor, below.most_pos, below.ceiling = frame.floor, frame.most_pos, frame.ceiling
+        return below
+
+    cdef Frame* descend(self, Frame* frame, const Span* child) except NULL nogil:
+        """Puts a child on the path, and returns its frame."""
+        cdef Frame* below = self.frame_below(frame)
+        cdef Step* step = &self.steps[self.path.size()]
+        cdef size_t first = self.tight_first, n_words = width(&self.problem.view)
+        step.span = child[0]
+        if child.loose < 0:
+            below.loose_row.resize(n_words)
+            self.problem.intersect(child.first, below.loose_row.data(), self.problem.layout.occupied.data())
+            step.loose = step.tight = below.loose_row.data()
+        else:
+            step.loose, step.tight = row(&self.problem.view, child.loose), row(&self.problem.view, child.tight)
+        below.loose, below.tight, below.counts = below.own_loose.data(), below.own_tight.data(), child.counts
+        kernels().intersect(below.own_loose.data(), frame.loose, step.loose, self.loose_words)
+        kernels().intersect(below.own_tight.data() + first, frame.tight + first, step.tight + first, n_words - first)
+        self.path.push_back(child.first)
+        self.judge(below, True)
+        return below
+
+    cdef int assess(self, Frame* frame) except -1 nogil:
+        self.measure_frame(frame, True, True)
+        return self.judge(frame, True)
+
+    cdef void measure_frame(self, Frame* frame, bint loose, bint tight) noexcept nogil:
+        cdef const View* view = &self.problem.view
+        if loose:
+            frame.counts.pos = weigh(frame.loose, view.weights, 0, view.pos_words)
+        if tight:
+            frame.counts.neg = weigh(frame.tight, view.weights, view.pos_words, view.neg_words)
+            frame.counts.size = weigh(frame.tight, view.sizes, 0, width(view)) if self.sized else 0
+
+    cdef inline bint may_keep(self, const Frame* frame, const Counts* counts, size_t length) noexcept nogil:
+        cdef double pos = min(counts.pos, frame.most_pos)
+        cdef double bound = bound_of(self, pos, counts.neg, counts.size, length, frame.ceiling)
+        return bound > frame.floor and clears(self.bar, bound, pos, length)
+
+    cdef int judge(self, Frame* frame, bint has_new_positives) except -1 nogil:
+        """Sets a frame's bounds from its covers, and offers it if it is one rule."""
+        cdef size_t length = self.path.size()
+        cdef Counts counts = frame.counts
+        spend(self.budget, 4 * width(&self.problem.view) + 64)
+        if self.budget.states - self.allowances.renewed_at > STATES_PER_RENEWAL:
+            renew(&self.allowances, self)
+        if has_new_positives and self.sized and conditions_left(self):
+            frame.ceiling = self.ceiling(&self.problem.view, frame.loose)
+        if has_new_positives and self.overlap is not None and conditions_left(self) and not self.sized:
+            self.overlap.cap_positives(self, frame, &self.allowances)
+        frame.is_hot = self.may_keep(frame, &counts, length)
+        if not frame.is_hot:
+            return 0
+        if self.widest() < 0:
+            frame.is_hot = False
+            return self.collector.offer(self.path, counts, &frame.floor)
+        if not self.problem.layout.is_exact():
+            self.problem.layout.correct(&counts, frame.loose, frame.tight)
+            frame.is_hot = self.may_keep(frame, &counts, length)
+            if frame.is_hot and not splits_at_a_row(self.problem, &self.steps[self.widest()].span):
+                counts = self.problem.layout.measure(frame.loose, frame.tight)
+                frame.is_hot = self.may_keep(frame, &counts, length)
+        if frame.is_hot and self.overlap is not None:
+            frame.is_hot = not self.overlap.rules_out(self, frame)
+        return 0
+
+    cdef inline int widest(self) noexcept nogil:
+        """The place on the path of the widest span, or -1 if each is one operator."""
+        cdef int best = -1, i
+        cdef float most = -1
+        for i in range(<int>self.path.size()):
+            if self.steps[i].span.width > most:
+                best, most = i, self.steps[i].span.width
+        return best
+
+    cdef int add_children(self, Frame* frame, const Span* spans, const int32_t* picked, size_t n, double lost,
+                          bint loose, bint tight) except -1 nogil:
+        """Counts n spans, or the picked ones, and makes children of those that stay hopeful.
+
+        Their neg less `lost` is a lower bound. Without `loose` their pos is right, and without `tight` the rest.
+        """
+        cdef const View* view = &self.problem.view
+        cdef size_t first = frame.children.size(), n_kept = 0, i
+        cdef Terms terms = terms_of(self, self.path.size() + 1, frame.most_pos, frame.floor, frame.ceiling)
+        cdef const Span* span
+        cdef double beyond = frame.beyond.neg, most, pos, neg
+        if self.trials.size() < n:
+            self.trials.resize(n)
+            self.slots.resize(max(n, self.slots.size()))
+            self.sums.resize(self.slots.size())
+        cdef int32_t* slots = self.slots.data()
+        cdef double* sums = self.sums.data()
+        cdef Trial* trials = self.trials.data()
+        n = self.budget.allow(n)
+        if loose and n:
+            for i in range(n):
+                slots[i] = spans[i if picked == NULL else picked[i]].loose
+            self.count(view, frame.loose, Part.POS, n)
+        for i in range(n):
+            span = &spans[i if picked == NULL else picked[i]]
+            pos = sums[i] if loose else span.counts.pos
+            most = allowance(&self.allowances, self, &terms, pos)
+            trials[n_kept].span, trials[n_kept].pos, trials[n_kept].allowance = span, pos, most
+            slots[n_kept] = span.tight
+            n_kept += (most >= 0) & (most >= span.counts.neg - lost - beyond)
+        self.pruned[<int>PruningRule.OPTIMISTIC] += n - n_kept
+        n, n_kept = n_kept, 0
+        if tight and n:
+            self.count(view, frame.tight, Part.NEG, n)
+        for i in range(n):
+            neg = sums[i] if tight else trials[i].span.counts.neg
+            sums[n_kept], slots[n_kept] = neg, i
+            n_kept += neg - trials[i].allowance <= beyond
+        self.pruned[<int>PruningRule.OPTIMISTIC] += n - n_kept
+        if n_kept == 0:
+            return 0
+        n, n_kept = n_kept, 0
+        frame.children.resize(first + n)
+        cdef Span* children = frame.children.data() + first
+        for i in range(n):
+            children[i] = trials[slots[i]].span[0]
+            children[i].counts.pos, children[i].counts.neg = trials[slots[i]].pos, sums[i]
+            children[i].need = sums[i] - trials[slots[i]].allowance
+        if tight and self.sized:
+            for i in range(n):
+                slots[i] = children[i].tight
+            self.count(view, frame.tight, Part.SIZE, n)
+            for i in range(n):
+                children[i].counts.size = sums[i]
+        cdef bint is_exact = self.widest() < 0
+        if is_exact or self.sized or frame.floor > self.bar.value:
+            for i in range(n):
+                if self.is_hopeful(frame, &children[i], is_exact):
+                    children[n_kept] = children[i]
+                    n_kept += 1
+            frame.children.resize(first + n_kept)
+        return 0
+
+    cdef inline bint is_hopeful(self, const Frame* frame, const Span* child, bint is_exact) noexcept nogil:
+        cdef const Counts* counts = &child.counts
+        cdef size_t length = self.path.size() + 1
+        cdef double pos = min(counts.pos, frame.most_pos)
+        # Below spans this is unsound: what sheds nothing of their tightest cuts may shed some of the others.
+        if is_exact and counts.neg == frame.counts.neg and (uses(self, PruningRule.NEGATIVE_NEUTRAL) or (
+                uses(self, PruningRule.COVER_NEUTRAL) and child.width < 0 and same_counts(counts, &frame.counts))):
+            self.pruned[<int>PruningRule.NEGATIVE_NEUTRAL] += 1
+            return False
+        if child.need > 0 and not self.sized and frame.floor < self.bar.value:
+            return True
+        return worthwhile(self, bound_of(self, pos, max(counts.neg - frame.beyond.neg, 0.0),
+                                         max(counts.size - frame.beyond.size, 0.0), length, frame.ceiling),
+                          pos, length, frame.floor)
+
+    cdef int settle(self, Frame* frame) except -1 nogil:
+        """Searches a frame whose children are counted, and all below it."""
+        cdef int place = self.widest()
+        if conditions_left(self) == 1 and not frame.is_hot:
+            self.refine_children(frame, self.steps[place].span.width if place >= 0 else -1)
+        if is_stopped(self):
+            pass
+        elif frame.is_hot or (conditions_left(self) == 1 and place >= 0 and self.has_narrower_child(frame, place)):
+            self.split(frame, place)
+        elif conditions_left(self) == 1:
+            self.finish(frame)
+        elif conditions_left(self):
+            self.order(frame)
+            return self.visit(frame, 0, frame.children.size(), False)
+        if is_stopped(self):
+            self.open_bound = max(
+                self.open_bound, bound_of(self, frame.counts.pos, 0, 0, self.path.size(), frame.ceiling))
+        return 0
+
+    cdef inline bint has_narrower_child(self, const Frame* frame, int place) noexcept nogil:
+        cdef size_t i
+        for i in range(frame.children.size()):
+            if frame.children[i].width <= self.steps[place].span.width * RATIO:
+                return True
+        return False
+
+    cdef int refine_children(self, Frame* frame, float widest) except -1 nogil:
+        """With one condition left: halves the children until none that rows can split is wider than this."""
+        cdef size_t first = 0, n_kept, i
+        cdef const Span* child
+        while first < frame.children.size() and not is_stopped(self):
+            if self.overlap is not None:
+                self.overlap.drop_children(self, frame, first)
+            if not self.problem.layout.is_exact():
+                self.correct_children(frame, first)
+            self.halves.clear()
+            self.tighter_halves.clear()
+            n_kept = first
+            for i in range(first, frame.children.size()):
+                child = &frame.children[i]
+                if child.width > widest * RATIO and splits_at_a_row(self.problem, child):
+                    self.halves.push_back(half_of(self.problem, child, False))
+                    self.tighter_halves.push_back(half_of(self.problem, child, True))
+                    self.halves.back().counts = self.tighter_halves.back().counts = child.counts
+                else:
+                    frame.children[n_kept] = child[0]
+                    n_kept += 1
+            first = n_kept
+            frame.children.resize(first)
+            if not self.halves.empty():
+                self.add_children(frame, self.halves.data(), NULL, self.halves.size(), 0, False, True)
+                self.add_children(frame, self.tighter_halves.data(), NULL, self.halves.size(), 0, True, False)
+        return 0
+
+    cdef int correct_children(self, Frame* frame, size_t first) except -1 nogil:
+        """Drops the children from `first` on that only the words' weights make look good."""
+        cdef const View* view = &self.problem.view
+        cdef size_t n_kept = first, start = self.tight_first, n_words = width(view), i
+        cdef const Span* child
+        cdef Counts counts
+        self.probe_loose.resize(n_words)
+        self.probe_tight.resize(n_words)
+        for i in range(first, frame.children.size()):
+            child = &frame.children[i]
+            counts = child.counts
+            if child.loose >= 0:
+                kernels().intersect(self.probe_loose.data(), frame.loose, row(view, child.loose), view.pos_words)
+                kernels().intersect(self.probe_tight.data() + start, frame.tight + start,
+                                    row(view, child.tight) + start, n_words - start)
+                self.problem.layout.correct(&counts, self.probe_loose.data(), self.probe_tight.data())
+                spend(self.budget, 8 * n_words)
+            if self.may_keep(frame, &counts, self.path.size() + 1):
+                frame.children[n_kept] = child[0]
+                n_kept += 1
+        frame.children.resize(n_kept)
+        return 0
+
+    cdef int finish(self, Frame* frame) except -1 nogil:
+        """With one condition left: takes the children one by one."""
+        cdef const Span* child
+        cdef Frame* below
+        cdef size_t i
+        cdef double floor
+        cdef bint is_exact = self.widest() < 0
+        for i in range(frame.children.size()):
+            child = &frame.children[i]
+            if halted(self.budget) or not self.may_keep(frame, &child.counts, self.path.size() + 1):
+                continue
+            if is_exact and child.width < 0:
+                floor = frame.floor
+                self.path.push_back(child.first)
+                self.collector.offer(self.path, child.counts, &floor)
+            else:
+                below = self.descend(frame, child)
+                below.children.clear()
+                self.settle(below)
+            self.path.pop_back()
+        return 0
+
+    cdef int split(self, Frame* frame, int place) except -1 nogil:
+        """Searches each half of the span at this place on the path. They inherit the frame's children."""
+        cdef Step whole = self.steps[place]
+        cdef Step* step = &self.steps[place]
+        cdef size_t first = self.tight_first, n_words = width(&self.problem.view), i
+        cdef Frame* half
+        cdef bint loose, tight
+        cdef int tighter
+        self.n_splitting += 1
+        for tighter in range(2):
+            if not self.budget.allow(1) or is_stopped(self):
+                break
+            half = self.frame_below(frame)
+            self.take_half(step, &whole, tighter, half)
+            self.path[place] = step.span.first
+            loose, tight = step.loose != whole.loose, step.tight != whole.tight
+            half.loose, half.tight, half.counts = frame.loose, frame.tight, frame.counts
+            if loose:
+                half.loose = half.own_loose.data()
+                kernels().intersect(half.own_loose.data(), frame.loose, step.loose, self.loose_words)
+            if tight:
+                half.tight = self.top.tight
+                for i in range(self.n_fixed, self.path.size()):
+                    kernels().intersect(half.own_tight.data() + first, half.tight + first,
+                                        self.steps[i].tight + first, n_words - first)
+                    half.tight = half.own_tight.data()
+            self.measure_frame(half, loose, tight)
+            self.judge(half, loose)
+            half.beyond = frame.beyond
+            if conditions_left(self) > 1:  # The rows that came back may all be shed again.
+                half.beyond.neg += half.counts.neg - frame.counts.neg
+                half.beyond.size += half.counts.size - frame.counts.size
+            half.children.clear()
+            self.add_children(half, frame.children.data(), NULL, frame.children.size(), 0, loose, tight)
+            self.settle(half)
+        self.n_splitting -= 1
+        step[0], self.path[place] = whole, whole.span.first
+        return 0
+
+    cdef int take_half(self, Step* step, const Step* whole, bint tighter, Frame* owner) except -1 nogil:
+        step[0] = whole[0]
+        step.span = half_of(self.problem, &whole.span, tighter)
+        cdef bint is_single = step.span.first == step.span.last
+        if splits_at_a_row(self.problem, &whole.span):
+            step.loose, step.tight = row(&self.problem.view, step.span.loose), row(&self.problem.view, step.span.tight)
+        elif is_single and not tighter:
+            step.tight = whole.loose
+        else:
+            owner.loose_row.resize(width(&self.problem.view))
+            self.problem.interpolate(step.span.first if tighter else step.span.last, owner.loose_row.data(),
+                                     whole.loose, whole.tight)
+            if tighter:
+                step.loose = owner.loose_row.data()
+            if is_single or not tighter:
+                step.tight = owner.loose_row.data()
+        return 0
+
+    cdef int order(self, Frame* frame) except -1 nogil:
+        """Drops the children that no others can help enough, and sorts the rest as `partners` needs them."""
+        cdef size_t n_kept = 0, i
+        cdef Span* children = frame.children.data()
+        cdef Losses losses
+        cdef size_t r = conditions_left(self) - 1
+        clear_losses(&losses, r, False)
+        for i in range(frame.children.size()):
+            enrol(&losses.neg, frame.counts.neg - children[i].counts.neg, children[i].group)
+        for i in range(frame.children.size()):
+            children[n_kept] = children[i]
+            n_kept += children[i].need <= top_sum(&losses.neg, r, children[i].group)
+        self.pruned[<int>PruningRule.OPTIMISTIC] += frame.children.size() - n_kept
+        frame.children.resize(n_kept)
+        if r > 1:
+            stable_sort(frame.children.begin(), frame.children.end(), more_positives)
+        return 0
+
+    cdef int visit(self, Frame* frame, size_t first, size_t last, bint is_resumed) except -1 nogil:
+        """Searches below the children from `first` up to `last`."""
+        cdef size_t length = self.path.size(), r = conditions_left(self) - 1, n, i
+        cdef const Span* child
+        cdef Frame* below
+        cdef Counts beyond
+        cdef double loss, pos, bound
+        cdef bint is_told = False
+        for i in range(first, last):
+            child = &frame.children[i]
+            loss, pos = frame.counts.neg - child.counts.neg, min(child.counts.pos, frame.most_pos)
+            if child.need > r * loss:
+                self.pruned[<int>PruningRule.OPTIMISTIC] += 1
+                continue
+            bound = bound_of(self, pos, max(child.counts.neg - r * loss, 0.0), 0, length + 1, frame.ceiling)
+            if not worthwhile(self, bound, pos, length + 1, frame.floor):
+                continue
+            if is_stopped(self) or (not self.n_splitting and r > 1 and must_stop(self, 0)):
+                self.put_off(frame, i, bound, is_told)
+                is_told = True
+                continue
+            if is_resumed:  # So that the order of a subtree's search depends on the bar alone.
+                renew(&self.allowances, self)
+            n = self.partners(frame, i, r, &beyond)
+            if n == 0 and child.need > 0:
+                continue
+            below = self.descend(frame, child)
+            below.beyond = beyond
+            below.children.clear()
+            self.add_children(below, frame.children.data(), self.picked.data(), n, loss, True, True)
+            self.settle(below)
+            self.path.pop_back()
+        return 0
+
+    cdef int put_off(self, Frame* frame, size_t index, double bound, bint is_told) except -1 nogil:
+        cdef size_t i
+        if is_told or self.budget.stop != Stop.PAUSED:
+            return self.defer(index, bound, NULL, 0)
+        self.halves.clear()
+        for i in range(self.path.size()):
+            self.halves.push_back(self.steps[i].span)
+        self.halves.insert(self.halves.end(), frame.children.begin(), frame.children.end())
+        return self.defer(index, bound, self.halves.data(), self.halves.size() * sizeof(Span))
+
+    cdef Py_ssize_t partners(self, const Frame* frame, size_t i, size_t r, Counts* beyond) except -1 nogil:
+        """Picks the children that could be among up to r more conditions of a rule with the i-th.
+
+        A set of children has no more pos than its last, and sheds no more than they do one by one. It goes
+        below the one that sheds most, or the first of those.
+        """
+        cdef const Span* children = frame.children.const_data()
+        cdef const Span* child = &children[i]
+        cdef const Span* other
+        cdef size_t n_children = frame.children.size(), n = 0, n_kept, j
+        cdef double all_neg = frame.counts.neg, own_neg = child.counts.neg, need = child.need
+        cdef double loss, lacking, but_one = 0, but_two = 0, want = INFINITY, pos, size_loss = 0
+        cdef int32_t group = child.group
+        cdef int32_t* picked = self.picked.data()
+        cdef Losses losses
+        spend(self.budget, 4 * n_children)
+        beyond[0] = Counts(0, 0, 0)
+        if r == 1:
+            lacking, loss = all_neg - need, all_neg - own_neg
+            for j in range(n_children):
+                other = &children[j]
+                picked[n] = j
+                n += (((other.counts.neg > own_neg) | ((other.counts.neg == own_neg) & (j > i)))
+                      & (other.counts.neg <= lacking) & (other.need <= loss) & (other.group != group))
+            if not self.sized:
+                return n
+            n_kept = 0
+            for j in range(n):
+                other = &children[picked[j]]
+                pos = min(child.counts.pos, other.counts.pos)
+                picked[n_kept] = picked[j]
+                n_kept += bound_of(self, pos, max(other.counts.neg - loss, 0.0),
+                                   max(other.counts.size + child.counts.size - frame.counts.size, 0.0),
+                                   self.path.size() + 2, frame.ceiling) >= self.bar.value
+            return n_kept
+        self.wants.resize(n_children)
+        clear_losses(&losses, r - 1, False)
+        for j in range(n_children):
+            other = &children[j]
+            if other.counts.neg < own_neg or (other.counts.neg == own_neg and j <= i) or other.group == group:
+                continue
+            # What those before it must shed, if it is a set's last.
+            loss = all_neg - other.counts.neg
+            lacking = max(need - loss, other.need - (all_neg - own_neg))
+            picked[n], self.wants[n] = j, INFINITY
+            if lacking <= but_one and lacking <= top_sum(&losses.neg, r - 1, other.group):
+                self.wants[n], beyond.neg = lacking - but_two, -1
+            if loss > losses.neg.loss[r - 1]:
+                enrol(&losses.neg, loss, other.group)
+                but_one, but_two = top_sum(&losses.neg, r - 1, -2), top_sum(&losses.neg, r - 2, -2)
+            if beyond.neg < 0:
+                beyond.neg = but_one
+            n += 1
+        n_kept = n
+        for j in reversed(range(n)):
+            other = &children[picked[j]]
+            if self.wants[j] < INFINITY or all_neg - other.counts.neg >= want:
+                n_kept -= 1
+                picked[n_kept] = picked[j]
+                want, size_loss = min(want, self.wants[j]), max(size_loss, frame.counts.size - other.counts.size)
+        for j in range(n - n_kept):
+            picked[j] = picked[n_kept + j]
+        beyond.size = (r - 1) * size_loss
+        return n - n_kept

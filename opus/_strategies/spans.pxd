@@ -1,0 +1,71 @@
+# A span is a run of neighbouring cuts of one chain, searched as one operator: it has the positives of its
+# loosest cut, and the negatives and the size of its tightest. So its counts bound those of every cut in it.
+# Any other operator is a span of one.
+from libc.math cimport sqrt
+from libc.stdint cimport int32_t, uint64_t
+from libcpp.vector cimport vector
+
+from opus._core.problem cimport Problem, tight_slot
+from opus._core.types cimport Counts
+
+
+cdef struct Span:
+    int32_t first, last  # Operators.
+    int32_t loose, tight  # Slots.
+    int32_t group
+    float width     # About the value that its bound gives away; negative for one operator.
+    Counts counts   # Below its node.
+    double need     # The negatives that further conditions must shed. At most 0 if it might be kept as it is.
+
+
+# A condition of the rule in hand.
+cdef struct Step:
+    Span span
+    const uint64_t* loose
+    const uint64_t* tight
+
+
+# A state, or all the states that the spans on its path stand for.
+cdef struct Frame:
+    const uint64_t* loose  # Covers. Only the words that are counted are valid.
+    const uint64_t* tight
+    Counts counts
+    double most_pos  # Of any rule below that overlaps the earlier ones little enough.
+    double floor, ceiling
+    Counts beyond    # The most that a rule below sheds besides what its child does.
+    bint is_hot      # Whether one of its own rules might be kept.
+    vector[Span] children
+    vector[uint64_t] own_loose, own_tight, loose_row, tight_row
+    Frame* below
+
+
+cdef inline Counts share_of(Problem problem, int32_t op) noexcept nogil:
+    cdef int32_t slot = problem.slot[op], before = problem.op_at[slot]
+    cdef const Counts* ends = &problem.shares[slot]
+    if before == op:
+        return ends[0]
+    cdef double part = <double>(op - before) / (problem.op_at[slot + 1] - before)
+    return Counts(ends.pos + part * (ends[1].pos - ends.pos), ends.neg + part * (ends[1].neg - ends.neg), 0)
+
+
+cdef inline Span span_of(Problem problem, int32_t first, int32_t last) noexcept nogil:
+    cdef Span span = Span(first, last, problem.slot[first], tight_slot(problem, last), problem.group[first], -1,
+                          Counts(0, 0, 0), 0)
+    cdef Counts loose, tight
+    cdef double pos, neg
+    if first < last:
+        loose, tight = share_of(problem, first), share_of(problem, last)
+        pos, neg = max(loose.pos - tight.pos, 0.0), max(loose.neg - tight.neg, 0.0)
+        span.width = sqrt(pos * neg) + (pos + neg) / 16
+    return span
+
+
+cdef inline bint splits_at_a_row(Problem problem, const Span* span) noexcept nogil:
+    return span.first < span.last and problem.slot[span.last] > span.loose
+
+
+cdef inline Span half_of(Problem problem, const Span* span, bint tighter) noexcept nogil:
+    cdef int32_t middle = span.first + (span.last - span.first + 1) // 2
+    if splits_at_a_row(problem, span):
+        middle = problem.op_at[(span.loose + problem.slot[span.last] + 1) // 2]
+    return span_of(problem, middle, span.last) if tighter else span_of(problem, span.first, middle - 1)
