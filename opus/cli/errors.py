@@ -5,6 +5,8 @@ import dis
 import re
 import shlex
 
+from opus.cli.arguments import flag
+
 _QUOTED = r"""'[^']*'|"[^"]*["]"""
 # A name is evidently an argument's before "=", as the subject of "must", or if it has an underscore.
 _MENTION = re.compile(
@@ -41,10 +43,10 @@ def in_command_terms(problem: object, command: argparse.ArgumentParser) -> str:
     text = str(problem) or ("out of memory" if isinstance(problem, MemoryError) else repr(problem))
 
     def as_flag(match: re.Match[str]) -> str:
-        action = command._option_string_actions.get(f"--{match['name']}".replace("_", "-"))
+        action = command._option_string_actions.get(flag(match["name"] or ""))
         if action is None:
             return match[0]
-        flags, value = [flag for flag in action.option_strings if flag.startswith("--")], match["value"]
+        flags, value = [text for text in action.option_strings if text.startswith("--")], match["value"]
         if value is None or action.nargs == 0:
             return flags[-1 if value == "False" else 0]
         value = "none" if value == "None" else re.sub(r"""^\[?['"]|['"]\]?$""", "", value)

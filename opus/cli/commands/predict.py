@@ -25,6 +25,7 @@ from opus.cli.outputs import check_output
 SUMMARY = "apply a saved model to a table"
 USAGE = "MODEL.json FILE [-o OUT.csv] [flags]"
 _LAYOUT = ("file_format", "separator", "encoding", "header", "skip_rows", "skip_footer", "pad_rows")
+_TYPES = dict(header=bool, pad_rows=bool, skip_rows=int, skip_footer=int, missing=list, units=dict)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,6 +48,8 @@ def run(args: argparse.Namespace, console: Console) -> None:
     if to_file:
         check_output(args.output, args.file, args.model)
     scorer = Scorer(opus.load(args.model), args.copy, with_probabilities=args.proba)
+    if odd := [name for name, value in scorer.reading.items() if type(value) is not _TYPES.get(name, str)]:
+        raise ValueError(f"{args.model}: its record of how the training file was read has a bad {odd[0]!r}")
     notes: list[str] = []
     chunks = _chunks(args, scorer.kinds, scorer.reading, notes)
     n_rows = 0
