@@ -111,6 +111,8 @@ class Body:
         for index, row in enumerate(self._rows[:_MOST_HEADING_ROWS]):
             votes, cells = self.votes(index), filled(row) & self.used
             sure = votes.words and not votes.measures + votes.repeated
+            if len(filled(row)) == 1 < self.size and _REMARK.match(row[0]):
+                continue
             if not self.is_names(index):
                 first_data = index if first_data is None else first_data
                 if len(cells) >= self.size and blocks[index] == blocks[min(index + 1, len(blocks) - 1)]:

@@ -54,6 +54,7 @@ LAYOUTS = {
     "questions below the names": ("q1,q2\nWhy?,Happy?\n" + lines("k{y},{y}"), ["q1", "q2"]),
     "a title above two whole numbers": ("Report\nn,i\n" + lines("{n},{i}"), ["n", "i"]),
     "a wide remark": ("n,i\n" + lines("{n},{i}") + "\n____\n* estimated,by us\n", ["n", "i"]),
+    "comments above texts": ("# Codes\n#\n# By us\n#\n#id\tname\n" + lines("C{i}\tN{i}"), ["#id", "name"]),
     "NumPy's header": ("# n i y\n" + lines("{n}.5 {i} 1"), ["n", "i", "y"]),
     "prose above spaces": ("Estimates are marked thus\n  n  i\n" + lines("  {n}.5  {i}"), ["n", "i"]),
     "pandas' two levels": (",a,a\n,min,max\nkey,,\n" + lines("k{i},{i},{n}"), ["key", "a min", "a max"]),
