@@ -1,5 +1,6 @@
 """Class labels, numeric targets and row weights."""
 
+from datetime import datetime, time, timedelta
 from typing import Any
 
 import numpy as np
@@ -17,17 +18,22 @@ def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     codes = {label: code for code, label in enumerate(classes)}
     per_level = [codes.get(level, 0) for level in found.levels]
     rows = found.spread(per_level, 0, np.intp)
-    if _holds_textual_objects(y):
-        return np.asarray(y, dtype=object).ravel()[np.unique(rows, return_index=True)[1]], rows
+    if _changes_when_plain(y):
+        first = np.unique(rows, return_index=True)[1]
+        originals = y.ravel() if isinstance(y, np.ndarray) else np.asarray(y, dtype=object).ravel()
+        return np.array(list(originals[first]), dtype=object), rows
     return np.array(classes, dtype=_label_type(y, classes)), rows
 
 
-def _holds_textual_objects(y: Any) -> bool:
-    """Intervals and the like are read as their text, which equals none of them: they go back as they came."""
+def _changes_when_plain(y: Any) -> bool:
+    """The text of an interval or the seconds of a duration equal no label: these go back as they came."""
     if not isinstance(y, list | tuple | np.ndarray) and not type(y).__module__.startswith("pandas"):
         return False
+    if isinstance(dtype := getattr(y, "dtype", None), np.dtype) and dtype.kind != "O":
+        return dtype.kind == "m"
     first = np.asarray(getattr(y, "iloc", y)[:1], dtype=object).ravel()
-    return any(type(label).__name__ in TEXTUAL_TYPES for label in first)
+    changed = time | timedelta | datetime | bytes
+    return any(type(label).__name__ in TEXTUAL_TYPES or isinstance(label, changed) for label in first)
 
 
 def _label_type(y: Any, classes: list[Any]) -> Any:

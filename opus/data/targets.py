@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from opus.data.labels import encode_labels, numeric_target
-from opus.data.values import listing
+from opus.data.values import listing, plain_value
 
 # Objectives multiply up to four sums of weights, which must neither overflow nor vanish.
 SMALLEST_TOTAL, LARGEST_TOTAL = 1e-70, 1e70
@@ -143,7 +143,7 @@ def class_targets(y: Any, sought: Any, n_rows: int, weights: np.ndarray | None) 
     if not sought:
         raise ValueError(f"target is empty; the classes are {known}")
     if classes.dtype == object:  # An interval or a period may be named by its text.
-        by_text = {str(label): label for label in occurring}
+        by_text = {key: label for label in occurring for key in (str(label), plain_value(label))}
         sought = [label if label in occurring else by_text.get(label, label) for label in sought]
     for label in sought:
         if label not in occurring:
