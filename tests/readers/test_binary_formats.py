@@ -205,8 +205,10 @@ def test_parquet_missing_codes_and_durations(read):
 
 def test_sparks_folders_and_timestamps(tmp_path):
     end = datetime.datetime(9999, 12, 31)
-    table = pa.table({"valid_to": [end, DAY], "part": ["a", "b"]})
-    pq.write_to_dataset(table, tmp_path, ["part"], use_deprecated_int96_timestamps=True, store_schema=False)
+    for part, day in (("part=a", end), ("part=b", DAY)):
+        (tmp_path / part).mkdir()
+        as_spark = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+        pq.write_table(pa.table({"valid_to": [day]}), tmp_path / part / "0.parquet", **as_spark)
     (tmp_path / "_SUCCESS").touch()
     assert read_table(tmp_path).to_numpy().tolist() == [[end, "a"], [DAY, "b"]]
     assert read_table(next(tmp_path.glob("part=a/*")))["valid_to"].tolist() == [end]
