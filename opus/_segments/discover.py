@@ -23,6 +23,9 @@ LEAST_TESTED = 5  # The held-out rows that a segment should have, in each group.
 # it by the first of these numbers of standard errors that any rule can.
 MARGINS = (2.5, 1.0, 0.0)
 RETRIES = 4
+# Held-out rows decide whether there is a segment at all, so with them the first condition costs less. At this
+# share about half the tables of noise reach the test, and a fifth more weak planted segments are found.
+REFUND = 0.4
 
 
 class Finding(NamedTuple):
@@ -68,8 +71,9 @@ class Discovery:
             self.least_mass /= min(share, 1 - share)
             seen = as_effects(self.table, self.positions, seen)
         self.seen, self.overall = seen, seen.figure(searched).value
-        n_conditions = sum(min(2 * self.table.schema.columns[at].n_codes - 4, 64) for at in self.positions)
+        n_conditions = sum(min(2 * self.table.schema.columns[at].n_codes - 4, 24) for at in self.positions)
         self.cost = 2 * math.log(max(n_conditions, 20))
+        self.refund = 0 if self.held_out is None else REFUND * self.cost
 
     def _seconds(self) -> float | None:
         """A third of what is left, so that one hard proof leaves time for the next segments."""
@@ -125,7 +129,7 @@ class Discovery:
         ]
 
     def _merit(self, scene: Scene, budget: float, margin: float) -> Merit:
-        merit, floor = Merit(self.cost, self.sizes[0], budget, self.least_mass), self.settings.min_rate
+        merit, floor = Merit(self.cost, self.refund, self.sizes[0], budget, self.least_mass), self.settings.min_rate
         if floor is None:
             return merit
         if scene.sample.is_rate:

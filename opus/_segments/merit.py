@@ -30,7 +30,7 @@ def set_terms(n_listed: np.ndarray, n_values: int) -> tuple[np.ndarray, np.ndarr
     """`keep` and `extra` for sets of these sizes: the latter is twice the log of their number."""
     sizes = np.arange(1, min(n_values, MOST_LISTED * 2) + 1)
     choices = np.cumsum(np.log((n_values - sizes + 1) / sizes))[np.minimum(n_listed, len(sizes)) - 1]
-    return KEEP * KEEP_PER_VALUE ** (n_listed - 1), np.maximum(2 * (choices - math.log(min(n_values, 32))), 0)
+    return KEEP * KEEP_PER_VALUE ** (n_listed - 1), np.maximum(2 * (choices - math.log(min(n_values, 12))), 0)
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Merit:
     """
 
     cost: float
+    refund: float  # of the first condition's cost, and less than that
     least_size: float  # shares of the whole table
     most_size: float
     least_mass: float  # of the searched rows: fewer would leave too few to test
@@ -52,7 +53,7 @@ class Merit:
         """Of one rule or of arrays of them. `keep` and `extra` are on top of those of the terms."""
         z_squared = np.maximum(excess, 0) ** 2 / np.maximum(mass, 1e-300)
         kept = keep * math.prod(term.keep for term in terms)
-        return z_squared * kept - extra - sum(self.cost + term.extra for term in terms)
+        return z_squared * kept + self.refund - extra - sum(self.cost + term.extra for term in terms)
 
     def allows(self, excess: Any, mass: Any, size: Any) -> Any:
         fits = (size >= self.least_size * (1 - 1e-12)) & (size <= self.most_size * (1 + 1e-12))
@@ -62,4 +63,4 @@ class Merit:
     def scorer(self, most_mass: float, steps: tuple[float, float] | None) -> Worth:
         """`steps` are the excess of a positive row and the shortfall of a negative, if rows are counted."""
         up, down = steps or (1, 1)
-        return Worth(steps is not None, up, down, KEEP, self.cost, most_mass, self.floor, self.margin)
+        return Worth(steps is not None, up, down, KEEP, self.cost, self.refund, most_mass, self.floor, self.margin)

@@ -101,7 +101,7 @@ class Polisher:
             others = _others(terms, index)
             wider = scene.cover(others)
             z = scene.sample.z_beyond(cover, wider & ~cover, scene.sign)
-            lead = z - math.sqrt(self.merit.cost + term.extra)
+            lead = z - math.sqrt(self.merit.cost + term.extra - self.merit.refund)
             if not others:
                 return [] if lead < 0 else None
             if (lead < 0 and lenient.allows(*scene.totals(wider))) or self.worth(others) >= worth > -math.inf:

@@ -8,6 +8,7 @@ class Worth(Scorer):
         down: float,
         keep: float,
         cost: float,
+        refund: float,
         most: float,
         floor: float,
         margin: float,

@@ -7,28 +7,28 @@ from opus._core.scorers cimport Scorer
 
 
 cdef class Worth(Scorer):
-    """z^2 * keep^length - cost * length, with z = excess / sqrt(size); 0 for a rule that breaks a limit.
+    """z^2 * keep^length - cost * length + refund, with z = excess / sqrt(size); 0 beyond a limit.
 
     With `counted`, a positive adds `up` to the excess and a negative takes `down` from it. Otherwise pos
     and neg are themselves the excess above and below the centre.
     """
 
     cdef bint counted
-    cdef double up, down, keep, cost, most, floor, margin
+    cdef double up, down, keep, cost, refund, most, floor, margin
     cdef double kept[16]
 
-    def __init__(self, bint counted, double up, double down, double keep, double cost, double most,
-                 double floor, double margin):
+    def __init__(self, bint counted, double up, double down, double keep, double cost, double refund,
+                 double most, double floor, double margin):
         cdef int length
         self.counted, self.up, self.down, self.keep, self.cost = counted, up, down, keep, cost
-        self.most, self.floor, self.margin = most, floor, margin
+        self.refund, self.most, self.floor, self.margin = refund, most, floor, margin
         self.is_monotone, self.penalises_length = counted and most == INFINITY, True
         for length in range(16):
             self.kept[length] = pow(keep, length)
 
     cdef inline double net(self, double z_squared, size_t length) noexcept nogil:
         cdef double kept = self.kept[length] if length < 16 else pow(self.keep, length)
-        return max(z_squared * kept - self.cost * length, 0.0)
+        return max(z_squared * kept - self.cost * length + self.refund, 0.0) if length else 0
 
     cdef inline double z_squared(self, double excess, double size) noexcept nogil:
         """Rises with the excess and falls with the size, the floor included."""
