@@ -1,9 +1,11 @@
 """What a search returns."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING
+import math
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 from opus._output import records, sql, tables
+from opus.data.frames import with_outcome
 from opus.rules import Rule
 
 if TYPE_CHECKING:
@@ -47,6 +49,8 @@ class SearchResult:
         The length limit for which they hold.
     proved_length : int
         After a stop: no rule of up to this many conditions was missed. 0 if the search finished.
+    evaluated : bool
+        Whether the figures come from `evaluate`, and not from the rows that were searched.
     """
 
     rules: list[Rule]
@@ -61,6 +65,16 @@ class SearchResult:
     binned: bool = False
     max_length: int | None = None
     proved_length: int = 0
+    evaluated: bool = False
+
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> "SearchResult":
+        """The same rules, in the same order, with every figure taken on other rows. See `Rule.evaluate`.
+
+        Each rule counts all the rows that it covers, whether or not an earlier one covers them too.
+        """
+        with with_outcome(X, y, sample_weight) as given:
+            rules = [rule.evaluate(*given) for rule in self.rules]
+        return replace(self, rules=rules, optimal=False, upper_bound=math.nan, evaluated=True)
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per rule, with its text and figures."""

@@ -13,13 +13,13 @@ from opus._segments.errors import row_errors
 from opus._segments.figures import LEVEL, Method, Segment, figures_of
 from opus._segments.found import Segments
 from opus._segments.inference import Sample
-from opus._segments.question import Question
+from opus._segments.question import Question, opened
 from opus._segments.settings import Settings
 from opus._util.checks import check_count, check_number
 from opus._util.parallel import check_n_jobs
 from opus._util.progress import count_bar
 from opus._util.text import counted
-from opus.data.frames import Frame, with_outcome
+from opus.data.frames import Frame, as_list
 from opus.data.table import fit_table
 
 __all__ = ["Segment", "Segments", "row_errors", "segments"]
@@ -91,7 +91,8 @@ def segments(
     check_number("time_limit", time_limit, optional=True)
     check_n_jobs(n_jobs)
     deadline = None if time_limit is None else time.perf_counter() + time_limit
-    with with_outcome(table, None, exclude=exclude) as (frame, _, _):
+    scope = {"exclude": (exclude := as_list(exclude)), "progress": progress}
+    with opened(table, outcome, sample_weight, **scope) as (frame, outcome, sample_weight):
         if not frame.n_rows:
             raise ValueError("too few rows: the table has none")
         question, sample = Question.ask(frame, outcome, target, between, sample_weight)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _MAX_LISTED = 12
 _MARKERS = "osD^vph"
+_SIDES = np.array([(1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (1, 0), (0, -1), (-1, 0)])
 
 
 def new_axes(size: tuple[float, float] = (7.0, 4.5)) -> "Axes":
@@ -31,7 +32,9 @@ def new_axes(size: tuple[float, float] = (7.0, 4.5)) -> "Axes":
 
 def literal(text: str) -> str:
     """Users' text, kept from matplotlib's mathematical markup."""
-    return text.replace("$", r"\$")
+    from matplotlib import rcParams
+
+    return text.replace("$", r"\$") if rcParams["text.parse_math"] else text
 
 
 def plot_rules(rules: Sequence["Rule"], ax: "Axes | None" = None) -> "Axes":
@@ -91,7 +94,9 @@ def _coverage_space(ax: "Axes", rules: Sequence["Rule"], as_shares: bool) -> lis
     unit = " (%)" if as_shares else ""
     ax.plot([0, width], [0, height], color="0.6", linestyle="--", linewidth=1, label="chance")
     ax.set(xlabel=f"negatives covered{unit}", ylabel=f"positives covered{unit}")
-    ax.set(xlim=(0, width), ylim=(0, height))
+    across, up = zip(*points, strict=True)
+    # Rules without negatives are seen against a tenth of the chance line's run.
+    ax.set(xlim=(0, _reach([*across, max(up) * width / height / 10], width)), ylim=(0, _reach(up, height)))
     ax.set_title("Coverage space: better rules lie to the top left", fontsize="medium", pad=16)
     return points
 
@@ -101,24 +106,42 @@ def _mean_space(ax: "Axes", rules: Sequence["Rule"]) -> list[tuple[float, float]
     low, high = np.array([rule.confidence_interval() for rule in rules]).T
     ax.vlines(sizes, low, high, color="C0", linewidth=1, alpha=0.5, label="95% interval")
     ax.axhline(rules[0].overall_mean or 0.0, color="0.6", linestyle="--", linewidth=1, label="overall mean")
-    ax.set(xlabel="rows covered", ylabel="mean of the target", xlim=(0, rules[0].total_pos))
+    ax.set(xlabel="rows covered", ylabel="mean of the target", xlim=(0, _reach(sizes, rules[0].total_pos)))
     ax.set_title("Mean against size", fontsize="medium")
     return [(rule.pos, rule.mean or 0.0) for rule in rules]
 
 
 def _number_points(ax: "Axes", points: Sequence[tuple[float, float]]) -> None:
-    """Write each rule's number beside its point; points that nearly coincide share one label."""
-    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
-    groups: dict[tuple[float, float], list[str]] = {}
-    for number, (x, y) in enumerate(points, 1):
-        near = (
-            g
-            for g in groups
-            if abs(g[0] - x) < 0.04 * (right - left) and abs(g[1] - y) < 0.04 * (top - bottom)
+    """Write each rule's number at the nearest free place, with a line to its point."""
+    numbers: dict[tuple[float, float], list[str]] = {}
+    for number, point in enumerate(points, 1):
+        numbers.setdefault(point, []).append(str(number))
+    ax.get_ylim()  # settles the limits
+    in_points = ax.transData + ax.figure.dpi_scale_trans.inverted()
+    places = 72 * in_points.transform(list(numbers))
+    low, high = 72 * ax.figure.dpi_scale_trans.inverted().transform(ax.bbox.get_points())
+    taken = [(place, np.array([4.0, 4.0])) for place in places]  # centres, and half sizes
+    for (point, group), place in zip(numbers.items(), places, strict=True):
+        text = ", ".join(group)
+        half = np.array([2 + 2.6 * len(text), 6])
+        offsets = [side * (half + reach) for reach in range(7, 70, 10) for side in _SIDES]
+        free = (
+            offset
+            for offset in offsets
+            if (low <= place + offset - half).all()
+            and (place + offset + half <= high).all()
+            and all((abs(place + offset - centre) >= half + other).any() for centre, other in taken)
         )
-        groups.setdefault(next(near, (x, y)), []).append(str(number))
-    for point, numbers in groups.items():
-        ax.annotate(", ".join(numbers), point, xytext=(6, 4), textcoords="offset points", fontsize="small")
+        offset = next(free, offsets[0])
+        taken.append((place + offset, half))
+        line = {"arrowstyle": "-", "color": "0.5", "linewidth": 0.6, "shrinkA": 0, "shrinkB": 3}
+        style = {"ha": "center", "va": "center", "fontsize": "small", "arrowprops": line}
+        ax.annotate(text, point, xytext=offset, textcoords="offset points", **style)
+
+
+def _reach(values: Sequence[float], total: float) -> float:
+    """An axis goes only as far as the rules need, so that small ones are not lost in a corner."""
+    return min(total, 1.4 * max(values)) or total
 
 
 def _list_rules(ax: "Axes", rules: Sequence["Rule"]) -> None:

@@ -133,7 +133,8 @@ def _figures(rules: Sequence["Rule"]) -> dict[str, list[str]]:
     columns = {"#": [str(i + 1) for i in range(len(rules))]}
     if _has_several_classes(rules):
         columns["class"] = [show_value(rule.target) for rule in rules]
-    columns["value"] = [show_number(rule.value) for rule in rules]
+    if not all(math.isnan(rule.value) for rule in rules):
+        columns["value"] = [show_number(rule.value) for rule in rules]
     return columns | {name: [show(rule) for rule in rules] for name, show in shown.items()}
 
 
@@ -143,10 +144,14 @@ def _has_several_classes(rules: Sequence["Rule"]) -> bool:
 
 def _headline(result: "SearchResult") -> str:
     rules = result.rules
+    if not rules and result.evaluated:
+        return "No rule to evaluate."
     if not rules:
         return "No rule beats the empty cover." if result.optimal else "No rule was found before the stop."
     first, count = rules[0], "Best rule" if len(rules) == 1 else f"Best {len(rules):,} rules"
     start = f"{count}{'' if result.optimal else ' so far'} by {result.objective}"
+    if result.evaluated:
+        start = f"{counted(len(rules), 'rule')} evaluated"
     total = first.total_pos + first.total_neg
     size = f"{show_number(total)} {'rows' if first.effective_size is None else 'weighted rows'}"
     if first.mean is not None:
@@ -160,16 +165,22 @@ def _footer(result: "SearchResult") -> list[str]:
     states, seconds = result.stats.states, result.stats.seconds
     elapsed = f"{show_number(seconds, 3)} s" if seconds >= 1 else f"{show_number(seconds * 1000, 3)} ms"
     lines = [verdict(result)]
+    if result.evaluated:
+        return lines
     proved = [str(i) for i, rule in enumerate(result.rules, 1) if rule.optimal]
     if proved and not result.optimal:
         lines.append(f"Settled before the stop: rule{'s' * (len(proved) > 1)} {', '.join(proved)}.")
     lines.append(f"Examined {counted(states, 'state')} in {elapsed}.")
     if any(rule.p_value is not None for rule in result.rules):
         lines.append("The p-values are corrected for the search; the intervals are not.")
+    elif result.rules:
+        lines.append("The intervals ignore the search; for honest ones, evaluate on other rows.")
     return lines + [f"Note: {note}" for note in result.notes]
 
 
 def verdict(result: "SearchResult") -> str:
+    if result.evaluated:
+        return "These figures hold if the search had not seen the rows."
     limit = result.max_length
     length = "any length" if limit is None else f"up to {counted(limit, 'condition')}"
     scope = f"among rules of {length}{', for the cuts tried' if result.binned else ''}"

@@ -63,7 +63,7 @@ class Discovery:
         seen = replace(self.sample, counted=searched)
         if seen.weights is not None:
             seen = replace(seen, weights=seen.weights / seen.weights[searched].mean())
-        self.least_mass = float(LEAST_TESTED)
+        self.least_mass = 2.0 * LEAST_TESTED
         if self.held_out is not None:
             self.least_mass = max(LEAST_TESTED * (1 / self.settings.holdout - 1), LEAST_TESTED)
         if seen.second is not None:
@@ -129,7 +129,10 @@ class Discovery:
         ]
 
     def _merit(self, scene: Scene, budget: float, margin: float) -> Merit:
-        merit, floor = Merit(self.cost, self.refund, self.sizes[0], budget, self.least_mass), self.settings.min_rate
+        merit, floor = (
+            Merit(self.cost, self.refund, self.sizes[0], budget, self.least_mass),
+            self.settings.min_rate,
+        )
         if floor is None:
             return merit
         if scene.sample.is_rate:

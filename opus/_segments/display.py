@@ -46,12 +46,12 @@ def show_estimate(found: "Segments", value: float) -> str:
 
 def headline(found: "Segments") -> str:
     side, overall = _SIDES[found._settings.direction], show_estimate(found, found.baseline)
-    subject = counted(len(found), "segment")
+    subject, what = counted(len(found), "segment"), measure(found)
     if found._method.test == "evaluated":
-        return f"{subject} on other rows, where the {measure(found)} is {overall} overall"
+        return f"{subject} on other rows, where the {what} is {overall} overall"
     if not found:
-        return f"No segment stands out: the {measure(found)} is {show_estimate(found, found._method.overall)} overall."
-    return f"{subject} where the {measure(found)} is {side} the overall {overall}"
+        return f"No segment stands out: the {what} is {show_estimate(found, found._method.overall)} overall."
+    return f"{subject} where the {what} is {side} the overall {overall}"
 
 
 def columns(found: "Segments") -> dict[str, list[str]]:

@@ -12,7 +12,7 @@ from opus._output import records, sql
 from opus._segments import display, payload
 from opus._segments.discover import held_out_p
 from opus._segments.figures import Method, Segment, figures_of
-from opus._segments.question import Question
+from opus._segments.question import Question, opened
 from opus._segments.settings import Settings
 from opus._util.files import atomic_write
 from opus.conditions import covers_of
@@ -73,7 +73,7 @@ class Segments(Sequence[Segment]):
 
         `outcome` and `sample_weight` default to the columns that were named for them.
         """
-        with with_outcome(table, None) as (frame, _, _):
+        with opened(table, outcome, sample_weight) as (frame, outcome, sample_weight):
             sample = self._question.read(frame, outcome, sample_weight)
             covers = iter(covers_of([[c] for segment in self for c in segment.conditions], frame))
         rules = [{condition: next(covers) for condition in segment.conditions} for segment in self]

@@ -30,7 +30,7 @@ class Cell(NamedTuple):
         squares = pulls * pulls
         spread = float(squares.sum())
         if is_rate and spread and weights is not None:  # Korn and Graubard's: weights may depend on the class
-            size = min(mean * (1 - mean) / spread, len(y))
+            size = mean * (1 - mean) / spread
         skew = float(squares @ pulls) / spread**1.5 if spread else 0.0
         return cls(len(y), mean, spread * size / (size - 1) if size > 1 else math.nan, size, skew, is_rate)
 

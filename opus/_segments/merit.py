@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opus._segments.score import Worth
+from opus._solve.sets import MOST_LISTED
 from opus.conditions import Condition
 
 # On a large table every condition is significant, so each must also add a share of z^2 to stay.
 KEEP = 0.9
 KEEP_PER_VALUE = 0.99  # The same for each further value that a set lists.
-MOST_LISTED = 50
 
 
 class Term(NamedTuple):
@@ -63,4 +63,6 @@ class Merit:
     def scorer(self, most_mass: float, steps: tuple[float, float] | None) -> Worth:
         """`steps` are the excess of a positive row and the shortfall of a negative, if rows are counted."""
         up, down = steps or (1, 1)
-        return Worth(steps is not None, up, down, KEEP, self.cost, self.refund, most_mass, self.floor, self.margin)
+        return Worth(
+            steps is not None, up, down, KEEP, self.cost, self.refund, most_mass, self.floor, self.margin
+        )

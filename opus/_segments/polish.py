@@ -6,8 +6,9 @@ from datetime import datetime
 
 import numpy as np
 
-from opus._segments.merit import KEEP, MOST_LISTED, Merit, Term, set_terms
-from opus._segments.scene import RARE, Scene, shrunk_means
+from opus._segments.merit import KEEP, Merit, Term, set_terms
+from opus._segments.scene import Scene
+from opus._solve.sets import MOST_LISTED, RARE, shrunk_means
 from opus.conditions import CUTS
 from opus.data.cuts import write_cuts
 from opus.data.frames import Frame

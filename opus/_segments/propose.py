@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from opus._core.operators import candidates
-from opus._segments.merit import KEEP, MOST_LISTED, Merit, Term
-from opus._segments.scene import RARE, Scene, shrunk_means
+from opus._segments.merit import KEEP, Merit, Term
+from opus._segments.scene import Scene
 from opus._solve.options import Options
 from opus._solve.preference import Preference
 from opus._solve.prepared import PreparedSearch
 from opus._solve.rounds import solve
+from opus._solve.sets import chain_codes, ranking, shorter_list, shrunk_means
 from opus.data.schema import (
     CodeRange,
     EncodedTable,
@@ -29,6 +30,7 @@ from opus.data.targets import ClassTarget, GradientTarget, Target
 QUANTILES = np.array([0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97])
 COMMON = 0.02  # The share of rows that gives a value conditions of its own.
 MOST_COMMON = 64
+EVIDENCE = 1.0  # in standard deviations
 TOLERANCE = 0.05  # The engine charges all conditions alike. A set may cost this share of the worth more.
 
 
@@ -115,9 +117,7 @@ def _column(index: int, view: View) -> SchemaColumn:
 def _term(scene: Scene, view: View, codes: CodeRange) -> Term:
     holds = codes.holds(view.lookup)
     if view.kind != "cuts":
-        inside, outside = np.flatnonzero(holds & view.present), np.flatnonzero(~holds & view.present)
-        negate = 0 < len(outside) < len(inside)
-        return scene.among(view.position, outside if negate else inside, negate)
+        return scene.among(view.position, *shorter_list(holds, view.present))
     if codes.high == 0:
         return scene.among(view.position, np.array([0]), codes.negate)
     passing = np.flatnonzero(holds)
@@ -136,7 +136,7 @@ def _views(scene: Scene, position: int, least: float) -> list[View]:
     if isinstance(column, NominalColumn | OrderedColumn):
         lookups["values"] = _common_values(excess, mass, least)
     if isinstance(column, NominalColumn):
-        lookups["sets"] = chain(excess, mass)
+        lookups["sets"] = _chain(excess, mass)
     return [
         View(position, kind, lookup.astype(np.uint8), mass > 0)
         for kind, lookup in lookups.items()
@@ -172,24 +172,10 @@ def _common_values(excess: np.ndarray, mass: np.ndarray, least: float) -> np.nda
     return lookup if len(common) else None
 
 
-def chain(excess: np.ndarray, mass: np.ndarray) -> np.ndarray | None:
-    """Codes that rise as the values' shrunk means fall, so that each `<=` is a set of the best values.
-
-    None if the values differ no more than on noise, since their order then means nothing. Rare values sit
-    together at the common mean. A set that takes over `MOST_LISTED` values to write is not offered.
-    """
-    means, evidence = shrunk_means(excess, mass)
-    present = np.flatnonzero(mass)
-    if len(present) < 4 or evidence < 1.5:
-        return None
-    means[mass < RARE] = 0
-    order = present[np.argsort(-means[present], kind="stable")]
-    ends = np.flatnonzero(np.diff(means[order])) + 1
-    listed = np.minimum(ends, len(order) - ends)
-    ends = ends[(listed > 1) & (listed <= MOST_LISTED)]
-    if not len(ends):
+def _chain(excess: np.ndarray, mass: np.ndarray) -> np.ndarray | None:
+    """None if the values differ no more than on noise, since their order then means nothing."""
+    order, ends = ranking(excess, mass)
+    if not len(ends) or shrunk_means(excess, mass)[1] < EVIDENCE:
         return None
     ends = np.unique(ends[_nearest(np.cumsum(mass[order])[ends - 1], mass.sum())])
-    lookup = np.full(len(mass), len(ends) + 1)
-    lookup[order] = 1 + np.searchsorted(ends, np.arange(len(order)), side="right")
-    return lookup
+    return np.maximum(chain_codes(order, ends, len(mass)), 1)

@@ -1,5 +1,7 @@
 """What is asked of a table: its outcome, the class sought, the two groups and the weights."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
@@ -10,7 +12,7 @@ from opus._output.text import show_value
 from opus._segments.inference import Sample
 from opus.data.columns import Column, Quantities
 from opus.data.convert import as_column
-from opus.data.frames import Frame, blame
+from opus.data.frames import Frame, blame, with_outcome
 from opus.data.labels import check_weights
 from opus.data.targets import LARGEST_TOTAL, SMALLEST_TOTAL
 from opus.data.values import Name, Value, listing, name_text, plain_name, plain_value, sort_key
@@ -101,6 +103,14 @@ class Question:
                     raise ValueError(f"no row of the group {group!r} in column {name!r} has an outcome")
             counted &= first | second
         return Sample(y, weights, counted, self.target is not None, second)
+
+
+@contextmanager
+def opened(table: Any, outcome: Any, weights: Any, **options: Any) -> Iterator[tuple[Frame, Any, Any]]:
+    """As `with_outcome`, but columns that are named stay in the frame, and so all keep their positions."""
+    values = [None if isinstance(given, str) else given for given in (outcome, weights)]
+    with with_outcome(table, *values, **options) as (frame, y, sample_weight):
+        yield frame, outcome if y is None else y, weights if sample_weight is None else sample_weight
 
 
 def _named(frame: Frame, given: Any) -> Name | None:

@@ -10,8 +10,6 @@ from opus._segments.merit import KEEP, Term, set_terms
 from opus.conditions import Condition
 from opus.data.schema import EncodedTable, NominalColumn, OrderedColumn
 
-RARE = 5  # A value with less mass says too little about itself to be listed in a set.
-
 
 @dataclass(frozen=True, eq=False)
 class Scene:
@@ -93,17 +91,3 @@ class Scene:
             condition = Condition(column.name, "not in" if negate else "in", values)
         keep, extra = set_terms(np.array(len(values)), self.n_values(position))
         return Term(condition, position, cover, min(float(keep), KEEP), float(extra))
-
-
-def shrunk_means(excess: np.ndarray, mass: np.ndarray) -> tuple[np.ndarray, float]:
-    """Each value's mean, drawn towards the common one as far as the values' spread looks like noise.
-
-    Also by how many standard deviations that spread exceeds what noise of variance 1 gives.
-    """
-    n_values, total = np.count_nonzero(mass), mass.sum()
-    if n_values < 2:
-        return np.zeros(len(mass)), 0.0
-    beyond = excess - mass * (excess.sum() / total)
-    surplus = float(np.sum(beyond[mass > 0] ** 2 / mass[mass > 0])) - (n_values - 1)
-    prior_mass = (total - mass @ mass / total) / max(surplus, 1e-3)
-    return beyond / (mass + max(prior_mass, 1e-300)), surplus / np.sqrt(2 * (n_values - 1))

@@ -1,4 +1,5 @@
 import io
+import itertools
 import math
 import sys
 from dataclasses import replace
@@ -11,6 +12,7 @@ from opus import Condition
 from tests.output.test_result import FIRST, NUMERIC, PROVED, SECOND, STOPPED
 
 figure = pytest.importorskip("matplotlib.figure")
+Text = pytest.importorskip("matplotlib.text").Text
 
 
 @pytest.fixture
@@ -30,6 +32,11 @@ def test_one_class_is_drawn_in_counts(ax):
     assert (ax.get_xlim(), ax.get_ylim()) == ((0, 150), (0, 50))
 
 
+def test_small_rules_fill_the_axes(ax):
+    replace(PROVED, rules=[replace(FIRST, total_pos=5000, total_neg=15_000)]).plot(ax)
+    assert (ax.get_xlim(), ax.get_ylim()) == ((0, 14), (0, 42))
+
+
 def test_several_classes_are_drawn_in_shares(ax):
     other = replace(SECOND, target="no", pos=75, neg=5, total_pos=150, total_neg=50)
     replace(PROVED, rules=[replace(FIRST, neg=15), other]).plot(ax)
@@ -41,9 +48,13 @@ def test_a_numeric_target_is_drawn_by_size_and_mean(ax):
     assert points(ax)[-1] == [[25, 6], [1, 9]]
 
 
-def test_points_that_coincide_share_a_label(ax):
-    replace(PROVED, rules=[FIRST, SECOND, replace(FIRST, neg=11)]).plot(ax)
-    assert [text.get_text() for text in ax.texts] == ["1, 3", "2"]
+def test_each_label_leads_to_its_own_point_and_hides_no_other(ax):
+    replace(PROVED, rules=[FIRST, SECOND, replace(FIRST, neg=11), FIRST, replace(FIRST, pos=31)]).plot(ax)
+    labels = {text.get_text(): text.xy for text in ax.texts}
+    assert labels == {"1, 4": (10, 30), "2": (110, 40), "3": (11, 30), "5": (10, 31)}
+    ax.figure.draw_without_rendering()
+    boxes = [Text.get_window_extent(text) for text in ax.texts]  # of the text alone
+    assert not any(first.overlaps(second) for first, second in itertools.combinations(boxes, 2))
 
 
 def test_no_rules(ax):

@@ -35,7 +35,24 @@ def test_a_proved_result_as_text():
         "",
         "Proved optimal among rules of up to 4 conditions.",
         "Examined 1,234 states in 12.3 ms.",
+        "The intervals ignore the search; for honest ones, evaluate on other rows.",
     ]
+
+
+def test_a_whole_result_is_evaluated_rule_by_rule_and_claims_no_proof():
+    table = {
+        "age": [20, 40, 50, 60],
+        "job": ["clerk", "clerk", "cook", "clerk"],
+        "y": ["no", "yes", "yes", "no"],
+    }
+    again = PROVED.evaluate(table, "y")
+    assert [(rule.pos, rule.neg) for rule in again.rules] == [(1, 1), (2, 2)]
+    assert not again.optimal and PROVED.optimal and PROVED.rules[0].pos == 30
+    for text in str(again), again._repr_html_():
+        assert "2 rules evaluated for class yes (2 of 4 rows)" in text
+        assert not any(word in text for word in ("roved", "value", "ignore the", "Examined"))
+    assert '"upper_bound": null' in again.to_json()
+    assert str(replace(PROVED, rules=[]).evaluate(table, "y")).startswith("No rule to evaluate")
 
 
 @pytest.mark.parametrize(
@@ -81,7 +98,7 @@ def test_long_rules_break_between_conditions_on_a_terminal(monkeypatch, width):
     result = replace(
         PROVED, rules=[replace(FIRST, conditions=tuple(Condition(f"column {i}", "=", i) for i in range(9)))]
     )
-    assert len(str(result).splitlines()) == 7
+    assert len(str(result).splitlines()) == 8
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     monkeypatch.setitem(os.environ, "COLUMNS", str(width))
     assert max(map(len, str(result).splitlines())) <= width

@@ -25,7 +25,6 @@ _PASSED_ON = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_columns(parser)
-    parser.set_defaults(drop_unlabelled=True)
     add = parser.add_argument_group("what to look for", argument_default=ABSENT).add_argument
     add("--outcome", dest="label", metavar="COLUMN", help="the same as --label")
     add("--target", metavar="VALUE", help="the class sought (default: true, 1 or the rarer of two)")
@@ -67,11 +66,9 @@ def run(args: argparse.Namespace, console: Console) -> None:
     for path in args.report, args.output:
         if path is not None:
             check_output(path, args.file)
-    data = dataset.load(args, console)
-    table, options = data.X.copy(deep=False), given(args, _PASSED_ON)
-    for column, role in (data.y, "outcome"), (data.weights, "sample_weight"):
-        if column is not None:
-            table[column.name], options[role] = column, column.name
+    data = dataset.load(args, console, keep_unlabelled=not args.drop_unlabelled)
+    table, options = data.table, given(args, _PASSED_ON)
+    options |= {"outcome": data.y.name, "sample_weight": None if data.weights is None else data.weights.name}
     if "target" in args:
         options["target"] = _typed(args.target, data.y)
     if "between" in args:

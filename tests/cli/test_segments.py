@@ -1,0 +1,44 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from opus import load, segments
+
+
+@pytest.fixture
+def trial(tmp_path):
+    """In trial.csv, arm 1 helps just those over 40. Every tenth row has no outcome."""
+    rng, n = np.random.default_rng(0), 3000
+    frame = pd.DataFrame({"age": rng.integers(4, 14, n) * 5, "arm": rng.integers(2, size=n)})
+    helped = rng.random(n) < 0.1 + 0.6 * (frame.age > 40) * frame.arm
+    frame["buys"] = pd.Series(np.where(helped, "Yes", "No")).where(frame.index % 10 > 0)
+    frame.to_csv(tmp_path / "trial.csv", index=False)
+    frame.to_parquet(tmp_path / "trial.parquet")
+    return frame
+
+
+@pytest.mark.parametrize("file", ["trial.csv", "trial.parquet"])
+def test_the_command_prints_what_the_function_does(opus, trial, file):
+    assert opus(f"segments {file}").out == f"{segments(trial, 'buys')}\n"
+    flags = "--outcome buys --target yes --between arm 0 1 --holdout 0.4 --max-size 2000 --random-state 3"
+    found = segments(trial, "buys", between=("arm", 0, 1), holdout=0.4, max_size=2000, random_state=3)
+    assert opus(f"segments {file} {flags}").out == f"{found}\n" and str(found[0]) == "age > 40"
+
+
+def test_what_it_writes(opus, trial):
+    status, out, _ = opus("segments trial.csv --format json --report r.html --dialect spark -o found.json")
+    found = load("found.json")
+    assert status == 0 and json.loads(out)["segments"][0]["size"] == found.assign(trial).mean()
+    assert "`age` &gt; 40" in Path("r.html").read_text("utf-8")
+    assert opus("segments trial.csv --format sql").out == opus("show found.json --format sql").out
+    assert opus("segments trial.csv --format csv").out.splitlines()[1].startswith("age > 40 and arm > 0,")
+
+
+def test_mistakes(refusal, trial):
+    assert "the group '2' does not occur in column 'arm'" in refusal("segments trial.csv --between arm 0 2")
+    assert "no segment can reach --min-rate 2" in refusal("segments trial.csv --min-rate 2")
+    assert "is also an input" in refusal("segments trial.csv --report trial.csv")
+    assert "dialect" in refusal("segments trial.csv --dialect none")
