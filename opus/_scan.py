@@ -71,7 +71,7 @@ class Scan:
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
-            return self._read(*self._known([key]))
+            return self._read(self._known([key])[0])
         if isinstance(key, list) and all(isinstance(name, str) for name in key):
             return replace(self, columns=self._known(key))
         rows = (
