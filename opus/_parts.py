@@ -14,6 +14,7 @@ from opus.data.values import listing
 
 # In nanoseconds, Spark's INT96 for 9999-12-31 would wrap round to 1816.
 _FORMAT = dataset.ParquetFileFormat(coerce_int96_timestamp_unit="us", page_checksum_verification=True)
+_RESERVED = {"__filename", "__fragment_index", "__batch_index", "__last_in_fragment"}
 
 
 class Parts:
@@ -46,6 +47,8 @@ class Parts:
 
     def batches(self, columns: list[str], **options: Any) -> Iterator[pa.RecordBatch]:
         """In order. `options` are those of an Arrow scanner."""
+        if reserved := sorted(_RESERVED.intersection(columns)):
+            raise ValueError(f"Arrow keeps the name {reserved[0]!r} for itself: exclude that column")
         self._check_unchanged()
         try:
             with self._blame(None):

@@ -1,7 +1,7 @@
 """A Parquet table that is read one column at a time."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,12 @@ import pyarrow as pa
 from opus._parts import Parts
 from opus._util.text import counted
 from opus.data.frames import blame
-from opus.data.sources import Frame, Source, as_list
+from opus.data.sources import Frame, Source, Work, as_list
 from opus.data.values import listing
 from opus.readers.formats.parquet import usable_names
 from opus.readers.values.assemble import to_series
+
+FEW_CELLS = 2**23  # so many may always be read together
 
 
 def scan(
@@ -71,7 +73,7 @@ class Scan:
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
-            return self._read(self._known([key])[0])
+            return next(self._read(self._known([key])))
         if isinstance(key, list) and all(isinstance(name, str) for name in key):
             return replace(self, columns=self._known(key))
         rows = (
@@ -90,35 +92,41 @@ class Scan:
 
     def head(self, n: int = 5) -> pd.DataFrame:
         """The first rows."""
-        return pd.DataFrame({name: self._read(name, n) for name in self.columns})
+        return pd.DataFrame({series.name: series for series in self._read(self.columns, n)})
 
     def _known(self, names: list[str]) -> tuple[str, ...]:
         for name in (name for name in names if name not in self.columns):
             raise ValueError(f"there is no column {name!r}; the columns are {listing(self.columns)}")
         return tuple(dict.fromkeys(names))
 
-    def _read(self, name: str, n_rows: int | None = None) -> pd.Series:
+    def _is_text(self, name: str) -> bool:
+        return self._parts.schema.field(name).type in (pa.string(), pa.large_string())
+
+    def _read(self, names: Sequence[str], n_rows: int | None = None) -> Iterator[pd.Series]:
+        """These columns or their first rows, in one pass over the files."""
         rows = None if self._rows is None else self._rows[:n_rows]
         n_needed = n_rows if rows is None or n_rows is None else int(rows.max(initial=0)) + 1
         ahead = {} if n_rows is None else {"fragment_readahead": 1, "batch_readahead": 1}
-        chunks, n_read, kind = [], 0, self._parts.schema.field(name).type
-        # Text that repeats takes four bytes a row.
-        is_text = n_rows is None and (pa.types.is_string(kind) or pa.types.is_large_string(kind))
+        chunks: dict[str, list[pa.Array]] = {name: [] for name in names}
+        # As a dictionary, text that repeats takes four bytes a row.
+        texts, n_read = set(filter(self._is_text, names if n_rows is None else ())), 0
         with blame(self.path):
-            for batch in self._parts.batches([name], **ahead):
-                chunks.append(batch[0].dictionary_encode() if is_text else batch[0])
+            for batch in self._parts.batches(list(names), **ahead):
+                for name, chunk in zip(names, batch.columns, strict=True):
+                    chunks[name].append(chunk.dictionary_encode() if name in texts else chunk)
                 if n_needed is not None and (n_read := n_read + len(batch)) >= n_needed:
                     break
-        array = pa.chunked_array(chunks, None if chunks else kind)
-        del chunks
-        series = to_series(array[:n_rows] if rows is None else array.take(rows), self._missing)
-        del array
-        pa.default_memory_pool().release_unused()
-        series.name = name
-        return series
+        for name in names:
+            array = pa.chunked_array(chunks.pop(name) or [pa.array([], self._parts.schema.field(name).type)])
+            series = to_series(array[:n_rows] if rows is None else array.take(rows), self._missing)
+            del array
+            pa.default_memory_pool().release_unused()
+            series.name = name
+            yield series
+            del series
 
     def _as_frame(self) -> Frame:
-        return Frame(self.columns, len(self), lambda place: self._read(self.columns[place]), _Files(self))
+        return Frame(self.columns, len(self), lambda place: self[self.columns[place]], _Files(self))
 
 
 class _Files(Source):
@@ -128,4 +136,25 @@ class _Files(Source):
         self._table = table
 
     def head(self, frame: Frame, position: int, n_rows: int) -> pd.Series:
-        return self._table._read(self._table.columns[frame.place(position)], n_rows)
+        return next(self._table._read([self._table.columns[frame.place(position)]], n_rows))
+
+    def each(self, frame: Frame, work: Work, positions: Sequence[int]) -> Iterator[Any]:
+        """A pass costs each file time in proportion to its width, so a wide table gets some 16 passes in all.
+
+        Long text is read alone, and only if its first rows do not show it to be an identifier.
+        """
+        table, n_stored = self._table, max(self._table._parts.n_rows, 1)
+        size = max(FEW_CELLS // n_stored, len(positions) // 16, 1)
+        for first in range(0, len(positions), size):
+            names = {at: table.columns[frame.place(at)] for at in positions[first : first + size]}
+            together = [
+                name for name in names.values() if 32 * n_stored <= FEW_CELLS or not table._is_text(name)
+            ]
+            columns = table._read(together)
+            for position, name in names.items():
+                if name in together:
+                    yield work(
+                        Frame(frame.names, frame.n_rows, {position: next(columns)}.__getitem__), position
+                    )
+                else:
+                    yield work(frame, position)

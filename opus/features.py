@@ -17,6 +17,7 @@ from opus._solve.preference import resolve
 from opus._solve.prepared import PreparedSearch
 from opus._solve.results import result_of
 from opus.conditions import Condition, covers_of
+from opus.data.frames import with_outcome
 from opus.data.labels import check_weights
 from opus.data.table import fit_table
 from opus.data.values import Name
@@ -72,9 +73,8 @@ class RuleFeatures(TransformerMixin, TableEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Search for the rules."""
+        """Search for the rules. y and `sample_weight` may name columns of X."""
         self.__dict__.pop("rules_", None)
-        frame = self._fit_frame(X, y)
         options = Options(
             max_length=self.max_length,
             top_k=self.top_k,
@@ -82,8 +82,12 @@ class RuleFeatures(TransformerMixin, TableEstimator):
             min_support=self.min_support,
             max_states=self.max_states,
         )
-        preference, weights = resolve(self.objective), check_weights(sample_weight, frame.n_rows)
-        table = fit_table(frame, categorical=self.categorical, max_bins=self.max_bins, weights=weights)
+        preference = resolve(self.objective)
+        self._outcome_names = tuple(name for name in (y, sample_weight) if isinstance(name, str))
+        with with_outcome(X, y, sample_weight) as (frame, y, sample_weight):
+            frame = self._fit_frame(frame, y)
+            weights = check_weights(sample_weight, frame.n_rows)
+            table = fit_table(frame, categorical=self.categorical, max_bins=self.max_bins, weights=weights)
         operators, sought = candidates(table, self.conditions), self.target
         if sought is None and not preference.sign:
             classes, labels = class_labels(y, frame.n_rows)

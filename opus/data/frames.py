@@ -100,7 +100,7 @@ def as_frame(X: Any, progress: bool | None = False) -> Frame:
 
         table = nw.from_native(X, pass_through=True)
         if isinstance(table, nw.LazyFrame):
-            raise TypeError("X is a lazy frame: collect it first")
+            raise TypeError("X is a lazy frame: collect it first, or write it to Parquet for opus.scan")
         if isinstance(table, nw.DataFrame):
             names = table.columns
             return named_frame(names, len(table), lambda index: table[names[index]])

@@ -2,7 +2,6 @@
 
 import os
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import opus
+from opus import _scan
 from opus._parts import Parts
 from opus.data import table as fitting
 from opus.data.table import fit_table
@@ -49,6 +49,7 @@ def assert_same_codes(lazy, table):
 @pytest.mark.parametrize("glance", [10, 30_000])
 def test_the_codes_are_those_of_the_table_in_memory(folder, monkeypatch, glance):
     monkeypatch.setattr(fitting, "GLANCE", glance)
+    monkeypatch.setattr(_scan, "FEW_CELLS", 200 * glance)
     assert_same_codes(opus.scan(folder), TABLE)
     assert_same_codes(opus.scan(folder / "part-1.parquet"), TABLE[200:400])
 
@@ -138,15 +139,17 @@ def test_each_column_is_read_once_and_excluded_ones_never(folder, reads):
     assert sorted(reads) == sorted(set(TABLE) - {"token", "day"})
 
 
-def test_only_one_raw_column_is_held(tmp_path):
+def test_few_raw_columns_are_held(tmp_path, monkeypatch):
+    monkeypatch.setattr(_scan, "FEW_CELLS", 0)
     X = pd.DataFrame(np.random.default_rng(0).random((20_000, 40))).add_prefix("a")
     X.to_parquet(tmp_path / "wide.parquet", row_group_size=5000)
-    frame, held = opus.scan(tmp_path)._as_frame(), []
+    lazy, held, convert = opus.scan(tmp_path), [pa.total_allocated_bytes()], _scan.to_series
+    monkeypatch.setattr(_scan, "to_series", lambda *a: held.append(pa.total_allocated_bytes()) or convert(*a))
     tracemalloc.start()
-    fit_table(replace(frame, fetch=lambda at: held.append(pa.total_allocated_bytes()) or frame.fetch(at)))
+    fit_table(lazy)
     peak = tracemalloc.get_traced_memory()[1] + max(held) - held[0]
     tracemalloc.stop()
-    assert peak < 3 * X.size
+    assert len(held) == 41 and peak < 3 * X.size
 
 
 def test_each_phase_has_a_bar(folder, capsys):
