@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from opus._core.operators import Operators
 from opus._core.problem import Problem
@@ -9,4 +9,4 @@ class Packing:
     def __init__(
         self, problem: Problem, table: EncodedTable, operators: Operators, in_ranges: bool
     ) -> None: ...
-    def fill(self, allowed: Sequence[int] | None, deadline: float) -> bool: ...
+    def fill(self, allowed: Sequence[int] | None, deadline: float, show: Callable[[int], object]) -> bool: ...

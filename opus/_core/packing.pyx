@@ -106,10 +106,10 @@ cdef class Packing:
             first = last
         return problem.op_at.size()
 
-    def fill(self, allowed, double deadline):
+    def fill(self, allowed, double deadline, show):
         """Builds the rows, and makes the `allowed` operators active, or all. Returns whether it finished.
 
-        Past the deadline it leaves out the remaining columns.
+        Past the deadline it leaves out the remaining columns. `show` gets the number of columns done.
         """
         cdef Problem problem = self.problem
         cdef uint64_t[:, ::1] matrix = np.empty((problem.op_at.size() + 1, width(&problem.view)), np.uint64)
@@ -130,6 +130,7 @@ cdef class Packing:
             elif first < last:
                 pack_column(table.codes[index], column.n_codes, self.order, low[first:last], high[first:last],
                             negate[first:last], matrix.base[first:last])
+            show(index + 1)
         if allowed is not None or n_packed < len(operators):
             active = np.array(problem.ops, np.intp)
             active = active[active < n_packed]

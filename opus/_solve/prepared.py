@@ -16,6 +16,7 @@ from opus._solve.options import Options
 from opus._solve.preference import Context, Preference
 from opus._solve.records import Found
 from opus._util.memory import TooLargeError, default_limit, show_bytes
+from opus._util.progress import count_bar
 from opus.data.schema import EncodedTable
 from opus.data.targets import Target
 
@@ -37,6 +38,7 @@ class _Latest:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.packed: Packed | None = None
+        self.progress: bool | None = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Latest, ()
@@ -63,6 +65,10 @@ class PreparedSearch:
         narrowed = replace(self, options=replace(self.options, **options))
         object.__setattr__(narrowed, "_latest", self._latest)
         return narrowed
+
+    def show_packing(self, progress: bool | None) -> None:
+        """Only here: not on workers, nor in the searches made from this one."""
+        self._latest.progress = progress
 
     def cover(self, ops: Sequence[int]) -> np.ndarray:
         cover = np.ones(self.table.n_rows, bool) if self.within is None else self.within.copy()
@@ -118,7 +124,9 @@ class PreparedSearch:
                 f"{n_ops:,} conditions on {n_rows:,} rows need {show_bytes(needed)}, but memory_limit is "
                 f"{show_bytes(limit)}: lower max_bins, exclude columns, or raise memory_limit"
             )
-        is_whole = packing.fill(self.allowed, deadline)
+        n_columns = len(self.table.schema.columns)
+        with count_bar(self._latest.progress, total=n_columns, desc="packing", unit="column") as show:
+            is_whole = packing.fill(self.allowed, deadline, show)
         copies = problem.merge_equal(self.options.in_ranges) if self.options.merges_equal_operators else {}
         if rows.both_signs:
             problem.add_mirror()

@@ -26,6 +26,7 @@ def result_of(
     random_state: int | None = 0,
 ) -> SearchResult:
     """On Ctrl-C, the exception's `result` holds the rules so far."""
+    search.show_packing(progress)
     with search_bar(progress) as report:
         spending = Spending(search.options, report=report)
         outcomes = solve_within(search, spending, n_jobs)

@@ -155,7 +155,7 @@ def test_few_raw_columns_are_held(tmp_path, monkeypatch):
 def test_each_phase_has_a_bar(folder, capsys):
     opus.search(opus.scan(folder, progress=True), "label", "yes", progress=True)
     shown = capsys.readouterr().err
-    assert all(phase in shown for phase in ("checking", "encoding", "searching"))
+    assert all(phase in shown for phase in ("checking", "encoding", "packing", "searching"))
 
 
 def test_a_scan_is_narrowed_like_a_frame(folder):
