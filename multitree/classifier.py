@@ -99,25 +99,13 @@ class MultiTreeClassifier(TableClassifier, Ensemble):
     _kind = "multitree"
 
     growth: str = "descents"
-    n_descents: str | int | None = "auto"
     max_features: str | float | None = "sqrt"
-    random_splits: float = 0.5
     min_samples_split: str | int = "auto"
-    max_depth: int | None = None
     n_openings: int | None = 100
     selection: str = "random"
     forgetting: str = "log"
     fusion: str = "mean"
-    min_weight_fraction_leaf: float = 0.0
-    categorical: Any = None
-    max_bins: int | None = 254
     class_weight: Any = None
-    time_limit: float | None = None
-    memory_limit: int | None = None
-    warm_start: bool = False
-    n_jobs: int | None = 1
-    random_state: Any = 0
-    progress: bool | None = None
     shrinkage: str | float = 0.0
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import warnings
 import zlib
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -35,7 +36,21 @@ _SHAPING = (
 )  # fmt: skip
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Ensemble(TableModel):
+    n_descents: str | int | None = "auto"
+    random_splits: float = 0.5
+    max_depth: int | None = None
+    min_weight_fraction_leaf: float = 0.0
+    categorical: Any = None
+    max_bins: int | None = 254
+    time_limit: float | None = None
+    memory_limit: int | None = None
+    warm_start: bool = False
+    n_jobs: int | None = 1
+    random_state: Any = 0
+    progress: bool | None = None
+
     def _model_of(self, schema: Schema, growth: Growth, shrinkage: float) -> Any:
         raise NotImplementedError
 
@@ -154,11 +169,9 @@ class Ensemble(TableModel):
         return (self.n_descents_, "descent") if self.n_descents_ else (self.n_openings_, "opening")
 
     def _summary(self) -> str:
-        sizes = (
-            (self.n_nodes_, "node"),
-            (self.n_splits_, "open split"),
-            (self.n_suspended_, "suspended split"),
-        )
+        sizes = [(self.n_nodes_, "node"), (self.n_splits_, "open split")]
+        if self._model.n_classes:
+            sizes.append((self.n_suspended_, "suspended split"))
         return text.summary(self._made(), sizes, self.n_trees_, self.n_bytes_, self.stop_reason_)
 
     def _text(self) -> str:

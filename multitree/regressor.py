@@ -53,21 +53,9 @@ class MultiTreeRegressor(TableRegressor, Ensemble):
 
     _kind = "multitree_regressor"
 
-    n_descents: str | int | None = "auto"
     max_features: str | float | None = 0.75
-    random_splits: float = 0.5
     min_samples_split: str | int = 4
-    max_depth: int | None = None
-    min_weight_fraction_leaf: float = 0.0
     shrinkage: str | float = "auto"
-    categorical: Any = None
-    max_bins: int | None = 254
-    time_limit: float | None = None
-    memory_limit: int | None = None
-    warm_start: bool = False
-    n_jobs: int | None = 1
-    random_state: Any = 0
-    progress: bool | None = None
 
     def predict(self, X: Any) -> np.ndarray:
         """The weighted mean of the answers of the leaves that each row reaches."""

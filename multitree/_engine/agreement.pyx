@@ -42,15 +42,14 @@ cdef class Agreement:
 
         `table`, of shape (nodes, classes), gets every count if it is given.
         """
-        cdef Walk walk = Walk(self.structure, codes, labels.shape[0])
+        cdef Walk walk = Walk(self.structure, codes)
         cdef vector[int32_t] counts = vector[int32_t](n_classes)
         cdef const int32_t* rows = walk.router.rows.data()
         cdef bint keep = table is not None
         cdef int32_t i, label, node
         cdef Visit visit
         with nogil:
-            walk.start(0, labels.shape[0])
-            while True:
+            while walk.advance():
                 for visit in walk.visits:
                     if visit.stranded:
                         continue
@@ -64,20 +63,17 @@ cdef class Agreement:
                         if keep:
                             table[node, label] += counts[label]
                         counts[label] = 0
-                if not walk.advance():
-                    break
 
     def measure(self, codes, const double[::1] labels, int32_t n_real, double[:, ::1] table=None):
         """As `count`, for numbers. `table`, of shape (nodes, 3), gets rows, sums and squares."""
-        cdef Walk walk = Walk(self.structure, codes, labels.shape[0])
+        cdef Walk walk = Walk(self.structure, codes)
         cdef const int32_t* rows = walk.router.rows.data()
         cdef bint keep = table is not None
         cdef int32_t i, node, n
         cdef double total, squares
         cdef Visit visit
         with nogil:
-            walk.start(0, labels.shape[0])
-            while True:
+            while walk.advance():
                 for visit in walk.visits:
                     if visit.stranded:
                         continue
@@ -89,8 +85,6 @@ cdef class Agreement:
                     self.agreeing[node] = total * total / n
                     if keep:
                         table[node, 0], table[node, 1], table[node, 2] = n, total, squares
-                if not walk.advance():
-                    break
 
     def best_tree(self, double penalty):
         """Maximise agreeing rows minus `penalty` per leaf.

@@ -59,38 +59,32 @@ def average(Structure structure not None, codes, const double[:, ::1] answers, c
     """For each row, the weighted mean of the answers of its leaves, and of nodes without a branch for it."""
     cdef Py_ssize_t i, k, width = answers.shape[1]
     cdef double[:, ::1] means = np.zeros((codes.shape[1], width))
-    cdef Walk walk = Walk(structure, codes, means.shape[0])
+    cdef Walk walk = Walk(structure, codes)
     cdef const int32_t* rows = walk.router.rows.data()
     cdef Visit visit
     with nogil:
-        walk.start(0, means.shape[0])
-        while True:
+        while not stop[0] and walk.advance():
             for visit in walk.visits:
                 if visit.stranded or structure.nodes[visit.reach.node].last_split == NONE:
                     for i in range(visit.reach.begin, visit.reach.end):
                         for k in range(width):
                             means[rows[i], k] += visit.share * answers[visit.reach.node, k]
-            if stop[0] or not walk.advance():
-                break
     return np.asarray(means)
 
 
 def contributions(Structure structure not None, codes, const double[:, ::1] answers, const int32_t[::1] stop):
     """Of shape (rows, columns): how far the splits on each column move a row's `average` of one answer."""
     cdef double[:, ::1] moves = np.zeros(codes.shape[::-1])
-    cdef Walk walk = Walk(structure, codes, moves.shape[0])
+    cdef Walk walk = Walk(structure, codes)
     cdef const int32_t* rows = walk.router.rows.data()
-    cdef const Split* split
     cdef Py_ssize_t i
     cdef double move
     cdef Visit visit
     with nogil:
-        walk.start(0, moves.shape[0])
-        while not (walk.pending.empty() or stop[0]):
-            split = &structure.splits[walk.pending.back().split]
-            walk.advance()
+        walk.advance()  # to the root
+        while not stop[0] and walk.advance():
             for visit in walk.visits:
-                move = visit.share * (answers[visit.reach.node, 0] - answers[split.node, 0])
+                move = visit.share * (answers[visit.reach.node, 0] - answers[walk.passed.node, 0])
                 for i in range(visit.reach.begin, visit.reach.end):
-                    moves[rows[i], split.test.column] += move
+                    moves[rows[i], walk.passed.test.column] += move
     return np.asarray(moves)

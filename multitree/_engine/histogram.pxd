@@ -3,6 +3,7 @@ from libcpp.vector cimport vector
 
 from multitree._structure cimport Structure
 from multitree._engine.training cimport TrainingSet
+from opus._bitset cimport lowest_bit
 
 
 cdef class Histogram:
@@ -49,6 +50,19 @@ cdef class Histogram:
     cdef void count_bits(self, int32_t column) noexcept nogil
     # Appends the code to `codes` if its cells hold any weight.
     cdef void keep_if_filled(self, int32_t code) noexcept nogil
+
+
+cdef inline int32_t take_marks(uint64_t* marks, Py_ssize_t n_marks, int32_t* codes) noexcept nogil:
+    """Lists the marked codes, ascending, and returns their number. The marks are cleared."""
+    cdef Py_ssize_t i, n_found = 0
+    cdef uint64_t word
+    for i in range(n_marks):
+        word, marks[i] = marks[i], 0
+        while word:
+            codes[n_found] = 64 * i + lowest_bit(word)
+            n_found += 1
+            word &= word - 1
+    return n_found
 
 
 cdef inline int32_t cut_between(int32_t code, int32_t next_code) noexcept nogil:

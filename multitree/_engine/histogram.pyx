@@ -7,7 +7,7 @@ from libc.string cimport memset
 from libcpp.algorithm cimport sort, unique
 
 from multitree._engine.router cimport code_t, column_of
-from opus._bitset cimport kernels, lowest_bit
+from opus._bitset cimport kernels
 
 cdef enum:
     N_LANES = 4
@@ -57,7 +57,7 @@ cdef inline void count_singly(Histogram self, const code_t* column, int32_t n_co
     cdef double* cells = self.cells.data()
     cdef int32_t* codes = self.codes.data()
     cdef size_t code, n_classes = self.n_classes
-    cdef Py_ssize_t i, n_rows = self.n_rows, n_marks = (n_codes + 63) // 64, n_found = 0
+    cdef Py_ssize_t i, n_rows = self.n_rows, n_marks = (n_codes + 63) // 64
     cdef uint64_t* marks = self.marks.data()
     cdef uint64_t word = 0
     if n_marks == 1:
@@ -78,13 +78,7 @@ cdef inline void count_singly(Histogram self, const code_t* column, int32_t n_co
         sort(codes, codes + n_rows)
         self.n_codes = unique(codes, codes + n_rows) - codes
         return
-    for i in range(n_marks):
-        word, marks[i] = marks[i], 0
-        while word:
-            codes[n_found] = 64 * i + lowest_bit(word)
-            n_found += 1
-            word &= word - 1
-    self.n_codes = n_found
+    self.n_codes = take_marks(marks, n_marks, codes)
 
 
 cdef inline void count_rows(Histogram self, const code_t* column, int32_t n_codes) noexcept nogil:

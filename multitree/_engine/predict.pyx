@@ -47,10 +47,10 @@ def fuse(
     A leaf returns its counts, or counts / (total + smoothing) unless that is None. A missing branch returns
     its parent's proportions. The product is of 1 + what is returned, so that one leaf cannot veto a class.
     """
-    cdef int32_t n_rows = codes.shape[1], n, t
+    cdef int32_t n, t
     cdef const int32_t* rows
-    cdef double[:, ::1] scores = np.zeros((n_rows, n_classes))
-    cdef Walk walk = Walk(structure, codes, n_rows)
+    cdef double[:, ::1] scores = np.zeros((codes.shape[1], n_classes))
+    cdef Walk walk = Walk(structure, codes)
     cdef int kind = FUSIONS.index(fusion)
     cdef bint raw = smoothing is None
     cdef double value, divisor, extra = smoothing or 0
@@ -58,8 +58,7 @@ def fuse(
     cdef const Node* node
     cdef const Tally* tallies
     with nogil:
-        walk.start(0, n_rows)
-        while True:
+        while not stop[0] and walk.advance():
             for visit in walk.visits:
                 node = &structure.nodes[visit.reach.node]
                 if node.last_split != NONE and not visit.stranded:
@@ -73,8 +72,6 @@ def fuse(
                     value = tallies[t].weight / divisor * (visit.share if kind == MEAN else 1)
                     value = log1p(value) if kind == PRODUCT else value
                     fold(kind, value, rows, n, &scores[0, tallies[t].label], n_classes)
-            if stop[0] or not walk.advance():
-                break
     return np.asarray(scores)
 
 

@@ -73,11 +73,11 @@ cdef class Walk:
     cdef Router router
     cdef vector[Pending] pending
     cdef vector[Visit] visits
+    cdef const Split* passed  # the split that led to `visits`; NULL at the root
+    cdef bint started
     cdef size_t unchecked  # rows passed since the last look for Ctrl-C
 
-    # Puts rows `begin` to `end` at the root.
-    cdef int start(self, int32_t begin, int32_t end) except -1 nogil
-    # Passes the last split of `pending`; false when none is left. Ctrl-C raises here.
+    # Reaches the root, and then passes one split at a time; false when none is left. Ctrl-C raises here.
     cdef int advance(self) except -1 nogil
     # Lists a visit and queues the node's splits, unless it has no rows.
     cdef int arrive(self, Reach reach, double share) except -1 nogil

@@ -8,6 +8,7 @@ itself cannot offer.
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport memcpy
+from libcpp.numeric cimport iota
 
 from multitree._structure cimport MULTIWAY, NONE, Node, Test
 
@@ -99,28 +100,27 @@ cdef class Router:
 cdef class Walk:
     """Takes rows through every open split, depth first, on a stack of its own.
 
-    After start() and each advance(), `visits` lists the nodes just reached. A subtree only reorders its own
-    range, so the next split of a node finds the node's rows where they were. Each row meets its nodes in an
-    order that the other rows do not affect.
+    After each advance(), `visits` lists the nodes just reached. A subtree only reorders its own range, so the
+    next split of a node finds the node's rows where they were. Each row meets its nodes in an order that the
+    other rows do not affect.
     """
 
-    def __cinit__(self, Structure structure not None, array, Py_ssize_t capacity):
-        self.router = Router(structure, array, capacity)
-
-    cdef int start(self, int32_t begin, int32_t end) except -1 nogil:
-        cdef int32_t row
-        for row in range(begin, end):
-            self.router.rows[row - begin] = row
-        self.visits.clear()
-        return self.arrive(Reach(0, 0, end - begin), 1)
+    def __cinit__(self, Structure structure not None, array):
+        self.router = Router(structure, array, array.shape[1])
+        iota(self.router.rows.begin(), self.router.rows.end(), 0)
 
     cdef int advance(self) except -1 nogil:
+        if not self.started:
+            self.started = True
+            self.arrive(Reach(0, 0, self.router.rows.size()), 1)
+            return True
         if self.pending.empty():
             return False
         cdef Pending top = self.pending.back()
         cdef const Split* split = &self.router.structure.splits[top.split]
         cdef int32_t branch, placed
         self.pending.pop_back()
+        self.passed = split
         self.unchecked += top.end - top.begin + 16
         if self.unchecked > 2**24:  # some tens of milliseconds
             self.unchecked = 0

@@ -6,10 +6,10 @@ from libc.math cimport frexp, ldexp
 from libc.stdint cimport INT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libcpp.algorithm cimport sort, unique
 
+from multitree._engine.histogram cimport take_marks
 from multitree._engine.router cimport code_t, column_of
 from multitree._engine.training cimport TrainingSet
 from multitree._structure cimport SUM, WEIGHT, Structure
-from opus._bitset cimport lowest_bit
 
 cdef enum:
     # Most nodes are this small. Their rows are sorted by comparing all pairs, with no branch to mispredict.
@@ -83,7 +83,6 @@ cdef inline void sum_many(Sums self, const code_t* column, int32_t n_codes) noex
     cdef uint64_t* marks = self.marks.data()
     cdef Moments so_far = Moments(0, 0)
     cdef Py_ssize_t i, code, n_rows = self.n_rows, n_marks = (n_codes + 63) // 64, n_found = 0
-    cdef uint64_t word
     if n_codes <= 2 * n_rows:
         for i in range(n_rows):
             code = column[rows[i]]
@@ -96,12 +95,7 @@ cdef inline void sum_many(Sums self, const code_t* column, int32_t n_codes) noex
             code = column[rows[i]]
             cells[code] = plus(cells[code], moments[i])
             marks[code >> 6] |= 1ULL << (code & 63)
-        for i in range(n_marks):
-            word, marks[i] = marks[i], 0
-            while word:
-                codes[n_found] = 64 * i + lowest_bit(word)
-                n_found += 1
-                word &= word - 1
+        n_found = take_marks(marks, n_marks, codes)
     else:
         for i in range(n_rows):
             codes[i] = code = column[rows[i]]
