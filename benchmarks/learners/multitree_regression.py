@@ -5,6 +5,8 @@ DataFrame and choosing the shrinkage. The forest gets a ready one-hot matrix, an
 """
 
 import importlib.util
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -43,27 +45,37 @@ def measure(X: pd.DataFrame, y: np.ndarray, train: np.ndarray, test: np.ndarray)
     return found
 
 
+def recast() -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
+    """Sets that had no part in choosing the regressor's defaults: the first number from all the rest."""
+    for name, X, y in chain(datasets.tables("large"), datasets.tables("numeric")):
+        for target in X.select_dtypes("number").columns[:1]:
+            yield f"{name}: {target}", X.drop(columns=target).assign(label=y.astype(str)), X[target]
+
+
+def compare(report: Report, title: str, sets: Iterator[tuple[str, pd.DataFrame, pd.Series]]) -> None:
+    results, sizes = {}, {}
+    for name, X, y in sets:
+        folds = list(KFold(3 if len(y) < 2500 else 4, shuffle=True, random_state=0).split(X))
+        found = [measure(X, np.asarray(y, float), *fold) for fold in folds[: 3 if len(y) < 2500 else 1]]
+        results[name], sizes[name] = np.mean([list(each.values()) for each in found], axis=0), len(y)
+    lines = [[name, *(f"{r2:.1f} / {s:.2f}" for r2, s in row)] for name, row in results.items()]
+    lines.append(["mean", *(f"{r2:.1f}" for r2, _ in np.mean(list(results.values()), axis=0))])
+    table(f"R² x 100 / fit seconds on {title}", ["set", *found[0]], lines)
+    gaps = {name: row[0, 0] - row[2, 0] for name, row in results.items()}
+    mean, worst = np.mean(list(gaps.values())), min(gaps, key=gaps.__getitem__)
+    line = f"R²: {mean:+.2f} points beside the forest (target: -0.5); {gaps[worst]:+.2f} on {worst}"
+    report.check(line, mean >= -0.5)
+    if ratios := [row[2, 1] / row[0, 1] for name, row in results.items() if sizes[name] >= LARGE]:
+        mean, span = geometric_mean(ratios), f"{min(ratios):.1f} to {max(ratios):.1f}"
+        report.check(f"fit on large sets: {mean:.1f} times as fast ({span}; target: 10)", mean >= 10)
+
+
 def main() -> None:
     with Report(strict=True) as report:
-        results, sizes = {}, {}
-        for name, X, y in datasets.tables("regression"):
-            folds = list(KFold(3 if len(y) < 2500 else 4, shuffle=True, random_state=0).split(X))
-            found = [measure(X, np.asarray(y, float), *fold) for fold in folds[: 3 if len(y) < 2500 else 1]]
-            results[name], sizes[name] = np.mean([list(each.values()) for each in found], axis=0), len(y)
-        learners, means = list(found[0]), np.mean(list(results.values()), axis=0)[:, 0]
-        lines = [[name, *(f"{r2:.1f} / {s:.2f}" for r2, s in row)] for name, row in results.items()]
-        lines.append(["mean", *(f"{r2:.1f}" for r2 in means)])
-        table("R² x 100 / fit seconds", ["set", *learners], lines)
-        if "LightGBM" not in learners:
+        if not importlib.util.find_spec("lightgbm"):
             report.skip("LightGBM: pip install lightgbm")
-        gaps = {name: row[0, 0] - row[2, 0] for name, row in results.items()}
-        mean, worst = np.mean(list(gaps.values())), min(gaps, key=gaps.__getitem__)
-        line = f"R²: {mean:+.2f} points beside the forest, and {gaps[worst]:+.2f} on {worst} (target: -0.5)"
-        report.check(line, mean >= -0.5)
-        ratios = [row[2, 1] / row[0, 1] for name, row in results.items() if sizes[name] >= LARGE]
-        if ratios:
-            mean, span = geometric_mean(ratios), f"{min(ratios):.1f} to {max(ratios):.1f}"
-            report.check(f"fit on large sets: {mean:.1f} times as fast ({span}; target: 10)", mean >= 10)
+        compare(report, "the regression sets", datasets.tables("regression"))
+        compare(report, "other sets, recast", recast())
 
 
 if __name__ == "__main__":
