@@ -15,7 +15,7 @@ import opus
 from multitree import MultiTreeClassifier, MultiTreeRegressor
 from opus.modelfile.fields import Fields
 from opus.modelfile.parameters import read_parameters
-from tests.modelfiles.samples import SORTS, fitted, new_rows, table
+from tests.modelfiles.samples import ALL_SORTS, fitted, new_rows, table
 
 X, y = table(0, 200)
 each_learner = pytest.mark.parametrize("sort", ["cover", "multitree"])
@@ -73,7 +73,7 @@ def test_a_column_that_is_left_out_gets_a_warning_at_the_call(sort):
     assert caught[0].filename == __file__
 
 
-@pytest.mark.parametrize("sort", SORTS)
+@pytest.mark.parametrize("sort", ALL_SORTS)
 def test_display_as_text(sort):
     with sklearn.config_context(display="text"):
         assert fitted(sort)._repr_mimebundle_() == {"text/plain": str(fitted(sort))}

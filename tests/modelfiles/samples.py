@@ -8,10 +8,8 @@ import pandas as pd
 import opus
 from multitree import MultiTreeClassifier, MultiTreeRegressor
 
-SORTS = (
-    "cover", "cover-ordered", "multitree", "multitree-published", "archetype", "multitree-regressor",
-    "archetype-regressor",
-)  # fmt: skip
+SORTS = ("cover", "cover-ordered", "multitree", "multitree-published", "archetype")  # those of version 1
+ALL_SORTS = (*SORTS, "multitree-regressor", "archetype-regressor", "rule-boost", "rule-boost-regressor")
 
 
 def table(start, stop):
@@ -42,10 +40,15 @@ def new_rows():
 @functools.cache
 def fitted(sort):
     X, y = table(0, 200)
+    numbers = np.char.str_len(y) + X["o'clock"].fillna(0)
     if sort.startswith("archetype"):
         return fitted(sort.replace("archetype", "multitree")).archetype(X)
     if sort == "multitree-regressor":
-        return MultiTreeRegressor(n_descents=4, shrinkage=2).fit(X, np.char.str_len(y) + X["member"] / 4)
+        return MultiTreeRegressor(n_descents=4, shrinkage=2).fit(X, numbers)
+    if sort == "rule-boost-regressor":
+        return opus.RuleBoostRegressor(max_conditions=8, slopes=True).fit(X, numbers)
+    if sort == "rule-boost":
+        return opus.RuleBoostClassifier(max_conditions=8).fit(X, y)
     if sort == "multitree":
         return MultiTreeClassifier(n_descents=4).fit(X, y)
     if sort == "multitree-published":

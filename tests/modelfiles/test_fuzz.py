@@ -14,7 +14,7 @@ import pytest
 
 import opus
 from opus import modelfile
-from tests.modelfiles.samples import SORTS, fitted, new_rows
+from tests.modelfiles.samples import ALL_SORTS, fitted, new_rows
 
 ROUNDS = int(os.environ.get("OPUS_FUZZ_ROUNDS", 150))
 NUMBERS = [0, 1, -1, 2, 3, 255, 256, 2**31 - 1, -(2**31), 0.5, 5e-324, 1e308, 2**63, 10**400]
@@ -95,7 +95,7 @@ def use(model, X):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("sort", SORTS)
+@pytest.mark.parametrize("sort", ALL_SORTS)
 def test_mutants_with_a_valid_checksum(sort, tmp_path):
     path, X, loaded = tmp_path / "model.json", new_rows(), 0
     fitted(sort).save(path)

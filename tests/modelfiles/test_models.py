@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import opus
-from tests.modelfiles.samples import SORTS, fitted, new_rows, table
+from tests.modelfiles.samples import ALL_SORTS, fitted, new_rows, table
 from tests.support.engines import in_duckdb, in_python, in_sqlite
 from tests.support.learners import scores
 
@@ -25,7 +25,7 @@ def assert_same(copy, model):
     np.testing.assert_array_equal(scores(copy, X), scores(model, X))
 
 
-@pytest.mark.parametrize("sort", SORTS)
+@pytest.mark.parametrize("sort", ALL_SORTS)
 def test_a_loaded_model_is_the_saved_one(sort, tmp_path):
     first, second = tmp_path / "first.json", tmp_path / "second.json"
     fitted(sort).save(first)
@@ -35,7 +35,7 @@ def test_a_loaded_model_is_the_saved_one(sort, tmp_path):
     assert second.read_bytes() == first.read_bytes()
 
 
-@pytest.mark.parametrize("sort", SORTS)
+@pytest.mark.parametrize("sort", ALL_SORTS)
 def test_pickle(sort):
     assert_same(pickle.loads(pickle.dumps(fitted(sort))), fitted(sort))
 
