@@ -82,7 +82,8 @@ def segments(
     sample_weight : a column's name, or one number per row
         Sampling weights. Sizes are then weights too.
     time_limit : float or None
-        Seconds. A search that is cut short offers its best rule so far, which is tested like any other.
+        Seconds. Without one, each search has a fixed amount of work, which only wide tables use up. A search
+        that is cut short offers its best rule so far, which is tested like any other.
     n_jobs, progress
         As for `opus.search`.
     """
@@ -160,5 +161,5 @@ def _notes(search: Discovery, question: Question, method: Method) -> tuple[str, 
     if method.test == "permutation" and search.settings.holdout:
         notes.append("the table is too small to hold rows out, so p-values come from a permutation test")
     if not method.proved:
-        notes.append("a limit cut a search short, so a better segment may have been missed")
+        notes.append("a limit cut a search short, so a better segment may have been missed (see time_limit)")
     return tuple(notes)

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -135,7 +135,7 @@ def _number_points(ax: "Axes", points: Sequence[tuple[float, float]]) -> None:
         offset = next(free, offsets[0])
         taken.append((place + offset, half))
         line = {"arrowstyle": "-", "color": "0.5", "linewidth": 0.6, "shrinkA": 0, "shrinkB": 3}
-        style = {"ha": "center", "va": "center", "fontsize": "small", "arrowprops": line}
+        style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": "small", "arrowprops": line}
         ax.annotate(text, point, xytext=offset, textcoords="offset points", **style)
 
 

@@ -23,6 +23,9 @@ LEAST_TESTED = 5  # The held-out rows that a segment should have, in each group.
 # it by the first of these numbers of standard errors that any rule can.
 MARGINS = (2.5, 1.0, 0.0)
 RETRIES = 4
+# Without a time limit, one search may count this many words of bits: a few seconds. Only tables of about
+# fifty columns or more use them up. A search that is to be repeated on shuffles gets a share.
+WORDS, SHUFFLED_SHARE = 10**10, 30
 # Held-out rows decide whether there is a segment at all, so with them the first condition costs less. At this
 # share about half the tables of noise reach the test, and a fifth more weak planted segments are found.
 REFUND = 0.4
@@ -58,8 +61,10 @@ class Discovery:
     deadline: float | None
 
     def __post_init__(self) -> None:
-        self.proposer = Proposer(self.positions, self.settings.max_length, self.n_jobs, self._seconds)
         searched = self.sample.counted if self.held_out is None else self.sample.counted & ~self.held_out
+        words = WORDS // (SHUFFLED_SHARE if self.held_out is None else 1)
+        states = None if self.deadline else max(words // (int(searched.sum()) // 64 + 100), 10**6)
+        self.proposer = Proposer(self.positions, self.settings.max_length, self.n_jobs, self._seconds, states)
         seen = replace(self.sample, counted=searched)
         if seen.weights is not None:
             seen = replace(seen, weights=seen.weights / seen.weights[searched].mean())

@@ -108,12 +108,13 @@ def footer(found: "Segments") -> list[str]:
 def _stop(found: "Segments") -> str:
     settings, method = found._settings, found._method
     floor = "" if settings.min_rate is None else f"min_rate={settings.min_rate:g}"
-    limits = " and ".join(filter(None, [floor, settings.max_size and f"max_size={settings.max_size:g}"]))
+    budget = "" if settings.max_size is None else f"max_size={settings.max_size:g}"
+    limits = " and ".join(filter(None, [floor, budget]))
     candidate = "The next candidate" if found else "The best candidate"
     where = "the permutation test" if method.test == "permutation" else "its test on the held-out rows"
     return {
         "top_k": f"There may be more than top_k={settings.top_k}." if settings.top_k > 1 else "",
-        "max_size": f"What is left of max_size={settings.max_size} is too little for another.",
+        "max_size": f"What is left of {budget} is too little for another.",
         "time_limit": "The time limit ended the search for more.",
         "search": f"No {'other ' * bool(found)}rule of up to {counted(settings.max_length, 'condition')} "
         f"{f'meets {limits} and ' * bool(limits)}stands out from chance.",

@@ -21,7 +21,7 @@ def as_effects(table: EncodedTable, positions: list[int], sample: Sample) -> Sam
     assert sample.second is not None
     rows = np.flatnonzero(sample.counted)
     weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
-    columns = [_binned(table, position)[rows] for position in positions]
+    columns = [_binned(table, position, BINS)[rows] for position in positions]
     group, y = (_residuals(columns, values[rows], weights) for values in (sample.second * 1.0, sample.y))
     spread = max(np.average(group**2, weights=weights), 1e-12)
     common = np.average(group * y, weights=weights) / spread
@@ -30,11 +30,11 @@ def as_effects(table: EncodedTable, positions: list[int], sample: Sample) -> Sam
     return replace(sample, y=effects, is_rate=False, second=None)
 
 
-def _binned(table: EncodedTable, position: int) -> np.ndarray:
+def _binned(table: EncodedTable, position: int, n_bins: int) -> np.ndarray:
     column, codes = table.schema.columns[position], table.column(position)
-    if not isinstance(column, NumericColumn) or column.n_codes <= BINS:
+    if not isinstance(column, NumericColumn) or column.n_codes <= n_bins:
         return codes
-    return np.ceil(np.arange(column.n_codes) * (BINS / (column.n_codes - 1))).astype(np.uint8).take(codes)
+    return np.ceil(np.arange(column.n_codes) * (n_bins / (column.n_codes - 1))).astype(np.uint16).take(codes)
 
 
 def _residuals(columns: list[np.ndarray], values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -67,7 +67,8 @@ def leaks(table: EncodedTable, positions: list[int], sample: Sample) -> list[int
     rows = np.flatnonzero(sample.counted)
     weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
     centred = sample.y[rows] - np.average(sample.y[rows], weights=weights)
-    fits = (_one_way(table.column(position)[rows], centred, weights) for position in positions)
+    n_bins = max(len(rows) // 15, 4)
+    fits = (_one_way(_binned(table, position, n_bins)[rows], centred, weights) for position in positions)
     needed = LEAK * float(centred**2 @ weights)
     return [
         position for position, (_, fit, noise) in zip(positions, fits, strict=True) if fit - noise > needed

@@ -50,8 +50,9 @@ class Polisher:
                 if is_better := worths.max() > worth + 1e-6:
                     term = self.scene.cut(term.position, term.condition.operator, 1 + int(worths.argmax()))
                     worth = worths.max()
-            elif is_better := bool(found := self._better_set(term, others, worth)):
-                term, worth = found
+            else:
+                found = self._better_set(term, others, worth)
+                is_better, (term, worth) = found is not None, found or (term, worth)
             terms[index], n_settled = term, 1 if is_better else n_settled + 1
             if n_settled == len(terms):
                 break

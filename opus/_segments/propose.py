@@ -54,6 +54,7 @@ class Proposer:
     max_length: int
     n_jobs: int | None
     seconds: Callable[[], float | None]  # what one search may take
+    max_states: int | None
     stop_reason: str | None = None  # of any search so far
 
     def best(self, scene: Scene, merit: Merit, masses: tuple[float, float], floor: float) -> Proposal | None:
@@ -90,7 +91,7 @@ class Proposer:
         most = most if most < total else math.inf
         preference = Preference("worth", lambda _: merit.scorer(most, steps))
         options = Options(self.max_length, min_support=least / total, min_value=floor)
-        options = replace(options, time_limit=self.seconds())
+        options = replace(options, time_limit=self.seconds(), max_states=self.max_states)
         (outcome,) = solve(PreparedSearch(table, operators, [target], preference, options), self.n_jobs)
         self.stop_reason = self.stop_reason or outcome.stop_reason
         ranges = [operators.codes(op) for rule in outcome.found for op in rule.ops]
@@ -130,7 +131,7 @@ def _views(scene: Scene, position: int, least: float) -> list[View]:
     column, (excess, mass) = scene.table.schema.columns[position], scene.by_code(position)
     if np.count_nonzero(mass) < 2:
         return []
-    lookups = {}
+    lookups: dict[str, np.ndarray | None] = {}
     if isinstance(column, NumericColumn):
         lookups["cuts"] = _cuts(excess, mass, least)
     if isinstance(column, NominalColumn | OrderedColumn):

@@ -1,9 +1,9 @@
 # distutils: language = c++
 """What a segment is worth to the engine: see `merit.Merit`, which holds the same sums for NumPy."""
 
-from libc.math cimport INFINITY, pow, sqrt
+from libc.math cimport INFINITY, NAN, pow, sqrt
 
-from opus._core.scorers cimport Scorer
+from opus._core.scorers cimport Line, Scorer
 
 
 cdef class Worth(Scorer):
@@ -59,3 +59,9 @@ cdef class Worth(Scorer):
             return 0
         cdef double left = 1 - neg / pos  # As for Gain.
         return self.net(min(self.z_squared(pos - neg, size), ceiling * left * left), length)
+
+    cdef Line isoline(self, double value, double ceiling) noexcept nogil:
+        if self.counted:
+            return Line(NAN, NAN)
+        cdef double z_squared = (value + self.cost - self.refund) / self.keep  # What one condition needs.
+        return Line(1 - sqrt(z_squared / max(ceiling, 1e-300)), 0)

@@ -69,7 +69,7 @@ class Settings:
 
     def can_hold_out(self, sample: Sample) -> bool:
         """Raises if there are too few rows for any test."""
-        n_rows = np.count_nonzero(sample.counted)
+        n_rows = int(np.count_nonzero(sample.counted))
         if n_rows < LEAST_ROWS:
             raise ValueError(
                 f"too few rows: {n_rows} have an outcome, and segments need at least {LEAST_ROWS}"
@@ -83,7 +83,7 @@ class Settings:
                 )
             counts.append((smaller, HELD_OUT_PER_GROUP))
         if sample.is_rate:
-            n_positive = np.count_nonzero(sample.y[sample.counted])
+            n_positive = int(np.count_nonzero(sample.y[sample.counted]))
             counts.append((min(n_positive, n_rows - n_positive), HELD_OUT_PER_CLASS))
         return all(count * self.holdout >= needed for count, needed in counts)
 

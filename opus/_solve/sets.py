@@ -52,8 +52,8 @@ def with_sets(
                     chains[position, tuple(ranks.tolist())] = np.maximum(ranks, 1).astype(np.uint8)[codes]
     if not chains:
         return table, candidates(table, exclude=exclude, **options)
-    for index, (position, ranks) in enumerate(chains):
-        columns.append(Chain(f"\0{index}", tuple(range(max(ranks) - 1)), False, True, False, position, ranks))
+    for index, chain in enumerate(chains):
+        columns.append(Chain(f"\0{index}", tuple(range(max(chain[1]) - 1)), False, True, False, *chain))
     schema = Schema(tuple(columns), (*table.schema.notes, NOTE))
     table = EncodedTable(schema, np.vstack([table.codes, *chains.values()]))
     plain = candidates(table, exclude=exclude, **options)
