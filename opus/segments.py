@@ -18,7 +18,6 @@ from opus._segments.settings import Settings
 from opus._util.checks import check_count, check_number
 from opus._util.parallel import check_n_jobs
 from opus._util.progress import count_bar
-from opus._util.text import counted
 from opus.data.frames import Frame, as_list
 from opus.data.table import fit_table
 
@@ -131,7 +130,7 @@ def segments(
     test, proved = "permutation" if held_out is None else "holdout", not search.proposer.stop_reason
     overall = sample.figure(sample.counted).value
     method = Method(test, frame.n_rows, n_searched, n_tested, len(positions), overall, stop, proved)
-    return Segments(found, rest, _notes(search, question, method), question, settings, method)
+    return Segments(found, rest, _notes(search, method), question, settings, method)
 
 
 def _split(sample: Sample, share: float, rng: np.random.Generator) -> np.ndarray:
@@ -149,17 +148,17 @@ def _own_column(frame: Frame, outcome: Any) -> str | None:
     return name if type(series) is type(outcome) and outcome.equals(series) else None
 
 
-def _notes(search: Discovery, question: Question, method: Method) -> tuple[str, ...]:
+def _notes(search: Discovery, method: Method) -> tuple[str, ...]:
     notes = list(search.table.schema.notes)
-    if n_left_out := int(np.count_nonzero(~search.sample.counted)):
-        causes = ["without an outcome", question.between and "in neither group"]
-        causes.append(None if search.sample.weights is None else "of weight zero")
-        notes.append(f"left out {counted(n_left_out, 'row')} {' or '.join(map(str, filter(None, causes)))}")
+    if search.sample.left_out:
+        notes.append(f"left out {' and '.join(search.sample.left_out)}")
     for position in leaks(search.table, search.positions, search.sample):
         name = search.frame.names[position]
         notes.append(f"column {name!r} all but determines the outcome: if that is a leak, exclude it")
     if method.test == "permutation" and search.settings.holdout:
-        notes.append("the table is too small to hold rows out, so p-values come from a permutation test")
+        sample = search.sample
+        part = ", or a group in it," if sample.second is not None else ", or a class in it," * sample.is_rate
+        notes.append(f"the table{part} is too small to hold rows out, so a permutation test stands in")
     if not method.proved:
         notes.append("a limit cut a search short, so a better segment may have been missed (see time_limit)")
     return tuple(notes)

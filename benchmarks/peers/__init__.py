@@ -8,12 +8,14 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from benchmarks.report import ROOT, Skipped
 
 REQUIREMENTS = {
     "pysubgroup": ["pysubgroup==0.9.0", "numpy<2"],
     "pyfim": ["pyfim==6.28", "pandas"],
+    "sliceline": ["sliceline[optimized]==0.3.0", "pandas"],
     "sd4py": ["sd4py==0.1.7", "setuptools<81"],  # it imports pkg_resources
 }
 
@@ -23,14 +25,18 @@ def run(peer: str, name: str, target: str, max_length: int, top_k: int = 10) -> 
 
     Raises Skipped if the peer cannot be installed or does not run here.
     """
+    seconds, values = ask(peer, "benchmarks.peers.searches", name, target, max_length, top_k)
+    return seconds, values
+
+
+def ask(peer: str, module: str, *arguments: Any) -> Any:
+    """What a module prints last, as JSON, when it is run in the peer's environment."""
     try:
-        arguments = json.dumps([name, target, max_length, top_k])
-        answer = _call(_python_of(peer), "-m", "benchmarks.peers.searches", peer, arguments)
+        answer = _call(_python_of(peer), "-m", module, peer, json.dumps(arguments))
     except subprocess.CalledProcessError as error:
         reason = error.stderr.strip().splitlines()[-1:] or [f"exit status {error.returncode}"]
         raise Skipped(reason[0]) from None
-    seconds, values = json.loads(answer.splitlines()[-1])
-    return seconds, values
+    return json.loads(answer.splitlines()[-1])
 
 
 def _python_of(peer: str) -> Path:

@@ -159,6 +159,8 @@ class Discovery:
             if replace(merit, margin=0).allows(excess, mass, size):
                 worth = float(merit.worth(excess, mass, terms))
                 return _Candidate(terms, worth, scene, merit, (least, most), proposal.worth)
+            if merit.fits(mass, size):  # Only a condition that did not earn its place met the floor.
+                break
             if size < merit.least_size:
                 least = max(least, mass) * merit.least_size / size * 1.01
             else:

@@ -71,7 +71,8 @@ def columns(found: "Segments") -> dict[str, list[str]]:
     shown: dict[str, Callable[[Segment], str]] = {"size": lambda segment: show_share(segment.size)}
     if question.between is not None:
         for index, value in enumerate(question.between[1:]):
-            shown[f"{show_value(value)} (rows)"] = group(index)
+            column = "" if isinstance(value, str) else f"{name_text(question.between[0])} = "
+            shown[f"in {column}{show_value(value)}"] = group(index)
     name = "difference" if question.between else "rate" if is_rate else "mean"
     shown |= {name: lambda segment: show_estimate(found, segment.estimate), "95% CI": interval}
     if is_rate and question.between is None:

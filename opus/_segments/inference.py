@@ -105,6 +105,7 @@ class Sample:
     counted: np.ndarray
     is_rate: bool
     second: np.ndarray | None = None  # whether a row is of the second of two groups
+    left_out: tuple[str, ...] = ()  # how many rows do not count, and why
 
     def figure(self, rows: np.ndarray) -> Figure:
         """Of the counted rows within a mask."""

@@ -55,10 +55,13 @@ class Merit:
         kept = keep * math.prod(term.keep for term in terms)
         return z_squared * kept + self.refund - extra - sum(self.cost + term.extra for term in terms)
 
+    def fits(self, mass: Any, size: Any) -> Any:
+        is_enough = (mass >= self.least_mass) & (size >= self.least_size * (1 - 1e-12))
+        return is_enough & (size <= self.most_size * (1 + 1e-12))
+
     def allows(self, excess: Any, mass: Any, size: Any) -> Any:
-        fits = (size >= self.least_size * (1 - 1e-12)) & (size <= self.most_size * (1 + 1e-12))
         needed = self.floor * mass + self.margin * np.sqrt(np.maximum(mass, 0)) if self.floor > 0 else 0
-        return fits & (mass >= self.least_mass) & (excess >= needed * (1 - 1e-12))
+        return self.fits(mass, size) & (excess >= needed * (1 - 1e-12))
 
     def scorer(self, most_mass: float, steps: tuple[float, float] | None) -> Worth:
         """`steps` are the excess of a positive row and the shortfall of a negative, if rows are counted."""

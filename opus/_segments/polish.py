@@ -1,21 +1,25 @@
 """Finishes a rule: each condition moves to its best place beside the others, must earn it, and is rounded."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 
 from opus._segments.merit import KEEP, Merit, Term, set_terms
 from opus._segments.scene import Scene
 from opus._solve.sets import MOST_LISTED, RARE, shrunk_means
-from opus.conditions import CUTS
+from opus.conditions import CUTS, Condition
 from opus.data.cuts import write_cuts
 from opus.data.frames import Frame
 from opus.data.schema import NominalColumn, OrderedColumn, TimeColumn
 
-# Two cuts are as good as each other if their z^2 differ by less than chance allows, or by this share.
-BY_CHANCE, NEGLIGIBLE = 3.84, 0.01
+Z = 1.96
+MOST_LOST = (
+    0.02  # The share of its worth that a rule may lose to a rounder cut, however noisy the rows between.
+)
 MOST_PASSES = 4
 
 
@@ -29,7 +33,7 @@ class Polisher:
         """Empty if no condition earns its place. The result may break a limit that the rule broke before."""
         terms = self._settle(terms)
         while terms and (fewer := self._without_weakest(terms)) is not None:
-            terms = self._settle(fewer)
+            terms = fewer
         for index in range(len(terms)):
             terms[index] = self._rounded(terms[index], _others(terms, index))
         return terms
@@ -46,7 +50,7 @@ class Polisher:
             index = step % len(terms)
             term, others = terms[index], _others(terms, index)
             if term.condition.operator in CUTS:
-                worths = self._cut_worths(term, others)
+                worths, _ = self._cut_worths(term, others)
                 if is_better := worths.max() > worth + 1e-6:
                     term = self.scene.cut(term.position, term.condition.operator, 1 + int(worths.argmax()))
                     worth = worths.max()
@@ -65,12 +69,12 @@ class Polisher:
             [*self.scene.by_code(term.position, cover), self.scene.sizes_by_code(term.position, cover)]
         )
 
-    def _cut_worths(self, term: Term, others: list[Term]) -> np.ndarray:
-        """With the cut above each code from 1."""
+    def _cut_worths(self, term: Term, others: list[Term]) -> tuple[np.ndarray, np.ndarray]:
+        """The rule's worth and mass with the cut above each code from 1."""
         below = np.cumsum(self._sums(term, others)[:, 1:], axis=1)
         sums = below[:, :-1] if term.condition.operator == "<=" else below[:, -1:] - below[:, :-1]
         worths = self.merit.worth(sums[0], sums[1], others, KEEP, self.merit.cost)
-        return np.where(self.merit.allows(*sums), worths, -math.inf)
+        return np.where(self.merit.allows(*sums), worths, -math.inf), sums[1]
 
     def _better_set(self, term: Term, others: list[Term], worth: float) -> tuple[Term, float] | None:
         """The best of the sets that list the highest values, or that shut out the lowest."""
@@ -92,54 +96,69 @@ class Polisher:
         return best
 
     def _without_weakest(self, terms: list[Term]) -> list[Term] | None:
-        """None if every condition earns its place, or is needed to meet a limit.
+        """None if every condition earns its place, or is all that keeps the segment within the budget.
 
-        The worth assumes one variance for all rows. So a condition must also tell the segment from the rows
-        that it alone shuts out, by their own variances.
+        The worth assumes one variance for all rows, and rewards whatever meets a limit. So a condition must
+        also tell the segment from the rows that it alone shuts out, by their own variances.
         """
         scene, cover, worth = self.scene, self.scene.cover(terms), self.worth(terms)
-        lenient, spare = replace(self.merit, margin=0), []
+        spare = []
         for index, term in enumerate(terms):
             others = _others(terms, index)
-            wider = scene.cover(others)
-            z = scene.sample.z_beyond(cover, wider & ~cover, scene.sign)
+            z = scene.sample.z_beyond(cover, scene.cover(others) & ~cover, scene.sign)
             lead = z - math.sqrt(self.merit.cost + term.extra - self.merit.refund)
             if not others:
                 return [] if lead < 0 else None
-            if (lead < 0 and lenient.allows(*scene.totals(wider))) or self.worth(others) >= worth > -math.inf:
+            if lead < 0 or self.worth(others) >= worth > -math.inf:
                 spare.append((lead, index))
-        return _others(terms, min(spare)[1]) if spare else None
+        shorter = (self._settle(_others(terms, index)) for _, index in sorted(spare))
+        return next((rule for rule in shorter if self.merit.fits(*scene.totals(scene.cover(rule))[1:])), None)
 
     def _rounded(self, term: Term, others: list[Term]) -> Term:
         """The roundest cut that the data cannot tell from the best."""
         column = self.scene.table.schema.columns[term.position]
         if term.condition.operator not in CUTS or isinstance(column, OrderedColumn):
             return term
-        worths, (cell,) = (
-            self._cut_worths(term, others),
+        worths, masses = self._cut_worths(term, others)
+        if (top := worths.max()) <= 0:
+            return term
+        best, (cell,) = (
+            int(worths.argmax()),
             self.scene.sample.figure(self.scene.cover([term, *others])).cells,
         )
-        if worths.max() == -math.inf:
-            return term
         spread = max(1, cell.variance * cell.size / self.scene.deviation**2)
-        enough = worths.max() - max(BY_CHANCE * spread, NEGLIGIBLE * worths.max())
-        near = 1 + np.flatnonzero(worths >= enough)
-        found = self.frame.read(term.position)
-        is_time = isinstance(column, TimeColumn)
-        found = found.as_categories().as_times(strict=False) if is_time else found.as_quantities()
-        codes = self.scene.table.column(term.position)
-        below, above = (found.values[codes == code] for code in (near[0], near[-1] + 1))
-        if not (len(below) and len(above)):
-            return term
-        # Between the two codes' outer ends, or else between their inner ones.
-        for ends in (below.min(), above.max()), (below.max(), above.min()):
-            for cut in write_cuts(np.array(ends), [0], dates=found.dates, utc=found.utc):
-                value = cut.time() if is_time and isinstance(cut, datetime) else cut
-                condition = replace(term.condition, value=value)
-                rounded = term._replace(condition=condition, cover=condition.covers(self.frame))
-                if self.worth([rounded, *others]) >= enough:
-                    return rounded
+
+        def is_near(worth: Any, mass: Any) -> Any:
+            # Moving a share s of the rows changes z^2 by a noise of 2 z sqrt(s).
+            noise = 2 * np.sqrt(top * spread * abs(mass - masses[best]) / masses[best])
+            return worth >= top - np.maximum(Z**2 * spread, np.minimum(Z * noise, MOST_LOST * top))
+
+        near = 1 + np.flatnonzero(is_near(worths, masses))
+        for condition in dict.fromkeys(self._round_cuts(term, near[0], best + 1, near[-1])):
+            rounded = term._replace(condition=condition, cover=condition.covers(self.frame))
+            if is_near(
+                self.worth([rounded, *others]), self.scene.totals(self.scene.cover([rounded, *others]))[1]
+            ):
+                return rounded
         return term
+
+    def _round_cuts(self, term: Term, low: int, best: int, high: int) -> Iterator[Condition]:
+        """The roundest cut around those above the codes from `low` to `high`, then in narrower spans."""
+        found, codes = self.frame.read(term.position), self.scene.table.column(term.position)
+        is_time = isinstance(self.scene.table.schema.columns[term.position], TimeColumn)
+        found = found.as_categories().as_times(strict=False) if is_time else found.as_quantities()
+        at = {code: found.values[codes == code] for code in {low, best, best + 1, high + 1}}
+        lows, highs = (
+            (at[low].min(), at[low].max(), at[best].min()),
+            (at[high + 1].max(), at[high + 1].min(), at[best + 1].max()),
+        )
+        for first, last in (0, 0), (1, 1), (0, 2), (2, 0), (2, 2):
+            for cut in write_cuts(
+                np.array([lows[first], highs[last]]), [0], dates=found.dates, utc=found.utc
+            ):
+                yield replace(
+                    term.condition, value=cut.time() if is_time and isinstance(cut, datetime) else cut
+                )
 
 
 def _others(terms: list[Term], index: int) -> list[Term]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from opus._output.text import show_value
 from opus._segments.inference import Sample
+from opus._util import text
 from opus.data.columns import Column, Quantities
 from opus.data.convert import as_column
 from opus.data.frames import Frame, blame, with_outcome
@@ -79,6 +80,7 @@ class Question:
 
     def _sample(self, frame: Frame, column: Column, weights: Any) -> Sample:
         counted, second = ~column.missing(), None
+        causes = {"without an outcome": ~counted}
         if self.target is None:
             y = np.where(counted, _numbers(column, self.subject), 0.0)
             if (largest := np.abs(y).max()) > LARGEST_TOTAL or 0 < largest < SMALLEST_TOTAL:
@@ -88,6 +90,7 @@ class Question:
         if (name := _named(frame, weights)) is not None:
             weights = frame.series(frame.position(name))
         if (weights := check_weights(weights, frame.n_rows)) is not None:
+            causes["of weight zero"] = counted & (weights == 0)
             counted &= weights > 0
             if not counted.any():
                 raise ValueError("every row with an outcome has a sample_weight of zero")
@@ -101,8 +104,12 @@ class Question:
                     raise ValueError(f"the group {group!r} does not occur in column {name!r}: it has {known}")
                 if not (mask & counted).any():
                     raise ValueError(f"no row of the group {group!r} in column {name!r} has an outcome")
+            causes["in neither group"] = counted & ~first & ~second
             counted &= first | second
-        return Sample(y, weights, counted, self.target is not None, second)
+        left_out = [
+            f"{text.counted(int(rows.sum()), 'row')} {why}" for why, rows in causes.items() if rows.any()
+        ]
+        return Sample(y, weights, counted, self.target is not None, second, tuple(left_out))
 
 
 @contextmanager

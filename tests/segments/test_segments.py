@@ -120,7 +120,8 @@ def test_between_gives_each_groups_figures_and_sizes_of_the_whole_table(shop):
     assert (first.value, second.value, first.n_rows + second.n_rows) == ("a", "b", segment.n_tested)
     assert segment.estimate == second.estimate - first.estimate == pytest.approx(2, abs=0.5)
     assert f"of {first.n_rows}" in str(found)
-    assert f"left out {(np.isnan(y) | (shop.arm == 'c')).sum():,} rows" in found.notes[0]
+    n_others = (~np.isnan(y) & (shop.arm == "c")).sum()
+    assert found.notes == (f"left out 600 rows without an outcome and {n_others:,} rows in neither group",)
 
 
 @pytest.mark.parametrize(
