@@ -154,7 +154,7 @@ class Ensemble(TableModel):
     def _as_archetype(self, tree: T, model: Any, figures: np.ndarray) -> T:
         tree._adopt(model, figures)
         tree._remember_columns(self._column_names)
-        tree._reading = self._reading
+        tree._reading, tree._outcome_names = self._reading, self._outcome_names
         return tree
 
     def to_dot(self, *, max_depth: int = 2, max_splits: int = 3) -> str:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.linalg import norm
 from sklearn.utils import check_random_state
 
 from multitree._engine.agreement import Agreement
@@ -92,7 +93,7 @@ def extract_means(
 
 def _standardised(numbers: np.ndarray) -> tuple[np.ndarray, float, float]:
     centre = numbers[0] + (numbers - numbers[0]).mean()  # exact if all are equal
-    scale = (numbers - centre).std()
+    scale = norm(numbers - centre) / math.sqrt(len(numbers))  # tiny numbers' squares would vanish
     return (numbers - centre) / (scale or 1), centre, scale
 
 

@@ -10,7 +10,8 @@ MAX_LEAVES = 50_000  # some megabytes of text
 
 def to_sql(model: MeanModel, dialect: str | None) -> str:
     cases = [sql_case(rules, default, dialect) for *rules, (_, default) in _lists(model)]
-    return "((" + "\n+ ".join(cases) + f") / {len(cases)}e0)"
+    total = "\n+ ".join(["0e0", *cases])  # whole answers would be added as integers, and could overflow
+    return f"(({total}) / {len(cases)}e0)"
 
 
 def to_python(model: MeanModel, name: str) -> str:

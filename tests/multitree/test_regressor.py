@@ -76,7 +76,7 @@ def test_integer_weights_equal_repeated_rows_in_any_order(seed):
     assert weighted.shrinkage_ == plain.shrinkage_
 
 
-@pytest.mark.parametrize(("scale", "shift"), [(1e-90, 0), (1e90, 0), (1, 1e9)])
+@pytest.mark.parametrize(("scale", "shift"), [(1e-200, 0), (1e90, 0), (1, 1e9)])
 def test_the_targets_unit_and_origin_do_not_matter(scale, shift):
     X, y = np.arange(200.0).reshape(-1, 1), np.arange(200) // 50
     model = MultiTreeRegressor(n_descents=4, shrinkage=0, min_samples_split=2).fit(X, y * scale + shift)
@@ -107,6 +107,18 @@ def test_the_whole_ensemble_is_exported(seed):
     assert in_python(model.to_python(), new) == expected
     assert in_sqlite(model.to_sql(), new) == expected
     assert in_duckdb(model.to_sql("duckdb"), new) == expected
+
+
+def test_whole_answers_do_not_overflow_in_sql():
+    X = pd.DataFrame({"a": [0, 1] * 4})
+    model = MultiTreeRegressor(n_descents=3, shrinkage=0).fit(X, X["a"] * 2e9)
+    assert in_duckdb(model.to_sql(), X[:2]) == [0, 2e9]
+
+
+def test_the_archetype_knows_which_column_was_the_target():
+    X, y = table(0)
+    tree = MultiTreeRegressor(n_descents=2).fit(X.assign(y=y), "y").archetype(X, max_leaves=3)
+    assert np.array_equal(tree.predict(X.assign(y=y)), tree.predict(X))
 
 
 def test_too_large_an_export_is_refused(monkeypatch):
