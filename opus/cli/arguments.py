@@ -69,13 +69,7 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     )
     add("--exclude", action="append", default=[], metavar="COLUMNS", help="columns to leave out")
     add("--categorical", action="append", default=[], metavar="COLUMNS", help="read as categories; or all")
-    add(
-        "--numeric",
-        action="append",
-        default=[],
-        metavar="COLUMNS",
-        help="read as numbers, even codes like 007",
-    )
+    add("--numeric", action="append", default=[], metavar="COLUMNS", help="read as numbers, even 007")
     add("--weights", "--sample-weight", metavar="COLUMN", help="a column of row weights")
     add("--drop-unlabelled", action="store_true", help="leave out rows without a label")
 

@@ -22,7 +22,7 @@ from opus.readers.options import ReadOptions
 
 FileLike = str | os.PathLike[str] | IO[bytes] | IO[str]
 
-BLOCK_BYTES = 1 << 22  # with a quarter of this, reading takes a fifth longer
+BLOCK_BYTES = 1 << 22
 MAX_LINE_CHARACTERS = 1 << 24
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _UNICODE = ["utf_8", "utf_32", "utf_16", "utf_16_le", "utf_16_be"]

@@ -13,12 +13,14 @@ def fit(opus, template, values, flags="", head="x,y\n", encoding="utf-8"):
     """Learn that y is `hi` in the second half of the values."""
     rows = [template.format(x, "hi" if 2 * i >= len(values) else "lo") for i, x in enumerate(values)]
     Path("t.csv").write_text(head + "\n".join(rows * 5), encoding)
-    assert (run := opus(f"fit t.csv {flags} -o m.json")).status == 0, run.err
+    run = opus(f"fit t.csv {flags} -o m.json")
+    assert run.status == 0, run.err
 
 
 def predict(opus, text, flags="", encoding="utf-8"):
     Path("new.csv").write_text(text, encoding)
-    assert (run := opus(f"predict m.json new.csv {flags}")).status == 0, run.err
+    run = opus(f"predict m.json new.csv {flags}")
+    assert run.status == 0, run.err
     return run.out.split()[1:], run.err
 
 
@@ -42,9 +44,9 @@ def test_the_order_of_dates(opus):
 
 
 def test_the_encoding(opus):
-    fit(opus, "{},{}", ["Жили", "были"], "--encoding cp1251", encoding="cp1251")
+    fit(opus, "{},{}", ["Жили", "люди"], "--encoding cp1251", encoding="cp1251")
     for encoding in ("cp1251", "utf-8"):
-        assert predict(opus, "x\nбыли\nЖили\n", encoding=encoding)[0] == ["hi", "lo"]
+        assert predict(opus, "\n".join(["x", "люди", "Жили"]), encoding=encoding)[0] == ["hi", "lo"]
 
 
 def test_no_header(opus):

@@ -63,13 +63,13 @@ class Splitter:
 
     def groups(self, blocks: Iterator[str], n_last: int) -> Groups:
         """The `n_last` lines come as Records, since they may be the file's footer."""
-        tail = ""
+        tail, filler = "", self.separator + '" \n'
         for block in blocks:
             text = tail + block
-            cut = len(text.rstrip(self.separator + '" \n'))
+            cut = len(text if text[-9:].strip(filler) else text.rstrip(filler))  # which would copy the block
             for _ in range(min(n_last, cut)):
                 cut = text.rfind("\n", 0, max(cut, 0))
-            text, tail = text[: cut + 1] if cut > 0 else "", text[cut + 1 :] if cut > 0 else text
+            text, tail = (text[: cut + 1], text[cut + 1 :]) if cut > 0 else ("", text)
             yield self.batch(text) or self.records(text)
         yield self.records(tail)
         if self._unfinished:

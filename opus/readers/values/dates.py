@@ -7,11 +7,7 @@ import numpy as np
 import pandas as pd
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {
-    spelling: number
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
-    for spelling in (name, name[:3], name[:4])
-}
+_MONTHS = {name[:end]: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, None)}
 _TIME = (
     r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?P<second>:\d\d(?:[.,]\d{1,9})?)?"
     r" ?(?P<half>[ap]m)? ?(?P<zone>Z|UTC|[+-]\d\d(?::?\d\d)?)?)?"
@@ -31,7 +27,6 @@ _SPELLINGS = [
 ISO_COLUMN = re.compile(r"(?>(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?\0)+)", re.ASCII)
 _CLOCK = re.compile(_TIME, re.IGNORECASE | re.ASCII)
 _ZONE = re.compile(r"T.*[Z+-]")
-ORDERS = ("dmy", "mdy")
 
 
 def iso_spellings(value: str) -> tuple[str, str] | None:
@@ -77,9 +72,7 @@ def parse_time(value: str) -> time | None:
 def parse_declared(values: list[str], date_format: str) -> pd.DatetimeIndex:
     """As Java reads ARFF's dates: SSS counts milliseconds, and yy lies at most 20 years ahead."""
     if ".%f" in date_format:
-        values = [
-            re.sub(r"(?<=\.)\d\d?(?![\d.])(?!.*\.)", lambda m: m[0].zfill(3), value) for value in values
-        ]
+        values = [re.sub(r"(?<=\.)\d\d?(?![\d.])(?!.*\.)", lambda m: m[0].zfill(3), text) for text in values]
     parsed = to_dates(values, date_format, zoned="%z" in date_format.lower())
     if "%y" in date_format:
         latest = pd.Timestamp.now(parsed.tz) + pd.DateOffset(years=20)
@@ -96,10 +89,8 @@ def parse_dates(values: list[str]) -> dict[str, pd.DatetimeIndex]:
     zoned = any(map(_ZONE.search, day_first))
     if day_first == month_first:
         return {"": to_dates(day_first, "ISO8601", zoned=zoned)}
-    return {
-        order: to_dates(texts, "ISO8601", zoned=zoned)
-        for order, texts in zip(ORDERS, (day_first, month_first), strict=True)
-    }
+    orders = {"dmy": day_first, "mdy": month_first}
+    return {order: to_dates(texts, "ISO8601", zoned=zoned) for order, texts in orders.items()}
 
 
 def to_dates(values: list[str], date_format: str, *, zoned: bool = False) -> pd.DatetimeIndex:
