@@ -99,7 +99,8 @@ def segments(
         rng = np.random.default_rng(random_state)
         held_out = _split(sample, holdout, rng) if settings.can_hold_out(sample) else None
         sizes = settings.sizes(sample)
-        roles = [question.outcome, question.weights, question.group_column, _own_column(frame, outcome)]
+        source = _own_column(frame, outcome)
+        roles = [question.outcome, question.weights, question.group_column, source]
         unused = frame.positions(exclude) | frame.positions([name for name in roles if name is not None])
         positions = [position for position in range(len(frame.names)) if position not in unused]
         if not positions:
@@ -130,7 +131,8 @@ def segments(
     test, proved = "permutation" if held_out is None else "holdout", not search.proposer.stop_reason
     overall = sample.figure(sample.counted).value
     method = Method(test, frame.n_rows, n_searched, n_tested, len(positions), overall, stop, proved)
-    return Segments(found, rest, _notes(search, method), question, settings, method)
+    notes = _notes(search, method, None if source in exclude else source)
+    return Segments(found, rest, notes, question, settings, method)
 
 
 def _split(sample: Sample, share: float, rng: np.random.Generator) -> np.ndarray:
@@ -140,16 +142,15 @@ def _split(sample: Sample, share: float, rng: np.random.Generator) -> np.ndarray
 
 
 def _own_column(frame: Frame, outcome: Any) -> str | None:
-    """The column of the table that was passed as the outcome, as in `segments(table, table["churn"])`."""
+    """The column that the outcome was taken or made from, as in `segments(table, table["delay"] > 15)`."""
     name = getattr(outcome, "name", None)
-    if not (isinstance(name, str) and name in frame.names and hasattr(outcome, "equals")):
-        return None
-    series = frame.series(frame.position(name))
-    return name if type(series) is type(outcome) and outcome.equals(series) else None
+    return name if isinstance(name, str) and name in frame.names else None
 
 
-def _notes(search: Discovery, method: Method) -> tuple[str, ...]:
+def _notes(search: Discovery, method: Method, source: str | None) -> tuple[str, ...]:
     notes = list(search.table.schema.notes)
+    if source is not None:
+        notes.append(f"column {source!r} was left out, since the outcome has its name")
     if search.sample.left_out:
         notes.append(f"left out {' and '.join(search.sample.left_out)}")
     for position in leaks(search.table, search.positions, search.sample):

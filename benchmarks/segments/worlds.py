@@ -34,7 +34,7 @@ def _rates(rng: np.random.Generator, chances: np.ndarray) -> np.ndarray:
     return rng.random(len(chances)) < chances
 
 
-def noise(kind: str, **options: Any) -> World:
+def noise(kind: str, weighted: bool = False, **options: Any) -> World:
     def draw(rng: np.random.Generator, n: int) -> Draw:
         X = columns(rng, n)
         spread = np.where((X.x0 > 0.8) | (X.c8 == "v0"), 5, 1)
@@ -49,7 +49,8 @@ def noise(kind: str, **options: Any) -> World:
         }[kind]
         if kind == "rare class":
             outcome[:2] = True
-        return Draw(X, outcome, np.full(n, mean), options)
+        weights = {"sample_weight": rng.lognormal(0, 1.5, n)} if weighted else {}
+        return Draw(X, outcome, np.full(n, mean), options | weights)
 
     return draw
 
@@ -99,6 +100,7 @@ def planted(shape: str, kind: str, effect: float, **options: Any) -> World:
 NOISE = {
     "a class of 20%": noise("class"),
     "a class of 1%": noise("rare class"),
+    "a class with very uneven weights, both ways": noise("class", weighted=True, direction="both"),
     "normal": noise("normal"),
     "uneven variance": noise("uneven"),
     "uneven variance, both ways": noise("uneven", direction="both"),

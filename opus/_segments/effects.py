@@ -65,8 +65,7 @@ def _one_way(codes: np.ndarray, centred: np.ndarray, weights: np.ndarray) -> tup
 def leaks(table: EncodedTable, positions: list[int], sample: Sample) -> list[int]:
     """The columns that alone explain nearly all of the outcome."""
     rows = np.flatnonzero(sample.counted)
-    weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
-    centred = sample.y[rows] - np.average(sample.y[rows], weights=weights)
+    weights, centred = np.ones(len(rows)), sample.y[rows] - sample.y[rows].mean()
     n_bins = max(len(rows) // 15, 4)
     fits = (_one_way(_binned(table, position, n_bins)[rows], centred, weights) for position in positions)
     needed = LEAK * float(centred**2 @ weights)

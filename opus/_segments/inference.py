@@ -26,13 +26,15 @@ class Cell(NamedTuple):
         shares = 1 / len(y) if weights is None else weights / weights.sum()
         size = len(y) if weights is None else 1 / float(np.sum(shares * shares))
         mean = float(np.clip(np.average(y, weights=weights), y.min(), y.max()))
+        if not size > 1 + 1e-9:
+            return cls(len(y), mean, math.nan, 1, 0, is_rate)
         pulls = (y - mean) * shares
         squares = pulls * pulls
-        spread = float(squares.sum())
-        if is_rate and spread and weights is not None:  # Korn and Graubard's: weights may depend on the class
-            size = mean * (1 - mean) / spread
-        skew = float(squares @ pulls) / spread**1.5 if spread else 0.0
-        return cls(len(y), mean, spread * size / (size - 1) if size > 1 else math.nan, size, skew, is_rate)
+        variance = float(np.sum(squares / (1 - shares)))  # A heavy row draws the mean to itself.
+        if is_rate and variance and weights is not None:  # As Korn and Graubard's: weights may follow y.
+            size = 1 + mean * (1 - mean) / variance
+        skew = float(squares @ pulls) / variance**1.5 if variance > 1e-200 else 0.0
+        return cls(len(y), mean, variance, size, skew, is_rate)
 
     def interval(self, level: float) -> tuple[float, float]:
         """Wilson's for a rate. For a mean Student's, stretched towards a long tail by Johnson's shift."""

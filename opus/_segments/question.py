@@ -35,7 +35,7 @@ class Question:
         name = _named(frame, outcome)
         label = name_text(name) if name is not None else getattr(outcome, "name", None)
         label = label if isinstance(label, str) and label else "outcome"
-        question = cls(name, label, None, _checked_between(frame, between), _named(frame, weights))
+        question = cls(name, label, None, _checked_between(frame, between), _named(frame, weights, str))
         roles = [role for role in (name, question.weights, question.group_column) if role is not None]
         if len(set(roles)) < len(roles):
             raise ValueError("the outcome, the column of between and the weights must be different columns")
@@ -87,7 +87,7 @@ class Question:
                 raise ValueError(f"{self.subject} reaches {largest:g}; it must stay within 1e-70 and 1e70")
         else:
             y = _equals(column, self.target).astype(np.float64)
-        if (name := _named(frame, weights)) is not None:
+        if (name := _named(frame, weights, str)) is not None:
             weights = frame.series(frame.position(name))
         if (weights := check_weights(weights, frame.n_rows)) is not None:
             causes["of weight zero"] = counted & (weights == 0)
@@ -120,8 +120,8 @@ def opened(table: Any, outcome: Any, weights: Any, **options: Any) -> Iterator[t
         yield frame, outcome if y is None else y, weights if sample_weight is None else sample_weight
 
 
-def _named(frame: Frame, given: Any) -> Name | None:
-    if not isinstance(given, str | Integral) or isinstance(given, bool):
+def _named(frame: Frame, given: Any, kinds: Any = str | Integral) -> Name | None:
+    if not isinstance(given, kinds) or isinstance(given, bool):
         return None
     return frame.names[frame.position(plain_name(given))]
 

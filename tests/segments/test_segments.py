@@ -178,7 +178,8 @@ def test_a_small_table_falls_back_on_permutations(shop):
 def test_a_leak_is_named_and_the_outcomes_own_column_is_not_searched(shop, found):
     leaky = opus.segments(shop.assign(refund=(shop.churn == "yes") * shop.age), "churn")
     assert "'refund' all but determines the outcome" in leaky.notes[0] and not found.notes
-    assert list(opus.segments(shop, shop.churn)) == list(found)
+    derived = opus.segments(shop, shop.churn == "yes")
+    assert list(derived) == list(found) and "'churn' was left out" in derived.notes[0]
 
 
 def test_the_same_segments_from_every_kind_of_table(shop, found):
