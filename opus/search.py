@@ -3,13 +3,14 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from opus._core.operators import candidates
+from opus._core.operators import KINDS, candidates
 from opus._solve.constraints import constrained, required_conditions
 from opus._solve.options import Options
 from opus._solve.preference import resolve
 from opus._solve.prepared import PreparedSearch
 from opus._solve.results import result_of
-from opus._util.checks import check_count
+from opus._solve.sets import with_sets
+from opus._util.checks import check_choice, check_count
 from opus._util.parallel import check_n_jobs
 from opus.data.frames import as_list, with_outcome
 from opus.data.labels import check_weights
@@ -60,8 +61,9 @@ def search(
     objective : str, Objective or function of (pos, neg)
         "wracc", "max_consistent", "laplace", "m_estimate", "precision", "lift", "f_beta", "binomial",
         "chi_square", "information_gain" or "mean_shift". See also MEstimate, FBeta and MeanShift.
-    conditions : {"all", "equal", "not_equal"}
-        The conditions on nominal columns: `A = v`, `A != v` or both.
+    conditions : {"all", "equal", "not_equal", "sets"}
+        The conditions on nominal columns: `A = v`, `A != v` or both. "sets" adds `in` and `not in` for the
+        values with the highest, or the lowest, rates.
     categorical : columns or "all"
         Numeric columns to treat as nominal.
     max_bins : int or None
@@ -127,6 +129,9 @@ def search(
     check_n_jobs(n_jobs)
     check_count("permutations", permutations, 0)
     check_count("random_state", random_state, 0, optional=True)
+    check_choice("conditions", conditions, (*KINDS, "sets"))
+    if permutations and conditions == "sets":
+        raise ValueError('conditions="sets" ranks values by y, which permutations would not allow for')
 
     scope: dict[str, Any] = {
         "exclude": (exclude := as_list(exclude)),
@@ -139,7 +144,11 @@ def search(
         targets = preference.targets(y, target, frame.n_rows, weights) if frame.source.lazy else None
         table = fit_table(frame, categorical=categorical, max_bins=max_bins, weights=weights, **scope)
         targets = targets or preference.targets(y, target, frame.n_rows, weights)
-        operators = candidates(table, conditions, exclude=exclude, directions=directions, twins=keep == "all")
+        allowed: dict[str, Any] = {"exclude": exclude, "directions": directions, "twins": keep == "all"}
+        if conditions == "sets":
+            table, operators = with_sets(table, targets, **allowed)
+        else:
+            operators = candidates(table, conditions, **allowed)
         required = required_conditions(require, table.schema, exclude, directions, max_length)
         prepared = constrained(
             PreparedSearch(table, operators, targets, preference, options), required, frame

@@ -42,3 +42,9 @@ def test_mistakes(refusal, trial):
     assert "no segment can reach --min-rate 2" in refusal("segments trial.csv --min-rate 2")
     assert "is also an input" in refusal("segments trial.csv --report trial.csv")
     assert "dialect" in refusal("segments trial.csv --dialect none")
+
+
+def test_a_search_takes_sets_and_a_dialect(opus):
+    pd.DataFrame({"kind": list("abcdef") * 10, "y": [1, 0, 1, 0, 0, 0] * 10}).to_csv("kinds.csv", index=False)
+    out = opus("search kinds.csv --target 1 --conditions sets --top-k 1 --format sql --dialect spark").out
+    assert "WHEN `kind` IN ('a', 'c') THEN 1" in out

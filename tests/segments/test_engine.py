@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import opus
 from opus._core.operators import candidates
 from opus._segments.merit import KEEP, Merit
 from opus._solve.options import Options
-from opus._solve.preference import Preference, resolve
+from opus._solve.preference import Preference
 from opus._solve.prepared import PreparedSearch
-from opus._solve.results import result_of
 from opus._solve.rounds import solve
-from opus._solve.sets import with_sets
 from opus.data.table import fit_table
 from opus.data.targets import ClassTarget, GradientTarget
 
@@ -54,10 +53,7 @@ def test_a_search_with_sets_finds_the_best_of_all_sets(seed):
     codes = rng.permutation(np.arange(700) % 7)  # of equal sizes, so that shrinking keeps their order
     X = pd.DataFrame({"kind": np.array([*"abcdef", None])[codes], "unused": np.array(list("uvwxyzt"))[codes]})
     y = rng.random(700) < rng.choice([0.1, 0.5], 7)[codes]
-    preference = resolve("wracc")
-    targets = preference.targets(y, [True, False], 700, None)
-    table, operators = with_sets(fit_table(X), targets, exclude="unused")
-    result = result_of(PreparedSearch(table, operators, targets, preference, Options(max_length=1)))
+    result = opus.search(X, y, [True, False], conditions="sets", max_length=1, exclude="unused")
 
     subsets = (np.isin(codes, some) for k in range(1, 7) for some in itertools.combinations(range(7), k))
     best = max((y - y.mean()) @ cover / 700 for cover in subsets)
@@ -66,3 +62,5 @@ def test_a_search_with_sets_finds_the_best_of_all_sets(seed):
         assert rule.conditions[0].column == "kind"
         assert (y[rule.covers(X)] == rule.target).sum() == rule.pos
     assert "the sets tried" in str(result)
+    with pytest.raises(ValueError, match="permutations"):
+        opus.search(X, y, conditions="sets", permutations=9)

@@ -71,8 +71,8 @@ def _add_question(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--conditions",
-        choices=("all", "equal", "not_equal"),
-        help="on categories: A = v, A != v, or both (default: all)",
+        choices=("all", "equal", "not_equal", "sets"),
+        help="on categories: A = v, A != v, both (all, the default), or those and A in {u, v} (sets)",
     )
     add(
         "--max-bins",
@@ -116,6 +116,7 @@ def _add_answer(parser: argparse.ArgumentParser) -> None:
     add("--permutations", type=whole(0), metavar="N", help="p-values from N searches on shuffled labels")
     add("--random-state", type=whole(0), metavar="SEED", help="for the shuffles (default: 0)")
     add("--format", choices=("table", "json", "csv", "sql"), default="table", help="(default: table)")
+    add("--dialect", default=None, metavar="NAME", help="of the SQL: postgres, mysql, spark and others")
     add("--plot", default=None, metavar="OUT.png", help="also draw the rules, as .png, .svg or .pdf")
 
 
@@ -147,8 +148,10 @@ def _direction(text: str) -> tuple[str, str]:
 
 def run(args: argparse.Namespace, console: Console) -> int:
     import opus
+    from opus._output.dialects import check_dialect
     from opus.cli import dataset
 
+    check_dialect(args.dialect)
     check_picture(args.plot)
     data = dataset.load(args, console)
     objective = _objective_name(args, data, console)
@@ -275,7 +278,8 @@ def _report(
         console.say(verdict(result))
         for note in result.notes:
             console.note(note)
-        console.result(getattr(result, f"to_{args.format}")())
+        write = getattr(result, f"to_{args.format}")
+        console.result(write(args.dialect) if args.format == "sql" else write())
     for note in _advice(result, args, options):
         console.note(note)
     if args.plot:
