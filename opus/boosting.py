@@ -1,6 +1,6 @@
 """Weighted sums of rules, with a budget in conditions: for classes, and for numbers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -104,7 +104,7 @@ class _RuleBoost(TableModel):
         settings = Settings(loss, n_scores(classes), self.l2, self.max_length, self.max_states)
         most_classes = getattr(self, "max_classes_per_rule", None)
         fit, proved = learn(rows, settings, self.max_conditions, most_classes, self.progress)
-        self._adopt(assemble(fit, replace(rows, weights=rows.given), proved, classes, centre, unit))
+        self._adopt(assemble(fit, rows, proved, classes, centre, unit))
 
     def _adopt(self, model: RuleSum) -> None:
         if model.classes is not None:

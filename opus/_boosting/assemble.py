@@ -1,12 +1,11 @@
 """From fitted terms to the model that is printed, with its weights rounded as they are shown."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from opus._boosting.fitting import Fit
-from opus._boosting.model import RuleSum, Slope, favoured, total, winners
+from opus._boosting.model import RuleSum, Slope, favoured, winners
 from opus._boosting.rows import Rows, Term, decimals
 from opus.rules import Rule
 
@@ -18,50 +17,70 @@ PRECEDENCE = 1e-9
 def assemble(
     fit: Fit, rows: Rows, proved: set[Term], classes: np.ndarray | None, centre: float, unit: float
 ) -> RuleSum:
-    """`rows` have the weights to report. A regressor's y is `centre + unit * rows.y`."""
-    y = rows.y if classes is not None else centre + unit * rows.y
-    digits, weights = decimals(unit), fit.weights * unit
-    intercept = weights[0] + centre
-    if len(fit.terms) > 1:
-        intercept = intercept.round(digits)
-        if classes is not None:
-            intercept = (intercept - PRECEDENCE * np.arange(1, len(intercept) + 1)).round(9)
-    found = []
-    for term, line in zip(fit.terms[1:], weights[1:], strict=True):
-        covered, slope = rows.covered(term.ops), None
-        amounts = covered
-        if term.hinge:
-            span, (column, cut, rises) = rows.spans[term.hinge.column], term.hinge
-            ends = float(span.knots[cut]), float(span.knots[-1 if rises else 0])
-            slope, line = Slope(rows.table.schema.names[column], *ends), line * span.scale
-            amounts = covered * slope.amounts(rows.numbers[span.slot]) * (rows.table.codes[column] > 0)
-        if (line := line.round(decimals(np.abs(line).max()) if slope else digits) + 0.0).any():
-            conditions = tuple(rows.operators[op] for op in term.ops)
-            value = float(line.max())
-            rule = Rule(conditions, favoured(classes, line), value, 0, 0, 0, 0, optimal=term in proved)
-            outcome = y if classes is None else y == winners(line, classes)
-            found.append((_counted(rule, covered, outcome, rows), slope, line, amounts))
-    found.sort(key=lambda item: -_spread(item[3], rows.weights) * ((item[2] / unit) ** 2).sum())
-    rules, slopes, lines, columns = zip(*found, strict=True) if found else ((), (), (), ())
-    weights = np.array(lines).reshape(len(rules), len(intercept))
-    scores = total(intercept, weights, columns, len(y))
-    if classes is not None:
-        quality = np.average(winners(scores, classes) == y, weights=rows.weights)
+    """A regressor's y is `centre + unit * rows.y`. The figures count rows by the user's own weights."""
+    scales = np.array([[rows.spans[hinge.column].scale if hinge else 1.0] for _, hinge in fit.terms]) * unit
+    weights = fit.weights * scales
+    weights[0] += centre
+    for line, term in zip(weights, fit.terms, strict=True):
+        if len(weights) > 1:
+            line[:] = line.round(decimals(np.abs(line).max() if term.hinge else unit)) + 0.0
+    if classes is not None and len(weights) > 1:
+        weights[0] = (weights[0] - PRECEDENCE * np.arange(1, weights.shape[1] + 1)).round(9)
+
+    design, standard = rows.design(fit.terms), weights / scales
+    standard[0] = (weights[0] - centre) / unit
+    scores = design.scores(standard)
+    if classes is None:
+        quality = 1 - np.average((rows.y - scores[:, 0]) ** 2, weights=rows.given) if rows.y.any() else 1
     else:
-        quality = 1 - np.average(((y - scores[:, 0]) / unit) ** 2, weights=rows.weights) if rules else 0
-    n_rows = float(rows.weights.sum())
-    return RuleSum(rows.table.schema, classes, rules, slopes, weights, intercept, n_rows, float(quality))
+        quality = np.average(winners(scores, classes) == rows.y, weights=rows.given)
+    (gram,) = design.gram(rows.given[:, None])
+    influence = (gram.diagonal() - gram[0] * (gram[0] / gram[0, 0])) * (standard**2).sum(axis=1)
+    order = [j for j in np.argsort(-influence, kind="stable") if j and weights[j].any()]
+    terms = [fit.terms[j] for j in order]
+    rules = [
+        Rule(
+            tuple(rows.operators[op] for op in term.ops),
+            favoured(classes, line),
+            float(line.max()),
+            optimal=term in proved,
+            **figures,
+        )
+        for term, line, figures in zip(
+            terms, weights[order], _figures(terms, weights[order], rows, classes, centre, unit), strict=True
+        )
+    ]
+    slopes = tuple(_slope(term, rows) for term in terms)
+    training = float(rows.given.sum()), float(quality)
+    return RuleSum(rows.table.schema, classes, tuple(rules), slopes, weights[order], weights[0], *training)
 
 
-def _counted(rule: Rule, covered: np.ndarray, outcome: np.ndarray, rows: Rows) -> Rule:
-    rule = rule._scored(covered, outcome, rows.weights)
-    if np.array_equal(rows.weights, rows.repeats):
-        counts = {name: int(getattr(rule, name)) for name in ("pos", "neg", "total_pos", "total_neg")}
-        return replace(rule, effective_size=None, **counts)
-    each = rows.weights[covered] / rows.weights[covered].max()
-    return replace(rule, effective_size=float(math.fsum(each) ** 2 / (each**2 / rows.repeats[covered]).sum()))
+def _slope(term: Term, rows: Rows) -> Slope | None:
+    if term.hinge is None:
+        return None
+    column, cut, rises = term.hinge
+    knots = rows.spans[column].knots.tolist()
+    return Slope(rows.table.schema.names[column], knots[cut], knots[-1 if rises else 0])
 
 
-def _spread(amounts: np.ndarray, weights: np.ndarray) -> float:
-    weighted = amounts * weights
-    return (weighted * amounts).sum() - weighted.sum() ** 2 / weights.sum()
+def _figures(
+    terms: list[Term], weights: np.ndarray, rows: Rows, classes: np.ndarray | None, centre: float, unit: float
+) -> list[dict]:
+    """Each rule's counts, as `Rule.evaluate` gives them, from one pass over the rows."""
+    is_counted, shares = np.array_equal(rows.given, rows.repeats), rows.given / rows.given.max()
+    by_row = (rows.y, rows.y**2) if classes is None else rows.y == np.arange(len(classes))[:, None]
+    columns = np.column_stack([rows.given, shares**2 / rows.repeats, *(by_row * rows.given)])
+    every, *sums = rows.design([Term(), *(Term(term.ops) for term in terms)]).sums(columns).tolist()
+    found = []
+    for (size, squares, *parts), line in zip(sums, weights, strict=True):
+        figures = {"effective_size": None if is_counted else (size / rows.given.max()) ** 2 / max(squares, 1e-300)}
+        pos, total_pos = size, every[0]
+        if classes is None:
+            mean = parts[0] / (size or 1)
+            std = unit * math.sqrt(max(parts[1] / (size or 1) - mean**2, 0))
+            figures |= {"mean": centre + unit * mean, "std": std, "overall_mean": centre}
+        else:
+            pos, total_pos = parts[winners(line, classes)], every[2 + winners(line, classes)]
+        counts = {"pos": pos, "neg": size - pos, "total_pos": total_pos, "total_neg": every[0] - total_pos}
+        found.append(figures | {name: int(n) if is_counted else max(n, 0.0) for name, n in counts.items()})
+    return found

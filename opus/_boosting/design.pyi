@@ -1,4 +1,10 @@
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import numpy as np
+
+class Covers:
+    def of(self, terms: Sequence[Any], mask: Callable[[Any], np.ndarray], n_rows: int) -> np.ndarray: ...
 
 class Design:
     def __init__(self, covers: np.ndarray, slopes: np.ndarray, numbers: np.ndarray) -> None: ...

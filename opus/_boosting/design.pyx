@@ -20,6 +20,35 @@ cdef inline void add(double* out, const double* values, double factor, size_t n)
         out[k] += factor * values[k]
 
 
+cdef class Covers:
+    """The bitsets of terms. Each operator and hinge is packed when it is first used."""
+
+    cdef dict places
+    cdef vector[vector[uint64_t]] packed
+
+    def __cinit__(self):
+        self.places = {}
+
+    def of(self, terms, mask, size_t n_rows):
+        """A line of words for each (ops, hinge). `mask` gives the rows of an op, of a hinge or of None."""
+        cdef size_t n_words = (n_rows + 63) // 64, j, w
+        cdef const uint64_t[::1] words
+        result = np.full((len(terms), n_words), ~<uint64_t>0, np.uint64)
+        cdef uint64_t[:, ::1] out = result
+        for j, (ops, hinge) in enumerate(terms):
+            for part in (*ops, hinge):
+                if part not in self.places:
+                    padded = np.zeros(8 * n_words, np.uint8)
+                    padded[:(n_rows + 7) // 8] = np.packbits(mask(part), bitorder="little")
+                    words = padded.view("<u8").astype(np.uint64, copy=False)
+                    self.packed.push_back(vector[uint64_t](n_words))
+                    for w in range(n_words):
+                        self.packed.back()[w] = words[w]
+                    self.places[part] = self.packed.size() - 1
+                kernels().intersect(&out[j, 0], &out[j, 0], self.packed[self.places[part]].data(), n_words)
+        return result
+
+
 cdef class Design:
     """The matrix of rows by terms. Term 0 covers every row.
 
@@ -34,12 +63,13 @@ cdef class Design:
     cdef size_t n_terms, n_words, n_rows
 
     def __cinit__(self, uint64_t[:, ::1] covers, const double[:, ::1] slopes, const double[:, ::1] numbers):
-        cdef size_t j, w
+        cdef size_t j, w, n_covered
         self.words, self.slopes, self.numbers = covers, slopes, numbers
         self.n_terms, self.n_words, self.n_rows = covers.shape[0], covers.shape[1], numbers.shape[1]
         self.flipped = np.zeros(self.n_terms, np.uint8)
         for j in range(1, self.n_terms):
-            if slopes[j, 0] < 0 and 2 * kernels().count(&covers[j, 0], &covers[j, 0], self.n_words) > self.n_rows:
+            n_covered = kernels().count(&covers[j, 0], &covers[j, 0], self.n_words)
+            if slopes[j, 0] < 0 and 2 * n_covered > self.n_rows:
                 self.flipped[j] = True
                 for w in range(self.n_words):
                     covers[j, w] ^= covers[0, w]

@@ -3,7 +3,7 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, uint8_t
 from libcpp.vector cimport vector
 
@@ -11,55 +11,63 @@ from libcpp.vector cimport vector
 cdef double CLOSE = 1e-9
 
 
+cdef inline double gain_of(double g, double h, double mean, double inverse, double l2) noexcept nogil:
+    """Of a part of a term whose gradient per hessian is `mean`, and whose hessian is 1 / `inverse`."""
+    return (g - mean * h) * (g - mean * h) / (fabs(h - h * h * inverse) + l2)
+
+
 cdef class Scan:
     """Scores each operator as one more condition on the rows of a `Design.histogram`."""
 
-    cdef const int32_t[::1] column, low, high, offsets
+    cdef vector[int32_t] below, through, starts  # By operator, two lines of a histogram; by column, its first.
     cdef const uint8_t[::1] negate
+    cdef int32_t total
 
-    def __cinit__(self, operators, const int32_t[::1] offsets):
-        self.column, self.low, self.high = operators.column, operators.low, operators.high
-        self.negate, self.offsets = operators.negate, offsets
+    def __cinit__(self, operators, offsets):
+        self.below = offsets[operators.column] + operators.low
+        self.through = offsets[operators.column] + operators.high + 1
+        self.starts = np.searchsorted(operators.column, np.arange(len(offsets)))
+        self.negate, self.total = operators.negate, offsets[1] - 1
 
     def best(self, const double[:, ::1] sums, const double[::1] around, double l2, Py_ssize_t skipped=-1):
         """Gains beside a term that has the totals `around`, and that is refitted too.
 
-        Returns the best gain and its operator by column and by whether it keeps over half of that term;
-        then the gain of no further condition, and that of the operator `skipped`, which is not among them.
+        Returns each column's best gain and its operator; then the gain of no further condition, and that of
+        the operator `skipped`, which is not among them.
         """
-        cdef size_t width = sums.shape[1] // 2, n_columns = self.offsets.shape[0] - 1, k, at
+        cdef size_t width = sums.shape[1] // 2, n_columns = self.starts.size() - 1, column, k
         cdef Py_ssize_t op
         cdef vector[double] mean = vector[double](width), inverse = vector[double](width)
-        cdef const double* total = &sums[self.offsets[1] - 1, 0]
+        cdef const double* total = &sums[self.total, 0]
         cdef const double* below
         cdef const double* through
-        cdef double g, h, gain, kept, whole = 0, alone = 0, own = 0
-        gains, ops = np.zeros(2 * n_columns), np.zeros(2 * n_columns, np.int32)
+        cdef double g, h, gain, bar, alone = 0, own = 0
+        gains, ops = np.zeros(n_columns), np.zeros(n_columns, np.int32)
         cdef double[::1] best = gains
         cdef int32_t[::1] best_op = ops
         with nogil:
             for k in range(width):
                 inverse[k] = 1 / (around[width + k] + 1e-100)
                 mean[k] = around[k] * inverse[k]
-                whole += around[width + k]
-                g, h = total[k] - mean[k] * total[width + k], total[width + k]
-                alone += g * g / (max(h * (1 - h * inverse[k]), 0.0) + l2)
-            for op in range(self.column.shape[0]):
-                below = &sums[self.offsets[self.column[op]] + self.low[op], 0]
-                through = &sums[self.offsets[self.column[op]] + self.high[op] + 1, 0]
-                gain = kept = 0
-                for k in range(width):
-                    g, h = through[k] - below[k], through[width + k] - below[width + k]
+                alone += gain_of(total[k], total[width + k], mean[k], inverse[k], l2)
+            for column in range(n_columns):
+                bar = 0
+                for op in range(self.starts[column], self.starts[column + 1]):
+                    below, through, gain = &sums[self.below[op], 0], &sums[self.through[op], 0], 0
                     if self.negate[op]:
-                        g, h = total[k] - g, total[width + k] - h
-                    g -= mean[k] * h
-                    gain += g * g / (max(h * (1 - h * inverse[k]), 0.0) + l2)
-                    kept += h
-                at = 2 * self.column[op] + (2 * kept > whole * (1 + CLOSE))
-                if op == skipped:
-                    own = gain
-                elif gain > best[at] * (1 + CLOSE):
-                    best[at], best_op[at] = gain, op
+                        for k in range(width):
+                            g, h = through[k] - below[k], through[width + k] - below[width + k]
+                            gain += gain_of(total[k] - g, total[width + k] - h, mean[k], inverse[k], l2)
+                    elif width == 1:
+                        gain = gain_of(through[0] - below[0], through[1] - below[1], mean[0], inverse[0], l2)
+                    else:
+                        for k in range(width):
+                            g, h = through[k] - below[k], through[width + k] - below[width + k]
+                            gain += gain_of(g, h, mean[k], inverse[k], l2)
+                    if op == skipped:
+                        own = gain
+                    elif gain > bar:
+                        bar, best[column], best_op[column] = gain * (1 + CLOSE), gain, op
         return gains, ops, alone, own
 
 
@@ -149,7 +157,7 @@ cdef class Selection:
                 if not shrinks and merit <= 1e-3 * self.price - CLOSE * dropped:
                     continue
                 merit /= -growth if shrinks else max(growth, 0.5)
-                if merit > best + CLOSE * abs(merit):
+                if merit > best + CLOSE * fabs(merit):
                     best, out, into = merit, i, j
         if out:
             self.toggle(out)

@@ -18,7 +18,7 @@ from opus._solve.rounds import solve
 from opus.data.schema import EncodedTable, NumericColumn, OrderedColumn
 from opus.data.targets import GradientTarget
 
-P = dict(rows=4096, cuts=16, states=14, top=1, classes=3, n=8, share=0.5, both=0)
+P = dict(rows=4096, cuts=16, states=14, top=1, classes=3, n=8, share=0.5, both=0, every=1)
 
 
 class Searches:
@@ -45,18 +45,16 @@ class Searches:
                 codes[i] = (codes[i] + (stride - 1)) // stride
         self._table = EncodedTable(replace(schema, columns=tuple(columns)), codes)
         coarse = self._operators = candidates(self._table)
-        fine, stride = rows.operators, strides[coarse.column]
+        stride = strides[coarse.column]
         last = np.array([column.n_codes - 1 for column in schema.columns])[coarse.column]
         ends = np.where(coarse.low, (coarse.low - 1) * stride + 1, 0), np.minimum(coarse.high * stride, last)
-        keys = zip(*(a.tolist() for a in (fine.column, fine.low, fine.high, fine.negate)), strict=True)
-        op_of = {key: op for op, key in enumerate(keys)}
-        keys = zip(*(a.tolist() for a in (coarse.column, *ends, coarse.negate)), strict=True)
-        self._ops = np.array([op_of[key] for key in keys])
+        self._ops = _find(rows.operators, coarse.column, *ends, coarse.negate)
 
     def rules(self, fit: Fit, l2: float) -> Iterator[Term]:
         """The best rules for the gradients, each with its parts. Many classes take turns."""
         n_rows, width = self._table.n_rows, fit.gradients.shape[1]
-        for _ in range(min(width, P["classes"]) if len(self._operators) else 0):
+        self._round = getattr(self, "_round", -1) + 1
+        for _ in range(min(width, P["classes"]) if len(self._operators) and self._round % P["every"] == 0 else 0):
             k, self._turn = self._turn % width, self._turn + 1
             for sign in (1,) if P["both"] else (1, -1):
                 target = GradientTarget(
@@ -81,23 +79,28 @@ class Edits:
         self._offsets = np.cumsum([0, *sizes], dtype=np.int32)
         self._scan = Scan(rows.operators, self._offsets)
         self._group = rows.operators.group.tolist()
-        self._usual: dict[int, int] = {}
+        self._opposite, self._usual = (ops.tolist() for ops in self._opposites())
+
+    def _opposites(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each operator: the one on the other side, or itself; and the usual way to say either alone.
+
+        A lone condition and its opposite make the same model. The usual one has `=`, or the fewer rows.
+        """
+        ops, columns = self._rows.operators, self._rows.table.schema.columns
+        last, has_missing = np.array([(c.n_codes - 1, c.has_missing) for c in columns]).T[:, ops.column]
+        ends = np.where(ops.low == 1, (ops.high + 1, last), (np.ones_like(last), ops.low - 1))
+        own = np.arange(len(ops))
+        negated = _find(ops, ops.column, ops.low, ops.high, 1 - ops.negate)
+        across = np.where((ops.low == 1) != (ops.high == last), _find(ops, ops.column, *ends, ops.negate), -1)
+        opposite = np.where(negated >= 0, negated, np.where(across >= 0, across, own))
+        weights = self._rows.weights[:, None]
+        sums = self._rows.design([Term()]).histogram(0, self._codes, self._offsets, weights, weights, None)[:, 0]
+        sizes = sums[self._offsets[ops.column] + ops.high + 1] - sums[self._offsets[ops.column] + ops.low]
+        is_larger = (has_missing == 0) & (sizes > sizes[opposite] * (1 + np.where(own > opposite, 1e-9, -1e-9)))
+        return opposite, np.where(np.where(negated >= 0, ops.negate, is_larger), opposite, own)
 
     def usual(self, term: Term) -> Term:
-        """A lone condition and its opposite make the same model. This is the one with `=`, or fewer rows."""
-        if term.cost != 1 or term.hinge:
-            return term
-        (op,), rows = term.ops, self._rows
-        if op not in self._usual:
-            column, low, high, negate = rows.operators.codes(op)
-            described, opposite = rows.table.schema.columns[column], (low, high, not negate)
-            is_cut = not (negate or described.has_missing) and (low == 1) != (high == described.n_codes - 1)
-            if is_cut and 2 * rows.weights[rows.covered([op])].sum() > rows.weights.sum() * (
-                1 + 1e-9 * (low > 1)
-            ):
-                opposite = (high + 1, described.n_codes - 1, False) if low == 1 else (1, low - 1, False)
-            self._usual[op] = op if opposite[2] else _op_of(rows.operators, column, *opposite, op)
-        return Term((self._usual[op],))
+        return term if len(term.ops) != 1 or term.hinge else Term((self._usual[term.ops[0]],))
 
     def terms(self, fit: Fit, l2: float) -> Iterator[Term]:
         shorter = [(j, op, _without(term, op)) for j, term in enumerate(fit.terms) for op in term.ops]
@@ -111,16 +114,14 @@ class Edits:
         quota = P["n"] + int(P["share"] * len(fit.terms))
 
         gains, ops, _, _ = self._scan.best(whole, whole[totals], l2)
-        sides = gains.reshape(-1, 2)
-        sides[:, 1] *= sides[:, 1] > sides[:, 0] * 1.001
-        yield from (Term((int(ops[at]),)) for at in np.argsort(-gains, kind="stable")[:quota] if gains[at])
+        yield from (Term((op,)) for op in ops[np.argsort(-gains, kind="stable")[:quota]].tolist())
 
         longer, changed, dropped = [], [], []
         for term in fit.terms[1:]:
             if len(term.ops) < self._max_length:
                 gains, ops, _, _ = self._scan.best(histogram(term), histogram(term)[totals], l2)
-                for at in (2 * gains[::2].argmax(), 2 * gains[1::2].argmax() + 1):
-                    longer.append((gains[at], self._with(term, int(ops[at]))))
+                best, op = gains.max(), ops[gains.argmax()].item()
+                longer += [(best, self._with(term, side)) for side in (op, self._opposite[op])]
         for j, op, base in shorter:
             # The gradients as they would be without the term.
             own = histogram(fit.terms[j])[:, width:] * fit.weights[j]
@@ -170,9 +171,14 @@ class Edits:
                     yield Term(ops, hinge._replace(cut=min(max(hinge.cut + shift, 0), last)))
 
 
-def _op_of(operators: Operators, column: int, low: int, high: int, negate: bool, otherwise: int) -> int:
-    same = (operators.column == column) & (operators.low == low) & (operators.high == high)
-    return int(next(iter(np.flatnonzero(same & (operators.negate == negate))), otherwise))
+def _find(operators: Operators, *ranges: np.ndarray) -> np.ndarray:
+    """The operators with these columns, lows, highs and negations; -1 where there is none."""
+    own = operators.column, operators.low, operators.high, operators.negate
+    base = int(operators.high.max(initial=0)) + 2
+    keys, wanted = (((c.astype(np.int64) * base + low) * base + high) * 2 + n for c, low, high, n in (own, ranges))
+    order = np.argsort(keys)
+    found = order[np.searchsorted(keys, wanted, sorter=order).clip(max=len(keys) - 1)]
+    return np.where(keys[found] == wanted, found, -1)
 
 
 def _without(term: Term, op: int) -> Term:

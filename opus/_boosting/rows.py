@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from opus._boosting.design import Design, fingerprints
+from opus._boosting.design import Covers, Design, fingerprints
 from opus._core.operators import Operators, candidates
 from opus.data.frames import Frame, blame
 from opus.data.schema import CodeRange, EncodedTable
@@ -53,7 +53,7 @@ class Rows:
     repeats: np.ndarray  # how many rows each stands for
     numbers: np.ndarray  # by slot and row, held within the ends
     spans: dict[int, Span]
-    _covers: dict[int | Hinge | None, np.ndarray] = field(default_factory=dict, init=False)
+    _covers: Covers = field(default_factory=Covers, init=False)
 
     def reweighted(self, weights: np.ndarray) -> Self:
         """Without the rows that now weigh nothing."""
@@ -73,7 +73,7 @@ class Rows:
         shares = self.weights / self.weights.sum()
         centre = (self.y * shares).sum()
         unit = np.sqrt(((self.y - centre) ** 2 * shares).sum()) or 1.0
-        return replace(self, y=(self.y - centre) / unit), centre, unit
+        return replace(self, y=(self.y - centre) / unit), float(centre), float(unit)
 
     def split(self, fold: int, n_folds: int) -> tuple[Self, Self]:
         """For training and for validation. Rows and their repeats are dealt out in the order of y."""
@@ -84,33 +84,19 @@ class Rows:
         return self.reweighted(self.weights * (1 - share)), self.reweighted(self.weights * share)
 
     def design(self, terms: Sequence[Term]) -> Design:
-        covers, slopes = np.tile(self._cover(None), (len(terms), 1)), np.full((len(terms), 3), -1.0)
-        for j, (cover, (ops, hinge)) in enumerate(zip(covers, terms, strict=True)):
-            for op in ops:
-                cover &= self._cover(op)
+        slopes = np.full((len(terms), 3), -1.0)
+        for j, (_, hinge) in enumerate(terms):
             if hinge:
-                cover &= self._cover(hinge)
                 slot, knots, scale, _ = self.spans[hinge.column]
                 slopes[j] = slot, knots[hinge.cut], scale if hinge.rises else -scale
-        return Design(covers, slopes, self.numbers)
+        return Design(self._covers.of(terms, self.mask, len(self.y)), slopes, self.numbers)
 
-    def covered(self, ops: Sequence[int]) -> np.ndarray:
-        return np.logical_and.reduce(
-            [self.y == self.y, *(self.table.cover(self.operators.codes(op)) for op in ops)]
-        )
-
-    def _cover(self, part: int | Hinge | None) -> np.ndarray:
-        if (words := self._covers.get(part)) is None:
-            mask = np.zeros(-(-len(self.y) // 64) * 64, bool)
-            if isinstance(part, Hinge):
-                last = self.table.schema.columns[part.column].n_codes - 1
-                codes = CodeRange(part.column, *((part.cut + 1, last) if part.rises else (1, part.cut)))
-                mask[: len(self.y)] = self.table.cover(codes)
-            else:
-                mask[: len(self.y)] = part is None or self.table.cover(self.operators.codes(part))
-            words = np.packbits(mask, bitorder="little").view("<u8").astype(np.uint64, copy=False)
-            self._covers[part] = words
-        return words
+    def mask(self, part: int | Hinge | None) -> np.ndarray:
+        """The rows of an operator, those where a hinge is not flat, or all."""
+        if isinstance(part, Hinge):
+            last = self.table.schema.columns[part.column].n_codes - 1
+            return self.table.cover(CodeRange(part.column, *((part.cut + 1, last) if part.rises else (1, part.cut))))
+        return np.ones(len(self.y), bool) if part is None else self.table.cover(self.operators.codes(part))
 
 
 def decimals(size: float) -> int:

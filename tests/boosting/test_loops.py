@@ -23,7 +23,7 @@ def problem(n_rows, n_classes=2):
     draws = (sorted(rng.choice(len(rows.operators), 1 + i % 2, False).tolist()) for i in range(12))
     terms = [Term(), *(Term(tuple(ops)) for ops in draws)]
     terms += [Term((), Hinge(2, 3, False)), Term(terms[1].ops, Hinge(0, 5, True))]
-    matrix = np.array([rows.covered(term.ops) for term in terms], float).T
+    matrix = np.array([np.all(list(map(rows.mask, (None, *term.ops))), axis=0) for term in terms], float).T
     for j, (column, cut, rises) in ((j, term.hinge) for j, term in enumerate(terms) if term.hinge):
         span = rows.spans[column]
         distance = (rows.numbers[span.slot] - span.knots[cut]) * (1 if rises else -1)
@@ -44,7 +44,7 @@ def test_design_and_scan(n_rows, width):
     offsets = np.cumsum([0, *(column.n_codes + 1 for column in rows.table.schema.columns)], dtype=np.int32)
     arrays = np.ascontiguousarray(rows.table.codes.T), offsets, g, h
     whole = design.histogram(0, *arrays, None)
-    covers = np.array([rows.covered([op]) for op in range(len(rows.operators))])
+    covers = np.array([rows.mask(op) for op in range(len(rows.operators))])
     for j, values in enumerate(matrix.T):
         sums = design.histogram(j, *arrays, whole) if j else whole
         G, H = covers * values @ g, covers * values**2 @ h
