@@ -11,7 +11,7 @@ from opus._boosting.proposals import Edits, Searches
 from opus._boosting.rows import Rows, Term
 from opus._util.progress import count_bar
 
-P = dict(step=0.2, least=3, polish=4, price=2.0, tol=1e-3, over=0.0, a=2, b=0.8, ca=2, cb=0.15, pmin=1)
+P = dict(step=0.25, least=4, polish=3, price=2.0, tol=1e-3, over=0.25, pw=0.5, gap=3, a=2, b=0.8, ca=2, cb=0.05, pmin=1)
 AUTO_MOST = 100
 FOLDS = 5
 ENOUGH_ROWS = 2000  # to validate on; smaller tables take more folds
@@ -31,6 +31,7 @@ class Growth:
     def __init__(self, rows: Rows, settings: Settings) -> None:
         self._rows, self._loss, self._l2 = rows, settings.loss, settings.l2
         self.searches = Searches(rows, settings.max_length, settings.max_states)
+        self._rest = 0
         self._edits = Edits(rows, settings.max_length)
         self.fit = refit(rows, self._loss, 1, [Term()], np.zeros((1, settings.width)), 0)
 
@@ -41,7 +42,7 @@ class Growth:
             return max(self._l2, 1e-6)
         size = self.fit.size
         return max(
-            self._noise() * (P["a"] + size * P["b"] if self._loss is squared else P["ca"] + size * P["cb"]),
+            self._noise() * (P["a"] + size * P["b"] if self._loss is squared else (P["ca"] + size * P["cb"]) / self.fit.weights.shape[1] ** P["pw"]),
             1e-3,
         )
 
@@ -53,8 +54,11 @@ class Growth:
         fit, l2 = self.fit, self.l2
         if not len(self._rows.operators):
             return False
-        proposed = map(self._edits.usual, [*self._edits.terms(fit, l2), *self.searches.rules(fit, l2)])
-        terms = list(dict.fromkeys([*fit.terms, *proposed]))
+        terms = list(dict.fromkeys([*fit.terms, *map(self._edits.usual, self._edits.terms(fit, l2))]))
+        self._rest -= 1
+        found = [] if self._rest > 0 else list(map(self._edits.usual, self.searches.rules(fit, l2)))
+        new = set(found) - set(terms)
+        terms = list(dict.fromkeys(terms + found))
         design, n_old = self._rows.design(terms), len(fit.terms)
         gram = design.gram(fit.hessians)
         right = np.einsum("kij,jk->ki", gram[:, :, :n_old], fit.weights) + design.sums(fit.gradients).T
@@ -69,6 +73,8 @@ class Growth:
             if fit.size > budget or 2 * (fit.cost(l2) - trial.cost(l2)) >= price * (trial.size - fit.size):
                 self.fit = trial
                 break
+        if found and new.isdisjoint(self.fit.terms):
+            self._rest = P["gap"]
         return self.fit.terms != fit.terms
 
 

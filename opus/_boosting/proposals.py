@@ -18,7 +18,7 @@ from opus._solve.rounds import solve
 from opus.data.schema import EncodedTable, NumericColumn, OrderedColumn
 from opus.data.targets import GradientTarget
 
-P = dict(rows=4096, cuts=16, states=14, top=1, classes=3, n=8, share=0.5, both=0, every=1)
+P = dict(rows=4096, cuts=16, states=14, top=1, classes=3, n=8, share=0.5, both=0, stop=1)
 
 
 class Searches:
@@ -31,7 +31,7 @@ class Searches:
         if isinstance(max_states, str):
             self._coarsen()
             max_states = P["states"] * max(len(self._operators), 50)
-        self._options = Options(max_length=max_length, top_k=P["top"], min_support=0, max_states=max_states)
+        self._options = Options(max_length=max_length, top_k=P["top"] if len(self._operators) > 100 else P["stop"], min_support=0, max_states=max_states)
         self._turn = 0
 
     def _coarsen(self) -> None:
@@ -53,8 +53,7 @@ class Searches:
     def rules(self, fit: Fit, l2: float) -> Iterator[Term]:
         """The best rules for the gradients, each with its parts. Many classes take turns."""
         n_rows, width = self._table.n_rows, fit.gradients.shape[1]
-        self._round = getattr(self, "_round", -1) + 1
-        for _ in range(min(width, P["classes"]) if len(self._operators) and self._round % P["every"] == 0 else 0):
+        for _ in range(min(width, P["classes"]) if len(self._operators) else 0):
             k, self._turn = self._turn % width, self._turn + 1
             for sign in (1,) if P["both"] else (1, -1):
                 target = GradientTarget(
