@@ -122,7 +122,7 @@ def lightgbm(X: pd.DataFrame, y: np.ndarray) -> Fitted:
 def peers(name: str) -> Iterator[tuple[str, Callable[..., Fitted]]]:
     yield from ((f"CART {splits}", partial(cart, splits)) for splits in (10, 30, 100, 300))
     yield from {"linear": linear, "LightGBM": lightgbm}.items()
-    yield from ((f"FIGS {splits}", partial(figs, splits)) for splits in (10, 30, 100))
+    yield from ((f"FIGS {splits}", partial(figs, splits)) for splits in (10, 30))
     if name == "adult":  # Boomer is for two classes
         yield from ((f"Boomer {n_rules}", partial(boomer, n_rules)) for n_rules in (3, 6, 15, 50))
     yield "EBM", ebm

@@ -73,7 +73,9 @@ def _figures(
     every, *sums = rows.design([Term(), *(Term(term.ops) for term in terms)]).sums(columns).tolist()
     found = []
     for (size, squares, *parts), line in zip(sums, weights, strict=True):
-        figures = {"effective_size": None if is_counted else (size / rows.given.max()) ** 2 / max(squares, 1e-300)}
+        figures = {
+            "effective_size": None if is_counted else (size / rows.given.max()) ** 2 / max(squares, 1e-300)
+        }
         pos, total_pos = size, every[0]
         if classes is None:
             mean = parts[0] / (size or 1)

@@ -9,13 +9,16 @@ from opus._boosting.fitting import Fit, Loss, refit, squared, thinned, with_ridg
 from opus._boosting.moves import Selection
 from opus._boosting.proposals import Edits, Searches
 from opus._boosting.rows import Rows, Term
+from opus._util.memory import check_fits
 from opus._util.progress import count_bar
 
-P = dict(step=0.25, least=4, polish=3, price=2.0, tol=1e-3, over=0.25, pw=0.5, gap=3, a=2, b=0.8, ca=2, cb=0.05, pmin=1)
 AUTO_MOST = 100
 FOLDS = 5
 ENOUGH_ROWS = 2000  # to validate on; smaller tables take more folds
-PATIENCE = 3
+PATIENCE = 3  # rounds without an improvement
+OVERSHOOT = 1.25  # Growing past the budget and pruning back finds better sets of terms.
+REVISIONS = 3
+REST = 3  # A search that adds nothing to the edits is repeated only after so many rounds.
 
 
 @dataclass(frozen=True)
@@ -30,58 +33,66 @@ class Settings:
 class Growth:
     def __init__(self, rows: Rows, settings: Settings) -> None:
         self._rows, self._loss, self._l2 = rows, settings.loss, settings.l2
-        self.searches = Searches(rows, settings.max_length, settings.max_states)
-        self._rest = 0
+        self._searches = Searches(rows, settings.max_length, settings.max_states)
         self._edits = Edits(rows, settings.max_length)
+        self._rest = 0
         self.fit = refit(rows, self._loss, 1, [Term()], np.zeros((1, settings.width)), 0)
 
     @property
+    def proved(self) -> set[Term]:
+        return set(map(self._edits.usual, self._searches.proved))
+
+    @property
     def l2(self) -> float:
-        """The noise over the variance of the weights, as if those were drawn from one distribution."""
+        """The noise over the variance of a weight, which shrinks as more of them share the signal.
+
+        A fixed ridge would spend the budget of a clean table on copies of one rule, to get round it.
+        """
         if not isinstance(self._l2, str):
             return max(self._l2, 1e-6)
-        size = self.fit.size
-        return max(
-            self._noise() * (P["a"] + size * P["b"] if self._loss is squared else (P["ca"] + size * P["cb"]) / self.fit.weights.shape[1] ** P["pw"]),
-            1e-3,
-        )
+        size, noise = self.fit.size, self._noise()
+        if self._loss is squared:
+            return max(noise / (1.25 - noise) * (2 + 0.8 * size), 1e-3)
+        return max(noise * (2 + 0.05 * size) / self.fit.weights.shape[1] ** 0.5, 1e-3)
 
     def _noise(self) -> float:
+        """The mean deviance: for numbers, the share of their variance that is left."""
         return min(1.0, 2 * self.fit.loss / self._rows.weights.sum())
 
     def round(self, budget: int) -> bool:
-        """Returns whether the model improved."""
-        fit, l2 = self.fit, self.l2
+        """Returns whether the terms changed."""
+        before, l2 = self.fit.terms, self.l2
         if not len(self._rows.operators):
             return False
-        terms = list(dict.fromkeys([*fit.terms, *map(self._edits.usual, self._edits.terms(fit, l2))]))
+        known = dict.fromkeys([*before, *map(self._edits.usual, self._edits.terms(self.fit, l2))])
         self._rest -= 1
-        found = [] if self._rest > 0 else list(map(self._edits.usual, self.searches.rules(fit, l2)))
-        new = set(found) - set(terms)
-        terms = list(dict.fromkeys(terms + found))
-        design, n_old = self._rows.design(terms), len(fit.terms)
+        found = () if self._rest > 0 else map(self._edits.usual, self._searches.rules(self.fit, l2))
+        new = dict.fromkeys(term for term in found if term not in known)
+        self._choose([*known, *new], budget, l2)
+        if self._rest <= 0 and new.keys().isdisjoint(self.fit.terms):
+            self._rest = REST
+        return self.fit.terms != before
+
+    def _choose(self, terms: list[Term], budget: int, l2: float) -> None:
+        """Among terms that start with the model's own."""
+        fit, design, n_old = self.fit, self._rows.design(terms), len(self.fit.terms)
         gram = design.gram(fit.hessians)
         right = np.einsum("kij,jk->ki", gram[:, :, :n_old], fit.weights) + design.sums(fit.gradients).T
-        with_ridge(gram, l2)
-        costs = np.array([term.cost for term in terms], np.int32)
-        price = max(P["price"] * self._noise(), P["pmin"] * (self._loss is not squared), 1e-6)
+        gram, costs = with_ridge(gram, l2), np.array([term.cost for term in terms], np.int32)
+        price = max(2 * self._noise(), 1e-6 if self._loss is squared else 1)  # about Akaike's
         # Many moves at once can leave the region where the quadratic approximation holds.
         for max_moves in (10 * len(terms), 4, 1):
-            selection = Selection(gram.copy(), right.copy(), costs, n_old, price)
-            chosen, weights = selection.run(budget, max_moves)
-            trial = refit(self._rows, self._loss, l2, [terms[j] for j in chosen], weights, P["tol"])
+            chosen, weights = Selection(gram.copy(), right.copy(), costs, n_old, price).run(budget, max_moves)
+            trial = refit(self._rows, self._loss, l2, [terms[j] for j in chosen], weights, 1e-3)
             if fit.size > budget or 2 * (fit.cost(l2) - trial.cost(l2)) >= price * (trial.size - fit.size):
                 self.fit = trial
-                break
-        if found and new.isdisjoint(self.fit.terms):
-            self._rest = P["gap"]
-        return self.fit.terms != fit.terms
+                return
 
 
 def budgets(most: int) -> Iterator[int]:
     budget = 0
     while budget < most:
-        budget = min(most, budget + max(P["least"], int(P["step"] * budget)))
+        budget = min(most, budget + max(4, budget // 4))
         yield budget
 
 
@@ -89,22 +100,25 @@ def learn(
     rows: Rows, settings: Settings, size: int | str, most_classes: int | None, progress: bool | None
 ) -> tuple[Fit, set[Term]]:
     """The model, and the terms that were proved best in some round."""
+    n_rows, width = len(rows.y), settings.width
+    subject = f"the scores and gradients of {n_rows:,} rows for {width:,} classes"
+    check_fits(8 * width * (8 * n_rows + 4 * 200**2), None, subject, "use fewer rows or classes")
     with count_bar(progress, bar_format="learning rules: {n} conditions{postfix} [{elapsed}]") as show:
-        most = choose_size(rows, settings, show) if isinstance(size, str) else size
+        most = choose_size(rows, settings, show) if isinstance(size, str) else min(int(size), 10**9)
         growth, idle = Growth(rows, settings), 0
-        for budget in budgets(int(most * (1 + P["over"]))):
+        for budget in budgets(int(most * OVERSHOOT)):
             idle = 0 if growth.round(budget) else idle + 1
             show(growth.fit.size, f"at most {most}")
             if idle == PATIENCE:
                 break
-        for _ in range(P["polish"]):
+        for _ in range(REVISIONS):
             if not growth.round(most):
                 break
             show(growth.fit.size, "revising")
         fit = refit(rows, settings.loss, growth.l2, growth.fit.terms, growth.fit.weights, 0)
         if most_classes is not None:
             fit = thinned(rows, settings.loss, growth.l2, fit, most_classes)
-    return fit, growth.searches.proved
+    return fit, growth.proved
 
 
 def choose_size(rows: Rows, settings: Settings, show: Callable[..., None]) -> int:

@@ -95,7 +95,9 @@ class Rows:
         """The rows of an operator, those where a hinge is not flat, or all."""
         if isinstance(part, Hinge):
             last = self.table.schema.columns[part.column].n_codes - 1
-            return self.table.cover(CodeRange(part.column, *((part.cut + 1, last) if part.rises else (1, part.cut))))
+            return self.table.cover(
+                CodeRange(part.column, *((part.cut + 1, last) if part.rises else (1, part.cut)))
+            )
         return np.ones(len(self.y), bool) if part is None else self.table.cover(self.operators.codes(part))
 
 

@@ -20,6 +20,8 @@ from opus.readers.grid import Kind
 
 class Scorer:
     def __init__(self, model: Any, copied: list[str], *, with_probabilities: bool) -> None:
+        if not hasattr(model, "predict"):
+            raise ValueError("this file holds segments, which predict nothing; 'opus show' gives them as SQL")
         if with_probabilities and not hasattr(model, "predict_proba"):
             raise ValueError("--proba needs a classifier, but this model predicts numbers")
         self._model = model
