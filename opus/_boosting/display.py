@@ -113,7 +113,9 @@ def _footer(model: RuleSum) -> list[str]:
     if proved := sum(rule.optimal for rule in model.rules):
         lines.append(f"Proved best in some round, for the cuts tried: {proved} of {len(model.rules)}.")
     if not model.rules:
-        lines.append("No rule was worth its conditions. A number for max_conditions is less cautious.")
+        lines.append(
+            'No rule was worth its conditions. A number for max_conditions is less cautious than "auto".'
+        )
     return lines + [f"Note: {note}" for note in model.schema.notes]
 
 

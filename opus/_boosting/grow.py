@@ -89,10 +89,10 @@ class Growth:
                 return
 
 
-def budgets(most: int) -> Iterator[int]:
+def budgets(most: int, least_step: int = 4) -> Iterator[int]:
     budget = 0
     while budget < most:
-        budget = min(most, budget + max(4, budget // 4))
+        budget = min(most, budget + max(least_step, budget // 4))
         yield budget
 
 
@@ -129,13 +129,14 @@ def choose_size(rows: Rows, settings: Settings, show: Callable[..., None]) -> in
     splits = [rows.split(fold, FOLDS) for fold in range(min(FOLDS, -int(-ENOUGH_ROWS * FOLDS // n_rows)))]
     growths = [(Growth(train, settings), held_out) for train, held_out in splits]
     losses: dict[int, float] = {}
-    for budget in budgets(AUTO_MOST):
+    for budget in (0, *budgets(AUTO_MOST, 1)):
         losses[budget] = 0
         for growth, held_out in growths:
-            growth.round(budget)
+            if budget:
+                growth.round(budget)
             scores = held_out.design(growth.fit.terms).scores(growth.fit.weights)
             losses[budget] += settings.loss(scores, held_out.y, held_out.weights)[0]
             show(budget, "validating")
-        if np.argmin(list(losses.values())) < len(losses) - PATIENCE:
+        if np.argmin(list(losses.values())) < len(losses) - PATIENCE and budget >= 12:  # room for long rules
             break
     return next(budget for budget, loss in losses.items() if loss <= 1.002 * min(losses.values()))

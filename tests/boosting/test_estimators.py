@@ -18,7 +18,7 @@ from opus import RuleBoostClassifier, RuleBoostRegressor, modelfile
 from opus._output.dialects import DIALECTS
 from tests.support.engines import in_duckdb, in_python, in_sqlite
 
-ESTIMATORS = [RuleBoostClassifier(max_conditions=6), RuleBoostRegressor(max_conditions=6, slopes=True)]
+REGRESSOR = RuleBoostRegressor(max_conditions=6, slopes=True)  # test_sklearn.py checks the classifier
 
 
 def customers(n_rows=600, seed=0):
@@ -54,14 +54,13 @@ def fitted(request):
     return model, new
 
 
-@estimator_checks.parametrize_with_checks(ESTIMATORS)
+@estimator_checks.parametrize_with_checks([REGRESSOR])
 def test_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_column_names(estimator):
-    estimator_checks.check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+def test_column_names():
+    estimator_checks.check_dataframe_column_names_consistency("RuleBoostRegressor", REGRESSOR)
 
 
 def test_exports_predict_the_same(fitted):
@@ -135,10 +134,9 @@ def test_auto_finds_a_planted_model_and_little_in_noise():
     rng = np.random.default_rng(0)
     X, noise = rng.integers(0, 10, (3000, 5)), rng.normal(size=3000)
     model = RuleBoostRegressor().fit(X, 4 * ((X[:, 0] > 6) & (X[:, 1] <= 2)) - 2 * (X[:, 2] > 7) + noise / 2)
-    points = dict(model.to_frame()[["rule", "points"]].to_numpy())
-    assert points["x0 > 6 and x1 <= 2"] == pytest.approx(4, abs=0.15)
-    assert points["x2 > 7"] == pytest.approx(-2, abs=0.15)
-    assert model.n_conditions_ <= 6 and RuleBoostRegressor().fit(X, noise).n_conditions_ <= 3
+    assert model.to_frame()["rule"].tolist()[:2] == ["x0 > 6 and x1 <= 2", "x2 > 7"]
+    assert model.weights_[:2] == pytest.approx([4, -2], abs=0.15)
+    assert model.n_conditions_ <= 6 and RuleBoostRegressor().fit(X, noise).n_conditions_ == 0
 
 
 def test_a_proved_rule_is_the_best_of_all():

@@ -25,11 +25,12 @@ class BestRule:
 CLASSIFIERS = {
     "cover": opus.CoverClassifier(),
     "cover-published": opus.CoverClassifier.as_published(),
+    "boost": opus.RuleBoostClassifier(max_conditions=16),
     "multitree": MultiTreeClassifier(),
     "multitree-published": MultiTreeClassifier.as_published(),
 }
 # Published Cover takes every column as nominal, so it knows nothing of cuts.
-WITH_CUTS = ["search", "cover", "multitree", "multitree-published"]
+WITH_CUTS = ["search", "cover", "boost", "multitree", "multitree-published"]
 
 each_classifier = pytest.mark.parametrize("name", list(CLASSIFIERS))
 each_learner = pytest.mark.parametrize("name", ["search", *CLASSIFIERS])
