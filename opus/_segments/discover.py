@@ -12,7 +12,7 @@ from opus._segments.effects import as_effects
 from opus._segments.inference import Sample, p_value
 from opus._segments.merit import Merit, Term
 from opus._segments.polish import Polisher
-from opus._segments.propose import Proposal, Proposer
+from opus._segments.propose import Proposer
 from opus._segments.scene import Scene
 from opus._segments.settings import SIGNS, Settings
 from opus.data.frames import Frame
@@ -24,7 +24,7 @@ LEAST_TESTED = 5  # The held-out rows that a segment should have, in each group.
 MARGINS = (2.5, 1.0, 0.0)
 RETRIES = 4
 # Without a time limit, one search may count this many words of bits: a few seconds. Only tables of about
-# fifty columns or more use them up. A search that is to be repeated on shuffles gets a share.
+# a hundred columns use them up. A search that is to be repeated on shuffles gets a share.
 WORDS, SHUFFLED_SHARE = 10**10, 30
 # Held-out rows decide whether there is a segment at all, so with them the first condition costs less. At this
 # share about half the tables of noise reach the test, and a fifth more weak planted segments are found.
@@ -97,7 +97,9 @@ class Discovery:
             if (candidate := self._candidate(left, budget)) is None:
                 return findings, "search"
             cover, sign = candidate.scene.cover(candidate.terms), candidate.scene.sign
-            p = self._shuffled_p(candidate, budget) if self.held_out is None else self._p(cover, left, sign)
+            p = self._shuffled_p(candidate) if self.held_out is None else self._p(cover, left, sign)
+            if p is None:
+                return findings, "time_limit"
             tested = self.sample.counted if self.held_out is None else self.held_out
             estimate = self.sample.figure(cover & tested).value
             if p > self.settings.alpha or not sign * (estimate - self.sample.figure(tested).value) > 0:
@@ -134,11 +136,8 @@ class Discovery:
         ]
 
     def _merit(self, scene: Scene, budget: float, margin: float) -> Merit:
-        merit, floor = (
-            Merit(self.cost, self.refund, self.sizes[0], budget, self.least_mass),
-            self.settings.min_rate,
-        )
-        if floor is None:
+        merit = Merit(self.cost, self.refund, self.sizes[0], budget, self.least_mass)
+        if (floor := self.settings.min_rate) is None:
             return merit
         if scene.sample.is_rate:
             margin *= math.sqrt(max(floor * (1 - floor), 0)) / scene.deviation
@@ -173,20 +172,23 @@ class Discovery:
             replace(self.sample, counted=self.sample.counted & self.held_out), cover, left, sign
         )
 
-    def _shuffled_p(self, candidate: _Candidate, budget: float) -> float:
-        """How often the search does as well with the outcomes shuffled among the rows that are left."""
+    def _shuffled_p(self, candidate: _Candidate) -> float | None:
+        """How often the search does as well with the outcomes shuffled among the rows that are left.
+
+        None if the time ran out first.
+        """
         rows, left = candidate.scene.rows, candidate.scene.left
         n_shuffles, n_matched = max(99, math.ceil(2 / self.settings.alpha) - 1), 0
         for _ in range(n_shuffles):
             y = self.seen.y.copy()
             y[rows] = self.rng.permutation(y[rows])
-            rivals: list[Proposal | None] = [
+            rivals = [
                 self.proposer.best(scene, candidate.merit, candidate.masses, candidate.proposed * (1 - 1e-9))
                 for scene in self._scenes(replace(self.seen, y=y), left)
             ]
             n_matched += any(rivals)
             if self.proposer.stop_reason and self._seconds() == 0:
-                return 1.0
+                return None
             if (1 + n_matched) / (1 + n_shuffles) > self.settings.alpha:
                 break
         return (1 + n_matched) / (1 + n_shuffles)

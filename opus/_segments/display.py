@@ -116,7 +116,7 @@ def _stop(found: "Segments") -> str:
     return {
         "top_k": f"There may be more than top_k={settings.top_k}." if settings.top_k > 1 else "",
         "max_size": f"What is left of {budget} is too little for another.",
-        "time_limit": "The time limit ended the search for more.",
+        "time_limit": "The time limit ended the search.",
         "search": f"No {'other ' * bool(found)}rule of up to {counted(settings.max_length, 'condition')} "
         f"{f'meets {limits} and ' * bool(limits)}stands out from chance.",
         "test": f"{candidate} failed {where}.",
