@@ -15,7 +15,7 @@ def to_sql(model: RuleSum, dialect: str | None) -> str:
         terms = (item for item in zip(tests, model.slopes, weights, strict=True) if item[2])
         sums.append("\n  + ".join([sql_literal(base, dialect), *(_sql_term(*t, dialect) for t in terms)]))
     if model.classes is None:
-        return f"({sums[0]})"
+        return f"(0e0 + {sums[0]})"  # a double from the start, as a sum of whole numbers could overflow
     labels = [sql_literal(plain(label), dialect) for label in model.classes]
     if len(labels) == 1:
         return labels[0]

@@ -52,7 +52,7 @@ class Growth:
             return max(self._l2, 1e-6)
         size, noise = self.fit.size, self._noise()
         if self._loss is squared:
-            return max(noise / (1.25 - noise) * (2 + 0.8 * size), 1e-3)
+            return max(noise * (noise + size / 300) * (4 + 1.6 * size), 1e-3)
         return max(noise * (2 + 0.05 * size) / self.fit.weights.shape[1] ** 0.5, 1e-3)
 
     def _noise(self) -> float:

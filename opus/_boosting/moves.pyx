@@ -19,7 +19,7 @@ cdef inline double gain_of(double g, double h, double mean, double inverse, doub
 cdef class Scan:
     """Scores each operator as one more condition on the rows of a `Design.histogram`."""
 
-    cdef vector[int32_t] below, through, starts  # By operator, two lines of a histogram; by column, its first.
+    cdef vector[int32_t] below, through, starts  # By operator, two histogram lines; by column, its first.
     cdef const uint8_t[::1] negate
     cdef int32_t total
 
@@ -123,7 +123,7 @@ cdef class Selection:
         self.value -= sign * self.price * self.costs[p]
 
     cdef bint move(self, Py_ssize_t limit) noexcept nogil:
-        """Adds, drops or swaps a term: for the most gain per condition or, above the limit, the least loss."""
+        """Adds, drops or swaps a term: for the most gain per condition or, over the limit, least loss."""
         cdef size_t m = self.chosen.size(), out = 0, into = 0, i, j, k
         cdef bint shrinks = self.size > limit
         cdef double best = -INFINITY, inverse, weight, dropped, left, merit

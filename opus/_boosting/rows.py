@@ -154,7 +154,9 @@ def _span(
         return None
     low, high = ends.round(decimals(ends[1] - ends[0]))
     numbers[:] = np.nan_to_num(numbers.clip(low, high), nan=low)
-    sizes, sums = (np.bincount(codes, each)[1:] for each in (weights, weights * (numbers - low)))
+    sizes, sums = (
+        np.bincount(codes, each, len(cuts) + 2)[1:] for each in (weights, weights * (numbers - low))
+    )
     means = sums / np.maximum(sizes, 1e-300)
     spread = np.sqrt(np.average((means - sums.sum() / sizes.sum()) ** 2, weights=sizes))
     if not spread > 0:

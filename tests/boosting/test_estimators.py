@@ -185,3 +185,16 @@ def test_progress_and_ctrl_c(capsys):
         timer.start()
         model.fit(rng.normal(size=(3000, 30)), rng.normal(size=3000))
     assert str(model) == before
+
+
+def test_weights_so_uneven_that_some_round_to_nothing():
+    X, y = customers(200)
+    weights = np.where(X["age"] > 70, 1e-9, 1e12)
+    model = RuleBoostRegressor(max_conditions=6, slopes=True).fit(X, y, weights)
+    assert model.score(X, y, weights) > 0.9
+
+
+def test_large_whole_points_do_not_overflow_in_sql():
+    X = pd.DataFrame({"a": [0, 1, 0, 1] * 50, "b": [0, 0, 1, 1] * 50})
+    model = RuleBoostRegressor().fit(X, 2e9 * X["a"] + 2e9 * X["b"])
+    assert in_duckdb(model.to_sql("duckdb"), X) == model.predict(X).tolist()
