@@ -5,6 +5,7 @@ earlier jobs. If those are not the rules settled by a job's turn it is run again
 better than the settled ones: then it would have found nothing. So ties fall the same way for any `n_jobs`.
 """
 
+import heapq
 import itertools
 import math
 import time
@@ -33,6 +34,7 @@ class Job(NamedTuple):
     subtrees: list[Subtree]
     n_sharing: int  # The jobs among which the memory is divided.
     seconds: float  # A job that starts late overruns, so at its own deadline the caller interrupts it.
+    patience: float  # After so many seconds it hands back the subtrees that it has not begun.
 
 
 class Report(NamedTuple):
@@ -41,7 +43,7 @@ class Report(NamedTuple):
     stop_reason: str | None
     states: int
     pruned: dict[str, int]
-    seconds: float
+    n_done: int  # The subtrees that it speaks for.
 
 
 def _bounds_from(subtrees: list[Subtree]) -> list[float]:
@@ -50,24 +52,20 @@ def _bounds_from(subtrees: list[Subtree]) -> list[float]:
     return list(itertools.accumulate(bounds, max, initial=-math.inf))[::-1]
 
 
-def _work_before(subtrees: list[Subtree]) -> np.ndarray:
-    """A guess at the share of the work that precedes each subtree, and then 1. High bounds take longest."""
-    ranks = np.argsort(np.argsort([-subtree.bound for subtree in subtrees], kind="stable"))
-    sizes = 1 / (ranks + 16)
-    return np.cumsum([0, *sizes / sizes.sum()])
-
-
 def _work(search: PreparedSearch, job: Job, stop: np.ndarray) -> Report:
     limits = job.seconds, UNLIMITED, stop
     engine = search.engine(
         search.packed(job.target), job.earlier, *limits, rules=job.rules, n_sharing=job.n_sharing
     )
-    start = time.perf_counter()
-    engine.run(job.subtrees)
-    seconds = time.perf_counter() - start
-    return Report(
-        engine.rules(), engine.open_bound, engine.stop_reason, engine.states, engine.pruned, seconds
-    )
+    end, n_done, n_subtrees = time.thread_time() + job.patience, 0, len(job.subtrees)
+    while n_done < n_subtrees and not (n_done and (engine.stop_reason or time.thread_time() > end)):
+        batch = job.subtrees[n_done : n_done + max(n_subtrees // 8, 1)]  # Siblings share some work.
+        engine.run(batch)
+        n_done += len(batch)
+    open_bound = engine.open_bound
+    if engine.stop_reason:
+        open_bound, n_done = max(open_bound, _bounds_from(job.subtrees[n_done:])[0]), n_subtrees
+    return Report(engine.rules(), open_bound, engine.stop_reason, engine.states, engine.pruned, n_done)
 
 
 class Round:
@@ -93,8 +91,7 @@ class Round:
         self._pending_bound: float | None = None  # Of the subtrees not yet settled.
         self._open_bound = -math.inf  # Of what stops left of the settled jobs.
         self._jobs: dict[int, tuple[Job, Any]] = {}  # By their first subtree, with their futures.
-        self._reports: dict[Any, Report] = {}  # Dask would fetch one each time.
-        self._job_seconds = 1e-9  # Of the settled jobs.
+        self._reports: dict[int, tuple[Job, Report]] = {}  # Of finished jobs that await their turn.
         self.stop_reason: str | None = None
         self.proved_length = 0
 
@@ -105,7 +102,7 @@ class Round:
             self._explore(get_pool)
         except KeyboardInterrupt as error:
             spending.error, self.stop_reason = error, "interrupted"
-        if self._jobs and get_pool is not None:
+        if (self._jobs or self._reports) and get_pool is not None:
             self._salvage(get_pool())
         self.stop_reason = self.stop_reason or engine.stop_reason
         if self.packed.deadline is None:
@@ -143,11 +140,6 @@ class Round:
             self._spending.observe(
                 time.perf_counter() - self._start, engine.states, engine.best, self._bound()
             )
-
-    def _report_of(self, future: Any) -> Report:
-        if future not in self._reports:
-            self._reports[future] = future.result()
-        return self._reports[future]
 
     def _is_running(self) -> bool:
         return self.stop_reason is None and self._engine.stop_reason is None
@@ -191,40 +183,44 @@ class Round:
         return subtrees
 
     def _share(self, pool: Any, subtrees: list[Subtree], bounds: list[float]) -> None:
-        engine, spending, jobs = self._engine, self._spending, self._jobs
-        turn, n_started = 0, 0
-        work = _work_before(subtrees)
+        """Bounds do not foretell the work: a sixteenth of the subtrees may hold 80% of it. So a job that
+        proves long hands back its remainder, which is cut finer.
+        """
+        spending, jobs, reports, turn = self._spending, self._jobs, self._reports, 0
+        waiting: list[tuple[int, int]] = []  # A heap of ranges of subtrees.
 
-        def start(first: int, size: int, rules: list[Found]) -> int:
-            part, seconds = subtrees[first : first + size], spending.allowance()[0]
-            job = Job(self._target, self._earlier, rules, part, pool.size, seconds)
-            jobs[first] = job, pool.submit(_work, job)
-            return len(job.subtrees)
+        def queue(start: int, stop: int, size: int) -> None:
+            for first in range(start, stop, size := max(size, 1)):
+                heapq.heappush(waiting, (first, min(first + size, stop)))
 
+        queue(0, len(subtrees), len(subtrees) // (8 * pool.size))
         while turn < len(subtrees) and self.stop_reason is None:
-            running = [future for _, future in jobs.values() if not future.done()]
-            if turn in jobs and jobs[turn][1].done():
-                job, future = jobs.pop(turn)
-                self._report_of(future)
-                if self._settle(job.rules, self._reports.pop(future)):
-                    turn += len(job.subtrees)
+            for first in [first for first, (_, future) in jobs.items() if future.done()]:
+                job, future = jobs.pop(first)
+                reports[first] = job, (report := future.result())
+                size = min(report.n_done // 2, (len(job.subtrees) - report.n_done) // pool.size)
+                queue(first + report.n_done, first + len(job.subtrees), size)
+            if turn in reports:
+                job, report = reports.pop(turn)
+                if self._settle(job.rules, report):
+                    turn += report.n_done
                     self._pending_bound = bounds[turn]
                 else:
-                    start(turn, len(job.subtrees), engine.rules())
-            elif n_started < len(subtrees) and len(running) < 2 * pool.size:
-                # A job should outweigh its overhead, but be cheap to run again, and leave others their share.
-                affordable = pool.job_seconds * work[turn] / self._job_seconds if turn else 1 / 32
-                end = np.searchsorted(work, work[n_started] + min(affordable, 1 / (8 * pool.size)))
-                size = max(int(end) - 1 - n_started, 1)
-                n_started += start(n_started, size, self._latest_rules())
+                    queue(turn, turn + report.n_done, report.n_done)
+            elif waiting and (len(jobs) < 2 * pool.size or waiting[0][0] == turn):
+                first, stop = heapq.heappop(waiting)
+                rules = self._engine.rules() if first == turn else self._latest_rules()
+                limits = pool.size, spending.allowance()[0], 2 * pool.job_seconds
+                job = Job(self._target, self._earlier, rules, subtrees[first:stop], *limits)
+                jobs[first] = job, pool.submit(_work, job)
             else:
-                pool.wait(running)
+                pool.wait([future for _, future in jobs.values()])
                 self._observe()
                 self.stop_reason = spending.exhausted()
 
     def _latest_rules(self) -> list[Found]:
         """The best guess at the rules that will be settled by the turn of a job that starts now."""
-        finished = [self._report_of(future).rules for _, future in self._jobs.values() if future.done()]
+        finished = [report.rules for _, report in self._reports.values()]
         return max(
             [self._engine.rules(), *finished], key=lambda rules: (len(rules), [r.value for r in rules[::-1]])
         )
@@ -236,7 +232,8 @@ class Round:
         futures, end = [future for _, future in self._jobs.values()], time.perf_counter() + GRACE_SECONDS
         for future in futures:
             poll(pool, [future], lambda: time.perf_counter() > end)
-        for report in [self._report_of(future) for future in futures if future.done()]:
+        reports = [report for _, report in self._reports.values()]
+        for report in reports + [future.result() for future in futures if future.done()]:
             self._spending.charge(report.states, report.pruned)
             self._engine.adopt(self._engine.rules() + report.rules)
 
@@ -249,6 +246,5 @@ class Round:
         elif any(self._engine.admits(rule) for rule in set(report.rules) - set(settled)):
             return False
         self._open_bound = max(self._open_bound, report.open_bound)
-        self._job_seconds += report.seconds
         self.stop_reason = report.stop_reason
         return True

@@ -105,7 +105,7 @@ def release(client: distributed.Client, futures: list[Any]) -> None:
 class Cluster:
     """The counterpart of `Threads`. `size` is how many jobs to keep under way; Dask places them."""
 
-    job_seconds = 0.08
+    job_seconds = 0.1
 
     def __init__(self, client: distributed.Client, n_jobs: int) -> None:
         self.size = n_jobs if n_jobs > 0 else max(1, sum(client.nthreads().values()) + 1 + n_jobs)
@@ -139,7 +139,7 @@ class Cluster:
         # `distributed.wait` knows only the default client.
         self._finished.clear()
         if not any(future.done() for future in pending):
-            self._finished.wait(self.job_seconds)
+            self._finished.wait(0.05)
 
     def interrupt(self) -> None:
         self._client.run(_interrupt, self._name, on_error="ignore")

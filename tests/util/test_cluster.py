@@ -62,6 +62,21 @@ def test_results_equal_one_threads(cluster, table, options):
         assert opus.search(*table, n_jobs=-1, **options).rules == expected.rules
 
 
+@pytest.mark.parametrize("options", [{"top_k": 5}, {"objective": "binomial", "max_length": 5}])
+def test_jobs_that_hand_back_their_remainder_change_nothing(table, options, monkeypatch):
+    expected, shares, work = opus.search(*table, **options), [], subtrees._work
+
+    def noting(search, job, stop):
+        report = work(search, job, stop)
+        shares.append(report.n_done / len(job.subtrees))
+        return report
+
+    monkeypatch.setattr(subtrees, "_work", noting)
+    monkeypatch.setattr("opus._util.parallel.Threads.job_seconds", -1)
+    found = opus.search(*table, n_jobs=2, **options)
+    assert found.optimal and found.rules == expected.rules and min(shares) < 1
+
+
 def test_a_worker_that_dies_midway_changes_nothing(cluster, table, tmp_path):
     marker, client_pid = tmp_path / "died", os.getpid()
 
@@ -188,7 +203,7 @@ def test_a_dask_frame_is_encoded_on_the_workers(cluster, monkeypatch):
     found = opus.search(
         X.drop(columns=["label", "weight"]), X["label"], "yes", sample_weight=X["weight"], **options
     )
-    assert found.rules == expected.rules
+    assert list(map(repr, found.rules)) == list(map(repr, expected.rules))
     until(lambda: not leftovers(cluster))
 
 
