@@ -148,7 +148,8 @@ class CoverClassifier(TableClassifier):
 
     def to_sql(self, dialect: str | None = None) -> str:
         """A SQL CASE expression that gives what `predict` does. `dialect` is as in `Rule.to_sql`."""
-        return sql.sql_case(*self._fitted().branches(), dialect)
+        branches, default = self._fitted().branches()
+        return sql.sql_case(branches, default, dialect)
 
     def to_python(self, name: str = "predict") -> str:
         """The source of a function without dependencies that predicts one row."""

@@ -2,7 +2,7 @@
 
 python -m benchmarks.learners.boosting_peers FILE
 
-It needs `imodels mlrl-boomer interpret-core lightgbm`, but not opus, so it can have an environment of its own.
+It needs `imodels mlrl-boomer interpret-core lightgbm`, but not opus, so it can have its own environment.
 """
 
 import json

@@ -25,7 +25,8 @@ class Slope(NamedTuple):
     stop: float
 
     def amounts(self, values: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(np.abs(values.clip(*sorted((self.start, self.stop))) - self.start))
+        low, high = sorted((self.start, self.stop))
+        return np.nan_to_num(np.abs(values.clip(low, high) - self.start))
 
     def __str__(self) -> str:
         side, way = ("above", "up") if self.stop > self.start else ("below", "down")
