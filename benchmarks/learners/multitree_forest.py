@@ -97,7 +97,7 @@ def saved_bytes(model: Any) -> int:
 
 def measure(name: str, X_train: Any, y_train: np.ndarray, X_test: Any, y_test: np.ndarray) -> list[float]:
     """FIGURES for one learner, in a process of its own so that no freed memory is reused."""
-    learner(name, 0).fit(X_train[:50], y_train[:50])  # first-use imports are not part of a fit
+    learner(name, 0).fit(X_train[:200], y_train[:200])  # first-use imports are not part of a fit
     with PeakMemory() as memory:
         model, fit = timed(learner(name, 0).fit, X_train, y_train)
     predicted, predict = timed(model.predict, X_test)

@@ -1,5 +1,7 @@
 """What n_jobs gains, in wall time on an idle machine: python -m benchmarks.learners.multitree_jobs"""
 
+import time
+from collections.abc import Callable
 from functools import partial
 
 import joblib
@@ -13,6 +15,13 @@ from multitree import MultiTreeClassifier, MultiTreeRegressor
 
 PREDICTED_ROWS = 2**18  # several blocks, since one block of rows stays on one thread
 CASES = ((MultiTreeClassifier(progress=False), "large"), (MultiTreeRegressor(progress=False), "regression"))
+
+
+def serial_share(call: Callable[[], object]) -> float:
+    """Of the CPU time, that spent on the calling thread. It caps the gain, and a busy machine shows it too."""
+    own, all_ = time.thread_time(), time.process_time()
+    call()
+    return (time.thread_time() - own) / (time.process_time() - all_)
 
 
 def main() -> None:
@@ -30,9 +39,10 @@ def main() -> None:
                     np.array_equal(answers[0][1], answers[1][1]), f"{name}: n_jobs changed the predictions"
                 )
                 cells = (f"{show(one)}, {one / all_:.2f}x" for (one, _), (all_, _) in (fits, answers))
-                lines.append([name, *cells])
+                calls = partial(models[1].fit, X, y), partial(models[1].predict, many)
+                lines.append([name, *cells, ", ".join(f"{serial_share(call):.0%}" for call in calls)])
         title = f"Time on one thread, and the gain from {n_cpus}"
-        table(title, ["set", "fit", f"predict {PREDICTED_ROWS:,} rows"], lines)
+        table(title, ["set", "fit", f"predict {PREDICTED_ROWS:,} rows", "serial shares"], lines)
 
 
 if __name__ == "__main__":
