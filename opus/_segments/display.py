@@ -29,15 +29,25 @@ def measure(found: "Segments") -> str:
     return f"difference in {name} ({name_text(column)}: {show_value(second)} minus {show_value(first)})"
 
 
+def _decimals(found: "Segments") -> int:
+    """Enough to show the narrowest interval's width to two digits."""
+    widths = [high - low for low, high in (segment.interval for segment in (*found, found.rest))]
+    return 1 - math.floor(math.log10(min((width for width in widths if 0 < width < math.inf), default=1e300)))
+
+
 def show_level(found: "Segments", value: float) -> str:
-    return show_number(value, 3) if found._question.target is None else show_share(value)
+    if not value or not math.isfinite(value):
+        return show_number(value) if found._question.target is None else show_share(value)
+    if found._question.target is None:
+        return show_number(value, min(max(3, _decimals(found) + math.ceil(math.log10(abs(value)))), 15))
+    return show_share(value) if value >= 0.01 else f"{show_number(100 * value, 2)}%"
 
 
 def show_gap(found: "Segments", value: float) -> str:
     """A difference; of rates, in percentage points."""
     if found._question.target is None or not math.isfinite(value):
         return "+" * (value > 0) + show_number(value, 3)
-    return f"{100 * value:+.{1 if abs(found.baseline) >= 0.01 or abs(value) >= 0.01 else 2}f} pts"
+    return f"{100 * value:+.{max(_decimals(found) - 2, 1)}f} pts"
 
 
 def show_estimate(found: "Segments", value: float) -> str:

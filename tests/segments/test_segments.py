@@ -241,3 +241,15 @@ def test_bad_input_names_its_cause(shop, change, options, message):
 def test_bank_marketing_shows_earlier_success(data):
     found = opus.segments(*data.load("large", "bank-marketing"))
     assert any(opus.Condition("poutcome", "=", "success") in segment.conditions for segment in found)
+
+
+def test_figures_have_the_digits_that_tell_them_apart():
+    rng = np.random.default_rng(0)
+    x = rng.random(2000)
+    found = opus.segments({"x": x}, 500 + rng.normal(0.1 * (x > 0.5), 0.1))
+    assert f"{found[0].estimate:.3f}".rstrip("0") in str(found).split()
+
+
+def test_the_womens_mail_works_on_buyers_of_womens_goods(data):
+    between = ("treatment", "No E-Mail", "Womens E-Mail")
+    assert list(map(str, opus.segments(*data.load("work", "hillstrom"), between=between))) == ["womens > 0"]
