@@ -9,12 +9,23 @@ cdef extern from "kernels.h" nogil:
         size_t n_rows
         size_t n_words
 
+    enum:
+        PLANES "OPUS_PLANES"
+
+    ctypedef struct Fine "opus_fine":
+        const double* weights
+        const double* steps
+        const uint64_t* planes
+        size_t stride
+
     ctypedef struct Kernels "opus_kernels":
         const char* name
         int64_t (*count)(const uint64_t* a, const uint64_t* b, size_t n_words) noexcept nogil
         void (*count_many)(const uint64_t* cover, const Batch* batch, double* out) noexcept nogil
         void (*weigh_many)(
             const uint64_t* cover, const Batch* batch, const double* weights, double* out) noexcept nogil
+        void (*weigh_finely)(
+            const uint64_t* cover, const Batch* batch, const Fine* fine, double* out) noexcept nogil
         void (*compress_many)(
             const uint64_t* mask, const Batch* batch, uint64_t* out, size_t out_stride) noexcept nogil
         void (*cheapest_bits)(

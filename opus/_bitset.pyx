@@ -55,10 +55,15 @@ cdef class Kernel:
         return self.table.count(&a[0], &b[0], len(a))
 
     def count_many(self, const uint64_t[::1] cover, const uint64_t[:, ::1] matrix, const int32_t[::1] rows,
-                   const double[::1] weights=None):
+                   const double[::1] weights=None, const double[::1] steps=None,
+                   const uint64_t[:, ::1] planes=None):
         cdef Batch batch = Batch(&matrix[0, 0], matrix.shape[1], &rows[0], len(rows), len(cover))
         cdef double[::1] out = np.empty(len(rows))
-        if weights is None:
+        cdef Fine fine
+        if steps is not None:
+            fine = Fine(&weights[0], &steps[0], &planes[0, 0], planes.shape[1])
+            self.table.weigh_finely(&cover[0], &batch, &fine, &out[0])
+        elif weights is None:
             self.table.count_many(&cover[0], &batch, &out[0])
         else:
             self.table.weigh_many(&cover[0], &batch, &weights[0], &out[0])

@@ -47,6 +47,7 @@ cdef class Search:
     cdef const Settings* settings
     cdef const Bar* bar
     cdef bint sized
+    cdef double support        # The least size that bounds may assume, or without sizes pos + neg.
     cdef bint has_stages       # Whether it gains by searching for shorter rules first.
     cdef size_t max_length     # Of the stage under way.
     cdef vector[int32_t] path  # The operators applied so far.
@@ -120,9 +121,9 @@ cdef inline double bound_of(Search search, double pos, double neg, double size, 
     if pos <= 0 or pos < search.settings.min_pos:
         return -INFINITY
     if search.sized:
-        size = max(size, search.collector.min_support)
+        size = max(size, search.support)
     else:  # A rule makes up its support with negatives where it has too few positives.
-        neg = max(neg, search.collector.min_support - pos)
+        neg = max(neg, search.support - pos)
     return at_most(search.scorer, pos, neg, size, length, ceiling)
 
 

@@ -10,7 +10,7 @@ from opus._core.budget cimport halted, spend
 from opus._core.collector cimport Collector
 from opus._core.lists cimport length_of
 from opus._core.scorers cimport may_clear
-from opus._core.types cimport Child, Counts, Node, Stop, View, assign, band_end, row, weigh, width
+from opus._core.types cimport Child, Counts, Node, Stop, View, assign, band_end, row, weigh, weigh_batch, width
 
 # Operators counted per call. A larger batch would not profit from the rules that its first ones give.
 cdef size_t BATCH = 32
@@ -103,7 +103,7 @@ cdef class Search:
     cdef int prepare(self) except -1 nogil:
         cdef size_t n_ops = self.problem.ops.size()
         cdef int32_t op
-        self.sized = self.problem.view.sizes != NULL
+        self.sized, self.support = self.problem.view.sizes != NULL, self.collector.min_support
         self.path.clear()
         self.slots.resize(n_ops + 1)
         self.picked.resize(n_ops + 1)
@@ -170,7 +170,9 @@ cdef class Search:
                 if self.slots[i] >= 0:
                     self.in_rows.push_back(self.slots[i])
             batch.rows, batch.n_rows = self.in_rows.data(), self.in_rows.size()
-        if weights == NULL:
+        if part != SIZE:
+            weigh_batch(view, cover, &batch, first, self.sums.data())
+        elif weights == NULL:
             kernels().count_many(cover + first, &batch, self.sums.data())
         else:
             kernels().weigh_many(cover + first, &batch, weights + first, self.sums.data())

@@ -12,7 +12,7 @@ from libcpp.vector cimport vector
 
 from opus._bitset cimport kernels
 from opus._core.budget cimport Budget, spend
-from opus._core.scorers cimport Scorer, may_clear
+from opus._core.scorers cimport Scorer
 from opus._core.layout cimport Layout
 from opus._core.problem cimport Problem
 from opus._core.types cimport (
@@ -258,8 +258,7 @@ cdef class Collector:
             self.problem.cover_of(ops.const_data(), ops.size(), &self.cover)
             spend(self.budget, (ops.size() + 8) * self.cover.size())
         if not exact:
-            self.problem.layout.correct(&counts, self.cover.data(), self.cover.data())
-            if not may_clear(self.scorer, &self.bar, &counts, ops.size(), floor[0]) or overlaps(self):
+            if overlaps(self):
                 return 0
             spend(self.budget, 64 * self.cover.size())
             counts = self.problem.layout.measure(self.cover.data())

@@ -14,12 +14,6 @@ cdef struct Rows:
     const double* sizes
 
 
-# How far each row is from what its word says, in whole steps: bit p of that number is in plane p.
-cdef struct Residues:
-    vector[uint64_t] planes
-    vector[double] steps  # By word.
-
-
 cdef class Layout:
     cdef vector[int32_t] order  # The row at each bit, or -1.
     cdef vector[uint64_t] occupied
@@ -27,12 +21,11 @@ cdef class Layout:
     cdef Counts total
     cdef double slack           # The most by which the view's weights can understate a cover's support.
     cdef double error, relative_error  # The most that rounding the weights can have changed a support.
-    cdef Counts quanta                 # What weights and sizes are multiples of.
+    cdef double quantum         # What the weights are multiples of.
     cdef bint has_unit_sizes
     cdef vector[double] word_weights, word_sizes
     cdef vector[double] other_weights, other_sizes  # The same, rounded the other way.
     cdef vector[double] bit_weights, bit_sizes      # Empty where the words' are exact.
-    cdef Residues weight_residues, size_residues
 
     # Gives each row its bit.
     cdef int arrange(self, const Rows* rows) except -1 nogil
@@ -42,7 +35,5 @@ cdef class Layout:
     cdef bint is_exact(self) noexcept nogil
     # The true pos of a cover, with the true neg and size of a `tight` one, which is by default the same.
     cdef Counts measure(self, const uint64_t* cover, const uint64_t* tight=*) noexcept nogil
-    # Moves counts by the words' weights most of the way to what `measure` gives, at a tenth of its cost.
-    cdef void correct(self, Counts* counts, const uint64_t* cover, const uint64_t* tight) noexcept nogil
     # Its true size, or without sizes its true weight.
     cdef double support(self, const uint64_t* cover) noexcept nogil

@@ -4,19 +4,19 @@
 A weighted count is then a popcount times one weight per word. That weight is the largest among a word's
 positives, or the smallest among its negatives, so a rule's value under the words' weights is never below
 its true value, and a bound on the first is a bound on the second. The search runs on the words' weights;
-a rule that would be kept is counted again with the rows' residues, and only then measured row by row.
+only a rule that would be kept is measured row by row.
 """
 
 from cython.operator cimport dereference
-from libc.math cimport fabs, floor, frexp, ilogb, ldexp, rint
+from libc.math cimport fabs, frexp, ilogb, ldexp, rint
 from libc.stdint cimport int32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 from libcpp.algorithm cimport sort
 from libcpp.unordered_map cimport unordered_map
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
-from opus._bitset cimport Batch, kernels, lowest_bit
+from opus._bitset cimport lowest_bit
 from opus._core.types cimport Counts, View, assign, refill, weigh, width
 
 
@@ -29,10 +29,6 @@ cdef extern from * nogil:
     }
     """
     void rotated[V](V& out, const V& items, size_t n_first) except +
-
-
-cdef enum:
-    PLANES = 4
 
 
 # Rounds one column of weights and sorts them into bands.
@@ -276,51 +272,8 @@ cdef int arrange_weighted(Layout self, const Rows* rows) except -1 nogil:
     allot_words(self, &banding)
     self.view.weights = self.word_weights.data()
     self.view.sizes = self.word_sizes.data() if rows.sizes != NULL else NULL
-    place_rows(self, rows, &banding)
-    self.quanta = Counts(banding.weights.quantum, banding.weights.quantum, banding.sizes.quantum)
-    return find_residues(self)
-
-
-cdef int find_residues(Layout self) except -1 nogil:
-    slice_residues(&self.weight_residues, self.bit_weights, self.word_weights, self.other_weights, self.quanta.pos)
-    return slice_residues(&self.size_residues, self.bit_sizes, self.word_sizes, self.other_sizes, self.quanta.size)
-
-
-cdef int slice_residues(Residues* out, const vector[double]& of_bit, const vector[double]& of_word,
-                        const vector[double]& other_end, double quantum) except -1 nogil:
-    """Residues are rounded down, so that bounds stay bounds, and steps to quanta, so that sums stay exact."""
-    cdef size_t n_words = of_bit.size() // 64, w, bit, plane
-    cdef uint64_t levels[8]
-    cdef uint64_t gathered
-    cdef double per_step, level
-    refill(out.planes, PLANES * n_words, 0)
-    out.steps.resize(n_words)
-    for w in range(n_words):
-        out.steps[w] = floor(fabs(of_word[w] - other_end[w]) / quantum / (1 << PLANES)) * quantum
-        if out.steps[w] == 0:
-            continue
-        per_step = (1 - 1e-9) / out.steps[w]
-        memset(levels, 0, sizeof(levels))
-        for bit in range(64):
-            level = min(fabs(of_bit[64 * w + bit] - of_word[w]) * per_step, (1 << PLANES) - 1.0)
-            levels[bit // 8] |= <uint64_t><int>level << 8 * (bit % 8)
-        for plane in range(PLANES):
-            for bit in range(8):  # The product moves one bit of each byte into the top byte.
-                gathered = (levels[bit] >> plane & 0x0101010101010101ULL) * 0x0102040810204080ULL
-                out.planes[plane * n_words + w] |= gathered >> 56 << 8 * bit
-    return 0
-
-
-cdef double residue(const Residues* residues, const uint64_t* cover, size_t first, size_t n_words
-                    ) noexcept nogil:
-    cdef int32_t[PLANES] planes = [0, 1, 2, 3]
-    cdef double[PLANES] sums
-    if residues.steps.empty():
-        return 0
-    cdef Batch batch = Batch(residues.planes.const_data() + first, residues.steps.size(), &planes[0], PLANES,
-                             n_words)
-    kernels().weigh_many(cover + first, &batch, residues.steps.const_data() + first, sums)
-    return sums[0] + 2 * sums[1] + 4 * sums[2] + 8 * sums[3]
+    self.quantum = banding.weights.quantum
+    return place_rows(self, rows, &banding)
 
 
 cdef double total_of(Layout self, const uint64_t* cover, size_t first, size_t n_words, bint sizes
@@ -365,11 +318,11 @@ cdef class Layout:
         rotated(self.bit_weights, other.bit_weights, 64 * n_first)
         rotated(self.bit_sizes, other.bit_sizes, 64 * n_first)
         self.view = View(NULL, other.view.neg_words, n_first, self.word_weights.data(),
-                         self.word_sizes.data())
+                         self.word_sizes.data(), NULL, NULL)
         self.total = Counts(other.total.neg, other.total.pos, other.total.size)
         self.slack, self.has_unit_sizes = other.slack, other.has_unit_sizes
-        self.quanta = other.quanta
-        return find_residues(self)
+        self.quantum = other.quantum
+        return 0
 
     cdef bint is_exact(self) noexcept nogil:
         return self.bit_weights.empty() and self.bit_sizes.empty()
@@ -381,11 +334,6 @@ cdef class Layout:
             total_of(self, tight, self.view.pos_words, self.view.neg_words, False),
             total_of(self, tight, 0, width(&self.view), True) if self.view.sizes != NULL else 0,
         )
-
-    cdef void correct(self, Counts* counts, const uint64_t* cover, const uint64_t* tight) noexcept nogil:
-        counts.pos -= residue(&self.weight_residues, cover, 0, self.view.pos_words)
-        counts.neg += residue(&self.weight_residues, tight, self.view.pos_words, self.view.neg_words)
-        counts.size += residue(&self.size_residues, tight, 0, width(&self.view))
 
     cdef double support(self, const uint64_t* cover) noexcept nogil:
         return total_of(self, cover, 0, width(&self.view), self.view.sizes != NULL)

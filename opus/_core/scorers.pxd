@@ -30,6 +30,8 @@ cdef class Scorer:
     cdef double bound(self, double pos, double neg, double size, size_t length, double ceiling) noexcept nogil
     # With more neg than this line gives for its pos, a rule's `bound` is below `value`. NaN if there is none.
     cdef Line isoline(self, double value, double ceiling) noexcept nogil
+    # With sizes: the pos - neg that has this value at this size, if that is concave in size. Otherwise NaN.
+    cdef double least_sum(self, double size, double value) noexcept nogil
     # The value that a specialisation of this rule must beat to be productive.
     cdef double rival(self, Counts counts, size_t length) noexcept nogil
 

@@ -33,6 +33,9 @@ cdef class Scorer:
     cdef Line isoline(self, double value, double ceiling) noexcept nogil:
         return Line(NAN, NAN)
 
+    cdef double least_sum(self, double size, double value) noexcept nogil:
+        return NAN
+
     cdef double rival(self, Counts counts, size_t length) noexcept nogil:
         return self.value(counts.pos, counts.neg, counts.size, length)
 
@@ -172,6 +175,11 @@ cdef class Shift(Scorer):
     cdef Line isoline(self, double value, double ceiling) noexcept nogil:
         return Line(1, -value) if self.a == 1 else Line(1 - value / max(ceiling, 1e-300), 0)
 
+    cdef double least_sum(self, double size, double value) noexcept nogil:
+        if self.a == 1:
+            return NAN
+        return value * (sqrt(size) if self.a == 0.5 else pow(size, 1 - self.a))
+
 
 cdef class Gain(Scorer):
     """A boosting step's gain, G^2 / (H + l2), for G > 0. The other sign takes a search of its own."""
@@ -193,6 +201,9 @@ cdef class Gain(Scorer):
 
     cdef Line isoline(self, double value, double ceiling) noexcept nogil:
         return Line(1 - sqrt(value / max(ceiling, 1e-300)), 0)
+
+    cdef double least_sum(self, double size, double value) noexcept nogil:
+        return sqrt(value * (size + self.l2))
 
     cdef double rival(self, Counts counts, size_t length) noexcept nogil:
         return self.value(max(counts.pos, counts.neg), min(counts.pos, counts.neg), counts.size, length)

@@ -2,7 +2,7 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libcpp.vector cimport vector
 
-from opus._bitset cimport Batch, kernels
+from opus._bitset cimport Batch, Fine, kernels
 
 
 # Cython guards none of `a = b`, `a.assign(n, x)` and `a[key]` on containers, so std::bad_alloc would abort.
@@ -30,6 +30,8 @@ cdef struct View:
     size_t neg_words
     const double* weights  # What a bit of each word adds to pos or neg; NULL for 1.
     const double* sizes    # What it adds to size; NULL where there is none.
+    const double* steps    # With the planes, finer weights as in kernels.h; or NULL.
+    const uint64_t* planes
 
 
 # An operator that is active at a node, and the state that it leads to.
@@ -148,4 +150,25 @@ cdef inline double weigh(const uint64_t* cover, const double* weights, size_t fi
     if weights == NULL:
         return kernels().count(cover + first, cover + first, n_words)
     kernels().weigh_many(cover + first, &batch, weights + first, &total)
+    return total
+
+
+cdef inline void weigh_batch(const View* view, const uint64_t* cover, const Batch* batch, size_t first, double* out
+                             ) noexcept nogil:
+    """The pos or neg of a cover with each of a batch of rows, which begin at the word `first`."""
+    cdef Fine fine
+    if view.weights == NULL:
+        kernels().count_many(cover + first, batch, out)
+    elif view.steps == NULL:
+        kernels().weigh_many(cover + first, batch, view.weights + first, out)
+    else:
+        fine = Fine(view.weights + first, view.steps + first, view.planes + first, width(view))
+        kernels().weigh_finely(cover + first, batch, &fine, out)
+
+
+cdef inline double weigh_part(const View* view, const uint64_t* cover, size_t first, size_t n_words) noexcept nogil:
+    cdef int32_t itself = 0
+    cdef Batch batch = Batch(cover + first, 0, &itself, 1, n_words)
+    cdef double total = 0
+    weigh_batch(view, cover, &batch, first, &total)
     return total

@@ -65,30 +65,53 @@ TARGET static void count_many(const uint64_t *cover, const opus_batch *batch, do
     for (; i < rows.n_rows; i++) out[i] = (double)count(cover, opus_batch_row(&rows, i), rows.n_words);
 }
 
-TARGET static inline __m512d weigh_lanes(const uint64_t *a, const uint64_t *b, const double *weights, size_t w,
-                                         __mmask8 lanes) {
-    __m512d counts = _mm512_cvtepi64_pd(count_lanes(load(a + w, lanes), b + w, lanes));
-    return _mm512_mul_pd(counts, _mm512_maskz_loadu_pd(lanes, weights + w));
+/* Eight words of up to two rows, which share the loads of the cover and the weights. Every product and sum is
+ * exact, so fusing them changes nothing. */
+TARGET static inline void weigh_lanes(const uint64_t *cover, const uint64_t *const *rows, const opus_fine *fine,
+                                      int is_fine, size_t w, __mmask8 lanes, __m512d *totals) {
+    for (int r = 0; r < 2; r++) {
+        __m512i bits = _mm512_and_si512(load(cover + w, lanes), load(rows[r] + w, lanes));
+        __m512d sum = _mm512_cvtepi64_pd(_mm512_popcnt_epi64(bits));
+        totals[r] = _mm512_fmadd_pd(sum, _mm512_maskz_loadu_pd(lanes, fine->weights + w), totals[r]);
+        if (!is_fine) continue;
+        __m512i levels = count_lanes(bits, fine->planes + (OPUS_PLANES - 1) * fine->stride + w, lanes);
+        for (int p = OPUS_PLANES - 2; p >= 0; p--)
+            levels = _mm512_add_epi64(_mm512_add_epi64(levels, levels),
+                                      count_lanes(bits, fine->planes + p * fine->stride + w, lanes));
+        sum = _mm512_cvtepi64_pd(levels);
+        totals[2 + r] = _mm512_fmadd_pd(sum, _mm512_maskz_loadu_pd(lanes, fine->steps + w), totals[2 + r]);
+    }
+}
+
+TARGET static inline void weigh_pairs(const uint64_t *cover, const opus_batch batch, const opus_fine fine,
+                                      int is_fine, double *out) {
+    for (size_t i = 0; i < batch.n_rows; i += 2) {
+        size_t next = i + (i + 1 < batch.n_rows), w = 0;
+        const uint64_t *rows[2] = {opus_batch_row(&batch, i), opus_batch_row(&batch, next)};
+        __m512d totals[4];
+        for (int t = 0; t < 4; t++) totals[t] = _mm512_setzero_pd();
+        for (; w + 8 < batch.n_words; w += 8) weigh_lanes(cover, rows, &fine, is_fine, w, ALL, totals);
+        weigh_lanes(cover, rows, &fine, is_fine, w, first_lanes(batch.n_words - w), totals);
+        out[i] = _mm512_reduce_add_pd(_mm512_add_pd(totals[0], totals[2]));
+        out[next] = _mm512_reduce_add_pd(_mm512_add_pd(totals[1], totals[3]));
+    }
 }
 
 TARGET static void weigh_many(const uint64_t *cover, const opus_batch *batch, const double *weights,
                               double *out) {
-    const size_t n_words = batch->n_words;
-    if (n_words < SHORT) {
+    const opus_fine plain = {weights, NULL, NULL, 0};
+    if (batch->n_words < SHORT)
         weigh_many_words(cover, batch, weights, out);
-        return;
-    }
-    for (size_t i = 0; i < batch->n_rows; i++) {
-        const uint64_t *row = opus_batch_row(batch, i);
-        __m512d total = _mm512_setzero_pd();
-        size_t w = 0;
-        for (; w + 8 < n_words; w += 8) total = _mm512_add_pd(total, weigh_lanes(cover, row, weights, w, ALL));
-        total = _mm512_add_pd(total, weigh_lanes(cover, row, weights, w, first_lanes(n_words - w)));
-        out[i] = _mm512_reduce_add_pd(total);
-    }
+    else
+        weigh_pairs(cover, *batch, plain, 0, out);
+}
+
+TARGET static void weigh_finely(const uint64_t *cover, const opus_batch *batch, const opus_fine *fine, double *out) {
+    weigh_pairs(cover, *batch, *fine, 1, out);
 }
 
 const opus_kernels opus_avx512 = {
-    "avx512", count, count_many, weigh_many, compress_many, cheapest_bits, intersect, subset, equal,
+    "avx512", count, count_many, weigh_many, weigh_finely,
+    compress_many, cheapest_bits, intersect, subset, equal,
 };
 #endif

@@ -12,8 +12,10 @@
 #endif
 
 /* Instruction sets are enabled per function, so one binary runs on every CPU. MSVC needs no enabling. */
-#if defined(_MSC_VER) && !defined(__clang__)
+#ifdef _MSC_VER
 #include <intrin.h>
+#endif
+#if defined(_MSC_VER) && !defined(__clang__)
 #define OPUS_TARGET(features)
 static inline int opus_lowest_bit(uint64_t word) {
     unsigned long index;
@@ -38,6 +40,15 @@ static inline const uint64_t *opus_batch_row(const opus_batch *batch, size_t i) 
     return batch->matrix + (size_t)batch->rows[i] * batch->stride;
 }
 
+enum { OPUS_PLANES = 4 };
+
+/* A bit of word w weighs weights[w], plus steps[w] times the number whose p-th bit it has in plane p. */
+typedef struct {
+    const double *weights, *steps;
+    const uint64_t *planes;
+    size_t stride; /* From one plane to the next. */
+} opus_fine;
+
 typedef struct {
     const char *name;
     /* The number of bits set in both a and b. */
@@ -46,6 +57,7 @@ typedef struct {
     void (*count_many)(const uint64_t *cover, const opus_batch *batch, double *out);
     /* As count_many, with each bit of word w counting weights[w]. */
     void (*weigh_many)(const uint64_t *cover, const opus_batch *batch, const double *weights, double *out);
+    void (*weigh_finely)(const uint64_t *cover, const opus_batch *batch, const opus_fine *fine, double *out);
     /* The bits of row i that `mask` selects, moved together, go to out + i * out_stride. */
     void (*compress_many)(const uint64_t *mask, const opus_batch *batch, uint64_t *out, size_t out_stride);
     /* A bit costs the sum of costs[i] over the rows that lack it, which must stay below 65,535. Sets in

@@ -31,6 +31,21 @@ TARGET static inline void weigh_many_words(const uint64_t *cover, const opus_bat
         out[i] = weigh_words(cover, opus_batch_row(batch, i), weights, batch->n_words);
 }
 
+TARGET static inline void weigh_finely_words(const uint64_t *cover, const opus_batch *batch, const opus_fine *fine,
+                                             double *out) {
+    for (size_t i = 0; i < batch->n_rows; i++) {
+        const uint64_t *row = opus_batch_row(batch, i);
+        double total = 0;
+        for (size_t w = 0; w < batch->n_words; w++) {
+            uint64_t word = cover[w] & row[w];
+            int levels = 0;
+            for (int p = 0; p < OPUS_PLANES; p++) levels += (int)POPCOUNT(word & fine->planes[p * fine->stride + w]) << p;
+            total += (int)POPCOUNT(word) * fine->weights[w] + levels * fine->steps[w];
+        }
+        out[i] = total;
+    }
+}
+
 TARGET static inline uint64_t extract(uint64_t word, uint64_t mask) {
 #ifdef HAS_AVX2
     return _pext_u64(word, mask);

@@ -8,7 +8,7 @@
 #include "loops.h"
 
 const opus_kernels opus_popcnt = {
-    "popcnt", count_words, count_many_words, weigh_many_words, compress_many, cheapest_bits, intersect,
-    subset,   equal,
+    "popcnt", count_words, count_many_words, weigh_many_words, weigh_finely_words,
+    compress_many, cheapest_bits, intersect, subset, equal,
 };
 #endif

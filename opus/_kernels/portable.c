@@ -12,6 +12,6 @@ static inline int popcount(uint64_t word) {
 #include "loops.h"
 
 const opus_kernels opus_portable = {
-    "portable", count_words, count_many_words, weigh_many_words, compress_many, cheapest_bits, intersect,
-    subset,     equal,
+    "portable", count_words, count_many_words, weigh_many_words, weigh_finely_words,
+    compress_many, cheapest_bits, intersect, subset, equal,
 };

@@ -69,9 +69,9 @@ cdef inline Terms terms_of(Search search, size_t length, double most_pos, double
                            ) noexcept nogil:
     cdef Line line = search.scorer.isoline(max(search.bar.value, floor), ceiling)
     # The margin is far above the rounding errors of both the line and the value.
-    line.offset += 1e-11 * (search.scorer.total.neg + search.scorer.total.pos * search.sized - line.offset)
+    line.offset += 1e-11 * (search.scorer.total.neg + search.scorer.total.pos * (search.problem.view.sizes != NULL) - line.offset)
     return Terms(line, max(search.settings.min_pos, 1e-300), most_pos,
-                 0 if search.sized else search.collector.min_support, length)
+                 0 if search.sized else search.support, length)
 
 
 cdef inline double allowance(Allowances* self, Search search, const Terms* terms, double pos) noexcept nogil:

@@ -13,6 +13,7 @@ from opus._bitset cimport Batch, kernels
 from opus._core.budget cimport spend
 from opus._core.collector cimport Earlier
 from opus._core.layout cimport Layout
+from opus._core.scorers cimport Scorer
 from opus._core.types cimport Keep, View, weigh, width
 from opus._search cimport Search
 from opus._strategies.allowance cimport Allowances, Terms, allowance, terms_of
@@ -86,7 +87,7 @@ cdef class Overlap:
             part_covers(self, frame, earlier)
             if weigh(self.inside.data(), or_null(self.least), 0, n_words) > most_shared(
                     search, earlier, weigh(self.outside.data(), or_null(self.most), 0, n_words)):
-                raise_floor(self, search, frame)
+                raise_floor(self, search, search.collector.scorer, frame)
                 return True
         return False
 
@@ -120,12 +121,12 @@ cdef class Overlap:
         return 0
 
 
-cdef void raise_floor(Overlap self, Search search, Frame* frame) noexcept nogil:
+cdef void raise_floor(Overlap self, Search search, Scorer scorer, Frame* frame) noexcept nogil:
     """A productive rule below must beat one of the frame's own, and so the worst that they could be."""
     cdef const View* view = &search.problem.view
     cdef const double* weights = or_null(search.problem.layout.other_weights)
     cdef double pos = weigh(frame.tight, weights, 0, view.pos_words)
-    if search.settings.keep == Keep.PRODUCTIVE and pos > 0 and search.scorer.is_antitone:
-        frame.floor = max(frame.floor, search.scorer.value(
+    if search.settings.keep == Keep.PRODUCTIVE and pos > 0 and scorer.is_antitone:
+        frame.floor = max(frame.floor, scorer.value(
             pos, weigh(frame.loose, weights, view.pos_words, view.neg_words),
-            weigh(frame.loose, or_null(self.most), 0, width(view)) if search.sized else 0, search.path.size()))
+            weigh(frame.loose, or_null(self.most), 0, width(view)) if view.sizes != NULL else 0, search.path.size()))

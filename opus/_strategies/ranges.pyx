@@ -5,28 +5,33 @@ The child with the fewest negatives gets the most operators. Each of those then 
 few sets of them can shed enough.
 """
 
+import os
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.algorithm cimport stable_sort
 from libcpp.deque cimport deque
+from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from opus._bitset cimport kernels
 from opus._core.budget cimport halted, spend
 from opus._core.collector cimport Entry
+from opus._core.scorers cimport may_clear
 from opus._core.types cimport (
-    SHORT_RULE, Counts, Node, PruningRule, Stop, View, assign, clears, row, same_counts, weigh, width
+    SHORT_RULE, Counts, Node, PruningRule, Stop, View, assign, clears, row, same_counts, weigh, weigh_part, width
 )
+from opus._core.weighing cimport Weighing
 from opus._search cimport Leftover, Part, Search, bound_of, conditions_left, must_stop, uses, worthwhile
 from opus._strategies.allowance cimport Allowances, Terms, allowance, renew, reset, terms_of
 from opus._strategies.beam cimport warm_start
+from opus._strategies.chord cimport Chord, Piece
 from opus._strategies.losses cimport Losses, clear_losses, enrol, top_sum
 from opus._strategies.overlap cimport Overlap
 from opus._strategies.spans cimport Frame, Span, Step, half_of, span_of, splits_at_a_row
 
-cdef double WIDEST = 0.07
-cdef double RATIO = 1
+cdef double WIDEST = float(os.environ.get("W", 0.07))
+cdef double RATIO = float(os.environ.get("R", 1))
 cdef int64_t STATES_PER_RENEWAL = 4096
 
 
@@ -38,6 +43,11 @@ cdef struct Trial:
 
 cdef bint more_positives(const Span& a, const Span& b) noexcept nogil:
     return a.counts.pos > b.counts.pos
+
+
+cdef inline Counts counts_in(const View* view, const uint64_t* loose, const uint64_t* tight) noexcept nogil:
+    return Counts(weigh_part(view, loose, 0, view.pos_words), weigh_part(view, tight, view.pos_words, view.neg_words),
+                  weigh(tight, view.sizes, 0, width(view)) if view.sizes != NULL else 0)
 
 
 cdef inline bint is_stopped(Search search) noexcept nogil:
@@ -56,25 +66,41 @@ cdef class Ranges(Search):
     cdef vector[double] wants     # By partner: the least that another must shed to complete a rule with it.
     cdef vector[Span] halves, tighter_halves
     cdef vector[Trial] trials
-    cdef vector[uint64_t] probe_loose, probe_tight
+    cdef View view                # Of the plain weighing, or within a piece of the tilted one.
+    cdef Weighing plain, tilted
+    cdef Chord chord              # Its piece has slope 0 outside a piece.
+    cdef vector[Piece] pieces
     cdef size_t loose_words, tight_first  # The valid words of a frame's covers end and begin here.
 
     def __cinit__(self):
         self.has_stages = True
+        self.plain, self.tilted, self.chord = Weighing(), Weighing(), Chord(self.scorer)
 
     cdef int prepare(self) except -1 nogil:
-        cdef bint avoids = not self.collector.earlier.empty()
         Search.prepare(self)
-        reset(&self.allowances, self)
         self.spans.clear()
         self.frames.resize(max(self.frames.size(), <size_t>1))
-        self.top = &self.frames[0]
-        self.loose_words = width(&self.problem.view) if avoids else self.problem.view.pos_words
-        self.tight_first = 0 if avoids or self.sized else self.problem.view.pos_words
-        if avoids:
+        self.top, self.n_splitting = &self.frames[0], 0
+        self.plain.build(self.problem.layout, &self.problem.view, 0, self.problem.lists is None)
+        if not self.collector.earlier.empty():
             with gil:
                 self.overlap = Overlap(self)
-        return 0
+        return self.enter_piece(Piece(0, 0, 0))
+
+    cdef int enter_piece(self, Piece piece) except -1 nogil:
+        """Seeks only the rules of this piece, by their tilted sum; or with slope 0, all."""
+        cdef bint is_tilted = piece.slope > 0, is_whole = is_tilted or self.overlap is not None
+        if is_tilted != (self.scorer is self.chord):
+            with gil:
+                self.scorer = self.chord if is_tilted else self.chord.curve
+        if is_tilted:
+            self.tilted.build(self.problem.layout, &self.problem.view, piece.slope, self.problem.lists is None)
+        self.chord.piece, self.chord.total = piece, self.chord.curve.total
+        self.view = self.tilted.view if is_tilted else self.plain.view
+        self.sized, self.support = self.view.sizes != NULL, 0 if is_tilted else self.collector.min_support
+        self.loose_words = width(&self.view) if is_whole else self.view.pos_words
+        self.tight_first = 0 if is_whole or self.sized else self.view.pos_words
+        return reset(&self.allowances, self)
 
     cdef int make_spans(self) except -1 nogil:
         cdef const int32_t* ops = self.problem.ops.data()
@@ -124,11 +150,29 @@ cdef class Ranges(Search):
                     self.path.push_back(ops[i])
             self.max_length = self.path.size() + 1
             if not is_stopped(self):
-                self.explore(NULL)
+                self.search_below_path()
         return 0
 
     cdef int explore(self, Node* start) except -1 nogil:
-        """Searches below self.path, whose operators are single."""
+        cdef double value = self.bar.value, least = INFINITY, size
+        cdef Piece piece
+        if not (self.sized and self.scorer.least_sum(1, value) > 0) or self.collector.best() == NULL:
+            return self.search_below_path()
+        for size in self.problem.layout.word_sizes:
+            least = min(least, size) if size > 0 else least
+        self.chord.cut(value, max(least, self.support), self.collector.best().counts.size,
+                       self.problem.layout.total.size, &self.pieces)
+        for piece in self.pieces:
+            if not is_stopped(self):
+                self.enter_piece(piece)
+                self.search_below_path()
+        self.enter_piece(Piece(0, 0, 0))
+        if is_stopped(self):
+            self.abandon(start)
+        return 0
+
+    cdef int search_below_path(self) except -1 nogil:
+        """Its operators must be single."""
         cdef Frame* frame = self.top
         cdef size_t n = 0, i, j
         if self.spans.empty():
@@ -152,8 +196,12 @@ cdef class Ranges(Search):
         return 0
 
     cdef int resume(self, const Leftover* node, size_t first, size_t last) except -1 nogil:
-        """The node's bytes are the spans of its path, then its children."""
-        cdef const Span* spans = <const Span*>node.children.data()
+        """The node's bytes are its piece, the spans of its path, and its children."""
+        cdef Piece piece
+        memcpy(&piece, node.children.data(), sizeof(Piece))
+        self.enter_piece(piece)
+        self.halves.resize((node.children.size() - sizeof(Piece)) // sizeof(Span))
+        memcpy(self.halves.data(), node.children.data() + sizeof(Piece), self.halves.size() * sizeof(Span))
         cdef size_t length = node.path.size(), i
         cdef Frame* frame = self.top
         frame.loose = frame.tight = self.problem.layout.occupied.data()
@@ -161,18 +209,18 @@ cdef class Ranges(Search):
         frame.floor, frame.most_pos, frame.ceiling = -INFINITY, INFINITY, INFINITY
         self.assess(frame)
         for i in range(length):
-            frame = self.descend(frame, &spans[i])
-        frame.children.resize(node.children.size() // sizeof(Span) - length)
-        memcpy(frame.children.data(), spans + length, frame.children.size() * sizeof(Span))
-        return self.visit(frame, first, last, True)
+            frame = self.descend(frame, &self.halves[i])
+        frame.children.assign(self.halves.begin() + length, self.halves.end())
+        self.visit(frame, first, last, True)
+        return self.enter_piece(Piece(0, 0, 0))
 
     cdef Frame* frame_below(self, Frame* frame) except NULL nogil:
         if frame.below == NULL:
             self.frames.resize(self.frames.size() + 1)
             frame.below = &self.frames.back()
         cdef Frame* below = frame.below
-        below.own_loose.resize(width(&self.problem.view))
-        below.own_tight.resize(width(&self.problem.view))
+        below.own_loose.resize(width(&self.view))
+        below.own_tight.resize(width(&self.view))
         below.floor, below.most_pos, below.ceiling = frame.floor, frame.most_pos, frame.ceiling
         return below
 
@@ -180,14 +228,14 @@ cdef class Ranges(Search):
         """Puts a child on the path, and returns its frame."""
         cdef Frame* below = self.frame_below(frame)
         cdef Step* step = &self.steps[self.path.size()]
-        cdef size_t first = self.tight_first, n_words = width(&self.problem.view)
+        cdef size_t first = self.tight_first, n_words = width(&self.view)
         step.span = child[0]
         if child.loose < 0:
             below.loose_row.resize(n_words)
             self.problem.intersect(child.first, below.loose_row.data(), self.problem.layout.occupied.data())
             step.loose = step.tight = below.loose_row.data()
         else:
-            step.loose, step.tight = row(&self.problem.view, child.loose), row(&self.problem.view, child.tight)
+            step.loose, step.tight = row(&self.view, child.loose), row(&self.view, child.tight)
         below.loose, below.tight, below.counts = below.own_loose.data(), below.own_tight.data(), child.counts
         kernels().intersect(below.own_loose.data(), frame.loose, step.loose, self.loose_words)
         kernels().intersect(below.own_tight.data() + first, frame.tight + first, step.tight + first, n_words - first)
@@ -200,11 +248,11 @@ cdef class Ranges(Search):
         return self.judge(frame, True)
 
     cdef void measure_frame(self, Frame* frame, bint loose, bint tight) noexcept nogil:
-        cdef const View* view = &self.problem.view
+        cdef const View* view = &self.view
         if loose:
-            frame.counts.pos = weigh(frame.loose, view.weights, 0, view.pos_words)
+            frame.counts.pos = weigh_part(view, frame.loose, 0, view.pos_words)
         if tight:
-            frame.counts.neg = weigh(frame.tight, view.weights, view.pos_words, view.neg_words)
+            frame.counts.neg = weigh_part(view, frame.tight, view.pos_words, view.neg_words)
             frame.counts.size = weigh(frame.tight, view.sizes, 0, width(view)) if self.sized else 0
 
     cdef inline bint may_keep(self, const Frame* frame, const Counts* counts, size_t length) noexcept nogil:
@@ -216,25 +264,31 @@ cdef class Ranges(Search):
         """Sets a frame's bounds from its covers, and offers it if it is one rule."""
         cdef size_t length = self.path.size()
         cdef Counts counts = frame.counts
-        spend(self.budget, 4 * width(&self.problem.view) + 64)
+        spend(self.budget, 4 * width(&self.view) + 64)
         if self.budget.states - self.allowances.renewed_at > STATES_PER_RENEWAL:
             renew(&self.allowances, self)
         if has_new_positives and self.sized and conditions_left(self):
-            frame.ceiling = self.ceiling(&self.problem.view, frame.loose)
-        if has_new_positives and self.overlap is not None and conditions_left(self) and not self.sized:
+            frame.ceiling = self.ceiling(&self.view, frame.loose)
+        if has_new_positives and self.overlap is not None and conditions_left(self) and self.problem.view.sizes == NULL:
             self.overlap.cap_positives(self, frame, &self.allowances)
+        if has_new_positives and self.chord.piece.slope > 0 and self.collector.min_support > 0 and (
+                weigh(frame.loose, self.problem.layout.other_sizes.data(), 0, width(&self.view))
+                < self.chord.piece.least):
+            frame.most_pos = 0
         frame.is_hot = self.may_keep(frame, &counts, length)
         if not frame.is_hot:
             return 0
-        if self.widest() < 0:
+        cdef int place = self.widest()
+        cdef bint is_fine = place >= 0 and not splits_at_a_row(self.problem, &self.steps[place].span)
+        if self.chord.piece.slope > 0 and (place < 0 or is_fine):
+            counts = counts_in(&self.plain.view, frame.loose, frame.tight)
+            frame.is_hot = may_clear(self.chord.curve, self.bar, &counts, length, frame.floor)
+        if frame.is_hot and place < 0:
             frame.is_hot = False
             return self.collector.offer(self.path, counts, &frame.floor)
-        if not self.problem.layout.is_exact():
-            self.problem.layout.correct(&counts, frame.loose, frame.tight)
-            frame.is_hot = self.may_keep(frame, &counts, length)
-            if frame.is_hot and not splits_at_a_row(self.problem, &self.steps[self.widest()].span):
-                counts = self.problem.layout.measure(frame.loose, frame.tight)
-                frame.is_hot = self.may_keep(frame, &counts, length)
+        if frame.is_hot and is_fine and not self.problem.layout.is_exact():
+            counts = self.problem.layout.measure(frame.loose, frame.tight)
+            frame.is_hot = may_clear(self.chord.curve, self.bar, &counts, length, frame.floor)
         if frame.is_hot and self.overlap is not None:
             frame.is_hot = not self.overlap.rules_out(self, frame)
         return 0
@@ -254,7 +308,7 @@ cdef class Ranges(Search):
 
         Their neg less `lost` is a lower bound. Without `loose` their pos is right, and without `tight` the rest.
         """
-        cdef const View* view = &self.problem.view
+        cdef const View* view = &self.view
         cdef size_t first = frame.children.size(), n_kept = 0, i
         cdef Terms terms = terms_of(self, self.path.size() + 1, frame.most_pos, frame.floor, frame.ceiling)
         cdef const Span* span
@@ -317,7 +371,7 @@ cdef class Ranges(Search):
         cdef double pos = min(counts.pos, frame.most_pos)
         # Below spans this is unsound: what sheds nothing of their tightest cuts may shed some of the others.
         if is_exact and counts.neg == frame.counts.neg and (uses(self, PruningRule.NEGATIVE_NEUTRAL) or (
-                uses(self, PruningRule.COVER_NEUTRAL) and child.width < 0 and same_counts(counts, &frame.counts))):
+                uses(self, PruningRule.COVER_NEUTRAL) and self.excludes_nothing(frame, child))):
             self.pruned[<int>PruningRule.NEGATIVE_NEUTRAL] += 1
             return False
         if child.need > 0 and not self.sized and frame.floor < self.bar.value:
@@ -325,6 +379,12 @@ cdef class Ranges(Search):
         return worthwhile(self, bound_of(self, pos, max(counts.neg - frame.beyond.neg, 0.0),
                                          max(counts.size - frame.beyond.size, 0.0), length, frame.ceiling),
                           pos, length, frame.floor)
+
+    cdef inline bint excludes_nothing(self, const Frame* frame, const Span* child) noexcept nogil:
+        if self.chord.piece.slope == 0:
+            return child.width < 0 and same_counts(&child.counts, &frame.counts)
+        # Tilted, a row may weigh nothing.
+        return child.tight >= 0 and kernels().subset(frame.tight, row(&self.view, child.tight), width(&self.view))
 
     cdef int settle(self, Frame* frame) except -1 nogil:
         """Searches a frame whose children are counted, and all below it."""
@@ -359,8 +419,6 @@ cdef class Ranges(Search):
         while first < frame.children.size() and not is_stopped(self):
             if self.overlap is not None:
                 self.overlap.drop_children(self, frame, first)
-            if not self.problem.layout.is_exact():
-                self.correct_children(frame, first)
             self.halves.clear()
             self.tighter_halves.clear()
             n_kept = first
@@ -380,36 +438,13 @@ cdef class Ranges(Search):
                 self.add_children(frame, self.tighter_halves.data(), NULL, self.halves.size(), 0, True, False)
         return 0
 
-    cdef int correct_children(self, Frame* frame, size_t first) except -1 nogil:
-        """Drops the children from `first` on that only the words' weights make look good."""
-        cdef const View* view = &self.problem.view
-        cdef size_t n_kept = first, start = self.tight_first, n_words = width(view), i
-        cdef const Span* child
-        cdef Counts counts
-        self.probe_loose.resize(n_words)
-        self.probe_tight.resize(n_words)
-        for i in range(first, frame.children.size()):
-            child = &frame.children[i]
-            counts = child.counts
-            if child.loose >= 0:
-                kernels().intersect(self.probe_loose.data(), frame.loose, row(view, child.loose), view.pos_words)
-                kernels().intersect(self.probe_tight.data() + start, frame.tight + start,
-                                    row(view, child.tight) + start, n_words - start)
-                self.problem.layout.correct(&counts, self.probe_loose.data(), self.probe_tight.data())
-                spend(self.budget, 8 * n_words)
-            if self.may_keep(frame, &counts, self.path.size() + 1):
-                frame.children[n_kept] = child[0]
-                n_kept += 1
-        frame.children.resize(n_kept)
-        return 0
-
     cdef int finish(self, Frame* frame) except -1 nogil:
         """With one condition left: takes the children one by one."""
         cdef const Span* child
         cdef Frame* below
         cdef size_t i
         cdef double floor
-        cdef bint is_exact = self.widest() < 0
+        cdef bint is_exact = self.widest() < 0 and self.chord.piece.slope == 0
         for i in range(frame.children.size()):
             child = &frame.children[i]
             if halted(self.budget) or not self.may_keep(frame, &child.counts, self.path.size() + 1):
@@ -429,7 +464,7 @@ cdef class Ranges(Search):
         """Searches each half of the span at this place on the path. They inherit the frame's children."""
         cdef Step whole = self.steps[place]
         cdef Step* step = &self.steps[place]
-        cdef size_t first = self.tight_first, n_words = width(&self.problem.view), i
+        cdef size_t first = self.tight_first, n_words = width(&self.view), i
         cdef Frame* half
         cdef bint loose, tight
         cdef int tighter
@@ -469,11 +504,11 @@ cdef class Ranges(Search):
         step.span = half_of(self.problem, &whole.span, tighter)
         cdef bint is_single = step.span.first == step.span.last
         if splits_at_a_row(self.problem, &whole.span):
-            step.loose, step.tight = row(&self.problem.view, step.span.loose), row(&self.problem.view, step.span.tight)
+            step.loose, step.tight = row(&self.view, step.span.loose), row(&self.view, step.span.tight)
         elif is_single and not tighter:
             step.tight = whole.loose
         else:
-            owner.loose_row.resize(width(&self.problem.view))
+            owner.loose_row.resize(width(&self.view))
             self.problem.interpolate(step.span.first if tighter else step.span.last, owner.loose_row.data(),
                                      whole.loose, whole.tight)
             if tighter:
@@ -538,11 +573,12 @@ cdef class Ranges(Search):
         cdef size_t i
         if is_told or self.budget.stop != Stop.PAUSED:
             return self.defer(index, bound, NULL, 0)
-        self.halves.clear()
+        cdef string node
+        node.append(<const char*>&self.chord.piece, sizeof(Piece))
         for i in range(self.path.size()):
-            self.halves.push_back(self.steps[i].span)
-        self.halves.insert(self.halves.end(), frame.children.begin(), frame.children.end())
-        return self.defer(index, bound, self.halves.data(), self.halves.size() * sizeof(Span))
+            node.append(<const char*>&self.steps[i].span, sizeof(Span))
+        node.append(<const char*>frame.children.data(), frame.children.size() * sizeof(Span))
+        return self.defer(index, bound, node.data(), node.size())
 
     cdef Py_ssize_t partners(self, const Frame* frame, size_t i, size_t r, Counts* beyond) except -1 nogil:
         """Picks the children that could be among up to r more conditions of a rule with the i-th.

@@ -43,6 +43,16 @@ def test_counts_equal_the_portable_kernel_and_numpy(kernel):
                 assert [table.count(cover, matrix[row]) for row in rows] == per_word.sum(1).tolist()
 
 
+def test_fine_weights_equal_numpy(kernel):
+    rng, rows = np.random.default_rng(0), np.array([2, 0, 1], np.int32)
+    for n in LENGTHS[:60]:
+        cover, matrix, planes = random_words(rng, n), random_words(rng, 3, n), random_words(rng, 4, n + 3)
+        weights, steps = rng.integers(-(2**20), 2**20, (2, n)) / 64
+        per_bit = weights.repeat(64) + steps.repeat(64) * ([1, 2, 4, 8] @ bits(planes[:, :n]))
+        found = kernel.count_many(cover, matrix, rows, weights, steps, planes)
+        assert found.tolist() == (bits(matrix[rows] & cover) @ per_bit).tolist()
+
+
 def test_compress_keeps_the_selected_bits_in_order(kernel):
     rng = np.random.default_rng(1)
     rows = np.array([2, 0], np.int32)
