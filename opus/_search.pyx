@@ -36,9 +36,9 @@ cdef void count_lists(Search self, const uint64_t* cover, size_t first, size_t n
             n_counted -= 1
             self.sums[i] = self.sums[n_counted]
         else:
-            listed = self.problem.lists.weigh(op, self.problem.turn, cover, first, n_words, weights)
+            listed = self.problem.lists.weigh(op, self.problem.is_mirror, cover, first, n_words, weights)
             self.sums[i] = whole - listed if self.problem.lists.of_op[op].inverted else listed
-            spend(self.budget, 8 * length_of(&self.problem.lists.of_op[op]))
+            spend(self.budget, 4 * length_of(&self.problem.lists.of_op[op]))
 
 
 cdef int examine(Search self, Node* node, const Child* active, size_t n, const Reach* reach) except -1 nogil:

@@ -2,25 +2,26 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libcpp.vector cimport vector
 
 
-# An operator covers the bits from ends[0] to ends[1] and from ends[2] to ends[3], or if inverted all others.
+# An operator covers these entries of Lists.bits, or if inverted all other bits. A run goes from ends[2 * i]
+# to ends[2 * i + 1]: two runs of positives, then two of negatives.
 cdef struct Listing:
-    int64_t ends[4]
+    int64_t ends[8]
     bint inverted
 
 
 cdef class Lists:
-    cdef vector[int32_t] bits    # Column by column, and in each by code.
+    cdef vector[int32_t] bits    # By column, then by sign, then by code.
     cdef vector[Listing] of_op
     cdef vector[int32_t] bit_of  # By row, or -1.
-    cdef size_t n_bits           # The length of a cover.
+    cdef size_t pos_words, neg_words
 
-    # Readers pass `turn`, the bit with which their covers begin: 0, except for a mirror.
-    # The weight of the listed bits that are set in some of a cover's words.
-    cdef double weigh(self, int32_t op, size_t turn, const uint64_t* cover, size_t first, size_t n_words,
+    # The weight of the listed bits that are set in some of a cover's words, which may be the mirror's.
+    cdef double weigh(self, int32_t op, bint mirrored, const uint64_t* cover, size_t first, size_t n_words,
                       const double* weights) noexcept nogil
     # What the operator leaves of a cover. `out` must be another bitset.
-    cdef void intersect(self, int32_t op, size_t turn, uint64_t* out, const uint64_t* cover) noexcept nogil
+    cdef void intersect(self, int32_t op, bint mirrored, uint64_t* out, const uint64_t* cover) noexcept nogil
 
 
 cdef inline int64_t length_of(const Listing* listing) noexcept nogil:
-    return listing.ends[1] - listing.ends[0] + listing.ends[3] - listing.ends[2]
+    cdef const int64_t* ends = listing.ends
+    return ends[1] - ends[0] + ends[3] - ends[2] + ends[5] - ends[4] + ends[7] - ends[6]

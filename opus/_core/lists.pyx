@@ -12,70 +12,85 @@ from libc.string cimport memcpy, memset
 from opus._core.types cimport refill
 
 
-cdef inline size_t place(Lists self, int64_t entry, size_t turn) noexcept nogil:
-    cdef size_t bit = self.bits[entry]
-    return bit - turn + self.n_bits * (bit < turn)
+cdef inline int64_t shift_of(Lists self, size_t run, bint mirrored) noexcept nogil:
+    """The words by which a run's bits have moved."""
+    if not mirrored:
+        return 0
+    return self.neg_words if run < 2 else -<int64_t>self.pos_words
 
 
 cdef class Lists:
-    def __cinit__(self, const int32_t[::1] order, size_t n_rows, size_t n_ops):
+    def __cinit__(self, const int32_t[::1] order, size_t pos_words, size_t n_rows, size_t n_ops):
         cdef size_t bit
-        self.n_bits = len(order)
+        self.pos_words, self.neg_words = pos_words, len(order) // 64 - pos_words
         self.of_op.resize(n_ops)
         refill(self.bit_of, n_rows, -1)
-        for bit in range(self.n_bits):
+        for bit in range(len(order)):
             if order[bit] >= 0:
                 self.bit_of[order[bit]] = bit
 
     def add_column(self, const int32_t[::1] rows, const uint32_t[::1] codes, int64_t fill, int64_t n_codes,
                    operators, size_t first, size_t last):
-        """Lists the operators from `first` up to `last`. Rows that are not among `rows` have the code `fill`."""
+        """Lists the operators from `first` up to `last`. Other rows than these have the code `fill`."""
         cdef const int32_t[::1] low = operators.low, high = operators.high
         cdef const uint8_t[::1] negate = operators.negate
-        cdef int64_t[::1] starts = np.zeros(n_codes + 3, np.int64)
-        cdef int64_t begin = self.bits.size(), inner, outer, i
+        # A counting sort by key: the code, plus n_codes for a negative.
+        cdef int64_t[::1] starts = np.zeros(2 * n_codes + 3, np.int64)
+        cdef int64_t first_neg = 64 * self.pos_words, bit, key, sign, i
+        cdef int64_t* ends
+        cdef const int64_t* own
+        starts[0] = starts[1] = self.bits.size()
         for i in range(len(rows)):
-            starts[codes[i] + 2] += self.bit_of[rows[i]] >= 0
-        starts[0] = starts[1] = begin
-        for i in range(n_codes + 1):
-            starts[i + 2] += starts[i + 1]
-        self.bits.resize(starts[n_codes + 2])
+            bit = self.bit_of[rows[i]]
+            starts[codes[i] + n_codes * (bit >= first_neg) + 2] += bit >= 0
+        for key in range(2 * n_codes + 1):
+            starts[key + 2] += starts[key + 1]
+        self.bits.resize(starts[2 * n_codes + 2])
         for i in range(len(rows)):
-            if self.bit_of[rows[i]] >= 0:
-                self.bits[starts[codes[i] + 1]] = self.bit_of[rows[i]]
-                starts[codes[i] + 1] += 1
+            bit = self.bit_of[rows[i]]
+            if bit >= 0:
+                key = codes[i] + n_codes * (bit >= first_neg)
+                self.bits[starts[key + 1]] = bit
+                starts[key + 1] += 1
         for i in range(first, last):
-            inner, outer = starts[min(low[i], n_codes)], starts[min(high[i] + 1, n_codes)]
-            if low[i] <= fill <= high[i]:
-                self.of_op[i] = Listing([begin, inner, outer, self.bits.size()], not negate[i])
-            else:
-                self.of_op[i] = Listing([inner, outer, 0, 0], negate[i])
+            self.of_op[i].inverted = negate[i] != (low[i] <= fill <= high[i])
+            for sign in range(2):
+                ends, own = self.of_op[i].ends + 4 * sign, &starts[n_codes * sign]
+                ends[0], ends[1] = own[min(low[i], n_codes)], own[min(high[i] + 1, n_codes)]
+                if low[i] <= fill <= high[i]:
+                    ends[0], ends[1], ends[2], ends[3] = own[0], ends[0], ends[1], own[n_codes]
 
-    cdef double weigh(self, int32_t op, size_t turn, const uint64_t* cover, size_t first, size_t n_words,
+    cdef double weigh(self, int32_t op, bint mirrored, const uint64_t* cover, size_t first, size_t n_words,
                       const double* weights) noexcept nogil:
         cdef const int64_t* ends = self.of_op[op].ends
+        cdef const int32_t* bits = self.bits.data()
         cdef double total = 0
-        cdef int64_t count = 0, part, entry
-        cdef size_t bit
-        cdef bint is_set
-        for part in range(2):
-            for entry in range(ends[2 * part], ends[2 * part + 1]):
-                bit = place(self, entry, turn)
-                is_set = cover[bit // 64] >> bit % 64 & (bit // 64 - first < n_words)
-                count += is_set
-                if weights != NULL:
-                    total += is_set * weights[bit // 64]
-        return count if weights == NULL else total
+        cdef int64_t count = 0, shift, entry
+        cdef size_t run, low, high, w
+        for run in range(4):
+            shift = shift_of(self, run, mirrored)
+            low = shift + (run >= 2) * self.pos_words
+            high = low + (self.pos_words if run < 2 else self.neg_words)
+            if high <= first or low >= first + n_words:
+                continue
+            if weights == NULL:  # Then the words are all those of a sign.
+                for entry in range(ends[2 * run], ends[2 * run + 1]):
+                    count += cover[(bits[entry] >> 6) + shift] >> (bits[entry] & 63) & 1
+                continue
+            for entry in range(ends[2 * run], ends[2 * run + 1]):
+                w = (bits[entry] >> 6) + shift
+                total += <int>(cover[w] >> (bits[entry] & 63) & (w - first < n_words)) * weights[w]
+        return count + total
 
-    cdef void intersect(self, int32_t op, size_t turn, uint64_t* out, const uint64_t* cover) noexcept nogil:
+    cdef void intersect(self, int32_t op, bint mirrored, uint64_t* out, const uint64_t* cover) noexcept nogil:
         cdef const Listing* listing = &self.of_op[op]
-        cdef int64_t part, entry
-        cdef size_t bit
+        cdef size_t n_bytes = 8 * (self.pos_words + self.neg_words), run, w
+        cdef int64_t entry
         if listing.inverted:
-            memcpy(out, cover, self.n_bits // 8)
+            memcpy(out, cover, n_bytes)
         else:
-            memset(out, 0, self.n_bits // 8)
-        for part in range(2):
-            for entry in range(listing.ends[2 * part], listing.ends[2 * part + 1]):
-                bit = place(self, entry, turn)
-                out[bit // 64] ^= cover[bit // 64] & <uint64_t>1 << bit % 64
+            memset(out, 0, n_bytes)
+        for run in range(4):
+            for entry in range(listing.ends[2 * run], listing.ends[2 * run + 1]):
+                w = (self.bits[entry] >> 6) + shift_of(self, run, mirrored)
+                out[w] ^= cover[w] & <uint64_t>1 << (self.bits[entry] & 63)

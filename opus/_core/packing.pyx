@@ -20,7 +20,7 @@ ROOMY = 2**28
 # A nominal column with more values has its covers listed.
 MANY_VALUES = 256
 # What a problem and one search of it keep besides the covers.
-BYTES_PER_OPERATOR, BYTES_PER_ROW_OR_LIST = 30, 300
+BYTES_PER_OPERATOR, BYTES_PER_ROW_OR_LIST = 40, 300
 
 
 cdef class Packing:
@@ -57,7 +57,7 @@ cdef class Packing:
             and (sparse is not None or (isinstance(column, NominalColumn) and column.n_codes > MANY_VALUES))
         }
         if self.listed:
-            self.problem.lists = Lists(self.order, table.n_rows, len(self.operators))
+            self.problem.lists = Lists(self.order, self.problem.view.pos_words, table.n_rows, len(self.operators))
         for index in sorted(self.listed):
             if sparse is None:
                 rows, codes, fill = np.arange(table.n_rows, dtype=np.int32), table.codes[index], -1
@@ -73,9 +73,11 @@ cdef class Packing:
         cdef Problem problem = self.problem
         cdef const int32_t[::1] group = self.operators.group, column = self.operators.column
         cdef const int32_t[::1] low = self.operators.low, high = self.operators.high
+        cdef const uint8_t[::1] negate = self.operators.negate
         cdef int64_t first = 0, last, n_ops = len(group), n, op
         cdef bint is_chain, is_listed, has_row
         problem.group.resize(n_ops)
+        problem.family.resize(n_ops)
         problem.nested.resize(n_ops)
         problem.slot.resize(n_ops)
         problem.ops.clear()
@@ -101,6 +103,7 @@ cdef class Packing:
                 problem.slot[op] = -1 - op if is_listed and not has_row else problem.op_at.size() - 1
             for op in range(first, last):
                 problem.group[op], problem.nested[op] = group[first], is_chain
+                problem.family[op] = column[op] if negate[op] and low[op] == high[op] else -1
             if is_chain:
                 problem.chains.push_back(group[first])
             first = last
@@ -126,7 +129,7 @@ cdef class Packing:
             if index in self.listed:
                 for slot in range(first, last):
                     problem.lists.intersect(
-                        problem.op_at[slot], 0, &matrix[slot, 0], problem.layout.occupied.data())
+                        problem.op_at[slot], False, &matrix[slot, 0], problem.layout.occupied.data())
             elif first < last:
                 pack_column(table.codes[index], column.n_codes, self.order, low[first:last], high[first:last],
                             negate[first:last], matrix.base[first:last])

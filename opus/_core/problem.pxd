@@ -24,11 +24,12 @@ cdef class Problem:
     cdef vector[int32_t] group   # A rule uses at most one operator of a group.
     cdef vector[uint8_t] nested  # Whether an operator is in a chain.
     cdef vector[int32_t] chains  # Those groups.
+    cdef vector[int32_t] family  # Operators of one family exclude no row in common; -1, or empty, for none.
     cdef vector[int32_t] slot    # An operator's row, or the nearest looser one; -1 - op for a list.
     cdef vector[int32_t] op_at   # By row.
     cdef vector[Counts] shares   # By row of a chain: its share of the positives and of the negatives.
     cdef Lists lists
-    cdef size_t turn             # For the lists.
+    cdef bint is_mirror
     cdef Source source           # For the operators between rows.
     cdef Problem mirror          # The same for the opposite sign, where both are sought; otherwise None.
     cdef object storage          # What `view` and `source` point to.

@@ -43,10 +43,11 @@ cdef int reflect(Problem self, Problem mirror) except -1 nogil:
     assign(mirror.group, self.group)
     assign(mirror.nested, self.nested)
     assign(mirror.chains, self.chains)
+    assign(mirror.family, self.family)
     assign(mirror.slot, self.slot)
     assign(mirror.op_at, self.op_at)
     mirror.matrix.resize((self.op_at.size() + 1) * n_words)
-    mirror.view, mirror.source, mirror.turn = mirror.layout.view, self.source, 64 * n_first
+    mirror.view, mirror.source, mirror.is_mirror = mirror.layout.view, self.source, True
     mirror.view.matrix = mirror.matrix.data()
     for slot in range(self.op_at.size()):
         words = row(&self.view, slot)
@@ -179,7 +180,7 @@ cdef class Problem:
             before.resize(width(&self.view))
             copy(cover, cover + before.size(), before.data())
             cover = before.data()
-        self.lists.intersect(op, self.turn, out, cover)
+        self.lists.intersect(op, self.is_mirror, out, cover)
         return 0
 
     cdef int cover_of(self, const int32_t* ops, size_t n_ops, vector[uint64_t]* cover) except -1 nogil:

@@ -9,7 +9,6 @@ import os
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
-from libcpp.algorithm cimport stable_sort
 from libcpp.deque cimport deque
 from libcpp.string cimport string
 from libcpp.vector cimport vector
@@ -25,13 +24,16 @@ from opus._core.weighing cimport Weighing
 from opus._search cimport Leftover, Part, Search, bound_of, conditions_left, must_stop, uses, worthwhile
 from opus._strategies.allowance cimport Allowances, Terms, allowance, renew, reset, terms_of
 from opus._strategies.beam cimport warm_start
+from opus._strategies.cache cimport RowCache, fetch_row, forget_rows
 from opus._strategies.chord cimport Chord, Piece
-from opus._strategies.losses cimport Losses, clear_losses, enrol, top_sum
 from opus._strategies.overlap cimport Overlap
+from opus._strategies.partners cimport Partners
 from opus._strategies.spans cimport Frame, Span, Step, half_of, span_of, splits_at_a_row
 
 cdef double WIDEST = float(os.environ.get("W", 0.07))
 cdef double RATIO = float(os.environ.get("R", 1))
+cdef double NEAR = float(os.environ.get("NEAR", 0.002))
+cdef double LOCAL = float(os.environ.get("LOCAL", 1))
 cdef int64_t STATES_PER_RENEWAL = 4096
 
 
@@ -39,10 +41,6 @@ cdef int64_t STATES_PER_RENEWAL = 4096
 cdef struct Trial:
     const Span* span
     double pos, allowance
-
-
-cdef bint more_positives(const Span& a, const Span& b) noexcept nogil:
-    return a.counts.pos > b.counts.pos
 
 
 cdef inline Counts counts_in(const View* view, const uint64_t* loose, const uint64_t* tight) noexcept nogil:
@@ -63,7 +61,8 @@ cdef class Ranges(Search):
     cdef size_t n_splitting       # The splits under way, during which the search cannot pause.
     cdef Allowances allowances
     cdef Overlap overlap          # None without earlier rules.
-    cdef vector[double] wants     # By partner: the least that another must shed to complete a rule with it.
+    cdef Partners partners
+    cdef RowCache cache
     cdef vector[Span] halves, tighter_halves
     cdef vector[Trial] trials
     cdef View view                # Of the plain weighing, or within a piece of the tilted one.
@@ -73,12 +72,13 @@ cdef class Ranges(Search):
     cdef size_t loose_words, tight_first  # The valid words of a frame's covers end and begin here.
 
     def __cinit__(self):
-        self.has_stages = True
+        self.has_stages, self.partners = True, Partners()
         self.plain, self.tilted, self.chord = Weighing(), Weighing(), Chord(self.scorer)
 
     cdef int prepare(self) except -1 nogil:
         Search.prepare(self)
         self.spans.clear()
+        forget_rows(&self.cache)
         self.frames.resize(max(self.frames.size(), <size_t>1))
         self.top, self.n_splitting = &self.frames[0], 0
         self.plain.build(self.problem.layout, &self.problem.view, 0, self.problem.lists is None)
@@ -222,6 +222,7 @@ cdef class Ranges(Search):
         below.own_loose.resize(width(&self.view))
         below.own_tight.resize(width(&self.view))
         below.floor, below.most_pos, below.ceiling = frame.floor, frame.most_pos, frame.ceiling
+        below.start_pos = frame.start_pos
         return below
 
     cdef Frame* descend(self, Frame* frame, const Span* child) except NULL nogil:
@@ -231,9 +232,9 @@ cdef class Ranges(Search):
         cdef size_t first = self.tight_first, n_words = width(&self.view)
         step.span = child[0]
         if child.loose < 0:
-            below.loose_row.resize(n_words)
-            self.problem.intersect(child.first, below.loose_row.data(), self.problem.layout.occupied.data())
-            step.loose = step.tight = below.loose_row.data()
+            below.own_row.resize(n_words)
+            self.problem.intersect(child.first, below.own_row.data(), self.problem.layout.occupied.data())
+            step.loose = step.tight = below.own_row.data()
         else:
             step.loose, step.tight = row(&self.view, child.loose), row(&self.view, child.tight)
         below.loose, below.tight, below.counts = below.own_loose.data(), below.own_tight.data(), child.counts
@@ -245,6 +246,7 @@ cdef class Ranges(Search):
 
     cdef int assess(self, Frame* frame) except -1 nogil:
         self.measure_frame(frame, True, True)
+        frame.start_pos = frame.counts.pos
         return self.judge(frame, True)
 
     cdef void measure_frame(self, Frame* frame, bint loose, bint tight) noexcept nogil:
@@ -275,20 +277,23 @@ cdef class Ranges(Search):
                 weigh(frame.loose, self.problem.layout.other_sizes.data(), 0, width(&self.view))
                 < self.chord.piece.least):
             frame.most_pos = 0
-        frame.is_hot = self.may_keep(frame, &counts, length)
+        frame.is_hot, frame.is_beaten = self.may_keep(frame, &counts, length), False
         if not frame.is_hot:
             return 0
         cdef int place = self.widest()
-        cdef bint is_fine = place >= 0 and not splits_at_a_row(self.problem, &self.steps[place].span)
-        if self.chord.piece.slope > 0 and (place < 0 or is_fine):
+        cdef Counts less = Counts(counts.pos * (1 - NEAR), counts.neg * (1 + NEAR), counts.size)
+        # So near the bar, it may be the weights' slack alone that keeps it hot, and ties would never end.
+        cdef bint is_fine = not self.problem.layout.is_exact() and not self.may_keep(frame, &less, length)
+        if self.chord.piece.slope > 0:
             counts = counts_in(&self.plain.view, frame.loose, frame.tight)
             frame.is_hot = may_clear(self.chord.curve, self.bar, &counts, length, frame.floor)
         if frame.is_hot and place < 0:
             frame.is_hot = False
             return self.collector.offer(self.path, counts, &frame.floor)
-        if frame.is_hot and is_fine and not self.problem.layout.is_exact():
+        if frame.is_hot and is_fine:
             counts = self.problem.layout.measure(frame.loose, frame.tight)
             frame.is_hot = may_clear(self.chord.curve, self.bar, &counts, length, frame.floor)
+        frame.is_beaten = not frame.is_hot
         if frame.is_hot and self.overlap is not None:
             frame.is_hot = not self.overlap.rules_out(self, frame)
         return 0
@@ -300,6 +305,18 @@ cdef class Ranges(Search):
         for i in range(<int>self.path.size()):
             if self.steps[i].span.width > most:
                 best, most = i, self.steps[i].span.width
+        return best
+
+    cdef int loosest(self, const Frame* frame) noexcept nogil:
+        """The place of the span that does most to raise a frame's bound, by the positives that it may lose."""
+        cdef int best = -1, i
+        cdef double most = -1, score, all_pos = kernels().count(frame.loose, frame.loose, self.view.pos_words)
+        for i in range(<int>self.path.size()):
+            if self.steps[i].span.width >= 0:
+                score = all_pos - kernels().count(frame.loose, self.steps[i].tight, self.view.pos_words)
+                score = (score + 0.01) * (self.steps[i].span.width + 1e-9 if LOCAL == 1 else 1)
+                if score > most:
+                    best, most = i, score
         return best
 
     cdef int add_children(self, Frame* frame, const Span* spans, const int32_t* picked, size_t n, double lost,
@@ -390,19 +407,36 @@ cdef class Ranges(Search):
         """Searches a frame whose children are counted, and all below it."""
         cdef int place = self.widest()
         if conditions_left(self) == 1 and not frame.is_hot:
+            if frame.is_beaten:
+                self.drop_idle_children(frame)
             self.refine_children(frame, self.steps[place].span.width if place >= 0 else -1)
         if is_stopped(self):
             pass
         elif frame.is_hot or (conditions_left(self) == 1 and place >= 0 and self.has_narrower_child(frame, place)):
-            self.split(frame, place)
+            self.split(frame, self.loosest(frame) if LOCAL else place)
         elif conditions_left(self) == 1:
             self.finish(frame)
         elif conditions_left(self):
-            self.order(frame)
+            self.partners.order(self, frame)
+            if self.path.empty() and conditions_left(self) > 2:
+                self.partners.measure_pairs(self, &self.allowances, &self.view, frame)
             return self.visit(frame, 0, frame.children.size(), False)
         if is_stopped(self):
             self.open_bound = max(
                 self.open_bound, bound_of(self, frame.counts.pos, 0, 0, self.path.size(), frame.ceiling))
+        return 0
+
+    cdef int drop_idle_children(self, Frame* frame) except -1 nogil:
+        """Where the frame's true counts fall short, so do those of a child that leaves its tight cover whole."""
+        cdef size_t first = self.tight_first, n_kept = 0, i
+        cdef const Span* child
+        for i in range(frame.children.size()):
+            child = &frame.children[i]
+            if child.counts.neg < frame.counts.neg or child.tight < 0 or not kernels().subset(
+                    frame.tight + first, row(&self.view, child.tight) + first, width(&self.view) - first):
+                frame.children[n_kept] = child[0]
+                n_kept += 1
+        frame.children.resize(n_kept)
         return 0
 
     cdef inline bint has_narrower_child(self, const Frame* frame, int place) noexcept nogil:
@@ -508,31 +542,13 @@ cdef class Ranges(Search):
         elif is_single and not tighter:
             step.tight = whole.loose
         else:
-            owner.loose_row.resize(width(&self.view))
-            self.problem.interpolate(step.span.first if tighter else step.span.last, owner.loose_row.data(),
-                                     whole.loose, whole.tight)
+            owner.own_row.resize(width(&self.view))
+            fetch_row(&self.cache, self, step.span.first if tighter else step.span.last, owner.own_row.data(),
+                      whole.loose, whole.tight)
             if tighter:
-                step.loose = owner.loose_row.data()
+                step.loose = owner.own_row.data()
             if is_single or not tighter:
-                step.tight = owner.loose_row.data()
-        return 0
-
-    cdef int order(self, Frame* frame) except -1 nogil:
-        """Drops the children that no others can help enough, and sorts the rest as `partners` needs them."""
-        cdef size_t n_kept = 0, i
-        cdef Span* children = frame.children.data()
-        cdef Losses losses
-        cdef size_t r = conditions_left(self) - 1
-        clear_losses(&losses, r, False)
-        for i in range(frame.children.size()):
-            enrol(&losses.neg, frame.counts.neg - children[i].counts.neg, children[i].group)
-        for i in range(frame.children.size()):
-            children[n_kept] = children[i]
-            n_kept += children[i].need <= top_sum(&losses.neg, r, children[i].group)
-        self.pruned[<int>PruningRule.OPTIMISTIC] += frame.children.size() - n_kept
-        frame.children.resize(n_kept)
-        if r > 1:
-            stable_sort(frame.children.begin(), frame.children.end(), more_positives)
+                step.tight = owner.own_row.data()
         return 0
 
     cdef int visit(self, Frame* frame, size_t first, size_t last, bint is_resumed) except -1 nogil:
@@ -540,7 +556,6 @@ cdef class Ranges(Search):
         cdef size_t length = self.path.size(), r = conditions_left(self) - 1, n, i
         cdef const Span* child
         cdef Frame* below
-        cdef Counts beyond
         cdef double loss, pos, bound
         cdef bint is_told = False
         for i in range(first, last):
@@ -558,13 +573,13 @@ cdef class Ranges(Search):
                 continue
             if is_resumed:  # So that the order of a subtree's search depends on the bar alone.
                 renew(&self.allowances, self)
-            n = self.partners(frame, i, r, &beyond)
+            n = self.partners.pick(self, &self.allowances, frame, i)
             if n == 0 and child.need > 0:
                 continue
             below = self.descend(frame, child)
-            below.beyond = beyond
+            below.beyond = self.partners.beyond
             below.children.clear()
-            self.add_children(below, frame.children.data(), self.picked.data(), n, loss, True, True)
+            self.add_children(below, frame.children.data(), self.partners.picked.data(), n, loss, True, True)
             self.settle(below)
             self.path.pop_back()
         return 0
@@ -579,68 +594,3 @@ cdef class Ranges(Search):
             node.append(<const char*>&self.steps[i].span, sizeof(Span))
         node.append(<const char*>frame.children.data(), frame.children.size() * sizeof(Span))
         return self.defer(index, bound, node.data(), node.size())
-
-    cdef Py_ssize_t partners(self, const Frame* frame, size_t i, size_t r, Counts* beyond) except -1 nogil:
-        """Picks the children that could be among up to r more conditions of a rule with the i-th.
-
-        A set of children has no more pos than its last, and sheds no more than they do one by one. It goes
-        below the one that sheds most, or the first of those.
-        """
-        cdef const Span* children = frame.children.const_data()
-        cdef const Span* child = &children[i]
-        cdef const Span* other
-        cdef size_t n_children = frame.children.size(), n = 0, n_kept, j
-        cdef double all_neg = frame.counts.neg, own_neg = child.counts.neg, need = child.need
-        cdef double loss, lacking, but_one = 0, but_two = 0, want = INFINITY, pos, size_loss = 0
-        cdef int32_t group = child.group
-        cdef int32_t* picked = self.picked.data()
-        cdef Losses losses
-        spend(self.budget, 4 * n_children)
-        beyond[0] = Counts(0, 0, 0)
-        if r == 1:
-            lacking, loss = all_neg - need, all_neg - own_neg
-            for j in range(n_children):
-                other = &children[j]
-                picked[n] = j
-                n += (((other.counts.neg > own_neg) | ((other.counts.neg == own_neg) & (j > i)))
-                      & (other.counts.neg <= lacking) & (other.need <= loss) & (other.group != group))
-            if not self.sized:
-                return n
-            n_kept = 0
-            for j in range(n):
-                other = &children[picked[j]]
-                pos = min(child.counts.pos, other.counts.pos)
-                picked[n_kept] = picked[j]
-                n_kept += bound_of(self, pos, max(other.counts.neg - loss, 0.0),
-                                   max(other.counts.size + child.counts.size - frame.counts.size, 0.0),
-                                   self.path.size() + 2, frame.ceiling) >= self.bar.value
-            return n_kept
-        self.wants.resize(n_children)
-        clear_losses(&losses, r - 1, False)
-        for j in range(n_children):
-            other = &children[j]
-            if other.counts.neg < own_neg or (other.counts.neg == own_neg and j <= i) or other.group == group:
-                continue
-            # What those before it must shed, if it is a set's last.
-            loss = all_neg - other.counts.neg
-            lacking = max(need - loss, other.need - (all_neg - own_neg))
-            picked[n], self.wants[n] = j, INFINITY
-            if lacking <= but_one and lacking <= top_sum(&losses.neg, r - 1, other.group):
-                self.wants[n], beyond.neg = lacking - but_two, -1
-            if loss > losses.neg.loss[r - 1]:
-                enrol(&losses.neg, loss, other.group)
-                but_one, but_two = top_sum(&losses.neg, r - 1, -2), top_sum(&losses.neg, r - 2, -2)
-            if beyond.neg < 0:
-                beyond.neg = but_one
-            n += 1
-        n_kept = n
-        for j in reversed(range(n)):
-            other = &children[picked[j]]
-            if self.wants[j] < INFINITY or all_neg - other.counts.neg >= want:
-                n_kept -= 1
-                picked[n_kept] = picked[j]
-                want, size_loss = min(want, self.wants[j]), max(size_loss, frame.counts.size - other.counts.size)
-        for j in range(n - n_kept):
-            picked[j] = picked[n_kept + j]
-        beyond.size = (r - 1) * size_loss
-        return n - n_kept

@@ -9,11 +9,18 @@ from opus._core.problem cimport Problem, tight_slot
 from opus._core.types cimport Counts
 
 
+cdef enum:
+    UNKNOWN = 1  # A dependence that bounds nothing.
+
+
 cdef struct Span:
     int32_t first, last  # Operators.
     int32_t loose, tight  # Slots.
-    int32_t group
+    int32_t group, family
     float width     # About the value that its bound gives away; negative for one operator.
+    # At the start state, the share of the positives that it excludes; and the most by which the share that
+    # it and another both exclude is above the product of theirs.
+    float excludes, dependence
     Counts counts   # Below its node.
     double need     # The negatives that further conditions must shed. At most 0 if it might be kept as it is.
 
@@ -32,10 +39,12 @@ cdef struct Frame:
     Counts counts
     double most_pos  # Of any rule below that overlaps the earlier ones little enough.
     double floor, ceiling
+    double start_pos  # That of the start state.
     Counts beyond    # The most that a rule below sheds besides what its child does.
     bint is_hot      # Whether one of its own rules might be kept.
+    bint is_beaten   # Whether it took truer counts than its own to show that none can.
     vector[Span] children
-    vector[uint64_t] own_loose, own_tight, loose_row, tight_row
+    vector[uint64_t] own_loose, own_tight, own_row
     Frame* below
 
 
@@ -49,8 +58,9 @@ cdef inline Counts share_of(Problem problem, int32_t op) noexcept nogil:
 
 
 cdef inline Span span_of(Problem problem, int32_t first, int32_t last) noexcept nogil:
-    cdef Span span = Span(first, last, problem.slot[first], tight_slot(problem, last), problem.group[first], -1,
-                          Counts(0, 0, 0), 0)
+    cdef int32_t family = -1 if problem.family.empty() else problem.family[first]
+    cdef Span span = Span(first, last, problem.slot[first], tight_slot(problem, last), problem.group[first],
+                          family, -1, 0, UNKNOWN, Counts(0, 0, 0), 0)
     cdef Counts loose, tight
     cdef double pos, neg
     if first < last:

@@ -1,0 +1,23 @@
+from libc.stdint cimport int32_t, uint64_t
+from libcpp.vector cimport vector
+
+from opus._core.types cimport Counts, View
+from opus._search cimport Search
+from opus._strategies.allowance cimport Allowances
+from opus._strategies.spans cimport Frame
+
+
+cdef class Partners:
+    cdef vector[int32_t] picked
+    cdef Counts beyond          # The most that all but one of those picked can shed.
+    cdef vector[double] wants   # By those picked: what another must shed to complete a set that it ends.
+    cdef vector[uint64_t] cover
+
+    # Drops the children that no others can help enough, and sorts the rest as `pick` needs them.
+    cdef int order(self, Search search, Frame* frame) except -1 nogil
+    # Picks the children that could be in a rule with the i-th and below it. Returns how many.
+    cdef Py_ssize_t pick(self, Search search, Allowances* allowances, const Frame* frame, size_t i
+                         ) except -1 nogil
+    # Measures how far the start state's children are from independent, if that is likely to pay.
+    cdef int measure_pairs(self, Search search, Allowances* allowances, const View* view, Frame* frame
+                           ) except -1 nogil
