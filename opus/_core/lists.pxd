@@ -23,5 +23,5 @@ cdef class Lists:
 
 
 cdef inline int64_t length_of(const Listing* listing) noexcept nogil:
-    cdef const int64_t* ends = listing.ends
+    cdef const int64_t* ends = &listing.ends[0]
     return ends[1] - ends[0] + ends[3] - ends[2] + ends[5] - ends[4] + ends[7] - ends[6]

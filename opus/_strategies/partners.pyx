@@ -19,7 +19,7 @@ from opus._strategies.spans cimport UNKNOWN, Frame, Span
 
 cdef int32_t NO_GROUP = -2
 cdef enum:
-    BLOCK = 32 # Rows that stay in the cache while all others are counted against them.
+    BLOCK = 32  # Rows that stay in the cache while all others are counted against them.
 
 
 cdef bint more_positives(const Span& a, const Span& b) noexcept nogil:
@@ -66,7 +66,7 @@ cdef class Partners:
 
     cdef int measure_pairs(self, Search search, Allowances* allowances, const View* view, Frame* frame
                            ) except -1 nogil:
-        cdef int64_t n = frame.children.size(), n_pairs = 0, first, i, j
+        cdef int64_t n = frame.children.size(), n_pairs = 0, block, first, i, j
         cdef Span* children = frame.children.data()
         cdef double all_pos = frame.counts.pos, both
         for i in range(0, n, 16):
@@ -81,7 +81,8 @@ cdef class Partners:
                 return 0
         for i in range(n):
             children[i].excludes, children[i].dependence = 1 - children[i].counts.pos / all_pos, 0
-        for first in range(0, n, BLOCK):
+        for block in range((n + BLOCK - 1) // BLOCK):
+            first = block * BLOCK
             for j in range(first, min(first + BLOCK, n)):
                 search.slots[j - first] = children[j].loose
             for i in range(first + 1, n):
