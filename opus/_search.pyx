@@ -10,7 +10,9 @@ from opus._core.budget cimport halted, spend
 from opus._core.collector cimport Collector
 from opus._core.lists cimport length_of
 from opus._core.scorers cimport may_clear
-from opus._core.types cimport Child, Counts, Node, Stop, View, assign, band_end, row, weigh, weigh_batch, width
+from opus._core.types cimport (
+    Child, Counts, Node, Stop, View, assign, band_end, row, weigh, weigh_batch, width
+)
 
 # Operators counted per call. A larger batch would not profit from the rules that its first ones give.
 cdef size_t BATCH = 32
@@ -269,7 +271,8 @@ cdef class Search:
         return 0
 
     cdef int offer_child(self, Child* child) except -1 nogil:
-        if not halted(self.budget) and may_clear(self.scorer, self.bar, &child.counts, self.path.size() + 1, child.floor):
+        if not halted(self.budget) and may_clear(
+                self.scorer, self.bar, &child.counts, self.path.size() + 1, child.floor):
             self.path.push_back(child.op)
             self.collector.offer(self.path, child.counts, &child.floor)
             self.path.pop_back()

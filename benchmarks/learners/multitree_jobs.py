@@ -18,7 +18,7 @@ CASES = ((MultiTreeClassifier(progress=False), "large"), (MultiTreeRegressor(pro
 
 
 def serial_share(call: Callable[[], object]) -> float:
-    """Of the CPU time, that spent on the calling thread. It caps the gain, and a busy machine shows it too."""
+    """Of the CPU time, that spent on the calling thread. It caps the gain, even on a busy machine."""
     own, all_ = time.thread_time(), time.process_time()
     call()
     return (time.thread_time() - own) / (time.process_time() - all_)

@@ -108,7 +108,8 @@ cdef class Problem:
     cdef int refresh(self) except -1 nogil:
         cdef const uint64_t* rows = self.layout.occupied.data()
         cdef size_t n_pos = self.view.pos_words, n_neg = self.view.neg_words, slot
-        cdef double pos = max(weigh(rows, NULL, 0, n_pos), 1.0), neg = max(weigh(rows, NULL, n_pos, n_neg), 1.0)
+        cdef double pos = max(weigh(rows, NULL, 0, n_pos), 1.0)
+        cdef double neg = max(weigh(rows, NULL, n_pos, n_neg), 1.0)
         self.shares.resize(0 if self.chains.empty() else self.op_at.size())
         for slot in range(self.shares.size()):
             if self.nested[self.op_at[slot]]:
@@ -123,7 +124,7 @@ cdef class Problem:
         reflect(self, self.mirror)
 
     def merge_equal(self, bint keep_chains):
-        """Keeps the first of the operators that share a row's cover, and returns the others under its index."""
+        """Keeps the first of the operators that share a cover, and returns the others under its index."""
         cdef map[uint64_t, int32_t] first_with
         cdef vector[int32_t] kept
         cdef size_t n_words = width(&self.view)

@@ -153,8 +153,8 @@ cdef inline double weigh(const uint64_t* cover, const double* weights, size_t fi
     return total
 
 
-cdef inline void weigh_batch(const View* view, const uint64_t* cover, const Batch* batch, size_t first, double* out
-                             ) noexcept nogil:
+cdef inline void weigh_batch(const View* view, const uint64_t* cover, const Batch* batch, size_t first,
+                             double* out) noexcept nogil:
     """The pos or neg of a cover with each of a batch of rows, which begin at the word `first`."""
     cdef Fine fine
     if view.weights == NULL:
@@ -166,7 +166,8 @@ cdef inline void weigh_batch(const View* view, const uint64_t* cover, const Batc
         kernels().weigh_finely(cover + first, batch, &fine, out)
 
 
-cdef inline double weigh_part(const View* view, const uint64_t* cover, size_t first, size_t n_words) noexcept nogil:
+cdef inline double weigh_part(const View* view, const uint64_t* cover, size_t first, size_t n_words
+                              ) noexcept nogil:
     cdef int32_t itself = 0
     cdef Batch batch = Batch(cover + first, 0, &itself, 1, n_words)
     cdef double total = 0

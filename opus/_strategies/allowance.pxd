@@ -1,4 +1,4 @@
-# An allowance is the most neg that a rule with some pos may have and still be kept; negative if there is none.
+# An allowance is the most neg that a rule with some pos may have and still be kept; below 0 if none will do.
 # It turns a bound on any objective into a comparison of counts.
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int64_t, uint64_t
@@ -69,7 +69,8 @@ cdef inline Terms terms_of(Search search, size_t length, double most_pos, double
                            ) noexcept nogil:
     cdef Line line = search.scorer.isoline(max(search.bar.value, floor), ceiling)
     # The margin is far above the rounding errors of both the line and the value.
-    line.offset += 1e-11 * (search.scorer.total.neg + search.scorer.total.pos * (search.problem.view.sizes != NULL) - line.offset)
+    cdef double sized_pos = search.scorer.total.pos * (search.problem.view.sizes != NULL)
+    line.offset += 1e-11 * (search.scorer.total.neg + sized_pos - line.offset)
     return Terms(line, max(search.settings.min_pos, 1e-300), most_pos,
                  0 if search.sized else search.support, length)
 

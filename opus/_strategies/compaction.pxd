@@ -11,7 +11,7 @@ cdef struct Meter:
 
 
 cdef inline Meter start_meter(Search search) noexcept nogil:
-    """The copies of one search are together smaller than the matrix. Without that much room, it makes none."""
+    """One search's copies are together smaller than the matrix. Without that much room, it makes none."""
     cdef int64_t n_bytes = 8 * width(&search.problem.view) * search.problem.op_at.size()
     return Meter(search.budget.states, -1 if n_bytes <= search.settings.memory_limit else INT64_MAX)
 

@@ -9,7 +9,7 @@ from opus._strategies.spans cimport Frame
 # Its frames must have both covers whole.
 cdef class Overlap:
     cdef vector[double] least, most  # By word: what a bit adds to the support. Empty for 1.
-    cdef vector[uint64_t] inside, outside  # Of an earlier rule: the tight cover's rows, and the loose cover's.
+    cdef vector[uint64_t] inside, outside  # An earlier rule: the tight cover's rows, and the loose one's.
     cdef vector[int32_t] loose_slots, tight_slots
     cdef vector[double] shared, apart
 

@@ -116,7 +116,8 @@ cdef class Overlap:
             n_kept = first
             for j in range(n):
                 frame.children[n_kept] = frame.children[first + j]
-                n_kept += frame.children[n_kept].loose < 0 or self.shared[j] <= most_shared(search, earlier, self.apart[j])
+                n_kept += frame.children[n_kept].loose < 0 or (
+                    self.shared[j] <= most_shared(search, earlier, self.apart[j]))
             frame.children.resize(n_kept)
         return 0
 
@@ -129,4 +130,5 @@ cdef void raise_floor(Overlap self, Search search, Scorer scorer, Frame* frame) 
     if search.settings.keep == Keep.PRODUCTIVE and pos > 0 and scorer.is_antitone:
         frame.floor = max(frame.floor, scorer.value(
             pos, weigh(frame.loose, weights, view.pos_words, view.neg_words),
-            weigh(frame.loose, or_null(self.most), 0, width(view)) if view.sizes != NULL else 0, search.path.size()))
+            weigh(frame.loose, or_null(self.most), 0, width(view)) if view.sizes != NULL else 0,
+            search.path.size()))

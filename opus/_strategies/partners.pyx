@@ -26,7 +26,8 @@ cdef bint more_positives(const Span& a, const Span& b) noexcept nogil:
     return a.counts.pos > b.counts.pos
 
 
-cdef inline double pos_of_pair(const Frame* frame, const Span* a, const Span* b, double all_pos) noexcept nogil:
+cdef inline double pos_of_pair(const Frame* frame, const Span* a, const Span* b, double all_pos
+                               ) noexcept nogil:
     """A bound: the positives that both exclude here are among those that both exclude at the start."""
     cdef double both = (<double>a.excludes * b.excludes + min(a.dependence, b.dependence)) * all_pos
     if a.family == b.family and a.family >= 0:
@@ -54,7 +55,8 @@ cdef class Partners:
     cdef Py_ssize_t pick(self, Search search, Allowances* allowances, const Frame* frame, size_t i
                          ) except -1 nogil:
         cdef size_t n = frame.children.size()
-        cdef Terms terms = terms_of(search, search.path.size() + 2, frame.most_pos, frame.floor, frame.ceiling)
+        cdef Terms terms = terms_of(
+            search, search.path.size() + 2, frame.most_pos, frame.floor, frame.ceiling)
         if self.picked.size() <= n:
             self.picked.resize(n + 1)
             self.wants.resize(n + 1)
@@ -86,12 +88,14 @@ cdef class Partners:
             for j in range(first, min(first + BLOCK, n)):
                 search.slots[j - first] = children[j].loose
             for i in range(first + 1, n):
-                kernels().intersect(self.cover.data(), frame.loose, row(view, children[i].loose), view.pos_words)
+                kernels().intersect(
+                    self.cover.data(), frame.loose, row(view, children[i].loose), view.pos_words)
                 search.count(view, self.cover.data(), Part.POS, min(i - first, <int64_t>BLOCK))
                 search.budget.allow(min(i - first, <int64_t>BLOCK))
                 for j in range(first, min(first + BLOCK, i)):
                     if children[i].group != children[j].group:
-                        both = 1 + (search.sums[j - first] - children[i].counts.pos - children[j].counts.pos) / all_pos
+                        both = search.sums[j - first] - children[i].counts.pos - children[j].counts.pos
+                        both = 1 + both / all_pos
                         both -= <double>children[i].excludes * children[j].excludes - 1e-6
                         children[i].dependence = max(children[i].dependence, <float>both)
                         children[j].dependence = max(children[j].dependence, <float>both)
@@ -126,7 +130,8 @@ cdef size_t pick_last(Partners self, Search search, Allowances* allowances, cons
         if search.sized:
             n_kept += search.bar.value <= bound_of(
                 search, pos, max(other.counts.neg - loss, 0.0),
-                max(other.counts.size + child.counts.size - frame.counts.size, 0.0), terms.length, frame.ceiling)
+                max(other.counts.size + child.counts.size - frame.counts.size, 0.0), terms.length,
+                frame.ceiling)
         else:
             n_kept += other.counts.neg - loss <= allowance(allowances, search, terms, pos)
     return n_kept
@@ -148,7 +153,8 @@ cdef size_t pick_several(Partners self, Search search, Allowances* allowances, c
     clear_losses(&losses, r - 1, False)
     for j in range(frame.children.size()):
         other = &children[j]
-        if other.counts.neg < own_neg or (other.counts.neg == own_neg and j <= i) or other.group == child.group:
+        if other.counts.neg < own_neg or other.group == child.group or (
+                other.counts.neg == own_neg and j <= i):
             continue
         loss = all_neg - other.counts.neg
         lacking = max(child.need - loss, other.need - (all_neg - own_neg))  # For those before it to shed.

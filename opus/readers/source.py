@@ -128,7 +128,7 @@ class Source:
 
 
 def count_lines(data: bytes) -> int:
-    return np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))  # a fifth of bytes.count's time
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # a fifth of bytes.count's time
 
 
 def plain_path(path: Path) -> Path:

@@ -36,7 +36,7 @@ def read(source: Source) -> Grid:
     # Commas also turn up inside values, and would win in Eurostat's "freq,unit,geo<tab>2020".
     marks = separator or [mark for mark in "\t;|" if all(mark in line for line in sample)] or "\t;|,"
     dialect = clevercsv.Sniffer().sniff("".join(sample)[:20_000], marks)
-    separator = separator or _separator(dialect and dialect.delimiter, sample, start, source.notes)
+    separator = separator or _separator(dialect.delimiter if dialect else None, sample, start, source.notes)
     quote = "'" if dialect and dialect.quotechar == "'" and '"' not in head else '"'
     # R quotes every text, and so tells its bare NA from the text "NA".
     quoted = f"{quote}[^{quote}]*{quote}"
