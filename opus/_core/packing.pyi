@@ -6,7 +6,10 @@ from opus.data.schema import EncodedTable
 
 class Packing:
     n_bytes: int
+    n_extra_bytes: int
     def __init__(
         self, problem: Problem, table: EncodedTable, operators: Operators, in_ranges: bool
     ) -> None: ...
-    def fill(self, allowed: Sequence[int] | None, deadline: float, show: Callable[[int], object]) -> bool: ...
+    def fill(
+        self, allowed: Sequence[int] | None, deadline: float, share: float, show: Callable[[int], object]
+    ) -> str | None: ...

@@ -30,7 +30,7 @@ cdef class Packing:
     cdef object table, operators, order
     cdef list starts    # Of each column's operators.
     cdef set listed     # Columns.
-    cdef readonly object n_bytes
+    cdef readonly object n_bytes, n_extra_bytes  # Of the covers, and of what is kept besides.
 
     def __cinit__(self, Problem problem, table, operators, bint in_ranges):
         self.problem, self.table, self.operators = problem, table, operators
@@ -44,8 +44,8 @@ cdef class Packing:
             if self.allot(grid, longest) * n_words * 8 <= ROOMY:
                 break
         n_rows = self.allot(grid, longest)
-        self.n_bytes = (n_rows * <object>n_words * 8 + problem.ops.size() * BYTES_PER_ROW_OR_LIST
-                        + len(operators) * BYTES_PER_OPERATOR)
+        self.n_bytes = n_rows * <object>n_words * 8
+        self.n_extra_bytes = problem.ops.size() * BYTES_PER_ROW_OR_LIST + len(operators) * BYTES_PER_OPERATOR
         if self.listed:
             self.n_bytes += 4 * problem.lists.bits.size()
 
@@ -57,7 +57,8 @@ cdef class Packing:
             and (sparse is not None or (isinstance(column, NominalColumn) and column.n_codes > MANY_VALUES))
         }
         if self.listed:
-            self.problem.lists = Lists(self.order, self.problem.view.pos_words, table.n_rows, len(self.operators))
+            self.problem.lists = Lists(
+                self.order, self.problem.view.pos_words, table.n_rows, len(self.operators))
         for index in sorted(self.listed):
             if sparse is None:
                 rows, codes, fill = np.arange(table.n_rows, dtype=np.int32), table.codes[index], -1
@@ -66,7 +67,7 @@ cdef class Packing:
                 rows, codes, fill = sparse.rows[part], sparse.codes[part], sparse.fill[index]
             self.problem.lists.add_column(
                 rows.astype(np.int32, copy=False), codes.astype(np.uint32), fill,
-                table.schema.columns[index].n_codes, self.operators, self.starts[index], self.starts[index + 1])
+                table.schema.columns[index].n_codes, self.operators, *self.starts[index:index + 2])
 
     cdef int64_t allot(self, int64_t grid, int64_t longest) except -1:
         """Gives rows to at most `grid` cuts of a chain, and to lists past the `longest`. Counts the rows."""
@@ -109,20 +110,23 @@ cdef class Packing:
             first = last
         return problem.op_at.size()
 
-    def fill(self, allowed, double deadline, show):
-        """Builds the rows, and makes the `allowed` operators active, or all. Returns whether it finished.
+    def fill(self, allowed, double deadline, double share, show):
+        """Builds the rows, and makes the `allowed` operators active, or all. `show` gets the columns done.
 
-        Past the deadline it leaves out the remaining columns. `show` gets the number of columns done.
+        Past the deadline, or that share of the operators, it leaves out the other columns, and says why.
         """
         cdef Problem problem = self.problem
         cdef uint64_t[:, ::1] matrix = np.empty((problem.op_at.size() + 1, width(&problem.view)), np.uint64)
         cdef size_t slot
+        reason = None
         table, operators, n_packed = self.table, self.operators, len(self.operators)
         stored = np.array(problem.op_at, np.intp)
         low, high, negate = operators.low[stored], operators.high[stored], operators.negate[stored]
         slots = np.searchsorted(stored, self.starts).tolist()
         for index, (column, first, last) in enumerate(zip(table.schema.columns, slots, slots[1:])):
-            if first and first < last and time.perf_counter() > deadline:
+            is_full = self.starts[index + 1] > share * len(operators)
+            if first and first < last and (is_full or time.perf_counter() > deadline):
+                reason = "memory_limit" if is_full else "time_limit"
                 n_packed = self.starts[index]
                 problem.op_at.resize(first)
                 break
@@ -142,7 +146,7 @@ cdef class Packing:
         if table.sparse is None and len(operators):
             problem.source = source_of(table, operators)
         problem.refresh()
-        return n_packed == len(operators)
+        return reason
 
 
 cdef Source source_of(table, operators):

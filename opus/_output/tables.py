@@ -169,7 +169,9 @@ def _footer(result: "SearchResult") -> list[str]:
         return lines
     proved = [str(i) for i, rule in enumerate(result.rules, 1) if rule.optimal]
     if proved and not result.optimal:
-        lines.append(f"Settled before the stop: rule{'s' * (len(proved) > 1)} {', '.join(proved)}.")
+        is_run = len(proved) > 5 and proved[-1] == str(len(proved))
+        numbers = f"1 to {len(proved):,}" if is_run else ", ".join(proved)
+        lines.append(f"Settled before the stop: rule{'s' * (len(proved) > 1)} {numbers}.")
     lines.append(f"Examined {counted(states, 'state')} in {elapsed}.")
     if any(rule.p_value is not None for rule in result.rules):
         lines.append("The p-values are corrected for the search; the intervals are not.")

@@ -29,7 +29,8 @@ class Packed(NamedTuple):
     copies: dict[int, list[int]]  # Operators left out for having the cover of an earlier one.
     context: Context
     spare_memory: float
-    deadline: float | None  # If that passed before all columns were packed.
+    stop_reason: str | None  # The limit for which columns were left out.
+    deadline: float
 
 
 class _Latest:
@@ -82,7 +83,7 @@ class PreparedSearch:
             if not (
                 latest.packed
                 and latest.packed.target is wanted
-                and latest.packed.deadline in (None, deadline)
+                and (latest.packed.stop_reason != "time_limit" or latest.packed.deadline == deadline)
             ):
                 latest.packed = None
                 latest.packed = self._pack(wanted, deadline)
@@ -124,14 +125,16 @@ class PreparedSearch:
                 f"{n_ops:,} conditions on {n_rows:,} rows need {show_bytes(needed)}, but memory_limit is "
                 f"{show_bytes(limit)}: lower max_bins, exclude columns, or raise memory_limit"
             )
+        needed += packing.n_extra_bytes
+        share = 1.0 if needed <= limit else limit / 2 / needed  # The other half is for the search.
         n_columns = len(self.table.schema.columns)
         with count_bar(self._latest.progress, total=n_columns, desc="packing", unit="column") as show:
-            is_whole = packing.fill(self.allowed, deadline, show)
+            stop_reason = packing.fill(self.allowed, deadline, share, show)
         copies = problem.merge_equal(self.options.in_ranges) if self.options.merges_equal_operators else {}
         if rows.both_signs:
             problem.add_mirror()
         context = Context(target.n_classes, self.n_required, rows.noise)
-        return Packed(target, problem, copies, context, limit - needed, None if is_whole else deadline)
+        return Packed(target, problem, copies, context, limit - share * needed, stop_reason, deadline)
 
 
 def _contiguous(array: np.ndarray | None, dtype: Any, view: Any) -> np.ndarray | None:

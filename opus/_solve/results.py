@@ -1,5 +1,6 @@
 """Solves a prepared search, and reports it in the user's own values."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +12,14 @@ from opus._solve.rounds import Outcome, solve_within
 from opus._solve.spending import Spending
 from opus._util.progress import search_bar
 from opus.conditions import Condition
-from opus.data.schema import NumericColumn
+from opus.data.schema import NominalColumn, NumericColumn
 from opus.data.targets import ClassTarget, Target
+from opus.data.values import name_text
 from opus.result import SearchResult, SearchStats
 from opus.rules import Rule
+
+ALWAYS_REPORTED = 10  # Rules of each target, whatever the time.
+LONG_SECONDS = 2  # From here on, a search is worth a hint at its cause.
 
 
 def result_of(
@@ -49,12 +54,12 @@ def result_of(
 def _summary(
     search: PreparedSearch, required: tuple[Condition, ...], outcomes: list[Outcome], spending: Spending
 ) -> SearchResult:
-    rules = [
-        _rule(search, required, target, outcome, found)
-        for target, outcome in zip(search.targets, outcomes, strict=True)
-        for found in outcome.found
-    ]
+    rules = _rules(search, required, outcomes, spending.time_to_report())
     reasons = [outcome.stop_reason for outcome in outcomes if outcome.stop_reason is not None]
+    notes = _costly_column(search) if reasons or spending.seconds > LONG_SECONDS else []
+    if n_left := sum(len(outcome.found) for outcome in outcomes) - len(rules):
+        reasons.append("interrupted" if spending.is_interrupted else "time_limit")
+        notes.append(f"there was no time to count the rows of the last {n_left:,} rules that were found")
     length = min((outcome.proved_length for outcome in outcomes if outcome.stop_reason), default=0)
     schema = search.table.schema
     searched = [schema.columns[position] for position in np.unique(search.operators.column)]
@@ -65,12 +70,39 @@ def _summary(
         stop_reason="interrupted" if "interrupted" in reasons else next(iter(reasons), None),
         stats=SearchStats(spending.states, spending.seconds, spending.pruned),
         objective=search.preference.name,
-        notes=schema.notes,
+        notes=(*schema.notes, *notes),
         history=tuple(spending.history),
         binned=any(isinstance(column, NumericColumn) and not column.all_cuts for column in searched),
         max_length=search.options.max_length,
         proved_length=length and length + len(required),
     )
+
+
+def _rules(
+    search: PreparedSearch, required: tuple[Condition, ...], outcomes: list[Outcome], seconds: float
+) -> list[Rule]:
+    """Each target's best rules, and as many of its others as there is time for."""
+    end = time.perf_counter() + seconds
+    per_target: list[list[Rule]] = [[] for _ in outcomes]
+    for rank in range(max(len(outcome.found) for outcome in outcomes)):
+        if rank >= ALWAYS_REPORTED and time.perf_counter() > end:
+            break
+        for rules, target, outcome in zip(per_target, search.targets, outcomes, strict=True):
+            if rank < len(outcome.found):
+                rules.append(_rule(search, required, target, outcome, outcome.found[rank]))
+    return [rule for rules in per_target for rule in rules]
+
+
+def _costly_column(search: PreparedSearch) -> list[str]:
+    """Names a column with most of the conditions. The cuts of a chain are searched together, so few count."""
+    columns = search.table.schema.columns
+    counts = np.bincount(search.operators.column, minlength=len(columns))
+    if search.options.in_ranges:
+        counts = np.where([isinstance(c, NominalColumn) for c in columns], counts, np.minimum(counts, 64))
+    if np.count_nonzero(counts) < 2 or counts.max() <= max(100, counts.sum() / 2):
+        return []
+    name = name_text(columns[int(counts.argmax())].name)
+    return [f"column {name} gives {counts.max():,} conditions, more than all others; excluding it saves time"]
 
 
 def _rule(

@@ -43,6 +43,10 @@ class Spending:
         seconds, states = self.allowance(sketch=sketch)
         return max(seconds, 0 if self.has_begun else self._grace), states
 
+    def time_to_report(self) -> float:
+        """The seconds in which to take the figures of the rules that were found."""
+        return 0.5 if self.is_interrupted else max(self.deadline - time.perf_counter(), self._grace, 0.1)
+
     def exhausted(self, *, sketch: bool = False) -> str | None:
         """Why no search can start, if none can."""
         seconds, states = self.allowance(sketch=sketch)

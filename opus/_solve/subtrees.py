@@ -105,10 +105,8 @@ class Round:
         if (self._jobs or self._reports) and get_pool is not None:
             self._salvage(get_pool())
         self.stop_reason = self.stop_reason or engine.stop_reason
-        if self.packed.deadline is None:
-            self.proved_length = engine.proved_length
-        else:
-            self.stop_reason = self.stop_reason or "time_limit"
+        self.stop_reason = self.stop_reason or self.packed.stop_reason
+        self.proved_length = 0 if self.packed.stop_reason else engine.proved_length
         rules = engine.rules(simplified=True)
         if spending.is_interrupted and self.stop_reason is not None:
             self.stop_reason = "interrupted"
@@ -119,14 +117,12 @@ class Round:
 
     def _explore(self, get_pool: Callable[[], Any] | None) -> None:
         # A budget in states is spent in one order, by one thread.
-        whole = (
-            self._sketch or self._search.options.max_states is not None or self.packed.deadline is not None
-        )
+        whole = self._sketch or self._search.options.max_states is not None or self.packed.stop_reason
         pause_after = None if whole else WORDS_BEFORE_SPLIT // (self.packed.problem.n_words + 32)
         run = self._engine.run
         if subtrees := run(pause_after=pause_after, on_tick=self._observe, last_length=self._last_length):
             self._finish(subtrees, get_pool)
-        elif self.packed.deadline is None:
+        elif not self.packed.stop_reason:
             self._pending_bound = -math.inf
 
     def _bound(self) -> float:

@@ -11,6 +11,7 @@ import pytest
 import opus
 from opus import _bitset
 from opus._solve import subtrees
+from opus._solve.spending import Spending
 from opus._util.memory import TooLargeError
 from tests.search.cases import STRATEGIES, random_table, random_weights
 
@@ -140,6 +141,94 @@ for weights in None, rng.random(3000):
         for name in _bitset.available_kernels()
     }
     assert len(outputs) == 1 and b"Condition" in outputs.pop()
+
+
+def test_a_wide_table_is_searched_as_far_as_memory_allows():
+    X = np.random.default_rng(0).random((100, 400))
+    result = opus.search(X, X[:, -1] > 0.5, max_length=1, memory_limit=2**20)
+    whole = opus.search(X, X[:, -1] > 0.5, max_length=1)
+    assert (result.stop_reason, result.proved_length, result.rules[0].optimal) == ("memory_limit", 0, False)
+    assert result.rules[0].value < whole.rules[0].value <= result.upper_bound
+
+
+def test_a_deadline_that_passes_while_packing_leaves_a_bound_on_all_columns():
+    X = np.random.default_rng(0).random((100, 400))
+    result = opus.search(X, X[:, -1] > 0.5, time_limit=1e-9)
+    assert result.stop_reason == "time_limit"
+    assert result.upper_bound >= opus.search(X, X[:, -1] > 0.5).rules[0].value
+
+
+def test_rules_that_there_is_no_time_to_count_are_left_out_and_said_to_be(monkeypatch):
+    X, y = noise(100, 4)
+    whole = opus.search(X, y, [False, True], top_k=30)
+    monkeypatch.setattr(Spending, "time_to_report", lambda self: -1)
+    result = opus.search(X, y, [False, True], top_k=30)
+    assert (result.optimal, result.stop_reason, len(result.rules)) == (False, "time_limit", 20)
+    assert [r for r in result.rules if r.target] == [r for r in whole.rules if r.target][:10]
+    assert "the last 40 rules" in str(result) and "rules 1 to 20." in str(result)
+
+
+def test_a_stop_names_the_column_with_most_conditions():
+    X, y = noise(2000, 3)
+    table = {"a": X[:, 0], "b": X[:, 1], "shop": (np.arange(2000) % 300).astype(str)}
+    assert "column shop gives 600 conditions" in str(opus.search(table, y, max_states=1000))
+    assert not opus.search(X, y, max_states=10).notes
+
+
+def test_a_stopped_search_proves_shorter_rules_first():
+    X, y = noise(600, 20, 30)
+    short = opus.search(X, y, max_length=2)
+    result = opus.search(X, y, max_length=5, max_states=20 * short.stats.states)
+    assert not result.optimal and result.proved_length >= 2
+    assert result.rules[0].value >= short.rules[0].value and "It has proved up to" in str(result)
+
+
+@pytest.mark.parametrize("weight", [0.1, 0.3, 0.7, 1.1])
+def test_a_rule_that_just_meets_min_support_is_kept(weight):
+    inside = np.arange(400) < 40
+    for support in 0.1, float(np.nextafter(40 * weight, 0)):
+        result = opus.search({"x": inside}, inside, sample_weight=np.full(400, weight), min_support=support)
+        assert result.rules[0].covers({"x": inside}).tolist() == inside.tolist()
+
+
+def test_two_huge_values_hide_no_shift_of_the_mean():
+    inside = np.arange(200_000) < 9
+    y = np.r_[inside[:-2] * 5.0, 1e12, -1e12]
+    [rule] = opus.search({"x": inside}, y, objective="mean_shift").rules
+    assert rule.value == pytest.approx(15, rel=1e-3)
+
+
+def test_a_stopped_searcher_ranks_its_rules_best_first():
+    rng = np.random.default_rng(6)
+    matrix, positive = opus.BitMatrix.from_bool(rng.random((12, 10)) < 0.7), rng.random(10) < 0.5
+    options = {"objective": opus.MEstimate(m=2, length_penalty=0.1), "top_k": 20, "keep": "distinct"}
+    for max_states in range(20, 200, 3):
+        values = opus.Searcher(matrix, max_length=None, max_states=max_states, **options).run(positive).values
+        assert values and values == sorted(values, reverse=True)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space as Linux does")
+def test_running_out_of_memory_is_a_memory_error():
+    code = """
+import resource, numpy as np, opus, psutil
+rng = np.random.default_rng(0)
+covers, g = opus.BitMatrix.from_bool(rng.random((20, 200_000)) < 0.7), rng.normal(size=200_000)
+h, searcher = abs(g), opus.Searcher
+for room in range(0, 2**26, 2**19):
+    resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + room, -1))
+    try:
+        searcher(covers, max_length=2).run(weights=g, hessians=h)
+        print("done")
+        break
+    except MemoryError:
+        print("refused")
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+"""
+    environment = {**os.environ, "MALLOC_MMAP_THRESHOLD_": "65536"}  # Freed blocks are then no room.
+    printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).split()
+    assert printed[0] == "refused" and printed[-1] == "done"
 
 
 def test_the_bar_shows_the_best_value_and_the_gap(capsys):
