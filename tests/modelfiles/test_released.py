@@ -3,7 +3,9 @@
 Never write these files again. A new version gets a folder of its own.
 """
 
+import itertools
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -27,8 +29,10 @@ def test_the_first_release_is_among_them():
 def test_a_released_file_predicts_as_it_did(folder, sort):
     assert f"version{json.loads((folder / f'{sort}.json').read_text())['version']}" == folder.name
     expected = json.loads((folder / "predictions.json").read_text())[sort]
-    model = opus.load(folder / f"{sort}.json")
-    for method, answers in expected.items():
+    models = [opus.load(folder / f"{sort}.json")]
+    if folder.name != "version1" and (pickled := folder / f"{sort}.pickle").exists():  # See tests/released.
+        models.append(pickle.loads(pickled.read_bytes()))
+    for model, (method, answers) in itertools.product(models, expected.items()):
         found = np.asarray(getattr(model, method)(new_rows()))
         if found.dtype.kind == "f":
             np.testing.assert_allclose(found, answers, atol=1e-6)
