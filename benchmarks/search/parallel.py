@@ -2,7 +2,6 @@
 
 import functools
 import importlib.util
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,7 +13,6 @@ from benchmarks.search.arena import Arena
 from benchmarks.search.baseline import SPLICE, Case
 from benchmarks.search.jobs import Job
 from benchmarks.search.worker import local_cluster
-from opus._solve import subtrees
 
 M_ESTIMATE = {"target": "yes", "objective": "m_estimate"}
 PERMUTATIONS = {"target": "yes", "top_k": 10, "objective": "binomial", "permutations": 100, "max_length": 3}
@@ -81,32 +79,11 @@ def threads(arena: Arena) -> None:
         print(f"two separate searches side by side, the most that this machine allows: {2 * one / two:.2f}x")
 
 
-def _job_sizes(job: Job) -> np.ndarray:
-    """The seconds that each subtree of a search takes one thread."""
-    search_each, seconds = subtrees._search_each, []
-
-    def timed(engine, batch):
-        for subtree in batch:
-            start = time.perf_counter()
-            search_each(engine, [subtree])
-            seconds.append(time.perf_counter() - start)
-        return -np.inf
-
-    subtrees._search_each = timed
-    try:
-        opus.search(*job.data(), progress=False, **job.varied(n_jobs=1).options)
-    finally:
-        subtrees._search_each = search_each
-    return np.array(seconds)
-
-
 def cluster(arena: Arena) -> None:
     jobs = arena.pick(cluster_jobs())
     for job in jobs:
         with arena.report.attempt(job.title):
             race(arena, job, "workers", 1.5)
-        if "permutations" not in job.options and len(sizes := _job_sizes(job)):
-            print(f"  {len(sizes)} subtrees, {show(sizes.sum())} in all, the largest {show(sizes.max())}")
     if jobs:
         with local_cluster() as client:
             [(seconds, _)] = fastest(

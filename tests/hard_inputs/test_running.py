@@ -116,7 +116,8 @@ def small():
 
 def threaded_answers():
     X, y = small()
-    models = [clone(model).set_params(n_jobs=2).fit(X, y) for model in CLASSIFIERS.values()]
+    threaded = [model for model in CLASSIFIERS.values() if "n_jobs" in model.get_params()]
+    models = [clone(model).set_params(n_jobs=2).fit(X, y) for model in threaded]
     rules = opus.search(*noise(300, 10), 1, max_length=3, top_k=3, n_jobs=2).rules
     return [str(rules), *(model.predict_proba(X).tolist() for model in models)]
 
