@@ -103,7 +103,7 @@ def _nominal_blocks(column: SchemaColumn, kinds: str, twins: bool) -> list[Block
 
 
 def _numeric_blocks(column: NumericColumn, side: str | None) -> list[Block]:
-    steps = np.arange(1, len(column.cuts) + 1)
+    steps = np.arange(1, len(column.cuts) + 1, dtype=np.int32)
     blocks = []
     if side != ">":
         blocks.append((np.ones_like(steps), steps[::-1], False, True))
@@ -126,11 +126,11 @@ def _ordered_blocks(column: OrderedColumn, kinds: str, twins: bool) -> list[Bloc
 
 def _join(schema: Schema, blocks: list[tuple[int, Block]]) -> Operators:
     sizes = np.array([len(block[0]) for _, block in blocks], dtype=np.intp)
-    low, high = (np.concatenate([sizes[:0], *(block[end] for _, block in blocks)]) for end in (0, 1))
-    column = np.repeat([index for index, _ in blocks], sizes)
+    none = np.zeros(0, np.int32)
+    low, high = (np.concatenate([none, *(b[end] for _, b in blocks)], dtype=np.int32) for end in (0, 1))
+    column = np.repeat(np.array([index for index, _ in blocks], np.int32), sizes)
     negate = np.repeat([block[2] for _, block in blocks], sizes)
     starts_group = np.repeat([not block[3] for _, block in blocks], sizes).astype(bool)
     starts_group[np.cumsum(sizes) - sizes] = True
-    group = np.cumsum(starts_group) - 1
-    column, low, high, group = (array.astype(np.int32) for array in (column, low, high, group))
+    group = np.cumsum(starts_group, dtype=np.int32) - 1
     return Operators(schema, column, low, high, group, negate.astype(np.uint8))

@@ -75,7 +75,7 @@ cdef class Engine:
         return self.search.prepare()
 
     cdef int search_all(self, size_t last_length) except -1 nogil:
-        cdef size_t longest = self.collector.settings.max_length, length
+        cdef size_t longest = self.collector.settings.max_length
         cdef int64_t pause_at = self.budget.pause_at
         cdef bint in_stages = self.search.has_stages and (self.in_stages or last_length < longest)
         cdef int n_sides = 1 + (self.problem.mirror is not None), side
@@ -85,10 +85,8 @@ cdef class Engine:
             if self.search.begin() != NULL and self.budget.allow(1) and (
                     longest > 2 or in_stages or not self.search.has_stages):
                 self.search.sketch()
-        for length in range(2, min(longest - 1, last_length, LAST_STAGE) + 1 if in_stages and longest else 0):
-            explore(self, length)
-            if self.budget.stop == Stop.RUNNING:
-                self.proved_length = length
+        if in_stages:
+            prove_stages(self, last_length)
         if in_stages and last_length < longest and self.budget.stop == Stop.RUNNING:
             self.budget.stop = Stop.TIME_LIMIT
         self.budget.pause_at = pause_at
@@ -129,6 +127,14 @@ cdef class Engine:
             self.budget.on_tick = None  # Its cycle would keep the bitsets alive.
         self.check()
         return leftovers(self)
+
+    def prove_short_rules(self):
+        """For a search that a pause shows to be long. Up front, the stages would double a short one."""
+        self.budget.pause_at = INT64_MAX
+        if self.search.has_stages:
+            with nogil:
+                prove_stages(self, SIZE_MAX)
+        self.check()
 
     def improve(self, int64_t patience):
         """Tries to raise the bar, by no exhaustive means, until `patience` states in a row bring nothing."""
@@ -211,6 +217,16 @@ cdef int explore(Engine engine, size_t length) except -1 nogil:
             engine.search.abandon(start)
         elif start != NULL:
             engine.search.explore(start)
+    return 0
+
+
+cdef int prove_stages(Engine engine, size_t last_length) except -1 nogil:
+    cdef size_t length
+    for length in range(max(engine.proved_length + 1, <size_t>2), min(last_length, LAST_STAGE) + 1):
+        if length < engine.collector.settings.max_length:
+            explore(engine, length)
+            if engine.budget.stop == Stop.RUNNING:
+                engine.proved_length = length
     return 0
 
 

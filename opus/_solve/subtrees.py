@@ -141,6 +141,8 @@ class Round:
         return self.stop_reason is None and self._engine.stop_reason is None
 
     def _finish(self, subtrees: list[Subtree], get_pool: Callable[[], Any] | None) -> None:
+        self._pending_bound = _bounds_from(subtrees)[0]
+        self._engine.prove_short_rules()
         subtrees = self._split(subtrees, SUBTREES // 4)
         if len(subtrees) >= SUBTREES // 4:  # Otherwise the search is nearly over, or its rules are short.
             self._engine.improve(self._engine.states)  # A better rule now also saves running jobs twice.

@@ -46,9 +46,9 @@ cdef class Frames(Search):
     cdef void measure_frame(self, Frame* frame, bint loose, bint tight) noexcept nogil
     # Sets a frame's bounds from its covers, and offers it if it is one rule.
     cdef int judge(self, Frame* frame, bint has_new_positives) except -1 nogil
-    # Counts n spans, or the picked ones, and makes children of those that stay hopeful. Their neg less
-    # `lost` is a lower bound. Without `loose` their pos is right already, and without `tight` the rest.
-    cdef int add_children(self, Frame* frame, const Span* spans, const int32_t* picked, size_t n, double lost,
+    # Counts n spans, or the picked ones, and makes children of those that stay hopeful. Their counts less
+    # `lost` are lower bounds: exact for pos if not `loose`, and for the rest if not `tight`.
+    cdef int add_children(self, Frame* frame, const Span* spans, const int32_t* picked, size_t n, Counts lost,
                           bint loose, bint tight) except -1 nogil
 
 

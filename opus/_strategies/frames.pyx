@@ -176,7 +176,7 @@ cdef class Frames(Search):
             frame.is_hot = not self.overlap.rules_out(self, frame)
         return 0
 
-    cdef int add_children(self, Frame* frame, const Span* spans, const int32_t* picked, size_t n, double lost,
+    cdef int add_children(self, Frame* frame, const Span* spans, const int32_t* picked, size_t n, Counts lost,
                           bint loose, bint tight) except -1 nogil:
         cdef const View* view = &self.view
         cdef size_t first = frame.children.size(), n_kept = 0, i
@@ -197,17 +197,17 @@ cdef class Frames(Search):
             self.count(view, frame.loose, Part.POS, n)
         for i in range(n):
             span = &spans[i if picked == NULL else picked[i]]
-            pos = sums[i] if loose else span.counts.pos
+            pos = sums[i] if loose else span.counts.pos - lost.pos
             most = allowance(&self.allowances, self, &terms, pos)
             trials[n_kept].span, trials[n_kept].pos, trials[n_kept].allowance = span, pos, most
             slots[n_kept] = span.tight
-            n_kept += (most >= 0) & (most >= span.counts.neg - lost - beyond)
+            n_kept += (most >= 0) & (most >= span.counts.neg - lost.neg - beyond)
         self.pruned[<int>PruningRule.OPTIMISTIC] += n - n_kept
         n, n_kept = n_kept, 0
         if tight and n:
             self.count(view, frame.tight, Part.NEG, n)
         for i in range(n):
-            neg = sums[i] if tight else trials[i].span.counts.neg
+            neg = sums[i] if tight else trials[i].span.counts.neg - lost.neg
             sums[n_kept], slots[n_kept] = neg, i
             n_kept += neg - trials[i].allowance <= beyond
         self.pruned[<int>PruningRule.OPTIMISTIC] += n - n_kept
@@ -219,6 +219,7 @@ cdef class Frames(Search):
         for i in range(n):
             children[i] = trials[slots[i]].span[0]
             children[i].counts.pos, children[i].counts.neg = trials[slots[i]].pos, sums[i]
+            children[i].counts.size -= lost.size
             children[i].need = sums[i] - trials[slots[i]].allowance
         if tight and self.sized:
             for i in range(n):

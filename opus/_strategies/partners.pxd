@@ -4,11 +4,11 @@ from libcpp.vector cimport vector
 from opus._core.types cimport Counts, View
 from opus._search cimport Search
 from opus._strategies.allowance cimport Allowances
-from opus._strategies.spans cimport Frame
+from opus._strategies.spans cimport Frame, Span
 
 
 cdef class Partners:
-    cdef vector[int32_t] picked
+    cdef vector[int32_t] picked, kin
     cdef Counts beyond          # The most that all but one of those picked can shed.
     cdef vector[double] wants   # By those picked: what another must shed to complete a set that it ends.
     cdef vector[uint64_t] cover
@@ -18,6 +18,9 @@ cdef class Partners:
     # Picks the children that could be in a rule with the i-th and below it. Returns how many.
     cdef Py_ssize_t pick(self, Search search, Allowances* allowances, const Frame* frame, size_t i
                          ) except -1 nogil
+    # Moves those of the n picked that are of the child's family to `kin`, and returns how many. They exclude
+    # none of its rows, so their counts below it need only a subtraction.
+    cdef size_t set_kin_apart(self, const Frame* frame, const Span* child, size_t n) noexcept nogil
     # Measures how far the start state's children are from independent, if that is likely to pay.
     cdef int measure_pairs(self, Search search, Allowances* allowances, const View* view, Frame* frame
                            ) except -1 nogil

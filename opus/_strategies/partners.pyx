@@ -59,12 +59,22 @@ cdef class Partners:
             search, search.path.size() + 2, frame.most_pos, frame.floor, frame.ceiling)
         if self.picked.size() <= n:
             self.picked.resize(n + 1)
+            self.kin.resize(n + 1)
             self.wants.resize(n + 1)
         spend(search.budget, 4 * n)
         self.beyond = Counts(0, 0, 0)
         if conditions_left(search) == 2:
             return pick_last(self, search, allowances, &terms, frame, i)
         return pick_several(self, search, allowances, &terms, frame, i)
+
+    cdef size_t set_kin_apart(self, const Frame* frame, const Span* child, size_t n) noexcept nogil:
+        cdef size_t n_kin = 0, j
+        if child.family < 0:
+            return 0
+        for j in range(n):
+            self.kin[n_kin] = self.picked[j - n_kin] = self.picked[j]
+            n_kin += frame.children[self.kin[n_kin]].family == child.family
+        return n_kin
 
     cdef int measure_pairs(self, Search search, Allowances* allowances, const View* view, Frame* frame
                            ) except -1 nogil:

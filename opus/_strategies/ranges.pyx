@@ -25,6 +25,7 @@ from opus._strategies.spans cimport Frame, Span, Step, half_of, span_of, splits_
 
 # The first spans' width. At 0.05 some tables gain 1.7x and others lose as much; at 0.1, the reverse.
 cdef double WIDEST = 0.07
+cdef Counts NOTHING = Counts(0, 0, 0)
 
 
 cdef inline bint is_stopped(Search search) noexcept nogil:
@@ -135,7 +136,7 @@ cdef class Ranges(Frames):
             else:
                 self.picked[n] = i
                 n += 1
-        self.add_children(frame, self.spans.data(), self.picked.data(), n, 0, True, True)
+        self.add_children(frame, self.spans.data(), self.picked.data(), n, NOTHING, True, True)
         self.settle(frame)
         return 0
 
@@ -235,8 +236,9 @@ cdef class Ranges(Frames):
             first = n_kept
             frame.children.resize(first)
             if not self.halves.empty():
-                self.add_children(frame, self.halves.data(), NULL, self.halves.size(), 0, False, True)
-                self.add_children(frame, self.tighter_halves.data(), NULL, self.halves.size(), 0, True, False)
+                self.add_children(frame, self.halves.data(), NULL, self.halves.size(), NOTHING, False, True)
+                self.add_children(frame, self.tighter_halves.data(), NULL, self.halves.size(), NOTHING, True,
+                                  False)
         return 0
 
     cdef int finish(self, Frame* frame) except -1 nogil:
@@ -294,7 +296,7 @@ cdef class Ranges(Frames):
                 half.beyond.neg += half.counts.neg - frame.counts.neg
                 half.beyond.size += half.counts.size - frame.counts.size
             half.children.clear()
-            self.add_children(half, frame.children.data(), NULL, frame.children.size(), 0, loose, tight)
+            self.add_children(half, frame.children.data(), NULL, frame.children.size(), NOTHING, loose, tight)
             self.settle(half)
         self.n_splitting -= 1
         step[0], self.path[place] = whole, whole.span.first
@@ -302,7 +304,8 @@ cdef class Ranges(Frames):
 
     cdef int visit(self, Frame* frame, size_t first, size_t last, bint is_resumed) except -1 nogil:
         """Searches below the children from `first` up to `last`."""
-        cdef size_t length = self.path.size(), r = conditions_left(self) - 1, n, i
+        cdef size_t length = self.path.size(), r = conditions_left(self) - 1, n, n_kin, i
+        cdef Counts lost
         cdef const Span* child
         cdef Frame* below
         cdef double loss, pos, bound
@@ -328,7 +331,10 @@ cdef class Ranges(Frames):
             below = self.descend(frame, child)
             below.beyond = self.partners.beyond
             below.children.clear()
-            self.add_children(below, frame.children.data(), self.partners.picked.data(), n, loss, True, True)
+            lost = Counts(frame.counts.pos - child.counts.pos, loss, frame.counts.size - child.counts.size)
+            n_kin = self.partners.set_kin_apart(frame, child, n)
+            self.add_children(below, frame.children.data(), self.partners.picked.data(), n - n_kin, lost, True, True)
+            self.add_children(below, frame.children.data(), self.partners.kin.data(), n_kin, lost, False, False)
             self.settle(below)
             self.path.pop_back()
         return 0
