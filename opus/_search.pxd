@@ -8,6 +8,7 @@ from opus._core.budget cimport Budget
 from opus._core.collector cimport Collector
 from opus._core.scorers cimport Scorer, at_most
 from opus._core.problem cimport Problem
+from opus._core.tally cimport Tally
 from opus._core.types cimport (
     MAX_DEPTH, Bar, Child, Counts, Node, PruningRule, Settings, Stop, View, clears, same_counts
 )
@@ -61,6 +62,7 @@ cdef class Search:
     cdef vector[Counts] by_group   # What the cuts counted so far tell about the rest of each chain.
     cdef vector[ChildPointer] latest_of  # By group: the tightest cut kept so far.
     cdef vector[uint64_t] excluders      # The negatives that one child excludes, then those that several do.
+    cdef Tally tallies[2]                # Of positives and of negatives, without weights.
     cdef int64_t pruned[6]
     cdef double open_bound     # No state left unexamined has a higher value.
     cdef double horizon        # The same, while the search runs.

@@ -8,8 +8,9 @@ from libc.string cimport memcpy
 from opus._bitset cimport Batch, kernels
 from opus._core.budget cimport halted, spend
 from opus._core.collector cimport Collector
-from opus._core.lists cimport length_of
+from opus._core.lists cimport Listing, length_of
 from opus._core.scorers cimport may_clear
+from opus._core.tally cimport Tally, follow
 from opus._core.types cimport (
     Child, Counts, Node, Stop, View, assign, band_end, row, weigh, weigh_batch, width
 )
@@ -26,21 +27,34 @@ cdef inline bint is_hopeful(Search self, const Node* node, const Child* op, doub
     return worthwhile(self, bound, pos, length, max(node.floor, op.floor))
 
 
-cdef void count_lists(Search self, const uint64_t* cover, size_t first, size_t n_words, const double* weights,
-                      size_t n_counted, size_t n) noexcept nogil:
+cdef int count_lists(Search self, const uint64_t* cover, size_t first, size_t n_words, const double* weights,
+                     Tally* tally, size_t n_counted, size_t n) except -1 nogil:
     """Spreads the sums of the slots that are rows to their places, and fills in those that are lists."""
     cdef double whole = weigh(cover, weights, first, n_words), listed
+    cdef const Listing* listing
     cdef int32_t op
     cdef size_t i
+    # Going through the lists would take about so many steps.
+    cdef double per_list = self.problem.lists.key_at.size() / (self.problem.lists.n_keys + 1.0)
+    cdef int64_t steps = <int64_t>((n - n_counted) * per_list * n_words / width(&self.problem.view))
+    if tally != NULL and (steps <= <int64_t>n_words or not follow(
+            tally, self.problem.lists, cover, first, n_words, steps)):
+        tally = NULL
     for i in reversed(range(n)):
         op = -1 - self.slots[i]
         if op < 0:
             n_counted -= 1
             self.sums[i] = self.sums[n_counted]
+            continue
+        listing = &self.problem.lists.of_op[op]
+        if tally != NULL and listing.key >= 0:
+            listed = tally.by_key[listing.key]
         else:
             listed = self.problem.lists.weigh(op, self.problem.is_mirror, cover, first, n_words, weights)
-            self.sums[i] = whole - listed if self.problem.lists.of_op[op].inverted else listed
-            spend(self.budget, 4 * length_of(&self.problem.lists.of_op[op]))
+            spend(self.budget, 4 * length_of(listing))
+        self.sums[i] = whole - listed if listing.inverted else listed
+    spend(self.budget, 4 * n_words + 16 * n)
+    return 0
 
 
 cdef int examine(Search self, Node* node, const Child* active, size_t n, const Reach* reach) except -1 nogil:
@@ -164,6 +178,7 @@ cdef class Search:
         cdef size_t n_words = view.pos_words if part == POS else width(view) - first
         cdef Batch batch = Batch(view.matrix + first, width(view), self.slots.data(), n, n_words)
         cdef const double* weights = view.sizes if part == SIZE else view.weights
+        cdef Tally* tally
         if part == SIZE and self.problem.layout.has_unit_sizes:
             weights = NULL
         if self.problem.lists is not None:
@@ -180,7 +195,8 @@ cdef class Search:
             kernels().weigh_many(cover + first, &batch, weights + first, self.sums.data())
         spend(self.budget, batch.n_rows * (n_words + 16) + 16)
         if batch.n_rows < n:
-            count_lists(self, cover, first, n_words, weights, batch.n_rows, n)
+            tally = &self.tallies[<int>part] if view.weights == NULL else NULL
+            count_lists(self, cover, first, n_words, weights, tally, batch.n_rows, n)
         return 0
 
     cdef double ceiling(self, const View* view, const uint64_t* cover) noexcept nogil:

@@ -6,6 +6,7 @@ from libcpp.vector cimport vector
 # to ends[2 * i + 1]: two runs of positives, then two of negatives.
 cdef struct Listing:
     int64_t ends[8]
+    int32_t key  # That of the one code that it lists, in a dense column; otherwise -1.
     bint inverted
 
 
@@ -13,7 +14,8 @@ cdef class Lists:
     cdef vector[int32_t] bits    # By column, then by sign, then by code.
     cdef vector[Listing] of_op
     cdef vector[int32_t] bit_of  # By row, or -1.
-    cdef size_t pos_words, neg_words
+    cdef vector[int32_t] key_at  # By dense column, then by bit: a number for that column and its code there.
+    cdef size_t pos_words, neg_words, n_keys
 
     # The weight of the listed bits that are set in some of a cover's words, which may be the mirror's.
     cdef double weigh(self, int32_t op, bint mirrored, const uint64_t* cover, size_t first, size_t n_words,

@@ -52,7 +52,17 @@ cdef class Lists:
                 key = codes[i] + n_codes * (bit >= first_neg)
                 self.bits[starts[key + 1]] = bit
                 starts[key + 1] += 1
+        if fill < 0:
+            bit = self.key_at.size()
+            self.key_at.resize(bit + 64 * (self.pos_words + self.neg_words))
+            for i in range(len(rows)):
+                if self.bit_of[rows[i]] >= 0:
+                    self.key_at[bit + self.bit_of[rows[i]]] = self.n_keys + codes[i]
+            self.n_keys += n_codes
         for i in range(first, last):
+            self.of_op[i].key = -1
+            if fill < 0 and low[i] == high[i] < n_codes:
+                self.of_op[i].key = self.n_keys - n_codes + low[i]
             self.of_op[i].inverted = negate[i] != (low[i] <= fill <= high[i])
             for sign in range(2):
                 ends, own = self.of_op[i].ends + 4 * sign, &starts[n_codes * sign]

@@ -47,7 +47,7 @@ cdef class Packing:
         self.n_bytes = n_rows * <object>n_words * 8
         self.n_extra_bytes = problem.ops.size() * BYTES_PER_ROW_OR_LIST + len(operators) * BYTES_PER_OPERATOR
         if self.listed:
-            self.n_bytes += 4 * problem.lists.bits.size()
+            self.n_bytes += 4 * (problem.lists.bits.size() + problem.lists.key_at.size())
 
     cdef make_lists(self):
         table, sparse = self.table, self.table.sparse

@@ -18,6 +18,7 @@ from opus._core.types cimport Counts, Node, PruningRule, Stop, assign, row, widt
 from opus._search cimport Leftover, Search, bound_of, conditions_left, must_stop, worthwhile
 from opus._strategies.allowance cimport renew
 from opus._strategies.beam cimport warm_start
+from opus._strategies.block cimport Block
 from opus._strategies.chord cimport Piece
 from opus._strategies.frames cimport Frames, may_keep, widest
 from opus._strategies.partners cimport Partners
@@ -37,10 +38,11 @@ cdef class Ranges(Frames):
     cdef vector[Span] halves, tighter_halves
     cdef vector[Piece] pieces
     cdef Partners partners
+    cdef Block block
     cdef size_t n_splitting  # The splits under way, during which the search cannot pause.
 
     def __cinit__(self):
-        self.has_stages, self.partners = True, Partners()
+        self.has_stages, self.partners, self.block = True, Partners(), Block()
 
     cdef int prepare(self) except -1 nogil:
         self.spans.clear()
@@ -304,12 +306,13 @@ cdef class Ranges(Frames):
 
     cdef int visit(self, Frame* frame, size_t first, size_t last, bint is_resumed) except -1 nogil:
         """Searches below the children from `first` up to `last`."""
-        cdef size_t length = self.path.size(), r = conditions_left(self) - 1, n, n_kin, i
-        cdef Counts lost
+        cdef size_t length = self.path.size(), r = conditions_left(self) - 1, n, i
         cdef const Span* child
         cdef Frame* below
         cdef double loss, pos, bound
         cdef bint is_told = False
+        if length == 0:
+            self.block.last = 0
         for i in range(first, last):
             child = &frame.children[i]
             loss, pos = frame.counts.neg - child.counts.neg, min(child.counts.pos, frame.most_pos)
@@ -325,19 +328,31 @@ cdef class Ranges(Frames):
                 continue
             if is_resumed:  # So that the order of a subtree's search depends on the bar alone.
                 renew(&self.allowances, self)
+            if length == 0 and i >= self.block.last:
+                self.block.fill(self, self.partners, frame, i, last)
             n = self.partners.pick(self, &self.allowances, frame, i)
             if n == 0 and child.need > 0:
                 continue
             below = self.descend(frame, child)
             below.beyond = self.partners.beyond
             below.children.clear()
-            lost = Counts(frame.counts.pos - child.counts.pos, loss, frame.counts.size - child.counts.size)
-            n_kin = self.partners.set_kin_apart(frame, child, n)
-            self.add_children(below, frame.children.data(), self.partners.picked.data(), n - n_kin, lost, True, True)
-            self.add_children(below, frame.children.data(), self.partners.kin.data(), n_kin, lost, False, False)
+            if length == 0 and child.family < 0 and self.block.look_up(
+                    frame, i, self.partners.picked.data(), n):
+                self.add_children(below, self.block.counted.data(), NULL, n, NOTHING, False, False)
+            else:
+                self.add_partners(below, frame, child, n)
             self.settle(below)
             self.path.pop_back()
         return 0
+
+    cdef int add_partners(self, Frame* below, const Frame* frame, const Span* child, size_t n
+                          ) except -1 nogil:
+        cdef const Span* spans = frame.children.const_data()
+        cdef Counts lost = Counts(frame.counts.pos - child.counts.pos, frame.counts.neg - child.counts.neg,
+                                  frame.counts.size - child.counts.size)
+        cdef size_t n_kin = self.partners.set_kin_apart(frame, child, n)
+        self.add_children(below, spans, self.partners.picked.data(), n - n_kin, lost, True, True)
+        return self.add_children(below, spans, self.partners.kin.data(), n_kin, lost, False, False)
 
     cdef int put_off(self, Frame* frame, size_t index, double bound, bint is_told) except -1 nogil:
         cdef size_t i

@@ -9,6 +9,7 @@ from scipy import sparse
 import opus
 from opus._core import packing
 from opus._solve import subtrees
+from opus._strategies import block
 from tests.search.cases import assert_matches, brute_force, random_weights
 from tests.search.test_random_options import OBJECTIVES
 from tests.support import oracle
@@ -31,6 +32,7 @@ def random_search(seed, monkeypatch):
     monkeypatch.setattr(packing, "MANY_VALUES", pick(2, 256))
     monkeypatch.setattr(subtrees, "WORDS_BEFORE_SPLIT", pick(10**8, 5000))
     monkeypatch.setattr(subtrees, "SUBTREES", 10)
+    monkeypatch.setattr(block, "CACHE", pick(2**23, 2**11, 2**8))
     n_rows, n_columns = pick(30, 200, 1500), pick(2, 3, 4)
     X = rng.integers(0, [pick(3, 14, 40) for _ in range(n_columns)], (n_rows, n_columns)).astype(float)
     X[:, -1] = pick(X[:, -1], X[:, -1], X[:, 0] // 2 + rng.integers(0, 3, n_rows))
@@ -101,6 +103,29 @@ def test_cuts_between_rows_equal_brute_force(monkeypatch, objective):
         for top_k in 1, 5:
             result = opus.search(X, y, objective=objective, top_k=top_k, **shared)
             assert_matches(result, expected[:top_k], X, score)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_counting_in_blocks_changes_no_rule_and_no_state(monkeypatch, weighted):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 12))
+    y, weights = X[:, :3].sum(axis=1) + rng.normal(size=1000) > 0, rng.random(1000) if weighted else None
+    plain = opus.search(X, y, top_k=5, sample_weight=weights)
+    monkeypatch.setattr(block, "CACHE", 2**13)
+    blocked = opus.search(X, y, top_k=5, sample_weight=weights)
+    assert (blocked.rules, blocked.stats.states) == (plain.rules, plain.stats.states)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_columns_of_many_values_are_counted_as_bitsets_would_be(monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, [300, 270, 20, 5], (6000, 4)).astype(float)
+    y = X[:, 2] + 3 * (X[:, 0] % 7 == 0) + rng.normal(0, 6, 6000) > 10
+    X[rng.random(X.shape) < 0.02] = np.nan
+    options = {"categorical": [0, 1], "max_length": 3, "top_k": 1 + 2 * seed}
+    listed = opus.search(X, y, **options)
+    monkeypatch.setattr(packing, "MANY_VALUES", 1000)
+    assert values(listed) == values(opus.search(X, y, **options))
 
 
 @pytest.mark.parametrize("layout", ["by side", "alternating", "shuffled"])
