@@ -1,5 +1,6 @@
 """Solves a prepared search, and reports it in the user's own values."""
 
+import functools
 import time
 from dataclasses import replace
 
@@ -83,13 +84,15 @@ def _rules(
 ) -> list[Rule]:
     """Each target's best rules, and as many of its others as there is time for."""
     end = time.perf_counter() + seconds
+    condition = functools.cache(search.operators.__getitem__)
     per_target: list[list[Rule]] = [[] for _ in outcomes]
     for rank in range(max(len(outcome.found) for outcome in outcomes)):
         if rank >= ALWAYS_REPORTED and time.perf_counter() > end:
             break
         for rules, target, outcome in zip(per_target, search.targets, outcomes, strict=True):
             if rank < len(outcome.found):
-                rules.append(_rule(search, required, target, outcome, outcome.found[rank]))
+                found = outcome.found[rank]
+                rules.append(_rule(search, (*required, *map(condition, found.ops)), target, outcome, found))
     return [rule for rules in per_target for rule in rules]
 
 
@@ -106,9 +109,8 @@ def _costly_column(search: PreparedSearch) -> list[str]:
 
 
 def _rule(
-    search: PreparedSearch, required: tuple[Condition, ...], target: Target, outcome: Outcome, found: Found
+    search: PreparedSearch, conditions: tuple[Condition, ...], target: Target, outcome: Outcome, found: Found
 ) -> Rule:
-    conditions = (*required, *(search.operators[op] for op in found.ops))
     pos, neg, total_pos, total_neg = (int(count) for count in (found.pos, found.neg, *outcome.totals))
     rule = Rule(conditions, target.label, found.value, pos, neg, total_pos, total_neg, optimal=found.optimal)
     if isinstance(target, ClassTarget) and target.weights is None:  # The engine's counts are the figures.

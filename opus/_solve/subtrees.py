@@ -20,8 +20,8 @@ from opus._solve.records import Found, Subtree
 from opus._solve.spending import Spending
 from opus._util.parallel import poll
 
-# The words to count before a search is cut up: about a hundredth of a second.
-WORDS_BEFORE_SPLIT = 4 * 10**7
+# The words to count before a search is cut up: a hundredth of a second or two.
+WORDS_BEFORE_SPLIT = 8 * 10**7
 SUBTREES = 256
 # After a stop, how long to wait for the workers' best rules.
 GRACE_SECONDS = 0.3

@@ -155,32 +155,34 @@ cdef size_t pick_several(Partners self, Search search, Allowances* allowances, c
     cdef const Span* other
     cdef int32_t* picked = self.picked.data()
     cdef double* wants = self.wants.data()
-    cdef size_t r = conditions_left(search) - 1, n = 0, n_kept, j
+    cdef size_t r = conditions_left(search) - 1, n = 0, n_ends = 0, n_kept, j
+    cdef int32_t group = child.group
     cdef double all_neg = frame.counts.neg, own_neg = child.counts.neg, loss, lacking
     cdef double but_one = 0, but_two = 0, want = INFINITY, size_loss = 0
     cdef bint knows_pairs = child.family >= 0 or child.dependence != UNKNOWN
     cdef Losses losses
     clear_losses(&losses, r - 1, False)
-    for j in range(frame.children.size()):
+    for j in range(frame.children.size()):  # Apart and without a branch, which would go either way.
         other = &children[j]
-        if other.counts.neg < own_neg or other.group == child.group or (
-                other.counts.neg == own_neg and j <= i):
-            continue
+        picked[n] = j
+        n += (((other.counts.neg > own_neg) | ((other.counts.neg == own_neg) & (j > i)))
+              & (other.group != group))
+    for j in range(n):
+        other = &children[picked[j]]
         loss = all_neg - other.counts.neg
         lacking = max(child.need - loss, other.need - (all_neg - own_neg))  # For those before it to shed.
         if lacking <= but_one and knows_pairs:
             lacking = own_neg - loss - allowance(
                 allowances, search, terms, pos_of_pair(frame, child, other, frame.start_pos))
-        picked[n], wants[n] = j, INFINITY
+        wants[j] = INFINITY
         if lacking <= but_one and lacking <= top_sum(&losses.neg, r - 1, other.group):
-            wants[n], self.beyond.neg = lacking - but_two, -1
+            wants[j], n_ends = lacking - but_two, j + 1
         if loss > losses.neg.loss[r - 1]:
             enrol(&losses.neg, loss, other.group)
             but_one, but_two = top_sum(&losses.neg, r - 1, NO_GROUP), top_sum(&losses.neg, r - 2, NO_GROUP)
-        if self.beyond.neg < 0:
+        if n_ends == j + 1:
             self.beyond.neg = but_one
-        n += 1
-    n_kept = n
+    n = n_kept = n_ends
     for j in reversed(range(n)):
         other = &children[picked[j]]
         if wants[j] < INFINITY or all_neg - other.counts.neg >= want:
