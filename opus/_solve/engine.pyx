@@ -85,8 +85,10 @@ cdef class Engine:
             if self.search.begin() != NULL and self.budget.allow(1) and (
                     longest > 2 or in_stages or not self.search.has_stages):
                 self.search.sketch()
+        # Without cuts the third stage can double a short search, so it waits for `prove_short_rules`. The
+        # order does not depend on the limits, so that one that never strikes breaks no tie another way.
         if in_stages:
-            prove_stages(self, last_length)
+            prove_stages(self, 2 if self.problem.chains.empty() and last_length >= longest else last_length)
         if in_stages and last_length < longest and self.budget.stop == Stop.RUNNING:
             self.budget.stop = Stop.TIME_LIMIT
         self.budget.pause_at = pause_at
@@ -129,7 +131,7 @@ cdef class Engine:
         return leftovers(self)
 
     def prove_short_rules(self):
-        """For a search that a pause shows to be long. Up front, the stages would double a short one."""
+        """The stages that are left, for a search that a pause shows to be long."""
         self.budget.pause_at = INT64_MAX
         if self.search.has_stages:
             with nogil:

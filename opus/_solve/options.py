@@ -117,7 +117,7 @@ class Options:
         strategy = "ranges" if self.in_ranges else strategy
         return {
             "strategy": "best_first" if self.strategy == "best_first" else strategy,
-            "in_stages": self.is_limited,
+            "in_stages": self.in_ranges or self.is_limited,
             "max_length": 2**31 if self.max_length is None else min(self.max_length - n_required, 2**31),
             "top_k": 1 if self.in_rounds else min(self.top_k, 2**31),
             "keep": self.keep,

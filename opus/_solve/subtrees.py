@@ -116,8 +116,10 @@ class Round:
         return rules, max(engine.best, self._bound())
 
     def _explore(self, get_pool: Callable[[], Any] | None) -> None:
-        # A budget in states is spent in one order, by one thread.
-        whole = self._sketch or self._search.options.max_states is not None or self.packed.stop_reason
+        options = self._search.options
+        if options.max_states is not None:  # It is spent in one order, by one thread.
+            get_pool = None
+        whole = self._sketch or self.packed.stop_reason or (options.max_states and not options.in_ranges)
         pause_after = None if whole else WORDS_BEFORE_SPLIT // (self.packed.problem.n_words + 32)
         run = self._engine.run
         if subtrees := run(pause_after=pause_after, on_tick=self._observe, last_length=self._last_length):

@@ -77,6 +77,8 @@ def test_random_searches_equal_depth_first_and_their_stops_leave_valid_bounds(mo
         assert fast.optimal and values(fast)[:n_alike] == values(plain)[:n_alike], seed
         if n_jobs > 1:
             assert fast.rules == opus.search(X, y, **options).rules, seed
+        if seed % 4 == 0:
+            assert fast.rules == opus.search(X, y, max_states=10**12, time_limit=1e4, **options).rules, seed
         cut = opus.search(X, y, max_states=1 + fast.stats.states * (seed % 9) // 9, **options)
         assert cut.upper_bound >= plain.upper_bound >= max(values(cut), default=-np.inf), seed
         if cut.proved_length and "max_overlap" not in options:
