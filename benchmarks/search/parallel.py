@@ -16,31 +16,34 @@ from benchmarks.search.worker import local_cluster
 
 M_ESTIMATE = {"target": "yes", "objective": "m_estimate"}
 PERMUTATIONS = {"target": "yes", "top_k": 10, "objective": "binomial", "permutations": 100, "max_length": 3}
-# Title, set and options.
+BINOMIAL = {"target": "0", "objective": "binomial"}
+# Title, folder, set and options.
 LONG_SEARCHES = [
-    ("letter E, maximum consistent", "letter", Case("large", "letter", "E").options()),
-    ("bank-marketing yes, m-estimate", "bank-marketing", M_ESTIMATE),
-    ("generated-mixed yes, m-estimate", "generated-mixed", M_ESTIMATE),
+    ("twonorm, binomial, length 5", "numeric", "twonorm", BINOMIAL | {"max_length": 5}),
+    ("ring, binomial, length 6", "numeric", "ring", BINOMIAL | {"max_length": 6}),
+    ("letter E, maximum consistent", "large", "letter", Case("large", "letter", "E").options()),
+    ("bank-marketing yes, m-estimate", "large", "bank-marketing", M_ESTIMATE),
+    ("generated-mixed yes, m-estimate", "large", "generated-mixed", M_ESTIMATE),
 ]
 CLUSTER_SEARCHES = [
-    (str(SPLICE), "splice", SPLICE.options()),
+    (str(SPLICE), "large", "splice", SPLICE.options()),
     *LONG_SEARCHES,
-    ("bank-marketing, 100 permutations", "bank-marketing", PERMUTATIONS),
-    ("generated-mixed, 100 permutations", "generated-mixed", PERMUTATIONS),
+    ("bank-marketing, 100 permutations", "large", "bank-marketing", PERMUTATIONS),
+    ("generated-mixed, 100 permutations", "large", "generated-mixed", PERMUTATIONS),
 ]
 
 
-def _jobs(searches: list[tuple[str, str, dict]], cluster: bool) -> list[Job]:
+def _jobs(searches: list[tuple[str, str, str, dict]], cluster: bool) -> list[Job]:
     return [
         Job(
             title,
-            functools.partial(datasets.load, "large", name),
+            functools.partial(datasets.load, folder, name),
             options | {"n_jobs": 2},
             clock="wall",
             cluster=cluster,
         )
-        for title, name, options in searches
-        if name in datasets.available("large")
+        for title, folder, name, options in searches
+        if name in datasets.available(folder)
     ]
 
 
