@@ -149,7 +149,9 @@ def _span(
     codes, cuts = table.codes[column], np.array(table.schema.columns[column].cuts, np.float64)  # type: ignore[union-attr]
     if not (finite := np.abs(numbers) < 1e100).any():
         return None
-    ends = np.quantile(numbers[finite], [TAIL, 1 - TAIL], weights=weights[finite], method="inverted_cdf")
+    order = np.flatnonzero(finite)[numbers[finite].argsort()]  # np.quantile has weights only from NumPy 2
+    below = weights[order].cumsum(dtype=np.float64)
+    ends = numbers[order[np.searchsorted(below / below[-1], [TAIL, 1 - TAIL])]]
     if not ends[1] - ends[0] > 1e-100:
         return None
     low, high = ends.round(decimals(ends[1] - ends[0]))

@@ -65,9 +65,7 @@ def test_the_rules_are_those_of_the_dense_table(options):
 
 
 def test_encoding_makes_no_dense_copy():
-    X = sparse.random_array(
-        (200_000, 200), density=0.0005, format="csr", random_state=np.random.default_rng(0)
-    )
+    X = sparse.random(200_000, 200, density=0.0005, format="csr", random_state=np.random.default_rng(0))
     tracemalloc.start()
     fit_table(X)
     peak = tracemalloc.get_traced_memory()[1]
