@@ -48,7 +48,8 @@ class RuleBoosting(ClassifierMixin, BaseEstimator):
             columns.append(covers[indices].all(axis=0))
             # Every weight is refitted, so that the next rule need not correct the weight of an earlier one.
             features = np.column_stack(columns)
-            linear = LogisticRegression(C=1 / self.l2, solver="newton-cholesky").fit(features, labels)
+            row_weights = np.full(len(labels), 1 / self.l2)  # the same as a ridge of l2
+            linear = LogisticRegression(solver="newton-cholesky").fit(features, labels, row_weights)
             self.intercept_, self.weights_ = linear.intercept_[0], linear.coef_[0]
             probability = linear.predict_proba(features)[:, 1]
         return self

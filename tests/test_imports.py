@@ -19,5 +19,5 @@ print(*loaded - sys.stdlib_module_names)
 
 def test_a_search_on_arrays_loads_numpy_only():
     loaded = subprocess.check_output([sys.executable, "-c", SEARCH], text=True).split()
-    # Compiled modules register helpers under names such as cython_runtime.
-    assert {name for name in loaded if "cython" not in name} - {"numpy"} == {"opus"}
+    # Compiled modules register helpers under names such as cython_runtime, and Python 3.15 has one unlisted.
+    assert {name for name in loaded if "cython" not in name} - {"numpy", "_missing_stdlib_info"} == {"opus"}

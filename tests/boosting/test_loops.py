@@ -81,5 +81,6 @@ def test_weights_are_those_of_logistic_regression(n_classes):
     _, rows, terms, matrix = problem(300, n_classes)
     loss, width = (logistic, 1) if n_classes == 2 else (softmax, n_classes)
     fit = refit(rows, loss, 2.0, terms, np.zeros((len(terms), width)), 0)
-    peer = LogisticRegression(C=0.5, tol=1e-10, max_iter=1000).fit(matrix[:, 1:], rows.y)
+    halves = np.full(len(rows.y), 0.5)  # the same as a ridge of 2
+    peer = LogisticRegression(tol=1e-10, max_iter=1000).fit(matrix[:, 1:], rows.y, halves)
     assert np.allclose(fit.weights[1:], peer.coef_.T, atol=1e-3)

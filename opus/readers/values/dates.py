@@ -63,8 +63,10 @@ def _iso_time(parts: dict[str, str]) -> str:
 def parse_time(value: str) -> time | None:
     """A time of day, without a zone."""
     match = _CLOCK.fullmatch(" " + value)
+    if not match or match["zone"] or match["hour"] == "24":  # Python 3.14 reads 24:00 as the day's start.
+        return None
     try:
-        return time.fromisoformat(_iso_time(match.groupdict())) if match and not match["zone"] else None
+        return time.fromisoformat(_iso_time(match.groupdict()))
     except ValueError:
         return None
 
