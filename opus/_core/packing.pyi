@@ -4,6 +4,8 @@ from opus._core.operators import Operators
 from opus._core.problem import Problem
 from opus.data.schema import EncodedTable
 
+GRIDS: tuple[int, ...]
+
 class Packing:
     n_bytes: int
     n_extra_bytes: int

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from opus._core.packing import GRIDS
 from opus._solve.permutation import p_values
 from opus._solve.prepared import PreparedSearch
 from opus._solve.records import Found
@@ -101,7 +102,8 @@ def _costly_column(search: PreparedSearch) -> list[str]:
     columns = search.table.schema.columns
     counts = np.bincount(search.operators.column, minlength=len(columns))
     if search.options.in_ranges:
-        counts = np.where([isinstance(c, NominalColumn) for c in columns], counts, np.minimum(counts, 64))
+        in_chains = np.minimum(counts, 2 * GRIDS[0])  # The rows of a chain in each direction.
+        counts = np.where([isinstance(c, NominalColumn) for c in columns], counts, in_chains)
     if np.count_nonzero(counts) < 2 or counts.max() <= max(100, counts.sum() / 2):
         return []
     name = name_text(columns[int(counts.argmax())].name)

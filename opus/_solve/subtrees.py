@@ -104,8 +104,7 @@ class Round:
             spending.error, self.stop_reason = error, "interrupted"
         if (self._jobs or self._reports) and get_pool is not None:
             self._salvage(get_pool())
-        self.stop_reason = self.stop_reason or engine.stop_reason
-        self.stop_reason = self.stop_reason or self.packed.stop_reason
+        self.stop_reason = self.stop_reason or engine.stop_reason or self.packed.stop_reason
         self.proved_length = 0 if self.packed.stop_reason else engine.proved_length
         rules = engine.rules(simplified=True)
         if spending.is_interrupted and self.stop_reason is not None:

@@ -26,6 +26,11 @@ cdef bint more_positives(const Span& a, const Span& b) noexcept nogil:
     return a.counts.pos > b.counts.pos
 
 
+cdef inline bint goes_below(const Span* other, bint is_later, double neg, int32_t group) noexcept nogil:
+    """Whether its pair with a child of this neg and group is searched below that child."""
+    return ((other.counts.neg > neg) | ((other.counts.neg == neg) & is_later)) & (other.group != group)
+
+
 cdef inline double pos_of_pair(const Frame* frame, const Span* a, const Span* b, double all_pos
                                ) noexcept nogil:
     """A bound: the positives that both exclude here are among those that both exclude at the start."""
@@ -129,8 +134,7 @@ cdef size_t pick_last(Partners self, Search search, Allowances* allowances, cons
     for j in range(frame.children.size()):
         other = &children[j]
         picked[n] = j
-        n += (((other.counts.neg > own_neg) | ((other.counts.neg == own_neg) & (j > i)))
-              & (other.counts.neg <= most_neg) & (other.need <= loss) & (other.group != group))
+        n += goes_below(other, j > i, own_neg, group) & (other.counts.neg <= most_neg) & (other.need <= loss)
     if child.family < 0 and child.dependence == UNKNOWN and not search.sized:
         return n
     for j in range(n):
@@ -163,10 +167,8 @@ cdef size_t pick_several(Partners self, Search search, Allowances* allowances, c
     cdef Losses losses
     clear_losses(&losses, r - 1, False)
     for j in range(frame.children.size()):  # Apart and without a branch, which would go either way.
-        other = &children[j]
         picked[n] = j
-        n += (((other.counts.neg > own_neg) | ((other.counts.neg == own_neg) & (j > i)))
-              & (other.group != group))
+        n += goes_below(&children[j], j > i, own_neg, group)
     for j in range(n):
         other = &children[picked[j]]
         loss = all_neg - other.counts.neg
