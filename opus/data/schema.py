@@ -6,7 +6,8 @@ So have dates, times of day and the levels of an ordered category.
 """
 
 import warnings
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from datetime import date, time
 from functools import cached_property
 from itertools import pairwise
@@ -39,6 +40,7 @@ class NominalColumn:
     name: Name
     values: tuple[Value, ...]  # sorted
     has_missing: bool
+    all_values: bool = True  # else training had others, which now share the code of an unseen value
 
     is_number = False
 
@@ -49,7 +51,7 @@ class NominalColumn:
 
     @property
     def left_out(self) -> bool:
-        """An identifier: it is never read, and every row has code 0."""
+        """An identifier, or a column that a model does not use: it is never read, and every row has code 0."""
         return not self.values and not self.has_missing
 
     @cached_property
@@ -168,6 +170,22 @@ class Schema:
         if (printed := position_named(name)) in self.names:
             return self.names.index(printed)
         raise ValueError(f"there is no column {name!r}; the columns are {listing(self.names)}")
+
+    def reduced(self, conditions: Iterable[Any], numbers: Collection[Name] = ()) -> "Schema":
+        """Only what these `Condition`s need, for a model to keep: values, cuts and notes are training data.
+
+        A column that they do not test keeps its name alone, unless it is among `numbers`, whose values the
+        model reads itself. Codes change: take them from `code_range` on the result.
+        """
+        tests: dict[Name, list[Any]] = {name: [] for name in numbers}
+        for condition in conditions:
+            tests.setdefault(condition.column, []).append(condition)
+        return Schema(
+            tuple(
+                _reduced(column, tests[column.name]) if column.name in tests else name_only(column)
+                for column in self.columns
+            )
+        )
 
     def encode(self, X: Any) -> "EncodedTable":
         """Columns are matched by name if both sides have names, else by position."""
@@ -288,6 +306,24 @@ def no_codes(n_rows: int) -> SparseSeries:
     return SparseSeries(n_rows, np.empty(0, np.int32), np.zeros(1, np.uint8))
 
 
+def name_only(column: SchemaColumn) -> NominalColumn:
+    return NominalColumn(column.name, (), has_missing=False)
+
+
+def _reduced(column: SchemaColumn, conditions: list[Any]) -> SchemaColumn:
+    named = {member for condition in conditions for member in condition._members}
+    if isinstance(column, OrderedColumn) and any(condition.order for condition in conditions):
+        return column  # a cut needs the levels on both of its sides
+    if isinstance(column, NominalColumn | OrderedColumn):
+        values = tuple(sorted((value for value in column.values if value in named), key=sort_key))
+        if isinstance(column, NominalColumn) and values and values == column.values:
+            return column
+        return NominalColumn(column.name, values, column.has_missing or not values, all_values=False)
+    keys = {sort_key(value) for value in named - {None}}
+    cuts = tuple(cut for cut in column.cuts if sort_key(cut) in keys)
+    return replace(column, cuts=cuts, all_cuts=column.all_cuts and cuts == column.cuts)
+
+
 def _is_left_out(column: SchemaColumn) -> bool:
     return isinstance(column, NominalColumn) and column.left_out
 
@@ -305,6 +341,8 @@ def code_type(column: SchemaColumn) -> np.dtype:
 def _column_to_dict(column: SchemaColumn) -> dict[str, Any]:
     shared = {"name": column.name, "has_missing": column.has_missing}
     if isinstance(column, NominalColumn | OrderedColumn):
+        if isinstance(column, NominalColumn) and not column.all_values:
+            shared["all_values"] = False
         kind = "nominal" if isinstance(column, NominalColumn) else "ordered"
         return {**shared, "type": kind, "values": [value_to_json(value) for value in column.values]}
     cuts = [value_to_json(cut) for cut in column.cuts]
@@ -325,7 +363,9 @@ def _column_from_dict(position: int, fields: Any) -> SchemaColumn:
                 raise ValueError("it needs a name and has_missing")
         match fields:
             case {"type": "nominal", "values": list(values)}:
-                return NominalColumn(name, _ascending(values), has_missing)
+                return NominalColumn(
+                    name, _ascending(values), has_missing, fields.get("all_values") is not False
+                )
             case {"type": "ordered", "values": list(items)}:
                 levels = tuple(map(value_from_json, items))
                 if len(set(levels)) < max(len(levels), 2):
