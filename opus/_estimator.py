@@ -1,6 +1,5 @@
 """What the estimators share: scikit-learn's rules for X, y, weights and columns; fitting, display, files."""
 
-import math
 import os
 import warnings
 from collections.abc import Callable, Mapping
@@ -19,6 +18,7 @@ from opus.data.labels import check_weights, encode_labels, numeric_target
 from opus.data.schema import EncodedTable
 from opus.data.table import fit_table
 from opus.data.values import TEXTUAL_TYPES, Name, listing
+from opus.data.weights import as_counts, is_frequency_table, reweighted
 from opus.modelfile.fields import Fields
 from opus.modelfile.parameters import read_parameters, write_parameters
 
@@ -82,7 +82,7 @@ class TableEstimator(BaseEstimator):
 class Training(NamedTuple):
     table: EncodedTable
     y: np.ndarray  # indices into `classes_`, or a regressor's floats
-    weights: np.ndarray | None  # sample times class weights; read-only
+    weights: np.ndarray | None  # sample times class weights, as numbers of rows of evidence; read-only
 
 
 class TableModel(TableEstimator):
@@ -94,6 +94,7 @@ class TableModel(TableEstimator):
     _kind: str  # its key in a model file
     _model: Any  # what prediction needs, with a `schema`; a fit is complete once it has replaced this
     _reading: dict[str, Any] | None = None  # how the training file was read, as JSON; saved with the model
+    _groups: np.ndarray | None = None  # only during `_fit`: each row's group from 0 up, for validation
     _fit: Callable[[Any, Any, Any], None]  # (frame, y, sample_weight)
     _text: Callable[[], str]
     _html: Callable[[], str]
@@ -104,19 +105,26 @@ class TableModel(TableEstimator):
     def _check_parameters(self) -> None:
         """Called before a fit, and on a loaded model's parameters."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from the rows. One of weight 2 counts as two. A fit that fails leaves the model as it was.
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Learn from the rows. A fit that fails leaves the model as it was.
 
-        Here and in `score`, y and `sample_weight` may name columns of X.
+        Weights that are small whole numbers, or the counts of a frequency table, count as so many rows. Of
+        any others only the proportions matter. `groups` tells which rows belong to one customer, patient or
+        the like. It may name a column of X, as may y and `sample_weight` here and in `score`.
         """
         before = dict(vars(self))
         try:
             self.__dict__.pop("_reading", None)
             self._check_parameters()
-            self._outcome_names = tuple(name for name in (y, sample_weight) if isinstance(name, str))
+            self._outcome_names = tuple(name for name in (y, sample_weight, groups) if isinstance(name, str))
             with with_outcome(X, y, sample_weight, progress=getattr(self, "progress", False)) as arguments:
-                self._fit(*arguments)
+                frame, y, sample_weight = arguments
+                if groups is not None:
+                    with with_outcome(frame, groups) as (frame, groups, _):
+                        self._groups = encode_labels(groups)[1]
+                self._fit(frame, y, sample_weight)
         finally:
+            self.__dict__.pop("_groups", None)
             if vars(self).get("_model") is before.get("_model"):
                 self.__dict__ = before
         return self
@@ -179,14 +187,16 @@ class TableClassifier(ClassifierMixin, TableModel):
     def _training_data(self, X: Any, y: Any, sample_weight: Any) -> Training:
         """Checks and encodes the arguments of `fit`, and sets `classes_` and the attributes about columns."""
         frame = self._fit_frame(X, y)
-        self.classes_, labels = class_labels(y, frame.n_rows)
-        weights = check_weights(sample_weight, frame.n_rows)
+        vars(self)["classes_"], labels = class_labels(y, frame.n_rows)
+        given = weights = check_weights(sample_weight, frame.n_rows)
         if self.class_weight is not None:
-            per_row = _class_weights(self.class_weight, self.classes_, np.bincount(labels, weights))[labels]
-            weights = per_row if weights is None else weights * per_row
+            factors = _class_weights(self.class_weight, self.classes_, np.bincount(labels, given))[labels]
+            weights = factors if given is None else given * factors
             if not weights.any():
                 raise ValueError("class_weight leaves every row with weight zero")
-        return Training(self._encode(frame, weights), labels, weights)
+        table = self._encode(frame, weights)
+        counts = as_counts(given, is_frequency_table(table, labels, given))[0]
+        return Training(table, labels, counts if self.class_weight is None else reweighted(counts, factors))
 
 
 class TableRegressor(RegressorMixin, TableModel):
@@ -201,21 +211,8 @@ class TableRegressor(RegressorMixin, TableModel):
         values, weights = numeric_target(y), check_weights(sample_weight, frame.n_rows)
         if len(values) != frame.n_rows:
             raise ValueError(f"X has {frame.n_rows:,} rows, but y has {len(values):,}")
-        return Training(self._encode(frame, weights), values, weights)
-
-
-def as_counts(weights: np.ndarray | None) -> tuple[np.ndarray | None, float]:
-    """The weights as numbers of rows, and how much of the user's weight one such row is.
-
-    Smoothing and pruning count rows, so weights that average below 1, such as shares, are scaled up to it.
-    They are rounded in their last bits, so that sums are exact and ignore the order of the rows.
-    """
-    if weights is None:
-        return None, 1.0
-    unit = min(1.0, math.fsum(weights) / np.count_nonzero(weights))
-    counts = weights / unit
-    exponent = 52 - math.frexp(math.fsum(counts))[1]
-    return np.ldexp(np.rint(np.ldexp(counts, exponent)), -exponent), unit
+        table = self._encode(frame, weights)
+        return Training(table, values, as_counts(weights, is_frequency_table(table, values, weights))[0])
 
 
 def class_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:

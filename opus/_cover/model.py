@@ -9,7 +9,7 @@ import numpy as np
 
 from opus._cover.grow import Learned
 from opus._cover.rows import Conjunction, RowSets, TrainingRows
-from opus._estimator import as_counts
+from opus.data.weights import as_counts
 from opus._rule_fields import read_rule, rule_fields
 from opus.data.frames import Frame
 from opus.data.schema import Schema
