@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from opus.data.convert import as_array, is_a
+from opus.data.pairing import in_row_order, index_of, source_column
 from opus.data.sources import Frame, Source, as_list, named_frame
 from opus.data.sparse import SparseSeries
 from opus.data.values import is_missing, listing
@@ -42,19 +43,25 @@ def with_outcome(
     exclude: Any = (),
     memory_limit: float | None = None,
     progress: bool | None = False,
-) -> Iterator[tuple[Frame, Any, Any]]:
-    """The frame, y and the weights. Either of these may name a column of X, which the frame then lacks.
+    keep: bool = False,
+    **further: Any,
+) -> Iterator[tuple[Any, ...]]:
+    """The frame, then y, the weights and any further per-row arguments, each in the order of its rows.
+
+    An argument may name a column of X, which the frame then lacks. So it does, unless `keep`, a column that
+    has an argument's name and values. `frame.taken` names both kinds.
 
     A table that is not in memory is refused at once if its columns, but for `exclude`, would not fit. It can
     be read only within the block, unless it was a `Frame` already.
     """
-    given, titles = {"y": y, "sample_weight": sample_weight}, {}
-    for role, series in given.items():
-        # Computed together with X, so that their rows line up.
-        if is_a(X, "dask.dataframe", "DataFrame") and is_a(series, "dask.dataframe", "Series"):
-            given[role], titles[role] = f"<{role}>", series.name
-            X = X.assign(**{given[role]: series})
-    whole = frame = as_frame(X, progress)
+    given = {"y": y, "sample_weight": sample_weight, **further}
+    if is_a(X, "dask.dataframe", "DataFrame"):
+        from opus.data.partitions import frame_with
+
+        frame, given = frame_with(X, given, progress)
+    else:
+        frame = as_frame(X, progress)
+    whole = frame
     try:
         named = {}
         for role, name in given.items():
@@ -67,9 +74,15 @@ def with_outcome(
             if not frame.n_rows:
                 raise ValueError("X has no rows")
             frame.check_memory(len(frame.names) - len(frame.positions(exclude)), memory_limit)
+        given = in_row_order(given, whole.index)
+        sources = (source_column(X, whole, values) for values in given.values() if values is not None)
+        copied = [name for name in dict.fromkeys(sources) if name in frame.names]
+        if copied and not keep:
+            frame = frame.without(copied)
+        if taken := (*(whole.names[at] for at in named.values()), *copied):
+            frame = replace(frame, taken=tuple(dict.fromkeys(whole.taken + taken)))
         given |= {role: _dense(whole.series(position)) for role, position in named.items()}
-        given |= {role: given[role].rename(title) for role, title in titles.items()}
-        yield frame, given["y"], given["sample_weight"]
+        yield frame, *given.values()
     finally:
         if whole is not X:
             whole.source.close()
@@ -122,7 +135,7 @@ def _from_pandas(X: Any) -> Frame:
         # By name is twice as fast as `iloc`, which was half the time of encoding a small table.
         return X[labels[index]] if type(labels[index]) in (str, int) else X.iloc[:, index]
 
-    frame = named_frame(labels, len(X), series)
+    frame = named_frame(labels, len(X), series, X.index)
     if X.size < FEW_CELLS or not any(map(_is_sparse, X.dtypes)):
         return frame
     columns = [_sparse_series(one.array) if _is_sparse(one.dtype) else one for _, one in X.items()]
@@ -168,14 +181,15 @@ def _dense(series: Any) -> Any:
 
 
 def _from_mapping(X: Mapping[Any, Any]) -> Frame:
-    columns = list(X.values())
     for name, column in X.items():
         if isinstance(column, str) or not isinstance(column, Sized):
             raise TypeError(f"column {name!r} must hold one value per row, but is {column!r:.40}")
-    lengths = sorted({len(column) for column in columns})
+    lengths = sorted({len(column) for column in X.values()})
     if len(lengths) > 1:
         raise ValueError(f"the columns of X have unequal lengths: {listing(lengths)}")
-    return named_frame(list(X), max(lengths, default=0), columns.__getitem__)
+    index = next((found for found in map(index_of, X.values()) if found is not None), None)
+    columns = [in_row_order({(role := f"column {name!r}"): X[name]}, index)[role] for name in X]
+    return named_frame(list(X), max(lengths, default=0), columns.__getitem__, index)
 
 
 def _from_rows(X: Any) -> Frame:

@@ -22,6 +22,7 @@ from dask.dataframe.dispatch import concat
 
 from opus._util.parallel import dask_client, on_a_worker, poll
 from opus._util.progress import count_bar
+from opus.data.pairing import index_of, is_dask
 from opus.data.sources import Frame, Source, Work, named_frame
 
 JOB_CELLS = 2**24  # a job takes several columns while they hold no more than this
@@ -37,6 +38,56 @@ def frame_of(X: Any, progress: bool | None) -> Frame:
         source.close()
         raise
     return replace(frame, n_rows=n_rows, fetch=source.fetch, source=source)
+
+
+def frame_with(X: Any, given: dict[str, Any], progress: bool | None) -> tuple[Frame, dict[str, Any]]:
+    """The frame and the per-row arguments. A Dask column that is divided like X is computed together with it.
+
+    If any other argument has an index, the frame has X's, to pair them by.
+    """
+    n_columns = len(X.columns)
+    alike = {
+        role: values
+        for role, values in given.items()
+        if is_dask(values) and values.ndim == 1 and values.divisions == X.divisions
+    }
+    others = [values for role, values in given.items() if role not in alike]
+    needs_index = any(is_dask(values) or index_of(values) is not None for values in others)
+    if not alike and not needs_index:
+        return frame_of(X, progress), given
+    roles = list(alike)
+
+    def opus_paired(part: pd.DataFrame, *columns: pd.Series) -> pd.DataFrame:
+        added = {}
+        for role, column in zip(roles, columns, strict=True):
+            if not column.index.equals(part.index):
+                # A shuffle may order a partition differently each time, but 0, 1, 2, ... may be no labels.
+                is_numbered = any(one.index.equals(pd.RangeIndex(len(one))) for one in (part, column))
+                is_alike = len(column) == len(part) and column.index.isin(part.index).all()
+                if is_numbered or not is_alike or not column.index.is_unique:
+                    raise ValueError(
+                        f"a partition of {role} has another index than the table's: "
+                        f"make {role} a column of the table, and give its name"
+                    )
+                column = column.loc[part.index]
+            added[f"<{role}>"] = column.array
+        return part.assign(**added, **({"<index>": part.index.to_flat_index()} if needs_index else {}))
+
+    meta = opus_paired(X._meta, *(values._meta for values in alike.values()))
+    whole = frame_of(
+        X.map_partitions(opus_paired, *alike.values(), meta=meta, enforce_metadata=False), progress
+    )
+    try:
+        paired = {
+            role: whole.series(n_columns + at).rename(alike[role].name) for at, role in enumerate(roles)
+        }
+        index = pd.Index(whole.series(len(whole.names) - 1)) if needs_index else None
+    except BaseException:
+        whole.source.close()
+        raise
+    if needs_index:
+        paired = {role: values.set_axis(index) for role, values in paired.items()}
+    return replace(whole.select(range(n_columns)), index=index), given | paired
 
 
 def _client_of(X: Any) -> Any:

@@ -42,6 +42,9 @@ class Frame:
     fetch: Callable[[int], Any]  # a column of the source
     source: Source = Source()  # noqa: RUF009 (it has no state)
     places: Sequence[int] | None = None  # for each position its column of the source, unless they are equal
+    index: Any = None  # the rows' labels, if pandas gave them any
+    taken: tuple[Name, ...] = ()  # the columns that hold the outcome, the weights or the like
+    before: "Frame | None" = None  # the table as the user counts its columns, if `without` dropped some
 
     def place(self, position: int) -> int:
         return position if self.places is None else self.places[position]
@@ -64,8 +67,16 @@ class Frame:
         names = tuple(self.names[position] for position in positions)
         return replace(self, names=names, places=[self.place(position) for position in positions])
 
+    def without(self, names: Sequence[Name]) -> "Frame":
+        """The other columns. Arguments may still name these, and count them in positions."""
+        kept = [position for position, name in enumerate(self.names) if name not in names]
+        return replace(self.select(kept), before=self)
+
     def positions(self, names: Any) -> set[int]:
         """Of an argument that takes None, one column or several."""
+        if self.before is not None:
+            meant = (self.before.names[position] for position in self.before.positions(names))
+            return {self._positions[name] for name in meant if name in self._positions}
         return {self.position(plain_name(name)) for name in as_list(names)}
 
     def check_memory(self, n_columns: int, limit: float | None, code_size: int = 1) -> None:
@@ -120,9 +131,9 @@ def _are_positions(names: tuple[Name, ...]) -> bool:
     return names == tuple(range(len(names)))
 
 
-def named_frame(names: Sequence[Any], n_rows: int, series: Callable[[int], Any]) -> Frame:
+def named_frame(names: Sequence[Any], n_rows: int, series: Callable[[int], Any], index: Any = None) -> Frame:
     plain = tuple(name if type(name) is str else plain_name(name) for name in names)
     if len(set(plain)) < len(plain):
         twice = [name for name, count in Counter(plain).items() if count > 1]
         raise ValueError(f"duplicate column names: {listing(twice)}")
-    return Frame(plain, n_rows, series)
+    return Frame(plain, n_rows, series, index=index)
