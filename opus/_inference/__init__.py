@@ -1,0 +1,1 @@
+"""Held-out splits, groups of rows, tests and intervals."""

@@ -1,0 +1,155 @@
+"""Evidence that rows are not independent: outcomes alike within groups, and columns that repeat together."""
+
+import math
+from contextlib import suppress
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from opus.data.columns import Categories
+from opus.data.frames import Frame
+
+FEW_GROUPS = 20
+HEAD, SAMPLE = 100_000, 6000  # the rows that are read, and those compared in one step
+SEEDS, STEPS = 4, 8
+CONSTANT = 0.98  # the share of pairs that agree on a column that is constant within groups
+FEW_CHANGES = 4
+
+
+class Clustering(NamedTuple):
+    """How alike the outcomes of one group are."""
+
+    n_groups: int
+    share: float  # of the variance that lies between groups: the intraclass correlation
+    design_effect: float  # by which that multiplies the variance of the mean
+    z: float  # about standard normal if rows are independent
+
+    @classmethod
+    def of(cls, ids: np.ndarray, y: np.ndarray) -> Self:
+        centred, sizes = y - y.mean(), np.bincount(ids).astype(np.float64)
+        sums, total, n_groups = np.bincount(ids, centred), centred @ centred, np.count_nonzero(sizes)
+        if n_groups == len(y) or not total > 0:
+            return cls(int(n_groups), 0, 1, 0)
+        within = (total - sums @ (sums / np.maximum(sizes, 1))) / (len(y) - n_groups)
+        effect = sums @ sums / total
+        z = (effect - 1) * len(y) / math.sqrt(2 * sizes @ (sizes - 1))
+        return cls(int(n_groups), 1 - within * (len(y) - 1) / total, effect, z)
+
+
+class Glance:
+    """The first rows of some columns, as numbers that are equal where the values are."""
+
+    def __init__(self, frame: Frame, positions: list[int], y: np.ndarray, counted: np.ndarray) -> None:
+        self.rows = np.flatnonzero(counted[:HEAD])
+        self.y = y[self.rows]
+        self.values: dict[int, np.ndarray] = {}
+        self.chance: dict[int, float] = {}  # that two rows agree
+        self.n_values: dict[int, int] = {}  # in a sample
+        self._text: set[int] = set()
+        self._whole: set[int] = set()
+        self._rng = np.random.default_rng(0)
+        some = self._rng.permutation(len(self.rows))[:SAMPLE]
+        for position in positions if len(some) > 1 else ():
+            with suppress(TypeError, ValueError):  # Encoding says what is wrong with it.
+                self._add(position, frame, some)
+
+    def _add(self, position: int, frame: Frame, some: np.ndarray) -> None:
+        column = frame.read(position, HEAD if frame.n_rows > HEAD else None)
+        if isinstance(column, Categories):
+            values = column.index[self.rows]
+            self._text.add(position)
+        else:
+            values = np.where(column.missing(), -np.inf, column.values)[self.rows]
+            if not column.dates and (np.floor(values[some]) == values[some]).all():
+                self._whole.add(position)
+        counts = np.unique(values[some], return_counts=True)[1]
+        if len(counts) > 1:
+            self.values[position], self.n_values[position] = values, len(counts)
+            self.chance[position] = float(counts @ (counts - 1)) / (len(some) * (len(some) - 1))
+
+    def is_text(self, position: int) -> bool:
+        return position in self._text
+
+    def _repeats(self, position: int) -> bool:
+        return self.chance[position] * len(self.rows) > 0.3
+
+    def labels(self) -> list[int]:
+        """The columns of text or whole numbers that could be an id, whatever their name."""
+        many = [at for at in self.values if self.n_values[at] >= FEW_GROUPS and self._repeats(at)]
+        labels = [at for at in many if at in self._text | self._whole and self.chance[at] < 2 / FEW_GROUPS]
+        return sorted(labels, key=self.chance.__getitem__)[:SEEDS]
+
+    def _agreement(self, rows: np.ndarray, ids: np.ndarray) -> tuple[dict[int, float], int]:
+        """For each column the share of pairs from one group that agree on it, and the number of pairs."""
+        shuffled = self._rng.permutation(len(rows))
+        order = shuffled[np.argsort(ids[shuffled])]
+        pairs = np.flatnonzero(np.diff(ids[order]) == 0)
+        pairs = pairs[:: 1 + len(pairs) // SAMPLE]
+        first, second = rows[order[pairs]], rows[order[pairs + 1]]
+        agreeing = {at: np.count_nonzero(column[first] == column[second]) for at, column in self.values.items()}
+        return {at: count / max(len(pairs), 1) for at, count in agreeing.items()}, len(pairs)
+
+    def _constant(self, agreement: dict[int, float]) -> list[int]:
+        return [at for at, share in agreement.items() if 1 - share < (1 - CONSTANT) * (1 - self.chance[at])]
+
+    def constant_within(self, ids: np.ndarray) -> list[int]:
+        """`ids` are those of the whole table."""
+        return self._constant(self._agreement(np.arange(len(self.rows)), ids[self.rows])[0])
+
+    def is_decided_by(self, positions: list[int]) -> bool:
+        """Whether a few cuts or values of one column give the outcome, which is then no accident of groups."""
+        for position in positions:
+            order = np.argsort(self.values[position])
+            changes = np.flatnonzero(np.diff(self.y[order]))
+            values = self.values[position][order]
+            few = FEW_GROUPS // 2 if self.is_text(position) else FEW_CHANGES
+            if len(changes) <= few and (values[changes] != values[changes + 1]).all():
+                return True
+        return False
+
+    def repeating_columns(self) -> list[int]:
+        """Columns on which rows with like outcomes repeat far more often than chance would have them."""
+        seeds = sorted(filter(self._repeats, self.values), key=self.chance.__getitem__)[:SEEDS]
+        return next(filter(None, map(self._grown_from, seeds)), [])
+
+    def _grown_from(self, seed: int) -> list[int]:
+        """Splits the rows by one column after another, each time by that on which pairs agree most surely."""
+        _, ids, sizes = np.unique(self.values[seed], return_inverse=True, return_counts=True)
+        order = self._rng.permutation(len(sizes))  # Whole groups are drawn, so that rows keep their twins.
+        rows = np.flatnonzero(np.isin(ids, order[: 2 + np.searchsorted(np.cumsum(sizes[order]), SAMPLE)]))
+        ids = ids[rows]
+        for _ in range(STEPS):
+            agreement, n_pairs = self._agreement(rows, ids)
+            if (sizes := np.bincount(ids))[sizes > 1].sum() < 0.4 * len(rows):
+                break
+            constant = self._constant(agreement)
+            if self._are_traits(constant, ids, rows):
+                return [] if self.is_decided_by(constant) else constant
+            leads = {
+                at: (share - self.chance[at]) * math.sqrt(n_pairs / (self.chance[at] * (1 - self.chance[at])))
+                for at, share in agreement.items()
+                if at not in constant and self._repeats(at)
+            }
+            if not leads or leads[best := max(leads, key=leads.__getitem__)] < 3:
+                break
+            codes = np.unique(self.values[best][rows], return_inverse=True)[1]
+            ids = np.unique(ids * len(rows) + codes, return_inverse=True)[1]
+        return []
+
+    def _are_traits(self, constant: list[int], ids: np.ndarray, rows: np.ndarray) -> bool:
+        n_columns, sizes = len(self.values), np.bincount(ids)
+        if len(constant) < min(max(n_columns / 2, 2), 3):
+            return False
+        # A designed table, such as all combinations of a few factors, repeats on any part of its columns.
+        others = [at for at in self.values if at not in constant]
+        if max(self.n_values[at] for at in constant) < FEW_GROUPS and any(
+            self.n_values[at] < FEW_GROUPS for at in others
+        ):
+            return False
+        twins = sizes @ (sizes - 1) / len(ids)
+        if twins < 5 * len(self.rows) * math.prod(self.chance[at] for at in constant):
+            return False
+        found = Clustering.of(ids, self.y[rows])
+        is_most = len(constant) >= max(n_columns / 2, 4)
+        is_alike = found.z > 5 and found.share > (0.1 if is_most else 0.9)
+        return is_alike and found.n_groups * len(self.rows) / len(rows) >= FEW_GROUPS
