@@ -12,11 +12,12 @@ import pyarrow as pa
 
 from opus._parts import Parts
 from opus._util.text import counted
+from opus.data.convert import with_one_order
 from opus.data.frames import blame
 from opus.data.sources import Frame, Source, Work, as_list
 from opus.data.values import listing
 from opus.readers.formats.parquet import usable_names
-from opus.readers.values.assemble import to_series
+from opus.readers.values.stored import to_series
 
 FEW_CELLS = 2**23  # so many may always be read together
 
@@ -118,6 +119,7 @@ class Scan:
                     break
         for name in names:
             array = pa.chunked_array(chunks.pop(name) or [pa.array([], self._parts.schema.field(name).type)])
+            array = with_one_order(array)  # before `take` joins the chunks
             series = to_series(array[:n_rows] if rows is None else array.take(rows), self._missing)
             del array
             pa.default_memory_pool().release_unused()

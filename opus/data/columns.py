@@ -1,8 +1,9 @@
 """One column of a user's table, in one of two forms that no longer depend on its library or dtype."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -113,10 +114,8 @@ class Categories:
             counts = [0 if level is None else microseconds(level) for level in levels]
             utc = any(getattr(level, "tzinfo", None) for level in present)
             return Quantities(self.spread(counts, 0, np.int64), self.missing(), dates=True, utc=utc)
-        if present and all(isinstance(level, int) for level in present):
-            for dtype in (np.int64, np.uint64):
-                if np.iinfo(dtype).min <= min(present) and max(present) <= np.iinfo(dtype).max:
-                    return Quantities(self.spread([level or 0 for level in levels], 0, dtype), self.missing())
+        if _are_whole(present) and (dtype := _integer_type(present)):
+            return Quantities(self.spread([level or 0 for level in levels], 0, dtype), self.missing())
         return Quantities(self.spread(levels, None, np.float64))
 
 
@@ -124,5 +123,33 @@ Column = Quantities | Categories
 
 
 def categories(index: np.ndarray, levels: Iterable[Any], ordered: bool = False) -> Categories:
-    plain = [level if type(level) is str else plain_value(level) for level in levels]
+    """Whole decimals beyond 64 bits become text, as do integers that floats would not tell apart."""
+    given = list(levels)
+    plain = [level if type(level) is str else plain_value(level) for level in given]
+    present: list[Any] = [level for level in plain if level is not None]
+    if _are_whole(present) and not _integer_type(present):
+        are_decimals = any(isinstance(level, Decimal) for level in given)
+        if are_decimals or len(set(map(float, present))) < len(set(present)):
+            plain = [None if level is None else str(level) for level in plain]
     return Categories(np.ascontiguousarray(index, dtype=np.int32), plain, ordered)
+
+
+def common_order(orders: Sequence[Sequence[Any]]) -> int | None:
+    """Which of the orders that a column's parts declare holds all the others, if any does."""
+    longest = max(range(len(orders)), key=lambda part: len(orders[part]))
+    for order in orders:
+        rest = iter(orders[longest])
+        if not all(level in rest for level in order):
+            return None
+    return longest
+
+
+def _are_whole(values: Collection[Any]) -> bool:
+    return bool(values) and all(isinstance(value, int) for value in values)
+
+
+def _integer_type(values: Collection[int]) -> Any:
+    low, high = min(values), max(values)
+    return next(
+        (t for t in (np.int64, np.uint64) if np.iinfo(t).min <= low and high <= np.iinfo(t).max), None
+    )

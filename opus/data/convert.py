@@ -2,13 +2,12 @@
 
 import sys
 from collections.abc import Sequence
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from opus.data import _levels
-from opus.data.columns import Categories, Column, Quantities, categories
+from opus.data.columns import Categories, Column, Quantities, categories, common_order
 from opus.data.values import plain_value
 
 
@@ -141,13 +140,59 @@ def _from_arrow(array: Any) -> Column:
     pyarrow = sys.modules["pyarrow"]
     if isinstance(array, pyarrow.Array):
         array = pyarrow.chunked_array([array])
+    if _is_from_pandas(array.type):
+        return as_column(array.to_pandas())
+    if isinstance(array.type, pyarrow.BaseExtensionType):
+        return _from_objects(array.to_pylist())
     if pyarrow.types.is_dictionary(array.type):
-        return _from_arrow_dictionary(array.chunks)
+        return _from_arrow_dictionary(with_one_order(array).chunks)
     if str(array.type) == "string_view":
         array = array.cast(pyarrow.large_string())
     if pyarrow.types.is_large_string(array.type):
         return _from_arrow_text(array, np.int64)
     return _from_arrow_text(array, np.int32) if pyarrow.types.is_string(array.type) else _from_series(array)
+
+
+def _is_from_pandas(kind: Any) -> bool:
+    return getattr(kind, "extension_name", "").startswith("pandas.")
+
+
+def register_pandas_types() -> None:
+    """Arrow takes periods for integers, and intervals for pairs, until pandas has handed it one."""
+    import pandas
+    import pyarrow
+
+    pyarrow.array(pandas.array([], "period[D]"))
+
+
+def arrow_column(table: Any, index: int) -> Any:
+    """A column of an Arrow table, with the type of pandas that its field names."""
+    field, column = table.schema.field(index), table.column(index)
+    if not (field.metadata or {}).get(b"ARROW:extension:name", b"").startswith(b"pandas."):
+        return column
+    register_pandas_types()
+    pyarrow = sys.modules["pyarrow"]
+    return pyarrow.ipc.read_schema(pyarrow.schema([field]).serialize()).types[0].wrap_array(column)
+
+
+def with_one_order(array: Any) -> Any:
+    """Chunks of ordered categories take the order that one of them declares for all, or else lose theirs.
+
+    Arrow itself would put each level that the first chunk lacks at the end.
+    """
+    pyarrow = sys.modules["pyarrow"]
+    if not (pyarrow.types.is_dictionary(array.type) and array.type.ordered and array.num_chunks > 1):
+        return array
+    first, *others = (chunk.dictionary for chunk in array.chunks)
+    if not (others := [levels for levels in others if not levels.equals(first)]):
+        return array
+    widest = common_order([levels.to_pylist() for levels in (first, *others)])
+    kind = pyarrow.dictionary("int32", array.type.value_type, ordered=widest is not None)
+    chunks = array.cast(kind).chunks
+    lead = pyarrow.DictionaryArray.from_arrays(
+        chunks[0].indices[:0], (first, *others)[widest or 0], ordered=kind.ordered
+    )
+    return pyarrow.chunked_array([lead, *chunks]).unify_dictionaries()
 
 
 def _from_arrow_dictionary(chunks: list[Any]) -> Categories:
@@ -157,9 +202,9 @@ def _from_arrow_dictionary(chunks: list[Any]) -> Categories:
     for chunk in chunks:
         index = chunk.indices.cast("int32").fill_null(-1).to_numpy()
         parts.append(np.where(index < 0, index, index + len(levels)))
-        levels += chunk.dictionary.to_pylist()
-    ordered = all(chunk.type.ordered and chunk.dictionary.equals(chunks[0].dictionary) for chunk in chunks)
-    return categories(np.concatenate(parts), levels, ordered)
+        own = chunk.dictionary
+        levels += own.to_pandas().astype(str).tolist() if _is_from_pandas(own.type) else own.to_pylist()
+    return categories(np.concatenate(parts), levels, all(chunk.type.ordered for chunk in chunks))
 
 
 def _from_arrow_text(array: Any, offset_type: Any) -> Categories:
@@ -181,16 +226,18 @@ def _from_series(native: Any) -> Column:
 
     series = nw.from_native(native, series_only=True)
     dtype = series.dtype
+    if dtype == nw.Unknown and is_a(getattr(series.to_native(), "dtype", None), "polars", "BaseExtension"):
+        register_pandas_types()
+        return _from_arrow(series.to_frame().to_arrow().column(0))
     if dtype in (nw.String, nw.Categorical, nw.Enum):
-        found = _from_arrow(series.to_arrow()) if find_spec("pyarrow") else _from_objects(series.to_list())
-        found = found.as_categories()
+        found = _from_arrow(series.to_arrow()).as_categories()
         if not isinstance(dtype, nw.Enum):
             return Categories(found.index, found.levels)
         ranks: dict[Any, int] = {level: rank for rank, level in enumerate(dtype.categories)}
         return categories(
             found.spread([ranks.get(level, -1) for level in found.levels], -1, np.int32), ranks, True
         )
-    if dtype.is_nested() or dtype in (nw.Int128, nw.UInt128):
+    if dtype.is_nested() or dtype in (nw.Int128, nw.UInt128, nw.Decimal):
         return _from_objects(series.to_list())
     if series.null_count() and (dtype.is_integer() or dtype == nw.Boolean):
         filled = series.fill_null(False if dtype == nw.Boolean else 0)

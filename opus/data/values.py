@@ -20,6 +20,7 @@ MICROSECOND = timedelta(microseconds=1)
 DAY = 86_400_000_000  # in microseconds
 MISSING = "<missing>"  # as a member of a printed set
 
+_MOST_DIGITS = 76  # of Arrow's widest decimal
 _NEEDS_QUOTES = re.compile(
     r"""^$|^[\s'"]|\s$|[=<>]\s|\s[=<>]|\s(and|is|then)\s|\s(and|then)$|\sin\s*\{""", re.IGNORECASE
 )
@@ -51,6 +52,8 @@ def plain_value(value: Any) -> Value | None:
         return plain_number(float(np.timedelta64(value) / np.timedelta64(1, "s")))
     if isinstance(value, numbers.Integral):
         return int(value)
+    if isinstance(value, Decimal) and value.adjusted() < _MOST_DIGITS and value.is_finite():
+        return int(value) if value == int(value) else plain_number(float(value))
     if isinstance(value, numbers.Real | Decimal):
         return plain_number(float(value))
     if isinstance(value, date | np.datetime64):

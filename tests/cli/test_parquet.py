@@ -38,3 +38,9 @@ def test_a_table_past_the_limit_is_refused_with_its_size(refusal):
 def test_a_damaged_part_is_named(refusal, command):
     Path("parts/1.parquet").write_text("lost")
     assert "parts: part 1.parquet is not a Parquet file" in refusal(f"{command} parts")
+
+
+@pytest.mark.parametrize("command", ["search", "fit -o m.json"])
+def test_a_delta_table_is_refused(refusal, command):
+    Path("parts/_delta_log").mkdir()
+    assert "is a Delta Lake table" in refusal(f"{command} parts")

@@ -19,21 +19,22 @@ def read(source: Source) -> Grid:
 def read_grid(file: Path | IO[bytes], notes: list[str]) -> Grid:
     from pyarrow.parquet import ParquetFile
 
-    if isinstance(file, Path):
-        from opus._parts import Parts
+    from opus._parts import Parts, declared_schema
 
+    if isinstance(file, Path):
         schema, read = (parts := Parts(file)).schema, parts.batches
     else:
         with _sound():
-            table = ParquetFile(file, coerce_int96_timestamp_unit="us")
-        schema, read = table.schema_arrow, table.iter_batches
+            table = ParquetFile(file, coerce_int96_timestamp_unit="us", page_checksum_verification=True)
+            schema, read = declared_schema(table.schema_arrow, table.metadata), table.iter_batches
     usable = set(usable_names(schema, notes))
-    names = [field.name for field in schema if not field.type.num_fields]  # any of these can be copied
+    names = [field.name for field in schema if not _is_nested(field.type)]  # any of these can be copied
 
     def batches(start: int = 1) -> Iterator[Batch]:
         with _sound():
             for batch in filter(len, read(batch_size=batch_rows(len(names)), columns=names)):
-                yield Batch(np.arange(start, start := start + len(batch)), batch.columns)
+                arrays = [batch[name].cast(schema.field(name).type) for name in names]
+                yield Batch(np.arange(start, start := start + len(batch)), arrays)
 
     columns = [Column(name, stored=True, left_out=None if name in usable else "") for name in names]
     return Grid(columns, batches(), verbatim=True)
@@ -47,13 +48,18 @@ def _sound() -> Iterator[None]:
         raise ValueError(f"not a Parquet file, or a damaged one ({error})") from None
 
 
+def _is_nested(kind: pa.DataType) -> bool:
+    is_interval = getattr(kind, "extension_name", None) == "pandas.interval"
+    return not is_interval and getattr(kind, "storage_type", kind).num_fields > 0
+
+
 def usable_names(schema: pa.Schema, notes: list[str]) -> list[str]:
     stored_index = (schema.pandas_metadata or {}).get("index_columns", [])
     names = []
     for field in schema:
         if field.name in stored_index:
             notes.append(f"left out column {shorten(field.name)}: it is a pandas index")
-        elif field.type.num_fields or "binary" in str(getattr(field.type, "storage_type", field.type)):
+        elif _is_nested(field.type) or "binary" in str(getattr(field.type, "storage_type", field.type)):
             notes.append(f"left out column {shorten(field.name)}: it holds {field.type}")
         else:
             names.append(field.name)
