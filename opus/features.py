@@ -9,15 +9,16 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from opus._core.operators import candidates
-from opus._estimator import TableEstimator, class_labels
+from opus._estimator import TableEstimator, class_labels, cuts_tried
 from opus._output.text import describe
 from opus._solve.constraints import constrained
 from opus._solve.options import Options
 from opus._solve.preference import resolve
 from opus._solve.prepared import PreparedSearch
 from opus._solve.results import result_of
+from opus._solve.thresholds import Thresholds
 from opus.conditions import Condition, covers_of
-from opus.data.frames import with_outcome
+from opus.data.frames import Frame, with_outcome
 from opus.data.labels import check_weights
 from opus.data.table import fit_table
 from opus.data.values import Name
@@ -63,7 +64,7 @@ class RuleFeatures(TransformerMixin, TableEstimator):
     max_states: int | None = 500_000
     conditions: str = "all"
     categorical: Any = None
-    max_bins: int | None = 32
+    max_bins: int | str | None = "auto"
     min_support: float = 1
     n_jobs: int | None = 1
 
@@ -75,6 +76,14 @@ class RuleFeatures(TransformerMixin, TableEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the rules. y and `sample_weight` may name columns of X."""
         self.__dict__.pop("rules_", None)
+        with with_outcome(X, y, sample_weight) as (frame, y, sample_weight):
+            self._outcome_names = frame.taken
+            self.rules_ = self._search(
+                self._fit_frame(frame, y), y, check_weights(sample_weight, frame.n_rows)
+            )
+        return self
+
+    def _search(self, frame: Frame, y: Any, weights: np.ndarray | None) -> list[Rule]:
         options = Options(
             max_length=self.max_length,
             top_k=self.top_k,
@@ -83,11 +92,10 @@ class RuleFeatures(TransformerMixin, TableEstimator):
             max_states=self.max_states,
         )
         preference = resolve(self.objective)
-        self._outcome_names = tuple(name for name in (y, sample_weight) if isinstance(name, str))
-        with with_outcome(X, y, sample_weight) as (frame, y, sample_weight):
-            frame = self._fit_frame(frame, y)
-            weights = check_weights(sample_weight, frame.n_rows)
-            table = fit_table(frame, categorical=self.categorical, max_bins=self.max_bins, weights=weights)
+        table = fit_table(
+            frame, categorical=self.categorical, max_bins=cuts_tried(self.max_bins), weights=weights
+        )
+        thresholds = Thresholds(frame, table) if self.max_bins == "auto" else None
         operators, sought = candidates(table, self.conditions), self.target
         if sought is None and not preference.sign:
             classes, labels = class_labels(y, frame.n_rows)
@@ -95,15 +103,14 @@ class RuleFeatures(TransformerMixin, TableEstimator):
         found: dict[frozenset[Condition], Rule] = {}
         for target in preference.targets(y, sought, frame.n_rows, weights):
             search = constrained(PreparedSearch(table, operators, [target], preference, options))
-            for rule in result_of(search, n_jobs=self.n_jobs).rules:
+            for rule in result_of(search, n_jobs=self.n_jobs, thresholds=thresholds).rules:
                 found.setdefault(frozenset(rule.conditions), rule)
         found.pop(frozenset(), None)
         for note in table.schema.notes:
-            warnings.warn(note, stacklevel=2)
+            warnings.warn(note, stacklevel=3)
         if not found:
-            warnings.warn("no rule was found, so there are no features", stacklevel=2)
-        self.rules_ = list(found.values())
-        return self
+            warnings.warn("no rule was found, so there are no features", stacklevel=3)
+        return list(found.values())
 
     def transform(self, X: Any) -> np.ndarray:
         """A float64 array of rows by rules, holding 0 and 1."""

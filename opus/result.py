@@ -72,8 +72,8 @@ class SearchResult:
 
         Each rule counts all the rows that it covers, whether or not an earlier one covers them too.
         """
-        with with_outcome(X, y, sample_weight) as given:
-            rules = [rule.evaluate(*given) for rule in self.rules]
+        with with_outcome(X, y, sample_weight, keep=True) as given:
+            rules = [rule._evaluated(*given) for rule in self.rules]
         return replace(self, rules=rules, optimal=False, upper_bound=math.nan, evaluated=True)
 
     def to_frame(self) -> "pd.DataFrame":
@@ -88,7 +88,7 @@ class SearchResult:
         """The rules, their conditions and what was proved, as strict JSON."""
         return records.to_json(self)
 
-    def to_sql(self, dialect: str | None = None) -> str:
+    def to_sql(self, dialect: str) -> str:
         """A SQL CASE expression: the number, from 1, of the first rule that covers a row, else NULL."""
         return sql.sql_case([(rule.conditions, i) for i, rule in enumerate(self.rules, 1)], None, dialect)
 

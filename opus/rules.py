@@ -10,7 +10,7 @@ from opus._output import python, sql
 from opus._output.text import describe, show_number, show_value
 from opus._util.intervals import mean_interval, wilson_interval
 from opus.conditions import Condition, cover_of, settled
-from opus.data.frames import as_frame
+from opus.data.frames import Frame, with_outcome
 from opus.data.labels import check_weights, encode_labels, numeric_target
 from opus.data.syntax import Word, read_rule
 from opus.data.targets import ClassTarget, MeanTarget
@@ -107,9 +107,13 @@ class Rule:
     def confidence_interval(self, level: float = 0.95) -> tuple[float, float]:
         """Wilson's interval for the precision, or Student's for the mean of a numeric target.
 
-        It is not corrected for the search, so it flatters a rule on the rows that the rule was chosen on.
-        `rule.evaluate(X_test, y_test).confidence_interval()` does not.
+        Only a rule from `evaluate` has one: `rule.evaluate(X_test, y_test).confidence_interval()`.
         """
+        if not self._has_interval:
+            raise ValueError(
+                "the rule was chosen on the rows that it was counted on, so an interval would flatter it: "
+                "call rule.evaluate(X_test, y_test) on other rows first, or use opus.segments"
+            )
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
         size = self.pos + self.neg if self.effective_size is None else self.effective_size
@@ -127,7 +131,10 @@ class Rule:
         What only the search can tell is dropped: `value` is NaN, `optimal` False and `p_value` None.
         A parsed rule without a class describes True, 1 or the rarer of two classes, or else the mean of y.
         """
-        frame = as_frame(X)
+        with with_outcome(X, y, sample_weight, keep=True) as given:
+            return self._evaluated(*given)
+
+    def _evaluated(self, frame: Frame, y: Any, sample_weight: Any) -> "Rule":
         rule = replace(self, conditions=settled(self.conditions, frame))
         if self.mean is None and not self._is_counted:
             rule = replace(rule, target=_choose_target(y, self.target))
@@ -140,6 +147,11 @@ class Rule:
         return replace(scored, value=math.nan, optimal=False, p_value=None)
 
     @property
+    def _has_interval(self) -> bool:
+        """A rule has a `value` only on the rows that it was chosen on."""
+        return math.isnan(self.value)
+
+    @property
     def _is_counted(self) -> bool:
         return bool(self.total_pos or self.total_neg) or not math.isnan(self.value)
 
@@ -148,7 +160,7 @@ class Rule:
         kind = ClassTarget if outcome.dtype == bool else MeanTarget
         return replace(self, **kind(outcome, weights).figures(covered))
 
-    def to_sql(self, dialect: str | None = None) -> str:
+    def to_sql(self, dialect: str) -> str:
         """A SQL condition that selects the rows of `covers`, where missing values are NULL.
 
         `dialect` is "postgres", "mysql", "sqlite", "duckdb", "spark", "bigquery", "snowflake" or "tsql".

@@ -32,7 +32,7 @@ def test_a_rule_is_a_frozen_value():
 @pytest.mark.parametrize(("pos", "neg"), [(30, 10), (0, 7), (159, 0), (1, 0)])
 @pytest.mark.parametrize("level", [0.5, 0.95, 0.999])
 def test_the_interval_is_wilsons(pos, neg, level):
-    low, high = dataclasses.replace(RULE, pos=pos, neg=neg).confidence_interval(level)
+    low, high = dataclasses.replace(RULE, value=math.nan, pos=pos, neg=neg).confidence_interval(level)
     assert (low, high) == pytest.approx(stats.binomtest(pos, pos + neg).proportion_ci(level, "wilson"))
     assert 0 <= low <= pos / (pos + neg) <= high <= 1
 
@@ -40,7 +40,13 @@ def test_the_interval_is_wilsons(pos, neg, level):
 @pytest.mark.parametrize("level", [0, 1, 95, math.nan])
 def test_a_level_outside_0_and_1_is_refused(level):
     with pytest.raises(ValueError, match="level"):
-        RULE.confidence_interval(level)
+        dataclasses.replace(RULE, value=math.nan).confidence_interval(level)
+
+
+@pytest.mark.parametrize("rule", [RULE, NUMERIC])
+def test_a_rule_has_no_interval_on_the_rows_that_it_was_chosen_on(rule):
+    with pytest.raises(ValueError, match=r"evaluate.*segments"):
+        rule.confidence_interval()
 
 
 def test_evaluate_recounts_and_drops_what_only_the_search_knew():

@@ -103,8 +103,9 @@ def _coverage_space(ax: "Axes", rules: Sequence["Rule"], as_shares: bool) -> lis
 
 def _mean_space(ax: "Axes", rules: Sequence["Rule"]) -> list[tuple[float, float]]:
     sizes = [rule.pos for rule in rules]
-    low, high = np.array([rule.confidence_interval() for rule in rules]).T
-    ax.vlines(sizes, low, high, color="C0", linewidth=1, alpha=0.5, label="95% interval")
+    if rules[0]._has_interval:
+        low, high = np.array([rule.confidence_interval() for rule in rules]).T
+        ax.vlines(sizes, low, high, color="C0", linewidth=1, alpha=0.5, label="95% interval")
     ax.axhline(rules[0].overall_mean or 0.0, color="0.6", linestyle="--", linewidth=1, label="overall mean")
     ax.set(xlabel="rows covered", ylabel="mean of the target", xlim=(0, _reach(sizes, rules[0].total_pos)))
     ax.set_title("Mean against size", fontsize="medium")

@@ -76,11 +76,12 @@ def with_conditions(record: dict[str, Any], conditions: Sequence[Condition]) -> 
 
 def _columns(rules: Sequence["Rule"]) -> list[str]:
     figures = _MEAN_COLUMNS if rules and rules[0].mean is not None else _CLASS_COLUMNS
-    return ["rule", *figures, "lift", "ci_low", "ci_high", "p_value", "length", "optimal"]
+    interval = ("ci_low", "ci_high") if rules and rules[0]._has_interval else ()
+    return ["rule", *figures, "lift", *interval, "p_value", "length", "optimal"]
 
 
 def _record(rule: "Rule") -> dict[str, Any]:
-    low, high = rule.confidence_interval()
+    low, high = rule.confidence_interval() if rule._has_interval else (None, None)
     derived = {
         "rule": describe(rule.conditions),
         "size": rule.pos,

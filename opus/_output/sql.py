@@ -7,7 +7,15 @@ from collections.abc import Sequence
 from datetime import date, datetime, time
 from typing import Any
 
-from opus._output.dialects import as_text, check_dialect, exact_text, sql_column, sql_literal, sql_number
+from opus._output.dialects import (
+    as_text,
+    check_dialect,
+    exact_literal,
+    exact_text,
+    sql_column,
+    sql_literal,
+    sql_number,
+)
 from opus._output.text import grouped, without_orders
 from opus.conditions import CUTS, NEGATIONS, Condition
 from opus.data.values import clock
@@ -15,15 +23,13 @@ from opus.data.values import clock
 __all__ = ["sql_case", "sql_column", "sql_condition", "sql_literal", "sql_number"]
 
 
-def sql_condition(conditions: Sequence[Condition], dialect: str | None = None) -> str:
+def sql_condition(conditions: Sequence[Condition], dialect: str) -> str:
     """The conjunction, for a WHERE clause."""
     dialect = check_dialect(dialect)
     return " AND ".join(_clause(group, dialect) for group in grouped(without_orders(conditions))) or "1 = 1"
 
 
-def sql_case(
-    branches: Sequence[tuple[Sequence[Condition], Any]], default: Any, dialect: str | None = None
-) -> str:
+def sql_case(branches: Sequence[tuple[Sequence[Condition], Any]], default: Any, dialect: str) -> str:
     """An expression that gives the label of the first (conditions, label) to cover a row, else `default`."""
     if not branches:
         return sql_literal(default, dialect)
@@ -34,7 +40,7 @@ def sql_case(
     return "\n".join(["CASE", *lines, f"  ELSE {sql_literal(default, dialect)}", "END"])
 
 
-def _clause(group: list[Condition], dialect: str | None) -> str:
+def _clause(group: list[Condition], dialect: str) -> str:
     column, operator = sql_column(group[0].column, dialect), group[0].operator
     members = [member for condition in group for member in condition._members]
     present, negate = [member for member in members if member is not None], operator in NEGATIONS
@@ -51,7 +57,7 @@ def _clause(group: list[Condition], dialect: str | None) -> str:
     if any(isinstance(member, str) and clock(member) is None for member in present):
         cell = exact_text(column, dialect)
     stored = [form for member in _typed(present, group, dialect) for form in _forms(member, dialect)]
-    values = list(dict.fromkeys(sql_literal(value, dialect) for value in stored))
+    values = list(dict.fromkeys(exact_literal(value, dialect) for value in stored))
     if len(values) == 1:
         test = f"{cell} {'<>' if negate else '='} {values[0]}"
     else:
@@ -59,7 +65,7 @@ def _clause(group: list[Condition], dialect: str | None) -> str:
     return f"({column} IS NULL OR {test})" if (None in members) != negate else test
 
 
-def _typed(members: list[Any], group: list[Condition], dialect: str | None) -> list[Any]:
+def _typed(members: list[Any], group: list[Condition], dialect: str) -> list[Any]:
     """A parsed `2` may be text. As '2' it matches either, since databases convert it to the column's type."""
     words = dict(pair for condition in group for pair in condition._words)
     if dialect == "sqlite" or any(clock(word) for word in words.values()):
@@ -70,19 +76,13 @@ def _typed(members: list[Any], group: list[Condition], dialect: str | None) -> l
     return [words.get(member, member) for member in members]
 
 
-def _cut(value: Any, dialect: str | None) -> Any:
+def _cut(value: Any, dialect: str) -> Any:
     """SQLite compares dates and times as text, so there a cut is as long as any spelling that is stored."""
-    if isinstance(value, time):
-        return as_text(value) if dialect in (None, "sqlite") else value
-    if dialect == "sqlite" and isinstance(value, date):
-        return as_text(value)
-    return datetime.combine(value, time()) if dialect is None and type(value) is date else value
+    return as_text(value) if dialect == "sqlite" and isinstance(value, date | time) else value
 
 
-def _forms(value: Any, dialect: str | None) -> list[Any]:
+def _forms(value: Any, dialect: str) -> list[Any]:
     """The spellings in which SQLite may hold a value."""
-    if dialect is None and type(value) is date:
-        return [value, datetime.combine(value, time())]
     if dialect != "sqlite":
         return [value]
     if isinstance(value, date):

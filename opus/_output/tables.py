@@ -126,6 +126,7 @@ def _figures(rules: Sequence["Rule"]) -> dict[str, list[str]]:
     shown = {
         name: _FIGURES[name]
         for name in ((ClassTarget if rules[0].mean is None else MeanTarget).columns if rules else ())
+        if name != "95% CI" or rules[0]._has_interval
     }
     if any(rule.p_value is not None for rule in rules):
         shown["p"] = lambda rule: show_number(rule.p_value, digits=2)
@@ -174,9 +175,9 @@ def _footer(result: "SearchResult") -> list[str]:
         lines.append(f"Settled before the stop: rule{'s' * (len(proved) > 1)} {numbers}.")
     lines.append(f"Examined {counted(states, 'state')} in {elapsed}.")
     if any(rule.p_value is not None for rule in result.rules):
-        lines.append("The p-values are corrected for the search; the intervals are not.")
-    elif result.rules:
-        lines.append("The intervals ignore the search; for honest ones, evaluate on other rows.")
+        lines.append("The p-values are corrected for the search.")
+    if result.rules:
+        lines.append("These figures describe these rows; for conclusions beyond them, use segments.")
     return lines + [f"Note: {note}" for note in result.notes]
 
 

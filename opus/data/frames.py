@@ -4,11 +4,12 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from opus.data.convert import as_array, is_a
+from opus.data.convert import arrow_column, as_array, is_a
 from opus.data.pairing import in_row_order, index_of, source_column
 from opus.data.sources import Frame, Source, as_list, named_frame
 from opus.data.sparse import SparseSeries
@@ -97,7 +98,7 @@ def as_frame(X: Any, progress: bool | None = False) -> Frame:
     if is_a(X, "pandas", "DataFrame"):
         return _from_pandas(X)
     if is_a(X, "pyarrow", "Table", "RecordBatch"):
-        return named_frame(X.schema.names, X.num_rows, X.column)
+        return named_frame(X.schema.names, X.num_rows, partial(arrow_column, X))
     if is_a(X, "scipy.sparse", "sparray", "spmatrix"):
         return _from_sparse(X)
     if is_a(X, "dask.dataframe", "DataFrame"):

@@ -31,6 +31,12 @@ def in_row_order(given: Mapping[str, Any], index: Any = None) -> dict[str, Any]:
     for number, role in enumerate(labelled):
         if index is not None and (order := _order(found[role].index, index, role, "the table")) is not None:
             found[role] = found[role].iloc[order]
+        if index is not None and is_dask(given[role]) and not found[role].index.equals(index):
+            # Dask promises no order of rows, so positions cannot stand in for labels.
+            raise ValueError(
+                f"{role} is a Dask column with another index than the table's: "
+                "make it a column of the table, and give its name"
+            )
         for other in labelled[:number]:
             if _order(found[role].index, found[other].index, role, other) is not None:
                 raise ValueError(

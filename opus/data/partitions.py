@@ -22,6 +22,7 @@ from dask.dataframe.dispatch import concat
 
 from opus._util.parallel import dask_client, on_a_worker, poll
 from opus._util.progress import count_bar
+from opus.data.columns import common_order
 from opus.data.pairing import index_of, is_dask
 from opus.data.sources import Frame, Source, Work, named_frame
 
@@ -101,10 +102,19 @@ def _client_of(X: Any) -> Any:
 
 
 def _joined(pieces: list[pd.Series]) -> pd.Series:
-    """As Dask joins them: categories are united, and an empty partition has no say in the type."""
-    return concat([piece for piece in pieces if len(piece)] or pieces[:1], uniform=True).reset_index(
-        drop=True
-    )
+    """As Dask joins them: categories are united, and an empty partition has no say in the type.
+
+    They stay ordered only if one partition declares an order that holds all the others.
+    """
+    pieces = [piece for piece in pieces if len(piece)] or pieces[:1]
+    if all(isinstance(piece.dtype, pd.CategoricalDtype) for piece in pieces):
+        orders = [piece.cat.categories for piece in pieces if piece.cat.ordered]
+        whole = common_order([order.tolist() for order in orders]) if len(orders) == len(pieces) else None
+        pieces = [
+            piece.cat.as_unordered() if whole is None else piece.cat.set_categories(orders[whole])
+            for piece in pieces
+        ]
+    return concat(pieces, uniform=True).reset_index(drop=True)
 
 
 class _OnDisk(Source):

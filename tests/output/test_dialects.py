@@ -186,7 +186,7 @@ def test_the_dialects_that_are_not_run():
         "`name` = 'O\\'Brien' AND `paid` = TRUE AND `day` > '2024-01-30' AND `x` <= 13.3"
     )
     assert rule.to_sql("SQL Server") == (
-        "[name] COLLATE Latin1_General_100_BIN2 = N'O''Brien' AND [paid] = 1 "
+        "[name] = N'O''Brien' COLLATE Latin1_General_100_BIN2 AND [paid] = 1 "
         "AND [day] > CAST('2024-01-30' AS DATE) AND [x] <= 13.3e0"
     )
     assert rule.to_sql("snowflake") == (
@@ -194,9 +194,20 @@ def test_the_dialects_that_are_not_run():
     )
 
 
+def test_sql_server_collates_each_unicode_literal_and_never_the_column():
+    assert Rule.parse("city in {Łódź, Zürich}").to_sql("tsql") == (
+        "[city] IN (N'Zürich' COLLATE Latin1_General_100_BIN2, N'Łódź' COLLATE Latin1_General_100_BIN2)"
+    )
+
+
+def test_bigquery_escapes_a_name_with_backslashes():
+    assert rule_of(Condition("a`b\\", ">", 1)).to_sql("bigquery") == r"`a\`b\\` > 1"
+
+
 def test_what_a_dialect_cannot_say_is_refused():
     for condition, dialect, message in [
-        (Condition("a", "=", 1), "oracle", "unknown SQL dialect 'oracle'; choose from 'postgres'"),
+        (Condition("a", "=", 1), "oracle", "unknown SQL dialect 'oracle'; choose from postgres"),
+        (Condition("a", "=", 1), None, "name the SQL dialect.*postgres.*tsql"),
         (Condition("a", "=", np.inf), "mysql", "no infinity"),
         (Condition("${a}", "=", 1), "spark", "variable"),
         (Condition("a", "=", "x\\\ny"), "tsql", "backslash"),

@@ -19,6 +19,7 @@ from opus._output.sql import sql_case
 from opus.data.table import fit_table
 from tests.support.engines import compiled, in_duckdb, in_python, in_sqlite
 
+ENGINES = {in_sqlite: "sqlite", in_duckdb: "duckdb"}
 ODD = [
     "a=b",
     "class",
@@ -84,8 +85,8 @@ def assert_all_agree(rules, frame, engines=(in_sqlite, in_duckdb)):
     assert rules
     assert_python_agrees(rules, frame)
     expected = ["".join(str(int(bit)) for bit in row) for row in np.array([r.covers(frame) for r in rules]).T]
-    bits = " || ".join(f"CASE WHEN {rule.to_sql()} THEN '1' ELSE '0' END" for rule in rules)
     for engine in engines:
+        bits = " || ".join(f"CASE WHEN {r.to_sql(ENGINES[engine])} THEN '1' ELSE '0' END" for r in rules)
         assert engine(bits, frame) == expected, engine.__name__
 
 
@@ -116,7 +117,7 @@ def test_a_cut_that_a_float32_value_rounds_from():
 
 def test_cuts_are_read_back_to_the_last_bit():
     numbers = [float(f"{x:.8g}") for x in np.random.default_rng(0).random(6_000) * 10]
-    hard = [x for x in numbers if len(rule_of(Condition("c", "=", x)).to_sql()) > 25]
+    hard = [x for x in numbers if len(rule_of(Condition("c", "=", x)).to_sql("sqlite")) > 25]
     assert 0 < len(hard) < 60
     assert_all_agree([rule_of(Condition("c", "=", x)) for x in hard], pd.DataFrame({"c": hard}))
 
@@ -181,24 +182,24 @@ def test_the_first_branch_that_covers_decides(labels):
     first, second, default = np.array(labels)
     branches = [([Condition("a", "<=", 1)], first), ([Condition("a", "<=", 2)], second)]
     expected = [labels[0], labels[1], labels[2], labels[2]]
-    for engine in (in_sqlite, in_duckdb):
-        assert engine(sql_case(branches, default), frame) == expected
-        assert engine(sql_case([], default), frame) == [labels[2]] * 4
-        assert engine(sql_case([([], first)], default), frame) == [labels[0]] * 4
+    for engine, dialect in ENGINES.items():
+        assert engine(sql_case(branches, default, dialect), frame) == expected
+        assert engine(sql_case([], default, dialect), frame) == [labels[2]] * 4
+        assert engine(sql_case([([], first)], default, dialect), frame) == [labels[0]] * 4
     predicted = in_python(python_function(branches, default), frame)
     assert [(type(label), label) for label in predicted] == [(type(label), label) for label in expected]
 
 
 def test_sql_reads_as_one_would_write_it():
     tests = [("age", "<=", 50), ("job", "!=", "a"), ("age", ">", 30.5), ("job", "!=", "b"), ("sex", "=", "f")]
-    assert rule_of(*(Condition(*test) for test in tests)).to_sql() == (
+    assert rule_of(*(Condition(*test) for test in tests)).to_sql("postgres") == (
         """"age" > 30.5 AND "age" <= 50 AND ("job" IS NULL OR "job" NOT IN ('a', 'b')) AND "sex" = 'f'"""
     )
 
 
 def test_what_cannot_be_quoted_is_refused():
     with pytest.raises(ValueError, match="NUL"):
-        rule_of(Condition("a", "=", "x\0y")).to_sql()
+        rule_of(Condition("a", "=", "x\0y")).to_sql("postgres")
     for name in ("f(): pass\ndef g", "class", 3):
         with pytest.raises(ValueError, match="identifier"):
             rule_of().to_python(name)

@@ -29,13 +29,13 @@ def test_a_proved_result_as_text():
     assert str(PROVED).splitlines() == [
         "Best 2 rules by wracc for class yes (50 of 200 rows)",
         "",
-        "#   value  pos  neg  coverage  precision      95% CI  recall  lift  rule",
-        "1     0.1   30   10     20.0%      75.0%  59.8-85.8%   60.0%  3.00  age > 30 and job = clerk",
-        "2  0.0125   40  110     75.0%      26.7%  20.2-34.3%   80.0%  1.07  age <= inf",
+        "#   value  pos  neg  coverage  precision  recall  lift  rule",
+        "1     0.1   30   10     20.0%      75.0%   60.0%  3.00  age > 30 and job = clerk",
+        "2  0.0125   40  110     75.0%      26.7%   80.0%  1.07  age <= inf",
         "",
         "Proved optimal among rules of up to 4 conditions.",
         "Examined 1,234 states in 12.3 ms.",
-        "The intervals ignore the search; for honest ones, evaluate on other rows.",
+        "These figures describe these rows; for conclusions beyond them, use segments.",
     ]
 
 
@@ -50,7 +50,10 @@ def test_a_whole_result_is_evaluated_rule_by_rule_and_claims_no_proof():
     assert not again.optimal and PROVED.optimal and PROVED.rules[0].pos == 30
     for text in str(again), again._repr_html_():
         assert "2 rules evaluated for class yes (2 of 4 rows)" in text
-        assert not any(word in text for word in ("roved", "value", "ignore the", "Examined"))
+        assert not any(word in text for word in ("roved", "value", "use segments", "Examined"))
+        assert "95% CI" in text and "9.5-90.5%" in text
+    intervals = again.to_frame()[["ci_low", "ci_high"]].itertuples(index=False, name=None)
+    assert list(intervals) == [rule.confidence_interval() for rule in again.rules]
     assert '"upper_bound": null' in again.to_json()
     assert str(replace(PROVED, rules=[]).evaluate(table, "y")).startswith("No rule to evaluate")
 
@@ -88,9 +91,9 @@ def test_what_else_the_text_tells():
     )
     assert str(replace(PROVED, notes=("id was left out",))).endswith("Note: id was left out")
     tested = str(replace(PROVED, rules=[replace(FIRST, p_value=1 / 101)]))
-    assert " 0.0099 " in tested and "intervals are not" in tested
+    assert " 0.0099 " in tested and "corrected for the search" in tested
     numeric = str(replace(PROVED, rules=[NUMERIC]))
-    assert "100 rows with mean 4" in numeric and "5.157 to 6.843" in numeric and "precision" not in numeric
+    assert "100 rows with mean 4" in numeric and "CI" not in numeric and "precision" not in numeric
 
 
 @pytest.mark.parametrize("width", [80, 120])
@@ -125,9 +128,7 @@ def test_frame_csv_and_json_hold_the_same_records(rules):
     result = replace(STOPPED, rules=rules, upper_bound=math.inf)
     frame = result.to_frame()
     assert frame["value"].tolist() == [rule.value for rule in rules]
-    assert list(zip(frame["ci_low"], frame["ci_high"], strict=True)) == [
-        r.confidence_interval() for r in rules
-    ]
+    assert not {"ci_low", "ci_high"} & set(frame)
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(result.to_csv())), frame, check_dtype=False)
 
     document = json.loads(result.to_json(), parse_constant=pytest.fail)
@@ -159,4 +160,4 @@ def test_numbers_and_ordinary_text_are_not_defused():
 
 def test_sql_numbers_the_first_rule_that_covers():
     frame = pd.DataFrame({"age": [40, 20, None], "job": "clerk"})
-    assert in_sqlite(PROVED.to_sql(), frame) == [1, 2, None]
+    assert in_sqlite(PROVED.to_sql("sqlite"), frame) == [1, 2, None]

@@ -27,6 +27,19 @@ def test_classes_however_they_are_predicted(labels, form):
         np.testing.assert_allclose(opus.row_errors(y, prediction, metric), errors, err_msg=metric)
 
 
+@pytest.mark.parametrize("labels", [(0, 1), (False, True), ("no", "yes"), (-1, 1), (1, 2)])
+@pytest.mark.parametrize("spell", [str, lambda label: label])
+def test_probabilities_are_matched_by_name(labels, spell):
+    chances = pd.DataFrame({spell(labels[1]): [0.2, 0.9], spell(labels[0]): [0.8, 0.1]})
+    for prediction in chances, pd.DataFrame(chances.to_numpy()[:, ::-1]):
+        assert opus.row_errors(labels, prediction, "log_loss") == pytest.approx(-np.log([0.8, 0.9]))
+
+
+def test_a_class_that_y_declares_may_be_predicted():
+    y = pd.Categorical(["a", "b"], ["a", "b", "c"])
+    assert opus.row_errors(y, ["a", "c"], "error").tolist() == [0, 1]
+
+
 def test_means_are_scikit_learns():
     rng = np.random.default_rng(0)
     y, chances, numbers = rng.choice(list("abc"), 50), rng.dirichlet([1, 1, 1], 50), rng.normal(size=(2, 50))
@@ -51,6 +64,13 @@ def test_means_are_scikit_learns():
         ([0, 1], [0.5, 1.5], "log_loss", "from 0 to 1, but has 1.5"),
         (["a", "b"], ["a", "b"], "log_loss", "needs probabilities"),
         (["a", "b"], ["A", "B"], "error", "the classes of y are 'a', 'b'"),
+        ([-1, 1], [0, 1], "error", "holds 0, 1, but the classes of y are -1, 1"),
+        ([1, 2], [0, 1], "false_positive", "holds 0, 1, but the classes of y are 1, 2"),
+        ([0, 1], [-1, 1], "error", "holds -1, 1"),
+        (["a", "b"], ["a", "B"], "error", "holds 'B', 'a'"),
+        (["a", "b"], pd.DataFrame({"p": [1, 0], "q": [0, 1]}), "error", "name each column by its class"),
+        (["a", "b"], pd.DataFrame({"a": [0.9, 0.1]}), "error", "name its class in target="),
+        (pd.Series([0, 1], [5, 6]), pd.Series([1, 0], [6, 5]), "error", "index of prediction"),
         (["a", "b", "c"], ["a", "b", "b"], "false_positive", "choose with target="),
         ([0.5, 1.7], [0.4, 1], "error", "needs classes"),
         ([0, 1], np.ones((2, 3)) / 3, "error", "3 columns, but y has 2 classes"),
