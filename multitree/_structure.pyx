@@ -134,6 +134,39 @@ cdef class Structure:
                     if is_new:
                         self.copy_node(place[split.first_child + branch], tree, split.first_child + branch)
 
+    def codes_named(self, const int64_t[::1] starts):
+        """A flag for each code, set where a test ends at it or a branch has it.
+
+        The codes of column c lie from `starts[c]` to `starts[c + 1]`.
+        """
+        cdef unsigned char[::1] named = np.zeros(starts[starts.shape[0] - 1], np.uint8)
+        cdef Split split
+        cdef int32_t child
+        for split in self.splits:
+            if split.test.low != MULTIWAY:
+                named[starts[split.test.column] + split.test.high] = True
+                continue
+            for child in range(split.first_child, split.first_child + split.n_branches):
+                named[starts[split.test.column] + self.nodes[child].code] = True
+        return np.asarray(named).view(bool)
+
+    def recode(self, const int64_t[::1] starts, const int32_t[::1] codes, const unsigned char[::1] nominal):
+        """Replace each named code by its entry in `codes`, which must keep their order."""
+        cdef Split* split
+        cdef const int32_t* new
+        cdef int32_t child
+        cdef size_t i
+        for i in range(self.splits.size()):
+            split = &self.splits[i]
+            new = &codes[starts[split.test.column]]
+            if split.test.low == MULTIWAY:
+                for child in range(split.first_child, split.first_child + split.n_branches):
+                    self.nodes[child].code = new[self.nodes[child].code]
+                continue
+            split.test.high = new[split.test.high]
+            if nominal[split.test.column]:  # a cut's `low` only says where missing values go
+                split.test.low = split.test.high
+
     def shrink(self):
         """Give back the room kept for growth."""
         self.nodes.shrink_to_fit()

@@ -7,7 +7,7 @@ import numpy as np
 
 from multitree._engine.answers import average
 from multitree._output import plots, text
-from multitree._output.branches import paths
+from multitree._output.branches import paths, reasons
 from multitree._output.outline import Box, class_leaf, mean_leaf, outline_tree
 from multitree.model import MeanModel, Model
 from multitree.payload import read_mean_model, read_model, write_model
@@ -15,7 +15,8 @@ from opus._estimator import TableClassifier, TableModel, TableRegressor
 from opus._output import tables
 from opus._output.python import python_function
 from opus._output.sql import sql_case
-from opus._output.text import describe, show_share
+from opus._output.text import show_share
+from opus._util.fitted import Fitted, _read_only
 from opus._util.parallel import stop_flag
 from opus._util.text import counted
 from opus.conditions import Condition
@@ -28,27 +29,36 @@ if TYPE_CHECKING:
 
 
 class Tree(TableModel):
-    """What the two archetypes share. A subclass gives `_answer`, `_leaf`, `_summary` and `_adopt`."""
+    """What archetypes share. A subclass gives `_answer`, `_leaf`, `_rules`, `_summary` and `_adopt`."""
 
     _counts: np.ndarray  # a row of figures for each node, about the rows of X that reach it
+
+    n_leaves_ = Fitted[int]()
+    fidelity_ = Fitted[float]()
+
+    @property
+    def rules_(self) -> list[Rule]:
+        return _read_only(self._rules())
 
     @property
     def n_conditions_(self) -> int:
         return self._fitted().structure.n_splits
 
     def explain(self, X: Any) -> "pd.DataFrame":
-        """For each row: the `prediction`, its leaf's position in `rules_` as `rule`, and that rule's text."""
+        """For each row: the `prediction`, its leaf's position in `rules_` as `rule`, and the `reason`."""
         import pandas as pd
 
         codes, leaves = self._codes(X), list(paths(self._model, full=True))
         position = np.zeros((self._model.structure.n_nodes, 1))
         position[[node for _, node in leaves], 0] = range(len(leaves))
         rule = average(self._model.structure, codes, position, stop_flag())[:, 0].astype(np.intp)
-        reasons = np.array([describe(conditions) for conditions, _ in leaves], dtype=object)
-        columns = {"prediction": self.predict(X), "rule": rule, "reason": reasons[rule]}
+        names = zip(self._model.schema.names, codes, strict=True)
+        by_node = reasons(self._model, {name for name, column in names if not column.all()})
+        texts = np.array([by_node[node] for _, node in leaves], dtype=object)
+        columns = {"prediction": self.predict(X), "rule": rule, "reason": texts[rule]}
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
-    def to_sql(self, dialect: str | None = None) -> str:
+    def to_sql(self, dialect: str) -> str:
         """A SQL CASE expression that gives `predict`'s answer, where missing values are NULL."""
         return sql_case(*self._decision_list(), dialect)
 
@@ -77,7 +87,7 @@ class Tree(TableModel):
         return (node for node in range(structure.n_nodes) if not structure.splits_of(node))
 
     def _decision_list(self) -> tuple[list[tuple[tuple[Condition, ...], Any]], Any]:
-        leaves = paths(self._fitted(), full=False)
+        leaves = paths(self._fitted())
         *branches, (_, default) = ((conditions, self._answer(node)) for conditions, node in leaves)
         return branches, default
 
@@ -111,11 +121,12 @@ class Archetype(TableClassifier, Tree):
     fidelity_ : float
         The share of X on which the tree agrees with the ensemble.
     rules_ : list of Rule
-        One per leaf; the first that covers a row decides it. A missing value in a column that was complete
-        in training is beyond these rules, but not beyond `predict`, `to_sql` and `to_python`.
+        One per leaf; the first that covers a row decides it, as in `predict`.
     """
 
     _kind = "archetype"
+
+    classes_ = Fitted[np.ndarray]()
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The shares of the ensemble's answers in each row's leaf, in the order of `classes_`."""
@@ -125,8 +136,7 @@ class Archetype(TableClassifier, Tree):
         labels = self._fitted().labels(self._codes(X), "sum")
         return self.classes_[labels]
 
-    @property
-    def rules_(self) -> list[Rule]:
+    def _rules(self) -> list[Rule]:
         rules, leaves, counts = [], paths(self._fitted(), full=True), self._counts.tolist()
         for conditions, node in leaves:
             label, target = self._model.label_of(node), self._answer(node)
@@ -139,10 +149,10 @@ class Archetype(TableClassifier, Tree):
 
     def _adopt(self, tree: Model, counts: np.ndarray) -> None:
         """`counts` has each node's rows by class."""
-        self._model, self._counts, self.classes_ = tree, counts, tree.classes
-        self.n_leaves_ = self.n_conditions_ + 1
+        self._model, self._counts = tree, counts
         agreeing = sum(int(counts[node, tree.label_of(node)]) for node in self._leaves())
-        self.fidelity_ = agreeing / max(1, int(counts[0].sum()))
+        fidelity = agreeing / max(1, int(counts[0].sum()))
+        vars(self).update(classes_=tree.classes, n_leaves_=self.n_conditions_ + 1, fidelity_=fidelity)
 
     def _answer(self, node: int) -> Any:
         return plain(self.classes_[self._model.label_of(node)])
@@ -179,8 +189,7 @@ class RegressionArchetype(TableRegressor, Tree):
     def predict(self, X: Any) -> np.ndarray:
         return self._fitted().predict(self._codes(X))
 
-    @property
-    def rules_(self) -> list[Rule]:
+    def _rules(self) -> list[Rule]:
         rules, leaves, figures = [], paths(self._fitted(), full=True), self._counts.tolist()
         total, overall = int(figures[0][0]), self._answer(0)
         for conditions, node in leaves:
@@ -193,9 +202,9 @@ class RegressionArchetype(TableRegressor, Tree):
     def _adopt(self, tree: MeanModel, figures: np.ndarray) -> None:
         """`figures` has each node's rows, and the standard deviation of the ensemble's answers there."""
         self._model, self._counts = tree, figures
-        self.n_leaves_ = self.n_conditions_ + 1
         squares = figures[:, 0] * figures[:, 1] ** 2
-        self.fidelity_ = float(1 - squares[list(self._leaves())].sum() / squares[0]) if squares[0] else 1.0
+        fidelity = float(1 - squares[list(self._leaves())].sum() / squares[0]) if squares[0] else 1.0
+        vars(self).update(n_leaves_=self.n_conditions_ + 1, fidelity_=fidelity)
 
     def _answer(self, node: int) -> float:
         return float(self._model.answers[node, 0])

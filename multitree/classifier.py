@@ -15,6 +15,7 @@ from multitree.model import Model
 from multitree.payload import read_model
 from opus._estimator import TableClassifier
 from opus._util.checks import check_choice
+from opus._util.fitted import Fitted
 from opus.data.schema import Schema
 from opus.modelfile.fields import Fields
 
@@ -54,8 +55,8 @@ class MultiTreeClassifier(TableClassifier, Ensemble):
         How a node combines its splits: "mean", "maximum", "sum" or "product". It can be changed after `fit`.
     shrinkage : float or "auto"
         Pulls each node's answer towards its parent's: of the step between them, the part
-        n / (n + shrinkage) is taken, where n is the parent's weight. It helps on noisy tables. "auto"
-        chooses by cross-validation, and can choose 0. Only the mean fusion heeds it.
+        n / (n + shrinkage) is taken, where n is the parent's weight. "auto" chooses by
+        cross-validation, but is 0 for openings. Only the mean fusion heeds it.
     min_weight_fraction_leaf : float
         The share of all weight that each branch of a split needs.
     categorical : column names or positions, "all" or None
@@ -106,14 +107,22 @@ class MultiTreeClassifier(TableClassifier, Ensemble):
     forgetting: str = "log"
     fusion: str = "mean"
     class_weight: Any = None
-    shrinkage: str | float = 0.0
+    shrinkage: str | float = "auto"
+
+    classes_ = Fitted[np.ndarray]()
 
     @classmethod
     def as_published(
         cls, selection: str = "random", forgetting: str = "none", random_state: Any = 0, **parameters: Any
     ) -> Self:
         """The paper's method: gain ratio, every cut, 100 openings and fusion by maximum."""
-        published = {"growth": "openings", "fusion": "maximum", "max_bins": None, **parameters}
+        published = {
+            "growth": "openings",
+            "fusion": "maximum",
+            "max_bins": None,
+            "shrinkage": 0.0,
+            **parameters,
+        }
         return cls(selection=selection, forgetting=forgetting, random_state=random_state, **published)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -133,7 +142,7 @@ class MultiTreeClassifier(TableClassifier, Ensemble):
 
         A leaf must win `leaf_penalty` more rows of agreement to be kept; more, if `max_leaves` demands it.
         """
-        found = extract_classes(*self._codes(X), self._fusion(), max_leaves, leaf_penalty, random_state)
+        found = extract_classes(*self._widened(X), self._fusion(), max_leaves, leaf_penalty, random_state)
         return self._as_archetype(Archetype(), *found)
 
     def _fusion(self) -> str:
@@ -142,13 +151,13 @@ class MultiTreeClassifier(TableClassifier, Ensemble):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         started, training = time.monotonic(), self._training_data(X, y, sample_weight)
-        self._grow(training, len(self.classes_), started)
+        self._grow(X, training, len(self.classes_), started)
 
     def _model_of(self, schema: Schema, growth: Growth, shrinkage: float) -> Model:
         smoothing = _SMOOTHING if growth.suspended is None else None
-        return Model(schema, growth.structure, shrinkage, classes=self.classes_, smoothing=smoothing)
+        return Model(schema, growth.structure, shrinkage, classes=self.classes_.copy(), smoothing=smoothing)
 
     def _read(self, fields: Fields) -> None:
         self._model = read_model(fields)
-        self.classes_ = self._model.classes
+        vars(self)["classes_"] = self._model.classes
         self._read_growth(fields)

@@ -2,12 +2,15 @@
 
 import warnings
 import zlib
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from sklearn.utils import check_random_state
 
+from multitree._engine.codes import recode, reduce, widened
+from multitree._engine.thresholds import with_best_cuts
 from multitree._output import plots, text
 from multitree._output.outline import outline_structure
 from multitree._suspended import Suspended
@@ -18,8 +21,10 @@ from multitree.payload import write_model
 from multitree.shrinkage import Rows, choose_shrinkage
 from opus._estimator import TableModel, Training
 from opus._output import tables
+from opus._util.fitted import Fitted
 from opus._util.memory import TooLargeError
 from opus._util.progress import count_bar
+from opus.data.frames import Frame
 from opus.data.schema import Schema
 from opus.modelfile.fields import Fields
 
@@ -51,16 +56,34 @@ class Ensemble(TableModel):
     random_state: Any = 0
     progress: bool | None = None
 
+    feature_importances_ = Fitted[np.ndarray]()
+    n_descents_ = Fitted[int]()
+    n_openings_ = Fitted[int]()
+    n_nodes_ = Fitted[int]()
+    n_splits_ = Fitted[int]()
+    n_suspended_ = Fitted[int]()
+    n_bytes_ = Fitted[int]()
+    stop_reason_ = Fitted[str | None]()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The first release had no shrinkage."""
+        super().__setstate__({"shrinkage": 0.0, **state})
+
     def _model_of(self, schema: Schema, growth: Growth, shrinkage: float) -> Any:
         raise NotImplementedError
 
     def _check_parameters(self) -> None:
         check_parameters(self.get_params())
 
-    def _grow(self, training: Training, n_classes: int | None, started: float) -> None:
+    def _grow(self, frame: Frame, training: Training, n_classes: int | None, started: float) -> None:
         """After Ctrl-C or a MemoryError the model keeps the trees that were finished."""
         parameters = self.get_params()
-        rows = Rows(training.table, training.y, n_classes, _as_row_counts(training.weights))
+        table, y, weights = training
+        if weights is not None and (weights == 1).all():
+            weights = None
+        if not self._continues_on_quantiles():
+            table = with_best_cuts(table, frame, y, n_classes, weights)
+        rows = Rows(table, y, n_classes, weights)
         data = training_set(*rows)
         rule = rule_of(parameters, data.n_columns, data.total)
         budget = budget_of(parameters, data.total, started)
@@ -70,10 +93,16 @@ class Ensemble(TableModel):
         try:
             total = None if budget.n_trees == UNLIMITED else budget.n_trees
             with count_bar(self.progress, total=total, desc="growing", unit=" trees") as report:
-                if self.shrinkage == "auto" and growth.shrinkage is None:
+                if self.shrinkage == "auto" and growth.shrinkage is None and growth.suspended is None:
                     halfway = (started + budget.deadline) / 2
                     growth.shrinkage = choose_shrinkage(
-                        rows, rule, growth.seed, halfway, self.n_jobs, lambda: report(growth.n_trees)
+                        rows,
+                        self._groups,
+                        rule,
+                        growth.seed,
+                        halfway,
+                        self.n_jobs,
+                        lambda: report(growth.n_trees),
                     )
                 if growth.suspended is None:
                     stop_reason = descend(data, rule, growth, budget, self.n_jobs, report)
@@ -95,12 +124,17 @@ class Ensemble(TableModel):
                 f"growth stopped at {growth.n_bytes:,} bytes; set memory_limit for more", stacklevel=4
             )
 
+    def _continues_on_quantiles(self) -> bool:
+        """Whether this warm start is of an earlier release's pickle, which has its whole schema."""
+        grown = self.warm_start and hasattr(self, "_growth")
+        return grown and isinstance(self._grown_with[1][0], Schema)
+
     def _start(self, rows: Rows, n_trees: int) -> Growth:
         """The growth to go on with, or a new one."""
         shaping = {name: getattr(self, name, None) for name in _SHAPING}
         arrays = (rows.table.codes, rows.y, rows.weights)
         digest = (
-            rows.table.schema,
+            rows.table.schema if self._continues_on_quantiles() else _checksum(rows.table.schema),
             self.classes_.tolist() if rows.n_classes else None,
             [a is None or zlib.crc32(np.ascontiguousarray(a).data) for a in arrays],
         )
@@ -119,24 +153,32 @@ class Ensemble(TableModel):
         if n_trees < growth.n_trees:
             made, noun = self._made()
             raise ValueError(f"with warm_start, n_{noun}s must be at least the {made} already made")
-        return growth.copy()
+        growth = growth.copy()
+        recode(growth.structure, self._model.schema, rows.table.schema)
+        return growth
 
     def _adopt(self, schema: Schema, growth: Growth, stop_reason: str | None) -> None:
         growth.shrink()
         self._growth: Growth | None = growth
-        self.feature_importances_ = growth.gains / (growth.gains.sum() or 1)
         by_descents = growth.suspended is None
-        self.n_descents_, self.n_openings_ = (growth.n_trees, 0) if by_descents else (0, growth.n_trees - 1)
-        self.stop_reason_ = stop_reason
+        vars(self).update(
+            feature_importances_=growth.gains / (growth.gains.sum() or 1),
+            n_descents_=growth.n_trees if by_descents else 0,
+            n_openings_=0 if by_descents else growth.n_trees - 1,
+            stop_reason_=stop_reason,
+        )
         shrinkage = (growth.shrinkage or 0) if self.shrinkage == "auto" else self.shrinkage
-        self._model = self._model_of(schema, growth, float(shrinkage))
+        self._model = self._model_of(reduce(growth.structure, schema), growth, float(shrinkage))
         self._measure(growth.suspended)
 
     def _measure(self, suspended: Suspended | None) -> None:
         structure = self._model.structure
-        self.n_nodes_, self.n_splits_ = structure.n_nodes, structure.n_splits
-        self.n_suspended_ = len(suspended) if suspended else 0
-        self.n_bytes_ = structure.n_bytes + (suspended.n_bytes if suspended else 0)
+        vars(self).update(
+            n_nodes_=structure.n_nodes,
+            n_splits_=structure.n_splits,
+            n_suspended_=len(suspended) if suspended else 0,
+            n_bytes_=structure.n_bytes + (suspended.n_bytes if suspended else 0),
+        )
 
     @property
     def n_trees_(self) -> int:
@@ -150,6 +192,16 @@ class Ensemble(TableModel):
         """The model is read once, since a warm start on another thread may replace it."""
         model = self._fitted()
         return model, model.codes(self._predict_frame(X))
+
+    def _widened(self, X: Any) -> tuple[Any, np.ndarray]:
+        """As `_codes`, but every nominal value of X has a code, so that an archetype can name it."""
+        model, frame = self._fitted(), self._predict_frame(X)
+        schema = widened(model.schema, frame)
+        if schema != model.schema:
+            structure = copy(model.structure)
+            recode(structure, model.schema, schema)
+            model = replace(model, schema=schema, structure=structure)
+        return model, model.codes(frame)
 
     def _as_archetype(self, tree: T, model: Any, figures: np.ndarray) -> T:
         tree._adopt(model, figures)
@@ -195,19 +247,17 @@ class Ensemble(TableModel):
     def _read_growth(self, fields: Fields) -> None:
         """The rest of a file, once `_model` is set."""
         shape = (len(self._model.schema.columns),)
-        self.feature_importances_ = fields.array("feature_importances", float, shape, 0, 1)
-        self.n_descents_, self.n_openings_ = fields.integer("n_descents"), fields.integer("n_openings")
-        self.stop_reason_ = (
-            None if fields.is_null("stop_reason") else fields.text("stop_reason", _STOP_REASONS)
+        vars(self).update(
+            feature_importances_=fields.array("feature_importances", float, shape, 0, 1),
+            n_descents_=fields.integer("n_descents"),
+            n_openings_=fields.integer("n_openings"),
+            stop_reason_=None if fields.is_null("stop_reason") else fields.text("stop_reason", _STOP_REASONS),
         )
+        if "shrinkage" not in fields.child("parameters").mapping:  # version 1
+            self.shrinkage: str | float = 0.0
         self._measure(None)
 
 
-def _as_row_counts(weights: np.ndarray | None) -> np.ndarray | None:
-    """Weights count as rows, so those that average less than one row, or absurdly many, are rescaled."""
-    if weights is None or (weights == 1).all():
-        return None
-    top = weights.max()
-    relative_mean = (weights[weights > 0] / top).mean()
-    mean = relative_mean * top
-    return weights if 1 - 1e-9 <= mean <= 2**32 else weights / top / relative_mean
+def _checksum(schema: Schema) -> int:
+    """It stands for the training schema, whose values a fitted model must not keep."""
+    return zlib.crc32(repr(schema.to_dict()["columns"]).encode())

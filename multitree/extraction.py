@@ -16,6 +16,7 @@ from scipy.linalg import norm
 from sklearn.utils import check_random_state
 
 from multitree._engine.agreement import Agreement
+from multitree._engine.codes import reduce
 from multitree._engine.descent import Descent
 from multitree._structure import SPLIT_FIELDS, Structure, from_arrays
 from multitree.growth import SplitRule, training_set
@@ -70,7 +71,7 @@ def extract_classes(
     counts = sample.figures(tree)
     tree = _with_tallies(tree, counts, counts > 0)
     figures = labelled(codes, codes.shape[1]).figures(tree)
-    return Model(model.schema, tree, classes=model.classes, smoothing=None), figures
+    return Model(reduce(tree, model.schema), tree, classes=model.classes, smoothing=None), figures
 
 
 def extract_means(
@@ -88,7 +89,7 @@ def extract_means(
     tallies = np.column_stack([sizes, sizes * (centre + scale * means)])
     tree = _with_tallies(tree, tallies, np.ones(tallies.shape, bool))
     spreads = scale * np.sqrt(np.maximum(squares / sizes - means**2, 0))
-    return MeanModel(model.schema, tree), np.column_stack([sizes, spreads])
+    return MeanModel(reduce(tree, model.schema), tree), np.column_stack([sizes, spreads])
 
 
 def _standardised(numbers: np.ndarray) -> tuple[np.ndarray, float, float]:

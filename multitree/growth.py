@@ -48,7 +48,10 @@ class SplitRule:
 
 @dataclass
 class Growth:
-    """A structure and all that is needed to add to it, given the same rows again."""
+    """A structure and all that is needed to add to it, given the same rows again.
+
+    Between fits the structure is the model's, in the codes of its reduced schema.
+    """
 
     seed: int
     gains: np.ndarray  # per column, summed over the trees

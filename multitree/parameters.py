@@ -49,8 +49,6 @@ def _check_published(values: Parameters) -> None:
     check_choice("forgetting", values["forgetting"], FORGETTINGS)
     check_choice("fusion", values["fusion"], FUSIONS)
     check_count("n_openings", values["n_openings"], 0, optional=True)
-    if values["shrinkage"] == "auto" and values["growth"] == "openings":
-        raise ValueError("shrinkage='auto' is chosen on descents; with growth='openings', give a number")
 
 
 def _count_name(values: Parameters) -> str:

@@ -75,7 +75,7 @@ class MultiTreeRegressor(TableRegressor, Ensemble):
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame(np.column_stack(parts), index, ["prediction", "base", *model.schema.names])
 
-    def to_sql(self, dialect: str | None = None) -> str:
+    def to_sql(self, dialect: str) -> str:
         """A SQL expression that equals `predict` but for rounding: the mean of a CASE for each descent."""
         return export.to_sql(self._fitted(), dialect)
 
@@ -91,14 +91,14 @@ class MultiTreeRegressor(TableRegressor, Ensemble):
         A leaf is kept if it saves as much squared error as `leaf_penalty` average rows have about the mean of
         the ensemble's answers; more, if `max_leaves` demands it.
         """
-        found = extract_means(*self._codes(X), max_leaves, leaf_penalty, random_state)
+        found = extract_means(*self._widened(X), max_leaves, leaf_penalty, random_state)
         return self._as_archetype(RegressionArchetype(), *found)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         started, training = time.monotonic(), self._training_data(X, y, sample_weight)
         if (largest := abs(training.y).max()) > MAX_TARGET:
             raise ValueError(f"y reaches {largest:g}, but must stay within {MAX_TARGET:g}: rescale it")
-        self._grow(training, None, started)
+        self._grow(X, training, None, started)
 
     def _model_of(self, schema: Schema, growth: Growth, shrinkage: float) -> MeanModel:
         return MeanModel(schema, growth.structure, shrinkage)

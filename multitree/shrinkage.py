@@ -16,12 +16,14 @@ from multitree._engine.descent import Descent
 from multitree._structure import Structure
 from multitree.growth import SplitRule, mix, training_set
 from multitree.model import blocks, node_table
+from opus._inference.splits import group_folds
 from opus._util.parallel import poll, workers
 from opus.data.schema import EncodedTable
 
 CANDIDATES = (0.0, 2.0, 5.0, 12.0, 30.0, 80.0, 200.0, 500.0)
 _N_FOLDS = 4
 _FEWEST_ROWS = 20
+_MOST_CLASSES = 32  # shrinkage keeps a number for each node and class, which would dwarf the structure
 
 
 class Rows(NamedTuple):
@@ -32,18 +34,30 @@ class Rows(NamedTuple):
 
 
 def choose_shrinkage(
-    rows: Rows, rule: SplitRule, seed: int, deadline: float, n_jobs: int | None, report: Callable[[], object]
+    rows: Rows,
+    groups: np.ndarray | None,
+    rule: SplitRule,
+    seed: int,
+    deadline: float,
+    n_jobs: int | None,
+    report: Callable[[], object],
 ) -> float | None:
     """The least of the best candidates, on the folds that end before the deadline; None if none does."""
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
     total = weights.sum()
-    if total < _FEWEST_ROWS:
+    if total < _FEWEST_ROWS or (rows.n_classes or 0) > _MOST_CLASSES:
         return 0.0
     # Small tables need all the evidence that they have, and pay little for it.
     n_folds = int(min(max(1, 32_000 // total), _N_FOLDS))
     n_descents = int(min(max(1, 12_000 // total), 8))
+    if groups is None:
+        order = _order(rows)
+        folds = [held_out(weights, order, fold) for fold in range(n_folds)]
+    else:
+        fold_of = group_folds(groups, _N_FOLDS, np.random.default_rng(seed))
+        folds = [weights * (fold_of == fold) for fold in range(n_folds)]
     losses = []
-    with workers((rows, weights, _order(rows), rule, seed, n_descents), n_jobs) as pool:
+    with workers((rows, weights, folds, rule, seed, n_descents), n_jobs) as pool:
         for future in [pool.submit(_losses, fold) for fold in range(n_folds)]:
             if not poll(pool, [future], lambda: report() or time.monotonic() >= deadline):
                 break
@@ -74,11 +88,11 @@ def held_out(weights: np.ndarray, order: np.ndarray, fold: int) -> np.ndarray:
 
 
 def _losses(
-    shared: tuple[Rows, np.ndarray, np.ndarray, SplitRule, int, int], fold: int, stop: np.ndarray
+    shared: tuple[Rows, np.ndarray, list[np.ndarray], SplitRule, int, int], fold: int, stop: np.ndarray
 ) -> np.ndarray:
     """For each candidate, the squared error in one fold; for classes that is Brier's score."""
-    (table, y, n_classes, _), weights, order, rule, seed, n_descents = shared
-    out = held_out(weights, order, fold)
+    (table, y, n_classes, _), weights, folds, rule, seed, n_descents = shared
+    out = folds[fold]
     train, test, loss = np.flatnonzero(weights > out), np.flatnonzero(out), np.zeros(len(CANDIDATES))
     if not len(train):
         return loss

@@ -1,13 +1,15 @@
 """Splits in the user's own values, and the paths of a single tree as rules."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from multitree._structure import OpenSplit
 from multitree.growth import UNLIMITED
 from multitree.model import MeanModel, Model
+from opus._output.text import clauses
 from opus.conditions import Condition, condition_of
 from opus.data.schema import CodeRange, NominalColumn, OrderedColumn, Schema
+from opus.data.values import Name
 
 Conditions = tuple[Condition, ...]
 
@@ -43,14 +45,15 @@ def branches(split: OpenSplit, schema: Schema) -> list[Branch]:
     ]
 
 
-def paths(model: Model | MeanModel, *, full: bool, descent: int = 0) -> Iterator[tuple[Conditions, int]]:
+def paths(
+    model: Model | MeanModel, *, full: bool = False, descent: int = 0
+) -> Iterator[tuple[Conditions, int]]:
     """The conditions and the node of each leaf of one tree, as a list in which the first match wins.
 
     A split's weight is the number of descents through it, so a node deals its descents out to its splits.
 
     "x <= 3 or missing" is no conjunction, so such a branch comes second, where it needs no condition: the
-    rules before it have taken all other rows. `full` still spells out second branches wherever that is exact
-    for the columns that were complete in training.
+    rules before it have taken all other rows. `full` spells out the other second branches.
     """
     pending: list[tuple[Conditions, int, int]] = [((), 0, descent)]
     while pending:
@@ -65,9 +68,28 @@ def paths(model: Model | MeanModel, *, full: bool, descent: int = 0) -> Iterator
         listed = sorted(branches(split, model.schema), key=lambda branch: branch.or_missing)
         if split.codes is not None:  # a value without a branch stays here, as a descent that no split takes
             pending.append((conditions, node, UNLIMITED))
-        elif not full or listed[-1].had_missing:
+        elif not full or listed[-1].or_missing:
             pending.append((conditions, listed.pop().node, descent))
         pending += [(_narrowed(conditions, b.condition), b.node, descent) for b in reversed(listed)]
+
+
+def reasons(tree: Model | MeanModel, gaps: Collection[Name]) -> dict[int, str]:
+    """Each leaf's whole path as text, true of every row that has missing values only in these columns."""
+    found: dict[int, str] = {}
+    pending: list[tuple[int, tuple[Branch, ...]]] = [(0, ())]
+    while pending:
+        node, path = pending.pop()
+        splits = tree.structure.splits_of(node)
+        if not splits:
+            plain = clauses([branch.condition for branch in path if not branch.had_missing])
+            found[node] = " and ".join([*plain, *(f"({branch})" for branch in path if branch.had_missing)])
+            continue
+        for new in branches(splits[0], tree.schema):
+            new = new._replace(had_missing=new.or_missing and new.condition.column in gaps)
+            implied = (old for old in path if _implies(new.condition, old.condition))
+            dropped = [old for old in implied if old.had_missing or not new.had_missing]
+            pending.append((new.node, (*(old for old in path if old not in dropped), new)))
+    return found
 
 
 def _narrowed(conditions: Conditions, new: Condition) -> Conditions:

@@ -8,7 +8,7 @@ from opus._output.sql import sql_case
 MAX_LEAVES = 50_000  # some megabytes of text
 
 
-def to_sql(model: MeanModel, dialect: str | None) -> str:
+def to_sql(model: MeanModel, dialect: str) -> str:
     cases = [sql_case(rules, default, dialect) for *rules, (_, default) in _lists(model)]
     total = "\n+ ".join(["0e0", *cases])  # whole answers would be added as integers, and could overflow
     return f"(({total}) / {len(cases)}e0)"
@@ -35,6 +35,6 @@ def _lists(model: MeanModel) -> list[list[tuple[Conditions, float]]]:
         )
     answers = model.answers[:, 0].tolist()
     return [
-        [(conditions, answers[node]) for conditions, node in paths(model, full=False, descent=descent)]
+        [(conditions, answers[node]) for conditions, node in paths(model, descent=descent)]
         for descent in range(n_descents)
     ]
