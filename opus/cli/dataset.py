@@ -33,6 +33,7 @@ class Dataset:
     is_quantity: bool  # the label looks like a measurement, not like classes
     reading: dict[str, Any] = field(default_factory=dict)  # how the file was read, for `opus predict`
     table: Any = None  # X with the label and the weights
+    whole: Any = None  # with the excluded columns too
 
 
 def load(args: argparse.Namespace, console: Console, *, keep_unlabelled: bool = False) -> Dataset:
@@ -70,9 +71,8 @@ def load(args: argparse.Namespace, console: Console, *, keep_unlabelled: bool = 
     categorical = "all" if everything else [name for name in named if name in features]
     reading = found | arguments.reading_flags(args)
     table = frame[[*features, label, *([weights] if weights else [])]]
-    return Dataset(
-        table[features], y, table[weights] if weights else None, categorical, is_quantity, reading, table
-    )
+    row_weights = table[weights] if weights else None
+    return Dataset(table[features], y, row_weights, categorical, is_quantity, reading, table, frame)
 
 
 def _read(args: argparse.Namespace) -> tuple[Any, dict[str, Any], dict[str, Any]]:

@@ -34,6 +34,7 @@ def read_table(
     skip_footer: int = 0,
     sheet: str | None = None,
     date_order: str | None = None,
+    first_year: int | None = None,
     missing: str | Collection[str] = (),
     categorical: str | Collection[str | int] | None = None,
     numeric: str | Collection[str | int] | None = None,
@@ -56,6 +57,7 @@ def read_table(
     skip_footer : the number of filled rows below it.
     sheet : the name of a workbook's sheet.
     date_order : "dmy" or "mdy"; settles dates such as 01/02/2024.
+    first_year : the earliest year that a two-digit year can mean; settles dates such as 31/01/55.
     missing : further texts or numbers that mean a missing value.
     categorical : names or positions of columns to read as categories, or "all".
     numeric : the same, for columns to read as numbers although they look like codes, as 007 does.

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +28,7 @@ class Cells:
     values: list[str]
     codes: np.ndarray
     lines: np.ndarray
+    first_year: int | None = None  # the earliest that a two-digit year can mean
 
     @classmethod
     def of(cls, name: str, texts: pa.ChunkedArray, lines: np.ndarray, *, verbatim: bool) -> "Cells":
@@ -42,7 +43,7 @@ class Cells:
             return self
         codes = {text: code for code, text in enumerate(t for t in dict.fromkeys(texts) if t is not None)}
         recoded = np.array([-1 if text is None else codes[text] for text in (*texts, None)], np.int32)
-        return Cells(self.name, list(codes), recoded[self.codes], self.lines)
+        return replace(self, values=list(codes), codes=recoded[self.codes])
 
     def without(self, marks: Collection[str]) -> "Cells":
         """These cells with `marks` turned into missing values."""

@@ -28,6 +28,7 @@ class Column:
     other_values_allowed: bool = False
     date_format: str | None = None  # as for strptime
     unnamed: bool = False
+    notes: tuple[str, ...] = ()  # on reading it as the text that it is declared to be
     left_out: str | None = None  # why the file does not want the column used; "" if that has been noted
 
 
@@ -54,6 +55,8 @@ class Grid:
 
 def kind_of(column: pd.Series) -> Kind:
     values = column.dtype.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    if isinstance(values.dtype, pd.PeriodDtype):
+        return "date"
     kinds: dict[str, Kind] = {"b": "boolean", "M": "date", **dict.fromkeys("iufm", "number")}
     return "time" if pd.api.types.infer_dtype(values) == "time" else kinds.get(values.dtype.kind, "text")
 

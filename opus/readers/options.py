@@ -15,8 +15,8 @@ CONVENTIONS = {"decimal": (".", ","), "date_order": ("dmy", "mdy")}
 _CHOICES = {"file_format": FORMATS, **CONVENTIONS}
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
 _ONLY_FOR = {
-    **dict.fromkeys(("header", "skip_rows", "skip_footer"), ("csv", "orange", "excel")),
-    **dict.fromkeys(("separator", "pad_rows"), ("csv", "orange")),
+    **dict.fromkeys(("header", "skip_rows", "skip_footer", "pad_rows"), ("csv", "orange", "excel")),
+    "separator": ("csv", "orange"),
     "sheet": ("excel",),
 }
 
@@ -34,6 +34,7 @@ class ReadOptions:
     skip_footer: int = 0
     sheet: str | None = None
     date_order: str | None = None
+    first_year: int | None = None
     missing: Collection[str] = ()
     pad_rows: bool = False
     categorical: Choice = None
@@ -49,6 +50,8 @@ class ReadOptions:
             count = getattr(self, name)
             if count is not None and not (isinstance(count, int) and count >= 0):
                 raise ValueError(f"{name} must be a whole number, 0 or more, not {count!r}")
+        if self.first_year is not None and self.first_year not in range(1700, 2101):
+            raise ValueError(f"first_year must be a year from 1700 to 2100, not {self.first_year!r}")
         if self.header is not None and not isinstance(self.header, bool):
             raise TypeError(f"header must be True, False or None, not {self.header!r}")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n\0'):

@@ -165,6 +165,28 @@ class Body:
         return bool(_REMARK.match(row[position])) and not any(map(_REMARK.match, self.columns[position]))
 
 
+def may_be_note(row: list[str], above: list[list[str]], size: int) -> bool:
+    """At most half of `size` cells, fewer than any row `above` has, and each unlike those in its column."""
+    cells = filled(row)
+    if 2 * len(cells) > size or any(cells >= filled(other) for other in above):
+        return False
+    return not any(_is_like(row[i], {other[i] for other in above if other[i:]}, size) for i in cells)
+
+
+def _is_like(cell: str, column: set[str], size: int) -> bool:
+    """One of the column's values, or built like them. In a wider table, plain words tell nothing."""
+    if cell in column or cell in _GAPS:
+        return True
+    first, *others = _word_shapes(cell)
+    shapes = list(map(_word_shapes, column))
+    alike = any(first in words and len(others) < len(words) for words in shapes)
+    return alike and (size == 2 or not cell.replace(" ", "").isalpha())
+
+
+def _word_shapes(cell: str) -> list[str]:
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", cell)).split()
+
+
 def is_totals_row(row: list[str], above: list[list[str]]) -> bool:
     """The word "Total", new to its column, and otherwise only numbers after it or gaps."""
     words = [position for position, cell in enumerate(row) if cell not in _GAPS and not _measure(cell)]

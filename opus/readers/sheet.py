@@ -7,7 +7,7 @@ from opus._util.text import counted
 from opus.readers import orange
 from opus.readers.cells import tidy
 from opus.readers.grid import Batch, Column, Grid, check_names, named_columns, shorten
-from opus.readers.rows import Body, filled, is_totals_row
+from opus.readers.rows import Body, filled, is_totals_row, may_be_note
 from opus.readers.source import Source
 
 SAMPLE_ROWS = 200
@@ -110,11 +110,14 @@ def _without_footer(groups: Groups, body: Body, source: Source) -> Groups:
     end = len(held)
     for _ in range(min(source.options.skip_footer, end)):
         end = max(_last_filled(held, end), 0)
-    last, footer = _last_filled(held, end), 0
+    last, footer, scant = _last_filled(held, end), 0, []
     while last > 0 and ((row := _tidied(held[last][1])) == ["```"] or body.is_scant(row)):
+        scant.append(last)
         above = _last_filled(held, last)
         apart = last - above > 1 and above - _last_filled(held, above) == 1
         footer, last = last if apart or body.is_remark(row) else footer, above
+    if not source.options.pad_rows:
+        _refuse_possible_notes(held, [i for i in reversed(scant) if not footer or i < footer], body)
     if footer:
         (line, row), end = held[footer], _last_filled(held, footer) + 1
         source.notes.append(f"left out what is below the table, from line {line} ({_quoted(row)})")
@@ -123,6 +126,21 @@ def _without_footer(groups: Groups, body: Body, source: Source) -> Groups:
         source.notes.append(f"left out line {held[last][0]}: it holds totals")
         end = last
     yield held[:end]
+
+
+def _refuse_possible_notes(held: Records, scant: list[int], body: Body) -> None:
+    """The rows at `scant` end the table, and are neither set apart nor worded as remarks."""
+    above = [row for _, row in held[: scant[0]]] if scant else []
+    above = [row for row in map(_tidied, above) if any(row)]
+    for i in scant:
+        line, row = held[i][0], _tidied(held[i][1])
+        if may_be_note(row, above, body.size):
+            count = sum(any(_tidied(row)) for _, row in held[i:])
+            raise ValueError(
+                f"line {line} ({_quoted(row)}) has {counted(len(filled(row)), 'value')} for "
+                f"{len(body.used)} columns, and could be a note or data; skip_footer={count} ends the "
+                "table above it, and pad_rows=True keeps it"
+            )
 
 
 def _last_filled(records: Records, end: int) -> int:

@@ -5,8 +5,9 @@ import io
 import os
 import re
 import sys
+import tarfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -43,6 +44,9 @@ class Source:
     def __post_init__(self) -> None:
         self.suffix = plain_path(self.path).suffix.lower() if self.path else ""
         self.head = self._read_block()
+        with suppress(tarfile.HeaderError):  # with its NULs dropped, a tar's header would pass for text
+            tarfile.TarInfo.frombuf(self.head[: tarfile.BLOCKSIZE], "utf-8", "replace")
+            raise ValueError("this is a tar archive; unpack it, and give the file that it holds")
         self._blocks = chain([self.head], iter(self._read_block, b""))
         self._texts = self._whole_lines()
 

@@ -43,6 +43,16 @@ def test_the_order_of_dates(opus):
     assert predict(opus, "x\n01/11/2024\n11/01/2024\n")[0] == ["hi", "lo"]
 
 
+def test_the_century(opus):
+    fit(opus, "{},{}", ["20/01/45", "20/01/55", "20/01/85", "20/01/05"], "--first-year 1930")
+    assert predict(opus, "x\n20/01/50\n20/01/99\n")[0] == ["lo", "hi"]
+
+
+def test_accounting_zeros_and_sparks_quotes(opus):
+    fit(opus, "{},{}", ["- $220.00", "$ (5.00)", " $-   ", "$7.50"])
+    assert predict(opus, 'x,z\n $-   ,"10\\" screen"\n$ (220.00),a\n')[0] == ["hi", "lo"]
+
+
 def test_the_encoding(opus):
     fit(opus, "{},{}", ["Жили", "люди"], "--encoding cp1251", encoding="cp1251")
     for encoding in ("cp1251", "utf-8"):
@@ -65,15 +75,21 @@ def test_lines_skipped_in_training_cost_another_file_no_rows(opus):
     [
         (["7%", "58%"], "58%\n7%", ""),
         ([0.07, 0.58], "58%\n7%", "7% is read as 0.07"),
-        (["7%", "58%"], "0.58\n0.07", "had the unit '%' in training"),
-        (["7 kg", "58 kg"], "58 lb\n7 lb", "had the unit 'kg' in training"),
+        (["7 kg", "58 kg"], "58\n7", "had the unit 'kg' in training"),
     ],
 )
 def test_units(opus, trained, given, note):
     fit(opus, "{},{}", trained)
     predictions, notes = predict(opus, f"x\n{given}\n")
     assert note in notes and bool(note) == bool(notes)
-    assert predictions == ["hi", "lo"] or "taken as written" in notes
+    assert predictions == ["hi", "lo"]
+
+
+@pytest.mark.parametrize(("unit", "given"), [("%", "0.58\n0.07"), ("kg", "58 lb\n7 lb")])
+def test_another_unit_is_refused(opus, refusal, unit, given):
+    fit(opus, "{},{}", [f"7 {unit}", f"58 {unit}"])
+    Path("new.csv").write_text(f"x\n{given}\n")
+    assert f"had the unit {unit!r} in training" in refusal("predict m.json new.csv")
 
 
 @pytest.mark.parametrize(

@@ -140,6 +140,61 @@ def test_a_percentage_is_the_same_in_a_workbook_and_its_csv(read):
     assert frame.attrs["notes"] == ("column 'rate': read as numbers, without the unit '%'",)
 
 
+@pytest.mark.parametrize(
+    ("cells", "number_format", "expected"),
+    [
+        (["1.1", "1.10", "1.2"], "@", ["1.1", "1.10", "1.2"]),
+        (["1.1", "1.10", "1.2"], "General", ["1.1", "1.10", "1.2"]),
+        ([1.234, "12", 13], "@", ["1.234", "12", "13"]),
+        (["10.11.12", "10.11.13", "10.12.10"], "@", ["10.11.12", "10.11.13", "10.12.10"]),
+        ([501, 2134, 90210], "00000", ["00501", "02134", "90210"]),
+        ([7, 12, 1234], "000;-000", ["007", "012", "1234"]),
+        ([5010001, 902101234, 1], r"00000\-0000", ["00501-0001", "90210-1234", "00000-0001"]),
+        ([7, 12, 345], '"{A}"000', ["{A}007", "{A}012", "{A}345"]),
+        (["1.5", "2", "3"], "General", [1.5, 2, 3]),
+        ([1.5, "1.50", 3], "General", [1.5, 1.5, 3]),
+        ([1, 2, 3], "0.00", [1, 2, 3]),
+        ([1, 2, 3], "#,##0", [1, 2, 3]),
+        (["2024-01-31"] * 3, "@", [DAY] * 3),
+    ],
+)
+def test_codes_in_a_sheet_stay_codes(read, cells, number_format, expected):
+    formats = dict.fromkeys(["A2", "A3", "A4"], number_format)
+    content = styled([["x", "n"], *([cell, 0.5] for cell in cells)], formats)
+    assert read(content)["x"].tolist() == expected
+
+
+def test_codes_can_be_read_as_numbers(read):
+    content = styled([["x"], ["1.1"], ["1.10"]], {"A2": "@", "A3": "@"})
+    assert "numeric=['x']" in read(content).attrs["notes"][0]
+    frame = read(content, numeric="x", decimal=".")
+    assert (frame["x"].tolist(), frame.attrs["notes"]) == ([1.1, 1.1], ())
+
+
+SHOPS = [["shop", "town", "margin"], *([f"S{i}", "ab"[i % 2], i / 100] for i in range(20))]
+
+
+@pytest.mark.parametrize("padded_csv", [False, True])
+@pytest.mark.parametrize(
+    "notes", [[["Figures are provisional"], [None, "see the second sheet"]], [["Draft"]], [[None, "approx."]]]
+)
+def test_what_may_be_a_note_is_no_row(read, notes, padded_csv):
+    content = workbook(Data=SHOPS + notes)
+    if padded_csv:
+        content = pd.DataFrame([[*row, None, None][:3] for row in SHOPS + notes]).to_csv(
+            header=False, index=False
+        )
+    with pytest.raises(ValueError, match=f"line 22 .* skip_footer={len(notes)} .* pad_rows=True"):
+        read(content)
+    assert len(read(content, skip_footer=len(notes))) == 20
+    assert len(read(content, pad_rows=True)) == 20 + len(notes)
+
+
+@pytest.mark.parametrize(("last", "count"), [(["S20"], 21), ([None, "a"], 21), (["Source: the ledger"], 20)])
+def test_a_plain_last_row_needs_no_option(read, last, count):
+    assert len(read(workbook(Data=[*SHOPS, last]))) == count
+
+
 def test_formulas_count_only_with_results_that_were_calculated(read):
     content = workbook(Data=[["a", "b"], [1, 2], [2, "=A3*0"], [3, "=A4*0"]])
     empty, request = rb"</f><v ?/>|</f><v></v>", (rb' fullCalcOnLoad="1"', b"")
@@ -204,13 +259,13 @@ def test_parquet_missing_codes_and_durations(read):
 
 
 def test_sparks_folders_and_timestamps(tmp_path):
-    end = datetime.datetime(9999, 12, 31)
-    for part, day in (("part=a", end), ("part=b", DAY)):
+    start, end = DAY.replace(tzinfo=datetime.UTC), datetime.datetime(9999, 12, 31, tzinfo=datetime.UTC)
+    for part, day in (("part=a", end), ("part=b", start)):
         (tmp_path / part).mkdir()
         as_spark = {"use_deprecated_int96_timestamps": True, "store_schema": False}
         pq.write_table(pa.table({"valid_to": [day]}), tmp_path / part / "0.parquet", **as_spark)
     (tmp_path / "_SUCCESS").touch()
-    assert read_table(tmp_path).to_numpy().tolist() == [[end, "a"], [DAY, "b"]]
+    assert read_table(tmp_path).to_numpy().tolist() == [[end, "a"], [start, "b"]]
     assert read_table(next(tmp_path.glob("part=a/*")))["valid_to"].tolist() == [end]
     (tmp_path / "table.csv").write_text("a,b\n1,2\n")
     with pytest.raises(ValueError, match="csv is not a Parquet file"):

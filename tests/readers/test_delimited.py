@@ -3,6 +3,7 @@ import gzip
 import io
 import lzma
 import re
+import tarfile
 
 import pandas as pd
 import pytest
@@ -118,6 +119,53 @@ def test_errors_name_the_file_and_the_cause(read, content, message, options):
         read(content)
     if options:
         pd.testing.assert_frame_equal(read(content, **options), EXPECTED)
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz", "w:bz2", "w:xz"])
+@pytest.mark.parametrize("layout", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_a_tar_is_refused(read, mode, layout):
+    member = tarfile.TarInfo("städte.csv")
+    member.size = len(CLEAN.encode())
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode=mode, format=layout) as archive:
+        archive.addfile(member, io.BytesIO(CLEAN.encode()))
+    for file_format in (None, "csv"):
+        with pytest.raises(ValueError, match="tar archive; unpack it"):
+            read(packed.getvalue(), file_format=file_format)
+
+
+def as_spark(value):
+    if not re.search('[",;\t\n]', value):
+        return value
+    return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def as_standard(value):
+    return '"' + value.replace('"', '""') + '"'
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    ("write", "values"),
+    [
+        (as_spark, ['10" screen', "cable"]),
+        (as_spark, ['10"', "cable"]),
+        (as_spark, ['say "hi", then', "C:\\new\\", "D:\\a,b\\", '"a"\nb', '{"a": "b\\"c", "d": ""}']),
+        (as_standard, ["C:\\new\\", "\\\\host\\share\\"]),
+        (as_standard, ["C:\\", 'a "b"', '{"a": "b\\"c"}']),
+        (str, ['a "b\\"c"', "cable"]),
+    ],
+)
+def test_backslashes_before_quotes(read, monkeypatch, write, values, separator):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 1001)
+    for items in (values * 100, ["plain"] * 300 + values[:1]):
+        rows = [separator.join([str(n), write(item), "1\n"]) for n, item in enumerate(items)]
+        assert read(separator.join(["n", "item", "sold\n"]) + "".join(rows))["item"].tolist() == items
+
+
+def test_a_late_backslash_quote_does_not_leave_earlier_values_wrong(read, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 1001)
+    with pytest.raises(ValueError, match="two backslashes"):
+        read("n,item\n" + '1,"a,\\\\b"\n' * 300 + '2,"10\\" screen"\n')
 
 
 def test_another_script_is_not_guessed(read):

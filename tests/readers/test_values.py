@@ -44,6 +44,16 @@ def listed(column):
         (["1.234,5", "1\xa0234", "0,125"], [1234.5, 1234, 0.125]),
         (["(5)", "6-", "\u22127", "\uff18", "1'000"], [-5, -6, -7, 8, 1000]),
         (["$1.50", "-$2", "$-3"], [1.5, -2, -3]),
+        ([" $1,200.50 ", " $-   ", "- $220.00", " $  (220.00)", "($ 5)"], [1200.5, 0, -220, -220, -5]),
+        (["1.200,50 €", " -   € ", "-  220,00 €", "(5,00) €", "(6,00 €)"], [1200.5, 0, -220, -5, -6]),
+        (["-£    5.50 ", " £ - ", "£6.50 -"], [-5.5, 0, -6.5]),
+        (["A$5", "-A$6", "A$-"], [5, -6, 0]),
+        (["₪ 5", "₪ -"], [5, 0]),
+        ([" 1,200.50 ", " -   ", " (5.00)", ""], [1200.5, 0, -5, None]),
+        ([*(f"{i}.5 " for i in range(70)), "-   "], [*(i + 0.5 for i in range(70)), 0]),
+        (["1.5", "-", "2.5"], [1.5, None, 2.5]),
+        (["1.5 ", "- ", "2.5 "], [1.5, None, 2.5]),
+        (["(5", "6)", "-(7)"], ["(5", "6)", "-(7)"]),
         (["5 kg", "6kg", "7"], [5, 6, 7]),
         (["1.234", "5"], [1.234, 5]),
         (["9:05", "18:30:15", "6:00 pm", "NA"], [time(9, 5), time(18, 30, 15), time(18), None]),
@@ -79,6 +89,26 @@ def test_dates(column, spelling, clock):
     moments = pd.to_datetime(["2024-01-31 00:30", "1999-02-03 12:05", "2024-12-01 23:59"])
     expected = moments if clock else moments.normalize()
     assert column(*moments.strftime(spelling + clock)).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("word", ["CR", "M"])
+def test_a_word_that_only_some_numbers_have_is_not_dropped(column, word):
+    texts = [f"{i}.5 {word}" if i % 2 else f"{i}.5" for i in range(30)]
+    assert column(*texts).tolist() == texts
+
+
+def test_a_two_digit_year_of_either_century(column):
+    texts = "31/01/85", "31/01/55", "31/01/05"
+    with pytest.raises(ValueError, match=r"line 3, column 'x': '31/01/55' .* first_year=1930"):
+        column(*texts)
+    assert column(*texts, first_year=1930).dt.year.tolist() == [1985, 1955, 2005]
+    assert column(*texts, first_year=2000).dt.year.tolist() == [2085, 2055, 2005]
+    assert column("31/01/2055", "31/01/85").dt.year.tolist() == [2055, 1985]
+
+
+def test_a_time_without_a_zone_is_not_taken_for_utc(column):
+    with pytest.raises(ValueError, match=r"line 3, column 'x': .* has no time zone"):
+        column("2024-01-01T12:00:00+02:00", "2024-01-01T12:00:00")
 
 
 def test_time_zones_become_utc(column):

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from opus.readers.formats.backslashes import with_doubled_quotes
 from opus.readers.grid import Batch, Grid
 from opus.readers.sheet import SAMPLE_ROWS, Groups, Records, find_table
 from opus.readers.source import MAX_LINE_CHARACTERS, Source, count_lines
@@ -31,12 +32,14 @@ def read(source: Source) -> Grid:
     separator = options.delimiter
     if hint := _EXCEL_HINT.match(head):
         separator, head, line = separator or hint[1], head[hint.end() :], line + 1
-    rest = head.split("\n", SAMPLE_ROWS)[-1]
-    sample = _typical_lines(start := head[: len(head) - len(rest)])
+    start, rest, sample = _sampled(head)
     # Commas also turn up inside values, and would win in Eurostat's "freq,unit,geo<tab>2020".
     marks = separator or [mark for mark in "\t;|" if all(mark in line for line in sample)] or "\t;|,"
     dialect = clevercsv.Sniffer().sniff("".join(sample)[:20_000], marks)
     separator = separator or _separator(dialect.delimiter if dialect else None, sample, start, source.notes)
+    blocks = with_doubled_quotes(chain([head], blocks), separator, source.notes)
+    if (standard := next(blocks)) is not head:
+        start, rest, sample = _sampled(head := standard)
     quote = "'" if dialect and dialect.quotechar == "'" and '"' not in head else '"'
     # R quotes every text, and so tells its bare NA from the text "NA".
     quoted = f"{quote}[^{quote}]*{quote}"
@@ -148,6 +151,13 @@ def _skip_lines(blocks: Iterator[str], count: int) -> tuple[str, int]:
 def _starts(rows: list[list[str]], first_line: int) -> list[int]:
     """The line on which each row begins, and the line after the last."""
     return list(accumulate((1 + "".join(row).count("\n") for row in rows), initial=first_line))
+
+
+def _sampled(head: str) -> tuple[str, str, list[str]]:
+    """The lines in which the table is looked for, the rest, and some typical lines."""
+    rest = head.split("\n", SAMPLE_ROWS)[-1]
+    start = head[: len(head) - len(rest)]
+    return start, rest, _typical_lines(start)
 
 
 def _typical_lines(text: str) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 from itertools import islice
 from typing import IO, Any
 
@@ -18,11 +19,18 @@ from opus.data.values import listing
 from opus.readers.grid import Batch, Grid, shorten
 from opus.readers.sheet import SAMPLE_ROWS, find_table
 from opus.readers.source import Source
+from opus.readers.values.dates import ISO_COLUMN, iso_spellings
+from opus.readers.values.numbers import parse_number
 
 MAX_CELLS = 100_000_000
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _MERGED = re.compile(rb"""mergeCell ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 _ESCAPE = re.compile("_x(00[01][0-9A-F])_")  # for control characters
+_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|\[[^\]]*\]|[_*].|(.)')
+
+
+class Code(str):
+    """What a cell that is formatted as text holds."""
 
 
 class Percent(float):
@@ -89,9 +97,29 @@ def _rows(sheet: Any) -> Iterator[list[Any]]:
 def _value(cell: Any) -> Any:
     if cell.data_type == "f":
         return Formula()
-    if type(cell.value) in (int, float) and "%" in re.sub(r'"[^"]*"|[\\_].', "", cell.number_format):
-        return Percent(cell.value)
-    return "" if cell.data_type == "str" and cell.value is None else cell.value  # a formula's empty result
+    if type(value := cell.value) not in (int, float, str):
+        return "" if cell.data_type == "str" and value is None else value  # a formula's empty result
+    if (style := cell.number_format) == "@" or (type(value) is str and cell.style_array.quotePrefix):
+        return Code(value)
+    if type(value) is str or style == "General":
+        return value
+    if "%" in re.sub(r'"[^"]*"|[\\_].', "", style):
+        return Percent(value)
+    if (template := _zero_padding(style)) and value >= 0 and value % 1 == 0:
+        n_places = template.count("{}")
+        digits = str(int(value)).zfill(n_places)
+        return template.format(digits[: 1 - n_places], *digits[1 - n_places :])
+    return value
+
+
+@lru_cache(256)
+def _zero_padding(style: str) -> str | None:
+    """A format such as 00000 or 000-00-0000, with {} for each digit; None for any other."""
+    parts = _FORMAT_PART.findall(style.partition(";")[0])
+    if not re.fullmatch(r"[- ()/]*(0[- ()/]*){2,}", "".join(bare for *_, bare in parts)):
+        return None
+    texts = ("{}" if part[2] == "0" else re.sub("[{}]", r"\g<0>\g<0>", "".join(part)) for part in parts)
+    return "".join(texts)
 
 
 def _merged_ranges(sheet: Any) -> list[tuple[int, int, int, int]]:
@@ -135,19 +163,44 @@ def _use_stored_types(grid: Grid, batches: list[Batch], rows: list[list[Any]], p
     types = {type(cell) for cell in cells.values() if cell not in (None, "")}
     if types and types <= {int, float, Percent, datetime.timedelta} and not column.kind:
         grid.columns[position] = replace(column, kind="number")
-    if Percent in types and not any(cell for cell in cells.values() if type(cell) in (int, float)):
+    if types & {Code, str} and not column.kind and _are_codes(list(cells.values())):
+        note = f"the sheet holds it as text; numeric={[column.name]} reads it as numbers"
+        grid.columns[position] = replace(column, kind="text", notes=(note,))
+        for batch in batches:
+            shown = [_text(cells[line], as_code=True) for line in batch.lines.tolist()]
+            batch.texts[position] = pa.array(shown, pa.string())
+    elif Percent in types and not any(cell for cell in cells.values() if type(cell) in (int, float)):
         for batch in batches:  # 7% is 7, as in the same sheet saved as CSV
             shown = [_text(cells[line], percent=True) for line in batch.lines.tolist()]
             batch.texts[position] = pa.array(shown, pa.string())
 
 
-def _text(value: object, *, percent: bool = False) -> str:
+def _are_codes(cells: list[Any]) -> bool:
+    """Whether most cells are formatted as text, or two texts such as 1.1 and 1.10 would become one number.
+
+    Programs also save measurements as texts, without that format. Words and ISO dates need no protection.
+    """
+    cells = [cell for cell in cells if cell not in (None, "")]
+    texts = {_text(cell, as_code=True).strip() for cell in cells}
+    n_codes = sum(type(cell) is Code for cell in cells)
+    if 2 * n_codes > len(cells):
+        has_measures = any(parse_number(text) or iso_spellings(text) for text in texts)
+        return has_measures and not ISO_COLUMN.fullmatch("\0".join(texts) + "\0")
+    if not n_codes and not all(type(cell) is str for cell in cells):
+        return False
+    plain = [text for text in texts if re.fullmatch(r"\d+\.\d+", text)]
+    return len(set(map(Decimal, plain))) < len(plain)
+
+
+def _text(value: object, *, percent: bool = False, as_code: bool = False) -> str:
     if isinstance(value, datetime.timedelta):
         value = value.total_seconds()
     if isinstance(value, float | int) and not isinstance(value, bool):
         text = format(Decimal(repr(value)).scaleb(2), "f") if percent else repr(value).removesuffix(".0")
         # A stored number is never ambiguous.
-        return text + ("0" if _LIKE_THOUSANDS.fullmatch(text) else "") + ("%" if percent else "")
+        return (
+            text + ("0" if _LIKE_THOUSANDS.fullmatch(text) and not as_code else "") + ("%" if percent else "")
+        )
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     text = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), "" if value is None else str(value))

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,10 @@ from opus.readers.cells import Cells
 from opus.readers.grid import Batch, Column, Grid, Kind, kind_of, shorten
 from opus.readers.options import ReadOptions, chosen_names, find_columns
 from opus.readers.values import inference, numbers
-from opus.readers.values.casts import cast_column, to_series
+from opus.readers.values.casts import cast_column, with_accounting_zeros
 from opus.readers.values.conventions import Conventions, doubts
 from opus.readers.values.inference import Reading
+from opus.readers.values.stored import to_series
 
 CHUNK_SIZE = 6_000_000  # bytes: a small file is one chunk, and is judged as a whole
 
@@ -107,10 +109,13 @@ class Assembler:
                 return Reading(kind_of(values), {"": values}, None)
             spelled = values.astype(str).str.replace("\0", "").to_numpy(object)
             texts = pa.chunked_array([pa.array(spelled, pa.string(), values.isna().to_numpy())])
+        elif not column.kind and kind != "text" and "-" not in self._marks:
+            texts = with_accounting_zeros(texts)
         cast = None if column.kind or column.stored or nominal else cast_column(texts, self._marks)
         if cast and kind in (None, cast.kind):
             return cast
         cells = Cells.of(column.name, texts, lines, verbatim=self._grid.verbatim).without(self._marks)
+        cells = replace(cells, first_year=self._options.first_year or self._options.usual.get("first_year"))
         if kind and kind != column.kind:
             return inference.read_as(kind, cells)
         if column.kind:

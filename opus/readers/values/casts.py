@@ -39,6 +39,20 @@ def cast_column(texts: pa.ChunkedArray, marks: set[str]) -> Reading | None:
     return Reading("text", {"": pd.array(_without(texts, marks, marks)[0].to_pandas(), TEXT)}, None)
 
 
+def with_accounting_zeros(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Accounting formats save zero as a dash. Without a currency, only their padding tells it from a gap.
+
+    They put one space where a negative has its bracket, and after the dash one more for each decimal.
+    """
+    if not any(text and text[-1] in " )" for text in texts[:16].to_pylist()):
+        return texts
+    amounts = pc.match_substring_regex(texts, r"^([-( ]*[\d.,' ]*\d[ )]| *- {1,3}| *)$")
+    telling = pc.match_substring_regex(texts, r"^ *-   $|\)$|\d,\d{3} $")
+    if pc.all(amounts).as_py() and pc.any(telling).as_py():
+        return pc.replace_substring_regex(texts, "^ *- +$", "0")
+    return texts
+
+
 def _without(texts: pa.ChunkedArray, gaps: Collection[str], marks: set[str]) -> tuple[Any, tuple[str, ...]]:
     """The texts, trimmed and with nulls for `gaps`, and a note on those that are not among `marks`."""
     found = pc.is_in(texts := pc.ascii_trim_whitespace(texts), pa.array(gaps, pa.string()))
@@ -60,18 +74,3 @@ def _numbers(texts: pa.ChunkedArray, key: str, marks: set[str], gaps: Collection
         return None
     codes = np.where(texts.is_null().to_numpy(), -1, np.arange(len(texts))) if texts.null_count else None
     return Reading("number", {key: values}, codes, notes=notes)
-
-
-def to_series(array: pa.Array | pa.ChunkedArray, missing: Collection[str]) -> pd.Series:
-    """A column that its file stores with a type."""
-    if pa.types.is_decimal(array.type):
-        whole, array = array.type.scale == 0, array.cast("string")  # a direct cast does not round correctly
-        with suppress(pa.ArrowInvalid):  # whole numbers beyond int64 stay text, and so keep their digits
-            array = array.cast("int64" if whole else "float64")
-    elif pa.types.is_time(array.type):
-        array = array.cast(pa.time64("us"), safe=False)
-    column = array.to_pandas(date_as_object=False, integer_object_nulls=True)
-    if array.null_count and (kind := str(array.type)).startswith(("bool", "int", "uint")):
-        column = column.astype({"b": "boolean", "i": "Int64", "u": "UInt64"}[kind[0]])
-    codes = numbers.spelled_numbers(missing) if column.dtype.kind in "iuf" else []
-    return column.mask(column.astype(str).isin(missing) | column.isin(codes)) if missing else column

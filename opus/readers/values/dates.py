@@ -26,18 +26,34 @@ _SPELLINGS = [
 ]
 ISO_COLUMN = re.compile(r"(?>(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?\0)+)", re.ASCII)
 _CLOCK = re.compile(_TIME, re.IGNORECASE | re.ASCII)
+_EITHER_CENTURY = range(40, 69)  # POSIX reads 69 as 1969, and 68 as 2068
 _ZONE = re.compile(r"T.*[Z+-]")
 
 
-def iso_spellings(value: str) -> tuple[str, str] | None:
+def _match(value: str) -> re.Match[str] | None:
+    return next(filter(None, (spelling.fullmatch(value) for spelling in _SPELLINGS)), None)
+
+
+def lacks_century(value: str) -> bool:
+    """A two-digit year that could as well be a birth's in the last century as a maturity's in this."""
+    match = _match(value)
+    return bool(match and len(match["year"]) == 2 and int(match["year"]) in _EITHER_CENTURY)
+
+
+def lacks_zone(value: str) -> bool:
+    match = _match(value)
+    return bool(match and match["hour"] and not match["zone"])
+
+
+def iso_spellings(value: str, first_year: int | None = None) -> tuple[str, str] | None:
     """`value` in ISO 8601 if the day comes first and if the month does; they need not be valid."""
-    match = next(filter(None, (spelling.fullmatch(value) for spelling in _SPELLINGS)), None)
-    if not match:
+    if not (match := _match(value)):
         return None
     parts = match.groupdict()
     year = int(parts["year"])
     if len(parts["year"]) == 2:
-        year += 1900 if year >= 69 else 2000  # POSIX's pivot
+        first_year = first_year or 1900 + _EITHER_CENTURY.stop
+        year = first_year + (year - first_year) % 100
     if "first" in parts:
         first, then = int(parts["first"]), int(parts["then"])
         orders = [(then, first), (first, then)]
@@ -82,11 +98,11 @@ def parse_declared(values: list[str], date_format: str) -> pd.DatetimeIndex:
     return parsed
 
 
-def parse_dates(values: list[str]) -> dict[str, pd.DatetimeIndex]:
+def parse_dates(values: list[str], first_year: int | None) -> dict[str, pd.DatetimeIndex]:
     """The values under each order, or under "" when it makes no difference; NaT where one is no date."""
     if ISO_COLUMN.fullmatch("\0".join(values) + "\0"):
         return {"": to_dates(values, "ISO8601")}
-    pairs = [iso_spellings(value) or ("", "") for value in values]
+    pairs = [iso_spellings(value, first_year) or ("", "") for value in values]
     day_first, month_first = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     zoned = any(map(_ZONE.search, day_first))
     if day_first == month_first:

@@ -68,7 +68,9 @@ class Misfit(ValueError):
 def read_declared(cells: Cells, column: Column) -> Reading:
     """Read a column as its file declares it."""
     if column.kind == "text":
-        return _as_categories(cells, column) if column.nominal else as_text(cells)
+        if column.nominal:
+            return _as_categories(cells, column)
+        return replace(as_text(cells), notes=column.notes)
     if column.date_format:
         parsed = dates.parse_declared(cells.values, column.date_format)
         if parsed.hasnans:
@@ -188,7 +190,8 @@ def _numbers_in_one_unit(cells: Cells) -> tuple[list[numbers.Number], str]:
     unit = max(units, key=units.__getitem__, default="")
     if unit and not numbers.UNITS.fullmatch(unit) and len(parsed) <= 10:
         unit = ""  # "1 star" to "5 star" are categories
-    allowed = {unit} if unit == "%" else {unit, ""}  # beside 5%, 0.05 and 5 are both plausible
+    # Beside 5%, 0.05 and 5 are both plausible; an unknown word may be a scale or a sign, as in 5 M and 5 CR.
+    allowed = {unit, ""} if unit != "%" and numbers.UNITS.fullmatch(unit) else {unit}
     unfit = np.array([not number or number.unit not in allowed for number in parsed])
     if unfit.any():
         raise Misfit("number", cells, unfit)
@@ -197,10 +200,23 @@ def _numbers_in_one_unit(cells: Cells) -> tuple[list[numbers.Number], str]:
 
 def _as_dates(cells: Cells) -> Reading:
     _check_start("date", cells, dates.iso_spellings)
-    parsed = dates.parse_dates(cells.values)
+    parsed = dates.parse_dates(cells.values, cells.first_year)
     if not (candidates := {order: values.array for order, values in parsed.items() if not values.hasnans}):
         raise Misfit("date", cells, min((values.isna() for values in parsed.values()), key=np.sum))
+    moments = next(iter(candidates.values()))
+    if cells.first_year is None and moments.max().year >= 2040:
+        advice = "give the earliest year that it can mean, such as first_year=1930 or first_year=2000"
+        _refuse_any(cells, dates.lacks_century, f"could be in either century; {advice}")
+    if moments.tz is not None:
+        advice = f"add it, or categorical={[cells.name]} reads the column as text"
+        _refuse_any(cells, dates.lacks_zone, f"has no time zone, unlike others in the column; {advice}")
     return Reading("date", candidates, cells.codes, _example(cells, candidates))
+
+
+def _refuse_any(cells: Cells, is_open: Callable[[str], bool], message: str) -> None:
+    for index, value in enumerate(cells.values):
+        if is_open(value):
+            raise ValueError(f"{cells.place(index)} {message}")
 
 
 def _as_times(cells: Cells) -> Reading:

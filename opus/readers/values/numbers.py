@@ -10,16 +10,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-_CURRENCY = r"US\$|R\$|[$€£¥₹₽₩]|(?:USD|EUR|GBP|CHF|JPY|CAD|AUD)"
+_SYMBOL = "[$£¥฿\u20a0-\u20c0]"
+_CURRENCY = (
+    rf"(?:US|AU?|CA?|HK|MX|NT|NZ|R|S)\$|{_SYMBOL}|(?:kr|Rs|Fr)\.?|zł|Kč|Ft|lei"
+    "|USD|EUR|GBP|CHF|JPY|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|AED"
+)
 UNITS = re.compile(
     rf"{_CURRENCY}|%|‰|°[CF]?|℃|[kmµ]?g|[kcmµn]?m[²³23]?|[mc]?[lL]|lbs?|oz|ft|mi|ms|sec|min|h|hrs"
-    r"|km/h|mph|[kM]?Wh?|[kMG]?Hz|[kKMGT]B|kcal|kr|zł|pcs"
+    r"|km/h|mph|[kM]?Wh?|[kMG]?Hz|[kKMGT]B|kcal|pcs"
 )
 _DECORATED = re.compile(
-    rf"(?P<sign>[+-]?)(?:(?P<currency>{_CURRENCY}) ?(?P<inner_sign>-?))?"
+    rf"(?P<sign>[+-]?) *+(?:(?P<currency>{_CURRENCY}) *+)?(?P<inner_sign>[-(]?) *+"
     r"(?P<digits>[.,]?[0-9](?>(?:[0-9.,]|[ '][0-9]{3})*))(?P<exponent>[eE][+-]?[0-9]+)?"
-    r"(?P<end_sign>-?)(?P<unit> ?(?:[^\W\d]|[%‰°℃$€£¥₹₽₩])[^\s]{0,11})?"
+    rf"(?P<end_sign>(?: *+[-)])?)(?P<unit> *+(?:[^\W\d]|[%‰°℃]|{_SYMBOL})[^\s]{{0,11}})?"
 )
+_ZERO_AMOUNT = re.compile(rf"({_CURRENCY}) *+[-\u2014]{{1,2}}|[-\u2014] *+({_CURRENCY})")
+_SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _DIGITS = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"),
     ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?"),
@@ -87,17 +93,19 @@ def spelled_numbers(texts: Collection[str], decimal: str = ".") -> list[int | fl
 
 
 def parse_number(value: str) -> Number | None:
-    """Read thousands marks, accountants' negatives, typographic signs and a unit."""
+    """Read thousands marks, accountants' negatives and zeros, typographic signs and a unit."""
     if not value.isascii():
         value = value.translate(_TYPOGRAPHY)
     bracketed = value.startswith("(") and value.endswith(")")
-    match = _DECORATED.fullmatch(value[1:-1] if bracketed else value)
+    match = _DECORATED.fullmatch(value[1:-1].strip() if bracketed else value)
     if not match:
+        if zero := _ZERO_AMOUNT.fullmatch(value):
+            return Number(dict.fromkeys(".,", "0"), zero[1] or zero[2])
         infinite = _INFINITY.fullmatch(value)
         return Number(dict.fromkeys(".,", infinite[1] + "inf"), "") if infinite else None
-    sign = "-" * bracketed + match["sign"] + (match["inner_sign"] or "") + match["end_sign"]
+    sign = _SIGNS.get("()" * bracketed + match["sign"] + match["inner_sign"] + match["end_sign"].strip())
     unit = match["unit"] or ""
-    if len(sign) > 1 or (unit and (match["currency"] or not (unit[0] == " " or UNITS.fullmatch(unit)))):
+    if sign is None or (unit and (match["currency"] or not (unit[0] == " " or UNITS.fullmatch(unit)))):
         return None
     spellings = {
         mark: sign + match["digits"].translate(_TO_PYTHON[mark]) + (match["exponent"] or "")
