@@ -21,6 +21,8 @@ _READER = '''\
         kind = type(value).__name__.lower()
         if kind in ("nonetype", "natype", "maskedconstant") or value != value:
             return float("nan")  # for which only != holds
+        if kind == "decimal" and value.adjusted() < 76 and value.is_finite() and value == int(value):
+            return int(value)
         if kind in ("float16", "float32", "float64", "longdouble", "decimal", "fraction"):
             return float(value)
         if kind in ("bytes", "bytes_"):
@@ -129,7 +131,12 @@ def _clause(group: list[Condition]) -> str:
 
 
 def _spellings(member: Any) -> list[Any]:
-    """pandas gives an interval of integers the ends of floats when it hands out a column that has gaps."""
+    """pandas gives an interval of integers the ends of floats when it hands out a column that has gaps.
+
+    A whole number beyond 64 bits is known by its text.
+    """
+    if isinstance(member, str) and re.fullmatch("-?[1-9][0-9]{18,75}", member):
+        return [member, int(member)]
     if isinstance(member, str) and re.fullmatch(r"[(\[]-?\d+, -?\d+[)\]]", member):
         return [member, re.sub(r"\d+", r"\g<0>.0", member)]
     return [member]

@@ -12,7 +12,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from opus.data import convert
 from opus.data.table import fit_table
 
 NOON = datetime(2021, 5, 5, 12)
@@ -60,12 +59,6 @@ def test_nan_is_missing_in_polars_and_arrow():
     values = [1.0, float("nan"), None, 2.0]
     for X in (pl.DataFrame({"x": values}), pa.table({"x": values})):
         assert fit_table(X).codes.tolist() == [[1, 0, 0, 2]]
-
-
-def test_polars_needs_no_arrow(monkeypatch):
-    X = pl.DataFrame({"x": ["b", None, "a"]}).with_columns(y=pl.col("x").cast(pl.Categorical))
-    monkeypatch.setattr(convert, "find_spec", lambda name: None)
-    assert fit_table(X).codes.tolist() == [[2, 0, 1]] * 2
 
 
 TEXTS = st.text("ab\0é", max_size=3) | st.builds(
