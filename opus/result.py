@@ -51,6 +51,9 @@ class SearchResult:
         After a stop: no rule of up to this many conditions was missed. 0 if the search finished.
     evaluated : bool
         Whether the figures come from `evaluate`, and not from the rows that were searched.
+    refined : bool
+        Whether the best rule's thresholds were then moved to the best of all values, so that it may beat
+        every rule on the cuts tried.
     """
 
     rules: list[Rule]
@@ -66,6 +69,7 @@ class SearchResult:
     max_length: int | None = None
     proved_length: int = 0
     evaluated: bool = False
+    refined: bool = False
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> "SearchResult":
         """The same rules, in the same order, with every figure taken on other rows. See `Rule.evaluate`.

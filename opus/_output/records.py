@@ -59,6 +59,7 @@ def to_json(result: "SearchResult") -> str:
         "upper_bound": json_value(result.upper_bound),
         "stop_reason": result.stop_reason,
         "binned": bool(result.binned),
+        "refined": bool(result.refined),
         "max_length": plain(result.max_length),
         "states": plain(result.stats.states),
         "seconds": plain(result.stats.seconds),

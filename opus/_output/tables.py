@@ -187,6 +187,11 @@ def verdict(result: "SearchResult") -> str:
     limit = result.max_length
     length = "any length" if limit is None else f"up to {counted(limit, 'condition')}"
     scope = f"among rules of {length}{', for the cuts tried' if result.binned else ''}"
+    if result.optimal and result.refined:
+        return (
+            f"Proved: no rule of {length} on the cuts tried is better. "
+            "Each threshold of the first is the best of all values, given its other conditions."
+        )
     if result.optimal:
         return f"Proved optimal {scope}."
     stop = f"Not proved: the search {_STOPS.get(result.stop_reason or '', 'stopped early')}."
