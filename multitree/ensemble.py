@@ -75,6 +75,9 @@ class Ensemble(TableModel):
     def _check_parameters(self) -> None:
         check_parameters(self.get_params())
 
+    def _validates(self) -> bool:
+        return self.shrinkage == "auto" and getattr(self, "growth", None) != "openings"
+
     def _grow(self, frame: Frame, training: Training, n_classes: int | None, started: float) -> None:
         """After Ctrl-C or a MemoryError the model keeps the trees that were finished."""
         parameters = self.get_params()
@@ -93,7 +96,7 @@ class Ensemble(TableModel):
         try:
             total = None if budget.n_trees == UNLIMITED else budget.n_trees
             with count_bar(self.progress, total=total, desc="growing", unit=" trees") as report:
-                if self.shrinkage == "auto" and growth.shrinkage is None and growth.suspended is None:
+                if self._validates() and growth.shrinkage is None:
                     halfway = (started + budget.deadline) / 2
                     growth.shrinkage = choose_shrinkage(
                         rows,

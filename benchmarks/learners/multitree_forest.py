@@ -30,11 +30,11 @@ from benchmarks.learners.multitree_common import (
 from benchmarks.report import Report, geometric_mean, table, timed
 from multitree import MultiTreeClassifier
 
-OURS, FOREST, SHRUNK = "multi-tree", "RandomForest", "with shrinkage"
+OURS, FOREST, UNSHRUNK = "multi-tree", "RandomForest", "shrinkage=0"
 LEARNERS = [
     OURS,
     FOREST,
-    SHRUNK,
+    UNSHRUNK,
     "ExtraTrees",
     *(["LightGBM"] if importlib.util.find_spec("lightgbm") else []),
 ]
@@ -43,9 +43,9 @@ FIGURES = {"accuracy": 2, "fit seconds": 3, "predict seconds": 3, "saved MB": 2,
 
 
 def learner(name: str, seed: int) -> Any:
-    if name in (OURS, SHRUNK):
+    if name in (OURS, UNSHRUNK):
         return MultiTreeClassifier(
-            shrinkage="auto" if name == SHRUNK else 0, random_state=seed, progress=False
+            shrinkage=0 if name == UNSHRUNK else "auto", random_state=seed, progress=False
         )
     if name == "LightGBM":
         from lightgbm import LGBMClassifier
@@ -57,7 +57,7 @@ def learner(name: str, seed: int) -> Any:
 def input_for(name: str, X: pd.DataFrame) -> Any:
     if name == "LightGBM":
         return as_categories(X)
-    return X if name in (OURS, SHRUNK) else one_hot(X)
+    return X if name in (OURS, UNSHRUNK) else one_hot(X)
 
 
 def cross_validate(name: str, X: pd.DataFrame, y: np.ndarray, repeats: int) -> float:

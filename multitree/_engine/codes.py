@@ -5,8 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from multitree._structure import Structure
+from opus.data.columns import Column
+from opus.data.convert import as_column
 from opus.data.frames import Frame, blame
 from opus.data.schema import NominalColumn, OrderedColumn, Schema, SchemaColumn, name_only
+from opus.data.sparse import SparseSeries
 from opus.data.values import sort_key
 
 
@@ -25,10 +28,16 @@ def widened(schema: Schema, frame: Frame) -> Schema:
     for position, column in enumerate(columns):
         if isinstance(column, NominalColumn) and not column.all_values:
             with blame(f"column {column.name!r}"):
-                found = frame.read(position).as_categories().occurring()
+                found = whole_column(frame, position).as_categories().occurring()
             values = sorted({*column.values, *found} - {None}, key=sort_key)
             columns[position] = replace(column, values=tuple(values))
     return Schema(tuple(columns))
+
+
+def whole_column(frame: Frame, position: int) -> Column:
+    """A value for each row, of a sparse table too."""
+    series = frame.series(position)
+    return as_column(np.asarray(series) if isinstance(series, SparseSeries) else series)
 
 
 def recode(structure: Structure, old: Schema, new: Schema) -> None:

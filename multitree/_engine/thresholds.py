@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
+from multitree._engine.codes import whole_column
 from opus.data.columns import Quantities
 from opus.data.cuts import write_cuts
 from opus.data.frames import Frame
@@ -61,7 +62,7 @@ def with_best_cuts(
         y = y / (np.sqrt(np.average(y**2, weights=weights)) or 1)
     target = _Target(y, n_classes, weights)
     for i in coarse:
-        read = cache(lambda i=i: frame.read(i).as_quantities())
+        read = cache(lambda i=i: whole_column(frame, i).as_quantities())
         columns[i] = _moved(columns[i], table.codes[i], read, target)  # type: ignore[arg-type]
     return EncodedTable(replace(table.schema, columns=tuple(columns)), table.codes)
 

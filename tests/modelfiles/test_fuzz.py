@@ -89,7 +89,7 @@ def use(model, X):
     for export in ("__str__", "to_sql", "to_python", "to_dot"):
         if hasattr(model, export):
             try:
-                assert getattr(model, export)()
+                assert getattr(model, export)(*["sqlite"] * (export == "to_sql"))
             except ValueError as error:
                 assert "an export at most" in str(error)
 

@@ -46,6 +46,6 @@ def test_exports_reproduce_predict(sort):
     for X in (table(0, 200)[0], new_rows()):
         expected = model.predict(X).tolist()
         assert len(set(expected)) == 3
-        assert in_sqlite(model.to_sql(), X) == expected
-        assert in_duckdb(model.to_sql(), X) == expected
+        assert in_sqlite(model.to_sql("sqlite"), X) == expected
+        assert in_duckdb(model.to_sql("duckdb"), X) == expected
         assert in_python(model.to_python(), X) == expected

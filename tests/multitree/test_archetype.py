@@ -44,8 +44,8 @@ def test_a_simple_concept_gives_its_own_tree(growth):
     y = np.where((X["age"] > 40) & (X["job"] == "b"), "yes", "no")
     tree = MultiTreeClassifier(growth=growth).fit(X, y).archetype(X, leaf_penalty=20)
     assert (tree.n_leaves_, tree.fidelity_, tree.score(X, y)) == (3, 1, 1)
-    (rule,) = (rule for rule in tree.rules_ if rule.target == "yes")
-    assert {str(condition) for condition in rule.conditions} == {"age > 40", "job = b"}
+    (reason,) = set(tree.explain(X)["reason"][y == "yes"])
+    assert set(reason.split(" and ")) == {"age > 40", "job = b"}
 
 
 @GROWTHS
@@ -71,7 +71,13 @@ def test_rules_sql_and_python_predict_as_the_tree_does(growth, seed):
     assert [namespace["predict"](row) for row in new.to_dict("records")] == expected
     with closing(sqlite3.connect(":memory:")) as database:
         new.to_sql("rows", database, index=False)
-        assert [label for (label,) in database.execute(f"SELECT {tree.to_sql()} FROM rows")] == expected
+        assert [
+            label for (label,) in database.execute(f"SELECT {tree.to_sql('sqlite')} FROM rows")
+        ] == expected
+
+    decided = np.argmax([rule.covers(new) for rule in tree.rules_], axis=0)
+    assert [tree.rules_[i].target for i in decided] == expected
+    assert decided.tolist() == tree.explain(new)["rule"].tolist()
 
     first_rule = np.argmax([rule.covers(X) for rule in tree.rules_], axis=0)
     assert [tree.rules_[i].target for i in first_rule] == tree.predict(X).tolist()

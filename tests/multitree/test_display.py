@@ -18,7 +18,7 @@ ODD = 'a"]; <b>&lt;$x^$\\N'
 @pytest.fixture(scope="module", params=["ensemble", "archetype"])
 def odd_model(request):
     X = pd.DataFrame({ODD: [ODD] * 10 + ["plain"] * 10})
-    model = MultiTreeClassifier.as_published().fit(X, X[ODD])
+    model = MultiTreeClassifier.as_published().fit(X, X[ODD].tolist())
     return model if request.param == "ensemble" else model.archetype(X)
 
 

@@ -15,7 +15,7 @@ def small_model(growth, **parameters):
 @pytest.mark.parametrize("growth", ["descents", "openings"])
 def test_fusion_equals_a_plain_recursive_evaluation(growth, seed):
     X, y = oracles.random_table(seed)
-    fitted = small_model(growth).fit(X, y)
+    fitted = small_model(growth, shrinkage=0).fit(X, y)
     labels, unseen = np.searchsorted(fitted.classes_, y), oracles.strangers(X, seed)
     counts = {
         node: np.bincount(labels[rows], minlength=len(fitted.classes_)).astype(float)

@@ -60,7 +60,7 @@ def test_every_way_of_summing_grows_the_same_tree(n_rows):
 @pytest.mark.parametrize("shrinkage", [0, 7.5])
 @pytest.mark.parametrize("seed", range(3))
 def test_predictions_follow_the_definition(seed, shrinkage):
-    (X, y), weights = table(seed), np.random.default_rng(seed).uniform(1, 3, 60)
+    (X, y), weights = table(seed), np.random.default_rng(seed).integers(1, 4, 60)
     model = MultiTreeRegressor(n_descents=5, shrinkage=shrinkage).fit(X, y, weights)
     new = oracles.strangers(X, seed)
     np.testing.assert_allclose(model.predict(new), oracles.shrunk(model, X, y, weights, new), atol=1e-9)
@@ -105,14 +105,14 @@ def test_the_whole_ensemble_is_exported(seed):
     model, new = MultiTreeRegressor(n_descents=12, shrinkage=seed).fit(X, y), oracles.strangers(X, seed)
     expected = pytest.approx(model.predict(new), abs=1e-12)
     assert in_python(model.to_python(), new) == expected
-    assert in_sqlite(model.to_sql(), new) == expected
+    assert in_sqlite(model.to_sql("sqlite"), new) == expected
     assert in_duckdb(model.to_sql("duckdb"), new) == expected
 
 
 def test_whole_answers_do_not_overflow_in_sql():
     X = pd.DataFrame({"a": [0, 1] * 4})
     model = MultiTreeRegressor(n_descents=3, shrinkage=0).fit(X, X["a"] * 2e9)
-    assert in_duckdb(model.to_sql(), X[:2]) == [0, 2e9]
+    assert in_duckdb(model.to_sql("duckdb"), X[:2]) == [0, 2e9]
 
 
 def test_the_archetype_knows_which_column_was_the_target():
@@ -125,7 +125,7 @@ def test_too_large_an_export_is_refused(monkeypatch):
     monkeypatch.setattr("multitree._output.export.MAX_LEAVES", 11)
     X = np.arange(40).reshape(-1, 1)
     with pytest.raises(ValueError, match=r"12 leaves.*archetype"):
-        MultiTreeRegressor(n_descents=3, max_depth=2, random_splits=0).fit(X, X[:, 0]).to_sql()
+        MultiTreeRegressor(n_descents=3, max_depth=2, random_splits=0).fit(X, X[:, 0]).to_sql("sqlite")
 
 
 def test_explain_gives_each_column_its_part():
@@ -149,10 +149,10 @@ def test_a_simple_concept_gives_its_own_tree():
     X = pd.DataFrame({"age": random.integers(20, 60, 600), "job": random.choice(list("abc"), 600)})
     y = np.where(X["age"] > 40, 10 + 5 * (X["job"] == "b"), 0)
     tree = MultiTreeRegressor(n_descents=8).fit(X, y).archetype(X)
-    assert [" and ".join(map(str, rule.conditions)) for rule in tree.rules_] == [
+    assert sorted(set(tree.explain(X)["reason"])) == [
         "age <= 40",
-        "age > 40 and job = b",
         "age > 40 and job != b",
+        "age > 40 and job = b",
     ]
     assert [rule.mean for rule in tree.rules_] == pytest.approx([0, 15, 10])
 

@@ -33,7 +33,7 @@ def names():
             found[path] = _parameters(thing)
             for member in dir(thing) if isinstance(thing, type) else ():
                 if not re.match(r"_|set_\w+_request", member) and _is_ours(thing, member):
-                    found[f"{path}.{member}"] = _parameters(getattr(thing, member))
+                    found[f"{path}.{member}"] = _parameters(getattr(thing, member, None))
     return found
 
 

@@ -63,3 +63,9 @@ def test_the_parts_of_an_embedded_search_are_whole():
     matrix, positive, objective, found = unpickled("embedded")
     again = opus.Searcher(matrix, objective=objective, top_k=2).run(positive)
     assert (again.indices, again.values, again.optimal) == (found.indices, found.values, found.optimal)
+
+
+@pytest.mark.parametrize("sort", ["multitree", "multitree-published"])
+def test_a_multitree_keeps_the_shrinkage_that_it_had(sort):
+    for model in unpickled(sort), opus.load(FOLDER / f"{sort}.json"):
+        assert model.get_params()["shrinkage"] == model.shrinkage_ == 0
