@@ -10,6 +10,7 @@ from opus._solve.preference import resolve
 from opus._solve.prepared import PreparedSearch
 from opus._solve.results import result_of
 from opus._solve.sets import with_sets
+from opus._solve.thresholds import DEFAULT_CUTS, Thresholds
 from opus._util.checks import check_choice, check_count
 from opus._util.parallel import check_n_jobs
 from opus.data.frames import as_list, with_outcome
@@ -26,7 +27,7 @@ def search(
     objective: Any = "wracc",
     conditions: str = "all",
     categorical: Any = None,
-    max_bins: int | None = 32,
+    max_bins: int | str | None = "auto",
     max_length: int | None = 4,
     top_k: int = 1,
     keep: str = "productive",
@@ -66,8 +67,9 @@ def search(
         values with the highest, or the lowest, rates.
     categorical : columns or "all"
         Numeric columns to treat as nominal.
-    max_bins : int or None
-        The cuts tried per numeric column; None tries every one.
+    max_bins : "auto", int or None
+        The cuts tried per numeric column; None tries every one. "auto" searches 32, and then moves each
+        threshold of the best rule to the best of all the column's values.
     max_length : int or None
         The most conditions in a rule. An interval counts as two.
     top_k : int
@@ -127,6 +129,8 @@ def search(
     )
     options.sound_pruning(preference)
     check_n_jobs(n_jobs)
+    if isinstance(max_bins, str):
+        check_choice("max_bins", max_bins, ("auto",))
     check_count("permutations", permutations, 0)
     check_count("random_state", random_state, 0, optional=True)
     check_choice("conditions", conditions, (*KINDS, "sets"))
@@ -138,11 +142,14 @@ def search(
         "memory_limit": memory_limit,
         "progress": progress,
     }
-    with with_outcome(X, y, sample_weight, **scope) as (frame, y, sample_weight):
+    with with_outcome(X, y, sample_weight, keep=True, **scope) as (frame, y, sample_weight):
+        exclude += [name for name in frame.taken if name in frame.names]
         weights = check_weights(sample_weight, frame.n_rows)
         # Before the table, so that a mistaken target does not cost the time of reading it.
         targets = preference.targets(y, target, frame.n_rows, weights) if frame.source.lazy else None
-        table = fit_table(frame, categorical=categorical, max_bins=max_bins, weights=weights, **scope)
+        n_cuts = DEFAULT_CUTS if (refines := isinstance(max_bins, str)) else max_bins
+        table = fit_table(frame, categorical=categorical, max_bins=n_cuts, weights=weights, **scope)
+        thresholds = Thresholds(frame, table) if refines else None
         targets = targets or preference.targets(y, target, frame.n_rows, weights)
         allowed: dict[str, Any] = {"exclude": exclude, "directions": directions, "twins": keep == "all"}
         if conditions == "sets":
@@ -153,5 +160,5 @@ def search(
         prepared = constrained(
             PreparedSearch(table, operators, targets, preference, options), required, frame
         )
-    del y, frame  # they may be large, and are ours alone if they came from a file
-    return result_of(prepared, required, n_jobs, progress, permutations, random_state)
+        del y  # it may be large, and is ours alone if it came from a file
+        return result_of(prepared, required, n_jobs, progress, permutations, random_state, thresholds)

@@ -198,10 +198,15 @@ cdef class Engine:
         """A bound on what stops have left unexamined, apart from the subtrees that pauses returned."""
         return self.search.open_bound
 
-    @property
-    def horizon(self):
-        """A bound on all that a run from the start state has yet to examine."""
-        return self.search.horizon if self.problem.mirror is None else INFINITY
+    def horizon(self, bint lacks_operators):
+        """A bound on all that a run from the start state has yet to examine, or could not."""
+        if self.problem.mirror is not None:
+            return INFINITY
+        return self.search.start_bound if lacks_operators else self.search.horizon
+
+    def stop_at_check(self, int64_t n_checks):
+        """Lets the time run out at this check of the budget, so that a test can reach each one."""
+        self.budget.checks_left, self.budget.work = n_checks, -1
 
 
 cdef int explore(Engine engine, size_t length) except -1 nogil:

@@ -10,8 +10,10 @@ from opus._core.packing import GRIDS
 from opus._solve.permutation import p_values
 from opus._solve.prepared import PreparedSearch
 from opus._solve.records import Found
+from opus._solve.refinement import refined
 from opus._solve.rounds import Outcome, solve_within
 from opus._solve.spending import Spending
+from opus._solve.thresholds import Thresholds
 from opus._util.progress import search_bar
 from opus.conditions import Condition
 from opus.data.schema import NominalColumn, NumericColumn
@@ -31,8 +33,9 @@ def result_of(
     progress: bool | None = False,
     permutations: int = 0,
     random_state: int | None = 0,
+    thresholds: Thresholds | None = None,
 ) -> SearchResult:
-    """On Ctrl-C, the exception's `result` holds the rules so far."""
+    """On Ctrl-C, the exception's `result` holds the rules so far. `thresholds` refines the best rules."""
     search.show_packing(progress)
     with search_bar(progress) as report:
         spending = Spending(search.options, report=report)
@@ -44,9 +47,11 @@ def result_of(
         if permutations and result.rules:
             values = [rule.value for rule in result.rules]
             found = p_values(search, values, permutations, random_state, n_jobs, progress)
-            return replace(
-                result, rules=[replace(r, p_value=p) for r, p in zip(result.rules, found, strict=True)]
-            )
+            rules = [replace(rule, p_value=p) for rule, p in zip(result.rules, found, strict=True)]
+            result = replace(result, rules=rules)
+        # After the test, which compares like with like: rules on the cuts, here and on each shuffle.
+        if thresholds is not None and result.binned and result.stop_reason in (None, "max_states"):
+            result = refined(result, search, len(required), thresholds)
     except KeyboardInterrupt as error:
         error.result = result  # type: ignore[attr-defined]
         raise

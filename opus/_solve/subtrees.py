@@ -128,7 +128,8 @@ class Round:
 
     def _bound(self) -> float:
         """On the states not yet examined."""
-        pending = self._engine.horizon if self._pending_bound is None else self._pending_bound
+        if (pending := self._pending_bound) is None:
+            pending = self._engine.horizon(self.packed.stop_reason is not None)
         return max(pending, self._open_bound, self._engine.open_bound)
 
     def _observe(self) -> None:

@@ -1,0 +1,135 @@
+"""Moves the thresholds of a rule, found among a few cuts of each column, to the best of all values."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from opus._core.scorers import Scorer
+from opus._solve.splitting import Splitter
+from opus.conditions import CUTS, Condition, code_range
+from opus.data.columns import Column, Quantities
+from opus.data.cuts import write_cuts
+from opus.data.schema import EncodedTable, NumericColumn, TimeColumn
+from opus.data.sources import Frame
+from opus.data.targets import Rows
+
+DEFAULT_CUTS = 32
+
+
+class Thresholds:
+    """For the rules of one table. `frame` holds the values that `table` encodes, and must stay readable."""
+
+    def __init__(self, frame: Frame, table: EncodedTable) -> None:
+        self._frame, self._table = frame, table
+        self._columns: dict[int, Column] = {}
+
+    def is_movable(self, condition: Condition) -> bool:
+        column = self._table.schema.columns[self._table.schema.position(condition.column)]
+        return condition.operator in CUTS and isinstance(column, NumericColumn) and not column.all_cuts
+
+    def cover(self, conditions: Sequence[Condition]) -> np.ndarray:
+        """The rows of a rule, whether or not its thresholds are among the table's cuts."""
+        return _intersection([np.ones(self._table.n_rows, bool), *map(self._holds, conditions)])
+
+    def refine(
+        self,
+        conditions: Sequence[Condition],
+        rows: Rows,
+        scorer: Scorer,
+        *,
+        active: np.ndarray | None = None,
+        within: np.ndarray | None = None,
+        min_support: float = 1,
+    ) -> tuple[tuple[Condition, ...], float] | None:
+        """A better rule and its value, or None if each threshold is already the best given the others.
+
+        Thresholds move one at a time until none gains; a condition that is then needless is dropped.
+        Rows outside `active` do not exist. Those outside `within` count in the totals, but are not covered.
+        """
+        if not any(map(self.is_movable, conditions)):
+            return None
+        splitter, present = _splitter(rows, scorer, active, min_support)
+        allowed = present if within is None else present & within
+        rule = list(conditions)
+        holds = list(map(self._holds, rule))
+        first = value = splitter.value(_intersection([allowed, *holds]).view(np.uint8), len(rule))
+        at = n_settled = 0
+        while n_settled < len(rule):
+            at, n_settled = at % len(rule), n_settled + 1
+            others = _intersection([allowed, *holds[:at], *holds[at + 1 :]])
+            if value > first and (without := splitter.value(others.view(np.uint8), len(rule) - 1)) >= value:
+                del rule[at], holds[at]
+                value, n_settled = without, 0
+                continue
+            if self.is_movable(rule[at]) and (
+                move := self._move(rule[at], splitter, others, len(rule), value)
+            ):
+                rule[at], value = move
+                holds[at], n_settled = self._holds(rule[at]), 1
+            at += 1
+        return (tuple(rule), value) if value > first else None
+
+    def _column(self, condition: Condition) -> Column:
+        position = self._table.schema.position(condition.column)
+        if position not in self._columns:
+            self._columns[position] = self._frame.read(position)
+        return self._columns[position]
+
+    def _holds(self, condition: Condition) -> np.ndarray:
+        try:
+            return self._table.cover(code_range(condition, self._table.schema))
+        except ValueError:  # It is none of the table's cuts.
+            return condition._holds(self._column(condition))
+
+    def _move(
+        self, condition: Condition, splitter: Splitter, others: np.ndarray, length: int, value: float
+    ) -> tuple[Condition, float] | None:
+        column, schema = self._column(condition), self._table.schema
+        is_time = isinstance(schema.columns[schema.position(condition.column)], TimeColumn)
+        found = column.as_categories().as_times(strict=False) if is_time else column.as_quantities()
+        rows = np.flatnonzero(others & ~_missing(found)).astype(np.int32)
+        upwards = condition.operator == "<="
+        if (split := splitter.split(found.values, rows, upwards, length, value)) is None:
+            return None
+        value, edge, beyond = split
+        if beyond is None:  # Every row with a value passes.
+            return Condition(condition.column, "is not missing"), value
+        ends = np.array(sorted((edge, beyond)), found.values.dtype)
+        for cut in write_cuts(ends, [0], dates=found.dates, utc=found.utc):
+            return replace(condition, value=cut.time() if is_time else cut), value  # type: ignore[union-attr]
+        return None
+
+
+def _missing(found: Quantities) -> np.ndarray | np.bool_:
+    return found.missing() if found.gaps is not None or found.values.dtype.kind == "f" else np.False_
+
+
+def _intersection(masks: list[np.ndarray]) -> np.ndarray:
+    cover = masks[0].copy()
+    for mask in masks[1:]:
+        cover &= mask
+    return cover
+
+
+def _splitter(
+    rows: Rows, scorer: Scorer, active: np.ndarray | None, min_support: float
+) -> tuple[Splitter, np.ndarray]:
+    """And the rows that count: one without weight shapes no threshold."""
+    positive = np.ascontiguousarray(rows.weights > 0 if rows.positive is None else rows.positive, bool)  # type: ignore[operator]
+    present = np.ones(len(positive), bool) if active is None else active.copy()
+    if rows.weights is not None:
+        present &= rows.weights != 0 if rows.sizes is None else (rows.weights != 0) | (rows.sizes > 0)
+    weights, sizes = _summable(rows.weights), _summable(rows.sizes)
+    masses = positive.view(np.uint8), weights, sizes, rows.both_signs
+    return Splitter(scorer, *masses, present.view(np.uint8), min_support), present
+
+
+def _summable(weights: np.ndarray | None) -> np.ndarray | None:
+    """Their magnitudes, rounded as `Layout` rounds them, so that sums ignore the order of the rows."""
+    if weights is None:
+        return None
+    magnitudes = np.abs(weights, dtype=np.float64)
+    quantum = math.ldexp(1, math.frexp(max(1.37 * magnitudes.sum(), 1e-250))[1] - 52)
+    return np.maximum(np.rint(magnitudes / quantum), magnitudes > 0) * quantum
