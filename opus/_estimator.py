@@ -13,6 +13,8 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from opus import modelfile
+from opus._inference.groups import find_groups
+from opus._solve.thresholds import DEFAULT_CUTS
 from opus.data.frames import Frame, as_frame, with_outcome
 from opus.data.labels import check_weights, encode_labels, numeric_target
 from opus.data.schema import EncodedTable
@@ -27,7 +29,7 @@ class TableEstimator(BaseEstimator):
     """Takes any table. A `Frame` is accepted wherever X is, so X is inspected only once."""
 
     _column_names: tuple[Name, ...]
-    _outcome_names: tuple[str, ...] = ()  # the columns that y and sample_weight named in `fit`
+    _outcome_names: tuple[Name, ...] = ()  # the columns that held y, the weights or the groups in `fit`
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -94,7 +96,7 @@ class TableModel(TableEstimator):
     _kind: str  # its key in a model file
     _model: Any  # what prediction needs, with a `schema`; a fit is complete once it has replaced this
     _reading: dict[str, Any] | None = None  # how the training file was read, as JSON; saved with the model
-    _groups: np.ndarray | None = None  # only during `_fit`: each row's group from 0 up, for validation
+    _groups: Any = None  # only during `_fit`; after `_training_data`, None or each row's group from 0 up
     _fit: Callable[[Any, Any, Any], None]  # (frame, y, sample_weight)
     _text: Callable[[], str]
     _html: Callable[[], str]
@@ -105,23 +107,25 @@ class TableModel(TableEstimator):
     def _check_parameters(self) -> None:
         """Called before a fit, and on a loaded model's parameters."""
 
+    def _validates(self) -> bool:
+        """Whether a fit tests or validates on its own rows, and so must notice groups among them."""
+        return False
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Learn from the rows. A fit that fails leaves the model as it was.
 
         Weights that are small whole numbers, or the counts of a frequency table, count as so many rows. Of
         any others only the proportions matter. `groups` tells which rows belong to one customer, patient or
-        the like. It may name a column of X, as may y and `sample_weight` here and in `score`.
+        the like; None looks for such groups, and False takes the rows as independent. It may name a column of
+        X, as may y and `sample_weight` here and in `score`.
         """
         before = dict(vars(self))
         try:
             self.__dict__.pop("_reading", None)
             self._check_parameters()
-            self._outcome_names = tuple(name for name in (y, sample_weight, groups) if isinstance(name, str))
-            with with_outcome(X, y, sample_weight, progress=getattr(self, "progress", False)) as arguments:
-                frame, y, sample_weight = arguments
-                if groups is not None:
-                    with with_outcome(frame, groups) as (frame, groups, _):
-                        self._groups = encode_labels(groups)[1]
+            options = {"groups": groups, "progress": getattr(self, "progress", False)}
+            with with_outcome(X, y, sample_weight, **options) as (frame, y, sample_weight, self._groups):
+                self._outcome_names = frame.taken
                 self._fit(frame, y, sample_weight)
         finally:
             self.__dict__.pop("_groups", None)
@@ -151,17 +155,25 @@ class TableModel(TableEstimator):
         check_is_fitted(self)
         return self._model
 
-    def _encode(self, frame: Frame, weights: np.ndarray | None) -> EncodedTable:
-        """By the parameters of the same names. A column that is left out gets a warning."""
+    def _encode(self, frame: Frame, y: np.ndarray, weights: np.ndarray | None) -> EncodedTable:
+        """By the parameters of the same names. Noticed groups and left-out columns get a warning."""
+        given = False if self._groups is None and not self._validates() else self._groups
+        groups = find_groups(frame, y, given, counted=None if weights is None else weights > 0)
+        self._groups = groups and groups.ids
+        if groups and groups.note:
+            warnings.warn(groups.note, stacklevel=5)
         options = {name: getattr(self, name) for name in ("categorical", "max_bins", "progress")}
-        table = fit_table(frame, weights=weights, **options)
+        options["max_bins"] = cuts_tried(options["max_bins"])
+        ids = [] if groups is None or groups.column is None else [groups.column]
+        table = fit_table(frame, weights=weights, exclude=ids, **options)
         for note in table.schema.notes:
             warnings.warn(note, stacklevel=5)
         return table
 
     def _to_payload(self) -> dict[str, Any]:
         check_is_fitted(self)
-        return {**self._write(), "parameters": write_parameters(self.get_params(deep=False))}
+        payload = {**self._write(), "parameters": write_parameters(self.get_params(deep=False))}
+        return payload | ({"outcome_columns": list(self._outcome_names)} if self._outcome_names else {})
 
     @classmethod
     def _from_payload(cls, payload: dict[str, Any]) -> Self:
@@ -170,6 +182,10 @@ class TableModel(TableEstimator):
         self._check_parameters()
         self._read(fields)
         self._remember_columns(self._model.schema.names)
+        if not fields.is_null("outcome_columns"):
+            self._outcome_names = tuple(fields.items("outcome_columns"))
+            are_names = all(type(name) in (str, int) for name in self._outcome_names)
+            fields.require(are_names, "outcome_columns", "names of columns")
         return self
 
 
@@ -178,7 +194,7 @@ class TableClassifier(ClassifierMixin, TableModel):
         """The accuracy on these rows."""
         from sklearn.metrics import accuracy_score  # slow to load
 
-        with with_outcome(X, y, sample_weight) as (frame, y, sample_weight):
+        with with_outcome(X, y, sample_weight, keep=True) as (frame, y, sample_weight):
             predicted = self.predict(frame)
         if any(type(label).__name__ in TEXTUAL_TYPES for label in self.classes_):  # unknown to the metrics
             y, predicted = (list(map(str, labels)) for labels in (y, predicted))
@@ -194,7 +210,7 @@ class TableClassifier(ClassifierMixin, TableModel):
             weights = factors if given is None else given * factors
             if not weights.any():
                 raise ValueError("class_weight leaves every row with weight zero")
-        table = self._encode(frame, weights)
+        table = self._encode(frame, labels, weights)
         counts = as_counts(given, is_frequency_table(table, labels, given))[0]
         return Training(table, labels, counts if self.class_weight is None else reweighted(counts, factors))
 
@@ -202,7 +218,7 @@ class TableClassifier(ClassifierMixin, TableModel):
 class TableRegressor(RegressorMixin, TableModel):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² on these rows."""
-        with with_outcome(X, y, sample_weight) as arguments:
+        with with_outcome(X, y, sample_weight, keep=True) as arguments:
             return super().score(*arguments)
 
     def _training_data(self, X: Any, y: Any, sample_weight: Any) -> Training:
@@ -211,8 +227,12 @@ class TableRegressor(RegressorMixin, TableModel):
         values, weights = numeric_target(y), check_weights(sample_weight, frame.n_rows)
         if len(values) != frame.n_rows:
             raise ValueError(f"X has {frame.n_rows:,} rows, but y has {len(values):,}")
-        table = self._encode(frame, weights)
+        table = self._encode(frame, values, weights)
         return Training(table, values, as_counts(weights, is_frequency_table(table, values, weights))[0])
+
+
+def cuts_tried(max_bins: Any) -> Any:
+    return DEFAULT_CUTS if isinstance(max_bins, str) and max_bins == "auto" else max_bins
 
 
 def class_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:

@@ -8,19 +8,24 @@ import numpy as np
 
 from opus._core.operators import candidates
 from opus._cover import text
-from opus._cover.cost import choose_cost
+from opus._cover.cost import Validation
 from opus._cover.grow import Covering, Learned, grow
 from opus._cover.model import RuleList, assemble, by_laplace
 from opus._cover.plot import plot_model
 from opus._cover.prune import Pruning, prune
 from opus._cover.rows import TrainingRows
-from opus._estimator import TableClassifier, as_counts
+from opus._cover.values import Values, binned_columns
+from opus._estimator import TableClassifier
 from opus._output import python, records, sql
 from opus._solve.preference import resolve
+from opus._solve.thresholds import Thresholds
 from opus._util.checks import check_count, check_number
+from opus._util.fitted import Fitted
 from opus.data.labels import check_weights
 from opus.data.values import listing, plain_value
+from opus.data.weights import as_counts, is_frequency_table
 from opus.modelfile.fields import Fields
+from opus.rules import Rule
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,11 +57,12 @@ class CoverClassifier(TableClassifier):
     condition_cost : float, "auto" or None
         How hard to prune: a condition must save so many times the chance variation in the training errors.
         0.5 gives a compact model, and None keeps every rule. "auto" is 0.2, or on a small table 0.5 if
-        cross-validation prefers that.
+        cross-validation prefers that; it keeps no rule if the list does no better than chance.
     max_rules, max_conditions : int, optional
         Caps on the whole model. Pruning goes on until they are met.
     class_weight : dict or "balanced", optional
-        Makes errors on a class count more. Probabilities follow these weights; the rules' counts do not.
+        Makes errors on a class count more. Probabilities follow these weights; the rules' counts do not,
+        and each rule must pass a significance test on the rows themselves.
     max_states : int, "auto" or None
         The budget of each search, after which it gives its best rule so far. "auto" is smaller for larger
         tables; None always runs to a proof.
@@ -80,11 +86,16 @@ class CoverClassifier(TableClassifier):
 
     _kind = "cover"
 
+    classes_ = Fitted[np.ndarray]()
+    rules_ = Fitted[list[Rule]]()
+    default_class_ = Fitted[Any]()
+    n_conditions_ = Fitted[int]()
+
     target: Any = None
     objective: Any = None
     conditions: str = "all"
     categorical: Any = None
-    max_bins: int | None = 32
+    max_bins: int | str | None = "auto"
     max_length: int | None = 6
     min_positives: float | str = "auto"
     ordered: bool = True
@@ -146,7 +157,7 @@ class CoverClassifier(TableClassifier):
         frame = records.to_frame(model.rules).drop(columns="p_value")
         return frame.assign(decided=model.decided.sum(axis=1)[:-1], right=model.right[:-1])
 
-    def to_sql(self, dialect: str | None = None) -> str:
+    def to_sql(self, dialect: str) -> str:
         """A SQL CASE expression that gives what `predict` does. `dialect` is as in `Rule.to_sql`."""
         branches, default = self._fitted().branches()
         return sql.sql_case(branches, default, dialect)
@@ -162,9 +173,24 @@ class CoverClassifier(TableClassifier):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         table, labels, weights = self._training_data(X, y, sample_weight)
-        rows = TrainingRows(table, labels, as_counts(weights)[0], self._target_code())
         given = check_weights(sample_weight, len(labels))
+        counts = as_counts(given, is_frequency_table(table, labels, given))[0]
+        binned = binned_columns(table.schema) if self.max_bins == "auto" else []
+        values: Any = Values(X, binned)
+        thresholds = Thresholds(values, table) if binned else None
+        rows = TrainingRows(
+            table,
+            labels,
+            weights,
+            self._target_code(),
+            counts=counts,
+            groups=self._groups,
+            thresholds=thresholds,
+        )
         self._adopt(assemble(self._learn(rows), rows, self.classes_, bool(self.ordered), given))
+
+    def _validates(self) -> bool:
+        return self.condition_cost is not None
 
     def _target_code(self) -> int | None:
         if self.target is None:
@@ -205,15 +231,21 @@ class CoverClassifier(TableClassifier):
         cost: Any = self.condition_cost
         if cost is None and len(learned) <= caps[0] and sum(len(r.conditions) for r in learned) <= caps[1]:
             return learned
-        if cost == "auto":
-            cost = choose_cost(learned, covering, self.ordered, self.progress)
-        return prune(learned, rows, Pruning(cost or 0, self.ordered, *caps))
+        validation = Validation(learned, covering, self.ordered, self.progress)
+        pruning = Pruning(validation.cost() if cost == "auto" else cost or 0, self.ordered, *caps)
+        # The price of a condition is the chance variation of rows that are independent and cost the same.
+        every_rule = self.class_weight is not None or rows.groups is not None
+        if cost == "auto" or (cost and every_rule):
+            return validation.pruned(pruning, every_rule)
+        return prune(learned, rows, pruning)
 
     def _adopt(self, model: RuleList) -> None:
-        self.classes_ = model.classes
-        self.rules_ = list(model.rules)
-        self.default_class_ = model.default
-        self.n_conditions_ = model.n_conditions
+        vars(self).update(
+            classes_=model.classes,
+            rules_=list(model.rules),
+            default_class_=model.default,
+            n_conditions_=model.n_conditions,
+        )
         self._model = model
 
     def _deciders(self, X: Any) -> np.ndarray:

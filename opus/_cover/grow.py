@@ -8,7 +8,7 @@ import numpy as np
 from opus._core.operators import Operators
 from opus._cover.rows import Conjunction, TrainingRows
 from opus._solve.options import Options
-from opus._solve.preference import resolve
+from opus._solve.preference import Context, resolve
 from opus._solve.prepared import PreparedSearch
 from opus._solve.rounds import solve
 from opus._util.parallel import poll, workers
@@ -90,13 +90,19 @@ def _cover_class(covering: Covering, job: _Job, stop: np.ndarray) -> list[Learne
     negatives = rows.all ^ left
     learned = []
     while (uncovered := rows.weight(left)) and not stop[0]:
-        remaining = search.on_remaining(rows.unpack(left | negatives), min_pos=covering.min_pos(uncovered))
+        active, min_pos = rows.unpack(left | negatives), covering.min_pos(uncovered)
+        remaining = search.on_remaining(active, min_pos=min_pos)
         found = solve(remaining, stop=stop)[0].found
         # No better than a guess among the classes. Under Laplace this is the paper's `min_val`.
         if not found or found[0].pos * (rows.n_classes - 1) <= found[0].neg:
             break
-        conditions = tuple(covering.conditions[index] for index in found[0].ops)
-        learned.append(Learned(conditions, job.label, found[0].value, found[0].optimal))
+        conditions, value = tuple(covering.conditions[index] for index in found[0].ops), found[0].value
+        if rows.thresholds is not None:
+            scorer = preference.scorer(Context(rows.n_classes))
+            better = rows.thresholds.refine(conditions, target.rows(), scorer, within=active)
+            if better and rows.weight(left & rows.cover(better[0])) >= min(min_pos, found[0].pos):
+                conditions, value = better
+        learned.append(Learned(conditions, job.label, value, found[0].optimal))
+        job.covered += rows.weight(left & rows.cover(conditions))
         left &= ~rows.cover(conditions)
-        job.covered += found[0].pos
     return learned

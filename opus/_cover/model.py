@@ -9,10 +9,11 @@ import numpy as np
 
 from opus._cover.grow import Learned
 from opus._cover.rows import Conjunction, RowSets, TrainingRows
-from opus.data.weights import as_counts
+from opus._cover.values import binned_columns, with_cuts
 from opus._rule_fields import read_rule, rule_fields
 from opus.data.frames import Frame
 from opus.data.schema import Schema
+from opus.data.weights import summable
 from opus.modelfile.fields import Fields, pack_labels, plain
 from opus.rules import Rule
 
@@ -32,6 +33,7 @@ class RuleList:
     probabilities: np.ndarray
     weighted: bool = False  # by `sample_weight`; class weights are in the probabilities alone
     target: int | None = None
+    binned: bool | None = None  # whether the search left out cuts; in older models the schema tells
 
     def deciders(self, frame: Frame) -> np.ndarray:
         return RowSets(self.schema.encode(frame)).deciders([rule.conditions for rule in self.rules])
@@ -67,6 +69,7 @@ class RuleList:
             "probabilities": self.probabilities,
             "weighted": self.weighted,
             "target": self.target,
+            "binned": self.binned,
         }
 
     @classmethod
@@ -83,8 +86,9 @@ class RuleList:
         ordered = fields.flag("ordered")
         weighted = not fields.is_null("weighted") and fields.flag("weighted")
         target = None if fields.is_null("target") else fields.integer("target", high=last)
+        binned = None if fields.is_null("binned") else fields.flag("binned")
         arrays = np.array(labels), decided, probabilities
-        return cls(schema, classes, ordered, tuple(rules), *arrays, weighted, target)
+        return cls(schema, classes, ordered, tuple(rules), *arrays, weighted, target, binned)
 
 
 def by_laplace(learned: Sequence[Learned], rows: TrainingRows) -> list[Learned]:
@@ -108,20 +112,20 @@ def assemble(
     shape = (len(learned) + 1, len(classes))
     conjunctions = [rule.conditions for rule in learned]
     cells = rows.deciders(conjunctions) * len(classes) + rows.labels
-    counts, unit = as_counts(given)
-    decided, shown = (np.bincount(cells, w, math.prod(shape)).reshape(shape) for w in (rows.weights, counts))
+    weights = None if given is None else summable(given)
+    decided, shown = (np.bincount(cells, w, math.prod(shape)).reshape(shape) for w in (rows.weights, weights))
     labels = np.array([*(rule.label for rule in learned), rows.default_label(conjunctions)])
 
     covered = [rows.by_class(rows.cover(rule.conditions)) for rule in learned]
     evidence = decided if ordered else np.array([*covered, decided[-1]])
     smoothed = evidence + PRIOR_ROWS * rows.totals / rows.totals.sum()
     probabilities = np.array([_peaked(*item) for item in zip(smoothed, labels, strict=True)])
-    weights = None if counts is None else counts * unit
     rules = [_rule(rule, rows, classes, weights) for rule in learned]
-    arrays = labels, shown * unit, probabilities
-    return RuleList(
-        rows.table.schema, classes, ordered, tuple(rules), *arrays, given is not None, rows.target
-    )
+    conditions = [condition for each in conjunctions for condition in each]
+    schema = with_cuts(rows.table.schema, conditions).reduced(conditions)
+    arrays = labels, shown * 1.0, probabilities
+    binned = bool(binned_columns(rows.table.schema))
+    return RuleList(schema, classes, ordered, tuple(rules), *arrays, given is not None, rows.target, binned)
 
 
 def _peaked(counts: np.ndarray, label: int) -> np.ndarray:

@@ -6,6 +6,8 @@ from operator import and_, or_
 
 import numpy as np
 
+from opus._inference.repeats import Clustering
+from opus._solve.thresholds import Thresholds
 from opus.conditions import Condition, code_range
 from opus.data.schema import EncodedTable
 
@@ -15,8 +17,9 @@ Conjunction = tuple[Condition, ...]
 class RowSets:
     """The covers of conjunctions in one table. Each condition is evaluated once."""
 
-    def __init__(self, table: EncodedTable) -> None:
+    def __init__(self, table: EncodedTable, thresholds: Thresholds | None = None) -> None:
         self.table = table
+        self.thresholds = thresholds  # if conditions may cut between the table's cuts
         self.all = (1 << table.n_rows) - 1
         self._covers: dict[Condition, int] = {}
 
@@ -29,10 +32,13 @@ class RowSets:
 
     def of_condition(self, condition: Condition) -> int:
         if (rows := self._covers.get(condition)) is None:
-            rows = self._covers[condition] = self.pack(
-                self.table.cover(code_range(condition, self.table.schema))
-            )
+            rows = self._covers[condition] = self.pack(self._holds(condition))
         return rows
+
+    def _holds(self, condition: Condition) -> np.ndarray:
+        if self.thresholds is not None:
+            return self.thresholds.cover([condition])
+        return self.table.cover(code_range(condition, self.table.schema))
 
     def cover(self, conditions: Iterable[Condition]) -> int:
         return reduce(and_, map(self.of_condition, conditions), self.all)
@@ -49,19 +55,33 @@ class RowSets:
 
 
 class TrainingRows(RowSets):
-    """Rows with their classes, given as positions in `classes_`, and their weights."""
+    """Rows with their classes, given as positions in `classes_`.
+
+    `weights` are what their errors cost, and `counts` the same without class weights.
+    """
 
     def __init__(
-        self, table: EncodedTable, labels: np.ndarray, weights: np.ndarray | None, target: int | None = None
+        self,
+        table: EncodedTable,
+        labels: np.ndarray,
+        weights: np.ndarray | None,
+        target: int | None = None,
+        *,
+        counts: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+        thresholds: Thresholds | None = None,
     ) -> None:
-        super().__init__(table)
+        super().__init__(table, thresholds)
+        self.counts, self.groups = counts, groups
+        self.design_effect = 1.0 if groups is None else _design_effect(groups, labels)
         self.labels = labels
         self.weights = weights
         self.target = target  # the only class to get rules
         self.totals = np.bincount(labels, weights)
         self.n_classes = int(np.count_nonzero(self.totals))  # those that occur
-        # The classes that may be the default, commonest first.
-        order = np.argsort(-self.totals, kind="stable")[: self.n_classes]
+        # The classes that may be the default, commonest first; where weights balance them, by their rows.
+        shares = (self.totals / self.totals.sum()).round(9)
+        order = np.lexsort([-np.bincount(labels, counts), -shares, self.totals == 0])[: self.n_classes]
         self.defaults = order if self.n_classes == 1 else order[order != target]
         # Class weights take few values. A bit count for each is far quicker than a sum over the rows.
         distinct = [] if weights is None else np.unique(weights).tolist()
@@ -69,8 +89,10 @@ class TrainingRows(RowSets):
 
     def subset(self, mask: np.ndarray) -> "TrainingRows":
         table = EncodedTable(self.table.schema, np.ascontiguousarray(self.table.codes[:, mask]))
-        weights = None if self.weights is None else self.weights[mask]
-        return TrainingRows(table, self.labels[mask], weights, self.target)
+        weights, counts, groups = (
+            None if a is None else a[mask] for a in (self.weights, self.counts, self.groups)
+        )
+        return TrainingRows(table, self.labels[mask], weights, self.target, counts=counts, groups=groups)
 
     def of_class(self, label: int) -> int:
         return self.pack(self.labels == label)
@@ -82,6 +104,9 @@ class TrainingRows(RowSets):
             return sum(weight * (rows & alike).bit_count() for weight, alike in self._by_weight)
         return float(self.weights[self.unpack(rows)].sum())
 
+    def count(self, rows: int) -> float:
+        return rows.bit_count() if self.counts is None else float(self.counts[self.unpack(rows)].sum())
+
     def by_class(self, rows: int) -> np.ndarray:
         """The weight of each class among the rows."""
         mask = self.unpack(rows)
@@ -91,4 +116,12 @@ class TrainingRows(RowSets):
     def default_label(self, conjunctions: Iterable[Conjunction]) -> int:
         """The commonest class among the uncovered rows; among equals, or without such rows, overall."""
         counts = self.by_class(self.all ^ reduce(or_, map(self.cover, conjunctions), 0))
-        return int(self.defaults[counts[self.defaults].argmax()])
+        counts = counts[self.defaults]
+        return int(self.defaults[np.argmax(counts >= counts.max() * (1 - 1e-9))])
+
+
+def _design_effect(groups: np.ndarray, labels: np.ndarray) -> float:
+    """How many rows are worth one independent row."""
+    shares = np.bincount(labels) / len(labels)
+    effects = [Clustering.of(groups, (labels == k) * 1.0).design_effect for k in range(len(shares))]
+    return max(1.0, float(shares @ effects))

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from opus._cover.model import RuleList
+from opus._cover.values import binned_columns
 from opus._output.tables import table_html
 from opus._output.text import describe, show_number, show_share, show_value
 from opus._util.text import aligned, counted
-from opus.data.schema import NumericColumn
 
 HEADER = ("#", "class", "rows", "right", "rule")
 _LEFT = ("class", "rule")
@@ -60,7 +60,7 @@ def _footer(model: RuleList, has_class_weights: bool) -> list[str]:
         lines[0] = lines[0].replace("rows.", "rows, counted by their weights.")
     lines += _on_one_class(model, has_class_weights)
     if model.rules:
-        binned = any(isinstance(c, NumericColumn) and not c.all_cuts for c in model.schema.columns)
+        binned = binned_columns(model.schema) if model.binned is None else model.binned
         proved = f"{sum(rule.optimal for rule in model.rules)} of {counted(len(model.rules), 'rule')}"
         lines.append(f"Proved optimal in their round{', for the cuts tried' if binned else ''}: {proved}.")
     return lines + [f"Note: {note}" for note in model.schema.notes]
@@ -85,7 +85,9 @@ def _on_one_class(model: RuleList, has_class_weights: bool) -> list[str]:
             "(--target, --class-weight)."
         )
     elif not model.rules and np.count_nonzero(totals) > 1:
-        lines.append("Try a lower condition_cost or min_positives, or RuleBoostClassifier (--learner boost).")
+        lines.append(
+            "No rule did better than chance. RuleBoostClassifier (--learner boost) finds weaker effects."
+        )
     elif is_rare and has_class_weights and not is_described:
         lines.append(f"No rule describes class {name}. To get such rules, make it the target (--target).")
     return lines
