@@ -66,6 +66,7 @@ cdef class Search:
     cdef int64_t pruned[6]
     cdef double open_bound     # No state left unexamined has a higher value.
     cdef double horizon        # The same, while the search runs.
+    cdef double start_bound    # No rule has a higher value, even with operators that the problem lacks.
     cdef vector[Leftover] leftovers
 
     # For a strategy to define: finds good rules quickly, with no proof,

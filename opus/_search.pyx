@@ -100,7 +100,7 @@ cdef class Search:
         self.collector, self.problem = collector, collector.problem
         self.scorer, self.budget = collector.scorer, collector.budget
         self.settings, self.bar = &collector.settings, &collector.bar
-        self.horizon = INFINITY
+        self.horizon = self.start_bound = INFINITY
 
     cdef int sketch(self) except -1 nogil:
         return 0
@@ -136,7 +136,7 @@ cdef class Search:
         self.path.clear()
         cdef Node* start = self.enter()
         self.offer(start)
-        self.horizon = optimistic(self, start, start.counts.pos, 0, 0, 0)
+        self.horizon = self.start_bound = optimistic(self, start, start.counts.pos, 0, 0, 0)
         return start if conditions_left(self) and start.counts.pos > 0 else NULL
 
     cdef int resume(self, const Leftover* node, size_t first, size_t last) except -1 nogil:

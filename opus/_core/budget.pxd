@@ -10,6 +10,7 @@ cdef class Budget:
     cdef Stop stop
     cdef int64_t states, max_states, pause_at
     cdef int64_t work  # Words to count before the next poll.
+    cdef int64_t checks_left  # If positive, every check is a poll, and the last one ends the time.
     cdef double start, deadline, next_tick
     cdef const int32_t* flag  # Set by another thread to stop this one.
     cdef bint is_sketch       # Whether there is time for the warm start only.

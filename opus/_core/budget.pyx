@@ -54,6 +54,9 @@ cdef class Budget:
         self.work = WORDS_PER_POLL
         if halted(self):
             return
+        if self.checks_left:
+            self.checks_left, self.work = self.checks_left - 1, -1
+            self.deadline = self.deadline if self.checks_left else time
         if self.scorer.failed or (self.flag != NULL and self.flag[0]):
             self.stop = Stop.INTERRUPTED
         elif time >= self.deadline:

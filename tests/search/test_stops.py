@@ -33,7 +33,7 @@ def test_at_every_check_of_the_budget(monkeypatch, strategy, objective, max_leng
         return engine
 
     monkeypatch.setattr(prepared, "Engine", stopping)
-    for n_checks in range(1, 5000):
+    for n_checks in range(1, 5000):  # noqa: B007 (`stopping` reads it)
         result = opus.search(X, y, objective=objective, max_length=max_length, strategy=strategy)
         assert result.upper_bound >= best - 1e-12
         if result.optimal:
