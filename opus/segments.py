@@ -7,23 +7,25 @@ from typing import Any
 
 import numpy as np
 
+from opus._inference.groups import Groups, find_groups
+from opus._inference.splits import held_out_rows
 from opus._segments.discover import Discovery
-from opus._segments.effects import leaks
+from opus._segments.effects import deciding
 from opus._segments.errors import row_errors
 from opus._segments.figures import LEVEL, Method, Segment, figures_of
 from opus._segments.found import Segments
-from opus._segments.inference import Sample
 from opus._segments.question import Question, opened
 from opus._segments.settings import Settings
 from opus._util.checks import check_count, check_number
 from opus._util.parallel import check_n_jobs
 from opus._util.progress import count_bar
-from opus.data.frames import Frame, as_list
+from opus.data.frames import as_list
 from opus.data.table import fit_table
 
 __all__ = ["Segment", "Segments", "row_errors", "segments"]
 
 MAX_BINS = 253  # the most whose codes fit a byte
+LEAK, DECIDES = 0.9, 0.8  # the share of the variance, of the outcome and of between's groups, in one column
 
 
 def segments(
@@ -33,9 +35,10 @@ def segments(
     *,
     direction: str = "up",
     between: tuple[Any, Any, Any] | None = None,
+    groups: Any = None,
     top_k: int = 5,
     max_length: int = 3,
-    min_size: float = 0.02,
+    min_size: float | None = None,
     max_size: float | None = None,
     min_rate: float | None = None,
     holdout: float = 0.3,
@@ -64,10 +67,15 @@ def segments(
     direction : {"up", "down", "both"}
     between : (column, first, second)
         Seek where the outcome of the second group less that of the first is furthest from its overall value.
+    groups : a column's name, one value per row, or False
+        The customer, session or patient of each row. A group stays on one side of the split, and tests and
+        intervals count groups. By default a repeated id, or rows that repeat, are noticed and a note says so.
+        False takes rows as independent.
     top_k, max_length : int
         The most segments, and the most conditions in one. A range counts as two, and a set as one.
     min_size, max_size : rows, or a share below 1
-        The least size of each segment, and the most of all together.
+        The least size of each segment, and the most of all together. By default a segment needs only the
+        rows to pass its test.
     min_rate : float
         A floor on each segment's estimate.
     holdout : float
@@ -92,16 +100,18 @@ def segments(
     check_n_jobs(n_jobs)
     deadline = None if time_limit is None else time.perf_counter() + time_limit
     scope = {"exclude": (exclude := as_list(exclude)), "progress": progress}
-    with opened(table, outcome, sample_weight, **scope) as (frame, outcome, sample_weight):
+    with opened(table, outcome, sample_weight, groups, **scope) as (frame, outcome, sample_weight, groups):
         if not frame.n_rows:
             raise ValueError("too few rows: the table has none")
         question, sample = Question.ask(frame, outcome, target, between, sample_weight)
-        rng = np.random.default_rng(random_state)
-        held_out = _split(sample, holdout, rng) if settings.can_hold_out(sample) else None
+        unused = frame.positions(exclude) | question.roles(frame)
+        if grouping := find_groups(frame, sample.y, groups, exclude=unused, counted=sample.counted):
+            question, sample = replace(question, groups=grouping.column), replace(sample, groups=grouping.ids)
+            unused |= question.roles(frame)
+        rng, held_out = np.random.default_rng(random_state), None
+        if settings.can_hold_out(sample):
+            held_out = held_out_rows(sample.counted, holdout, rng, sample.groups)
         sizes = settings.sizes(sample)
-        source = _own_column(frame, outcome)
-        roles = [question.outcome, question.weights, question.group_column, source]
-        unused = frame.positions(exclude) | frame.positions([name for name in roles if name is not None])
         positions = [position for position in range(len(frame.names)) if position not in unused]
         if not positions:
             raise ValueError("the table has no column to search, besides the outcome and those excluded")
@@ -109,16 +119,21 @@ def segments(
             frame,
             categorical=categorical,
             max_bins=MAX_BINS,
+            weights=None if sample.counted.all() else sample.counted * 1.0,
             exclude=[frame.names[position] for position in unused],
             progress=progress,
         )
+        dividing = []
+        if sample.second is not None:
+            dividing = deciding(encoded, positions, sample.second * 1.0, sample.counted, DECIDES)
+            positions = [position for position in positions if position not in dividing]
         search = Discovery(
             frame, encoded, positions, sample, held_out, settings, sizes, rng, n_jobs, deadline
         )
         with count_bar(progress, total=top_k, desc="segments") as show:
             findings, stop = search.run(show)
 
-    tested = sample if held_out is None else replace(sample, counted=held_out)
+    tested = sample if held_out is None else sample.part(held_out)
     # Without held-out rows, an interval must hold for all the rules that the search could have chosen.
     levels = [1 - max((1 - LEVEL) * math.exp(-f.cost / 2), 1e-12) for f in findings if held_out is None]
     rules = [{term.condition: term.cover for term in finding.terms} for finding in findings]
@@ -129,37 +144,40 @@ def segments(
     )
     n_searched, n_tested = (int(np.count_nonzero(part.counted)) for part in (search.seen, tested))
     test, proved = "permutation" if held_out is None else "holdout", not search.proposer.stop_reason
-    overall = sample.figure(sample.counted).value
-    method = Method(test, frame.n_rows, n_searched, n_tested, len(positions), overall, stop, proved)
-    notes = _notes(search, method, None if source in exclude else source)
+    timed_out = deadline is not None and (stop == "time_limit" or not proved)
+    n_rows, n_groups = int(np.count_nonzero(sample.counted)), tested.count(tested.counted) if grouping else 0
+    method = Method(
+        test, n_rows, n_searched, n_tested, len(positions), rest.baseline, stop, proved, timed_out, n_groups
+    )
+    notes = _notes(search, method, grouping, dividing, frame.positions(exclude))
     return Segments(found, rest, notes, question, settings, method)
 
 
-def _split(sample: Sample, share: float, rng: np.random.Generator) -> np.ndarray:
-    rows, held_out = np.flatnonzero(sample.counted), np.zeros(len(sample.y), bool)
-    held_out[rng.permutation(rows)[: round(share * len(rows))]] = True
-    return held_out
-
-
-def _own_column(frame: Frame, outcome: Any) -> str | None:
-    """The column that the outcome was taken or made from, as in `segments(table, table["delay"] > 15)`."""
-    name = getattr(outcome, "name", None)
-    return name if isinstance(name, str) and name in frame.names else None
-
-
-def _notes(search: Discovery, method: Method, source: str | None) -> tuple[str, ...]:
-    notes = list(search.table.schema.notes)
-    if source is not None:
-        notes.append(f"column {source!r} was left out, since the outcome has its name")
-    if search.sample.left_out:
-        notes.append(f"left out {' and '.join(search.sample.left_out)}")
-    for position in leaks(search.table, search.positions, search.sample):
-        name = search.frame.names[position]
-        notes.append(f"column {name!r} all but determines the outcome: if that is a leak, exclude it")
+def _notes(
+    search: Discovery, method: Method, grouping: Groups | None, dividing: list[int], excluded: set[int]
+) -> tuple[str, ...]:
+    sample, names = search.sample, search.frame.names
+    # Notes go into reports and files, which must not quote a column's values.
+    notes = [note.partition(" such as ")[0] for note in search.table.schema.notes]
+    notes += [grouping.note] if grouping and grouping.note else []
+    for name in search.frame.taken:
+        if name in names and names.index(name) not in excluded:
+            notes.append(
+                f"column {name!r} was left out, since it was given as the outcome, weights or groups"
+            )
+    for position in dividing:
+        notes.append(
+            f"column {names[position]!r} was left out, since it all but decides the groups of between"
+        )
+    notes += sample.notes
+    for position in deciding(search.table, search.positions, sample.y, sample.counted, LEAK):
+        notes.append(
+            f"column {names[position]!r} all but determines the outcome: if that is a leak, exclude it"
+        )
     if method.test == "permutation" and search.settings.holdout:
-        sample = search.sample
         part = ", or a group in it," if sample.second is not None else ", or a class in it," * sample.is_rate
-        notes.append(f"the table{part} is too small to hold rows out, so a permutation test stands in")
+        cause = "there are too few groups" if grouping else f"the table{part} is too small"
+        notes.append(f"{cause} to hold rows out, so a permutation test stands in")
     if not method.proved:
         notes.append("a limit cut a search short, so a better segment may have been missed (see time_limit)")
     return tuple(notes)

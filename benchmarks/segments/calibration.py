@@ -27,7 +27,9 @@ def runs(world: World, args: argparse.Namespace) -> Iterator[tuple[Draw, opus.Se
 def check_sizes(draw: Draw, found: opus.Segments) -> None:
     with closing(sqlite3.connect(":memory:")) as database:
         draw.table.to_sql("t", database)
-        query = f"SELECT {found.to_sql()} AS s, count(*) FROM t WHERE s IS NOT NULL GROUP BY s ORDER BY s"
+        query = (
+            f"SELECT {found.to_sql('sqlite')} AS s, count(*) FROM t WHERE s IS NOT NULL GROUP BY s ORDER BY s"
+        )
         sizes = [count / len(draw.table) for _, count in database.execute(query)]
     require(sizes == [segment.size for segment in found], f"the SQL gives the sizes {sizes} for\n{found}")
 

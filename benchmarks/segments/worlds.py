@@ -97,6 +97,39 @@ def planted(shape: str, kind: str, effect: float, **options: Any) -> World:
     return draw
 
 
+def customers(kind: str, told: str, rows_each: int = 15, effect: float = 0, by_row: bool = False) -> World:
+    """All columns but `x1` and `x4` describe a customer. `told` is what the call knows of the customers."""
+
+    def draw(rng: np.random.Generator, n: int) -> Draw:
+        n_customers = max(n // rows_each, 30)
+        shares = rng.gamma(2, size=n_customers)
+        ids = rng.choice(n_customers, n, p=shares / shares.sum())
+        X = columns(rng, n_customers).iloc[ids].reset_index(drop=True)
+        X["x1"], X["x4"] = rng.random(n), rng.normal(size=n)
+        inside = (X.x1 > 0.7 if by_row else X.c3 == "v1").to_numpy()
+        truth = 0.25 + effect * inside
+        if kind == "one class":
+            outcome = rng.random(n_customers)[ids] < truth
+        elif kind == "class":
+            outcome = _rates(rng, truth + rng.uniform(-0.25, 0.25, n_customers)[ids])
+        else:
+            outcome = truth + rng.normal(size=n_customers)[ids] + rng.normal(size=n)
+        if told == "id":
+            X["customer_id"] = ids
+        options = {"groups": ids} if told == "groups" else {}
+        return Draw(X, outcome, truth, options, frozenset({"x1" if by_row else "c3"} if effect else ()))
+
+    return draw
+
+
+def surveyed(world: World) -> World:
+    def draw(rng: np.random.Generator, n: int) -> Draw:
+        drawn = world(rng, n)
+        return drawn._replace(options=drawn.options | {"sample_weight": rng.uniform(800, 4000, n)})
+
+    return draw
+
+
 NOISE = {
     "a class of 20%": noise("class"),
     "a class of 1%": noise("rare class"),
@@ -111,6 +144,12 @@ NOISE = {
     "a treatment with main effects, mean": treatment("mean"),
     "the same, 10% treated": treatment("mean", share=lambda _: 0.1),
     "the same, 20% or 70% treated by c3": treatment("mean", share=lambda X: np.where(X.c3 == "v0", 0.7, 0.2)),
+    "survey weights in the thousands": surveyed(noise("class")),
+    "customers with one class each, and an id": customers("one class", "id"),
+    "customers with one class each, and no id": customers("one class", "nothing"),
+    "customers with their own rates, and an id": customers("class", "id"),
+    "customers with their own means, as groups": customers("mean", "groups"),
+    "30 customers with their own means, as groups": customers("mean", "groups", rows_each=300),
 }
 PLANTED = {
     **{f"{shape}, 15% to 35%": planted(shape, "class", 0.2) for shape in SHAPES},
@@ -120,4 +159,7 @@ PLANTED = {
     "a cut and a value, doubled, skewed": planted("a cut and a value", "skewed", 1),
     "a treatment, +30 points": treatment("class", 0.3),
     "a treatment, +0.8 sd": treatment("mean", 0.8),
+    "two cuts, with survey weights": surveyed(planted("two cuts", "class", 0.2)),
+    "a value of customers, 25% to 60%": customers("one class", "id", effect=0.35),
+    "a cut within 90 customers, +0.3": customers("mean", "groups", rows_each=100, effect=0.3, by_row=True),
 }

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opus._inference.repeats import FEW_GROUPS, Clustering, Glance
+from opus._inference.repeats import ALIKE, FEW_GROUPS, Clustering, Glance
 from opus.data.columns import Categories, Column
 from opus.data.convert import as_column
 from opus.data.frames import Frame, blame
@@ -106,7 +106,9 @@ def _noticed(frame: Frame, y: np.ndarray, exclude: Collection[int], counted: Any
     if found:
         _, position, ids = max(found, key=lambda item: item[0])
         name, n_groups = frame.names[position], len(np.unique(ids[counted]))
-        note = f"column {name!r} looks like a repeated id, so its {n_groups:,} groups of rows count as one each"
+        note = (
+            f"column {name!r} looks like a repeated id, so its {n_groups:,} groups of rows count as one each"
+        )
         return Groups(ids, name, f"{note} {advice}")
     if not (positions := glance.repeating_columns()):
         return None
@@ -129,5 +131,5 @@ def _is_id(glance: Glance, position: int, ids: np.ndarray, found: Clustering, is
         has_traits = len(traits) >= (1 if found.n_groups > FEW_VALUES and found.share > 0.9 else 2)
         return found.n_groups > MOST_CAUSES or has_traits
     if found.n_groups > MOST_CAUSES:
-        return found.share > (0.05 if len(traits) >= 2 else 0.9 if glance.is_text(position) else math.inf)
+        return found.share > (ALIKE if len(traits) >= 2 else 0.9 if glance.is_text(position) else math.inf)
     return len(traits) >= 2 and found.share > 0.9

@@ -10,10 +10,11 @@ from opus.data.columns import Categories
 from opus.data.frames import Frame
 
 FEW_GROUPS = 20
-HEAD, SAMPLE = 100_000, 6000  # the rows that are read, and those compared in one step
-SEEDS, STEPS = 4, 8
+HEAD, SAMPLE = 100_000, 4000  # the rows that are read, and those compared in one step
+SEEDS, STEPS = 3, 8
 CONSTANT = 0.98  # the share of pairs that agree on a column that is constant within groups
 FEW_CHANGES = 4
+ALIKE = 0.05  # the least intraclass correlation for an id that is not named as one
 
 
 class Clustering(NamedTuple):
@@ -47,6 +48,7 @@ class Glance:
         self.n_values: dict[int, int] = {}  # in a sample
         self._text: set[int] = set()
         self._whole: set[int] = set()
+        self._ids: dict[int, np.ndarray] = {}
         self._rng = np.random.default_rng(0)
         some = self._rng.permutation(len(self.rows))[:SAMPLE]
         for position in positions if len(some) > 1 else ():
@@ -70,6 +72,15 @@ class Glance:
     def is_text(self, position: int) -> bool:
         return position in self._text
 
+    def ids(self, position: int) -> np.ndarray:
+        """The rows' groups by one column."""
+        if position not in self._ids:
+            values = self.values[position]
+            self._ids[position] = (
+                values + 1 if self.is_text(position) else np.unique(values, return_inverse=True)[1]
+            )
+        return self._ids[position]
+
     def _repeats(self, position: int) -> bool:
         return self.chance[position] * len(self.rows) > 0.3
 
@@ -77,7 +88,8 @@ class Glance:
         """The columns of text or whole numbers that could be an id, whatever their name."""
         many = [at for at in self.values if self.n_values[at] >= FEW_GROUPS and self._repeats(at)]
         labels = [at for at in many if at in self._text | self._whole and self.chance[at] < 2 / FEW_GROUPS]
-        return sorted(labels, key=self.chance.__getitem__)[:SEEDS]
+        labels = sorted(labels, key=self.chance.__getitem__)[:SEEDS]
+        return [at for at in labels if Clustering.of(self.ids(at), self.y).share > ALIKE]
 
     def _agreement(self, rows: np.ndarray, ids: np.ndarray) -> tuple[dict[int, float], int]:
         """For each column the share of pairs from one group that agree on it, and the number of pairs."""
@@ -86,7 +98,9 @@ class Glance:
         pairs = np.flatnonzero(np.diff(ids[order]) == 0)
         pairs = pairs[:: 1 + len(pairs) // SAMPLE]
         first, second = rows[order[pairs]], rows[order[pairs + 1]]
-        agreeing = {at: np.count_nonzero(column[first] == column[second]) for at, column in self.values.items()}
+        agreeing = {
+            at: np.count_nonzero(column[first] == column[second]) for at, column in self.values.items()
+        }
         return {at: count / max(len(pairs), 1) for at, count in agreeing.items()}, len(pairs)
 
     def _constant(self, agreement: dict[int, float]) -> list[int]:
@@ -94,7 +108,15 @@ class Glance:
 
     def constant_within(self, ids: np.ndarray) -> list[int]:
         """`ids` are those of the whole table."""
-        return self._constant(self._agreement(np.arange(len(self.rows)), ids[self.rows])[0])
+        rows = self._some_groups(ids := ids[self.rows])
+        return self._constant(self._agreement(rows, ids[rows])[0])
+
+    def _some_groups(self, ids: np.ndarray) -> np.ndarray:
+        """A sample of rows. Whole groups are drawn, so that rows keep their twins."""
+        sizes = np.bincount(ids)
+        order, drawn = self._rng.permutation(len(sizes)), np.zeros(len(sizes), bool)
+        drawn[order[: max(FEW_GROUPS // 2, 1 + np.searchsorted(np.cumsum(sizes[order]), SAMPLE))]] = True
+        return np.flatnonzero(drawn[ids])
 
     def is_decided_by(self, positions: list[int]) -> bool:
         """Whether a few cuts or values of one column give the outcome, which is then no accident of groups."""
@@ -109,19 +131,19 @@ class Glance:
 
     def repeating_columns(self) -> list[int]:
         """Columns on which rows with like outcomes repeat far more often than chance would have them."""
-        seeds = sorted(filter(self._repeats, self.values), key=self.chance.__getitem__)[:SEEDS]
+        many = [at for at in self.values if self._repeats(at) and self.n_values[at] >= FEW_GROUPS // 2]
+        seeds = sorted(many or filter(self._repeats, self.values), key=self.chance.__getitem__)
+        seeds = seeds[: SEEDS if many else 1]
         return next(filter(None, map(self._grown_from, seeds)), [])
 
     def _grown_from(self, seed: int) -> list[int]:
         """Splits the rows by one column after another, each time by that on which pairs agree most surely."""
-        _, ids, sizes = np.unique(self.values[seed], return_inverse=True, return_counts=True)
-        order = self._rng.permutation(len(sizes))  # Whole groups are drawn, so that rows keep their twins.
-        rows = np.flatnonzero(np.isin(ids, order[: 2 + np.searchsorted(np.cumsum(sizes[order]), SAMPLE)]))
-        ids = ids[rows]
+        rows = self._some_groups(self.ids(seed))
+        ids = self.ids(seed)[rows]
         for _ in range(STEPS):
-            agreement, n_pairs = self._agreement(rows, ids)
-            if (sizes := np.bincount(ids))[sizes > 1].sum() < 0.4 * len(rows):
+            if (sizes := np.bincount(ids))[sizes > 1].sum() < 0.5 * len(rows):
                 break
+            agreement, n_pairs = self._agreement(rows, ids)
             constant = self._constant(agreement)
             if self._are_traits(constant, ids, rows):
                 return [] if self.is_decided_by(constant) else constant
@@ -136,6 +158,13 @@ class Glance:
             ids = np.unique(ids * len(rows) + codes, return_inverse=True)[1]
         return []
 
+    def _smoothness(self, positions: list[int], ids: np.ndarray, rows: np.ndarray) -> float:
+        """The correlation of the outcomes of groups that are neighbours when sorted by these columns."""
+        firsts = rows[np.unique(ids, return_index=True)[1]]
+        keys = [self.values[at][firsts] for at in sorted(positions, key=self.chance.__getitem__)]
+        y = self.y[firsts][np.lexsort(keys)] - self.y[firsts].mean()
+        return float(y[1:] @ y[:-1] / (y @ y or 1))
+
     def _are_traits(self, constant: list[int], ids: np.ndarray, rows: np.ndarray) -> bool:
         n_columns, sizes = len(self.values), np.bincount(ids)
         if len(constant) < min(max(n_columns / 2, 2), 3):
@@ -147,9 +176,11 @@ class Glance:
         ):
             return False
         twins = sizes @ (sizes - 1) / len(ids)
-        if twins < 5 * len(self.rows) * math.prod(self.chance[at] for at in constant):
+        if twins < 2.5 * len(self.rows) * math.prod(self.chance[at] for at in constant):
             return False
         found = Clustering.of(ids, self.y[rows])
-        is_most = len(constant) >= max(n_columns / 2, 4)
-        is_alike = found.z > 5 and found.share > (0.1 if is_most else 0.9)
+        # Measurements of one thing repeat together too, but then the outcome follows from their values.
+        if self._smoothness(constant, ids, rows) > (0.3 if len(constant) < n_columns / 2 else 0.8):
+            return False
+        is_alike = found.z > 5 and found.share > 0.6
         return is_alike and found.n_groups * len(self.rows) / len(rows) >= FEW_GROUPS

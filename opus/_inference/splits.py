@@ -1,4 +1,4 @@
-"""Held-out rows. A group stays on one side."""
+"""Held-out rows and shuffles. A group stays together."""
 
 import numpy as np
 
@@ -18,3 +18,13 @@ def group_folds(groups: np.ndarray, n_folds: int, rng: np.random.Generator) -> n
     """For each row its fold. The folds have equal numbers of groups."""
     distinct, ids = np.unique(groups, return_inverse=True)
     return (rng.permutation(len(distinct)) % n_folds)[ids]
+
+
+def shuffled(y: np.ndarray, rng: np.random.Generator, groups: np.ndarray | None = None) -> np.ndarray:
+    """The outcomes in a random order. A group takes those of one other group, again if they are too few."""
+    if groups is None:
+        return rng.permutation(y)
+    _, ids, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    order, starts = np.lexsort([rng.random(len(y)), ids]), np.cumsum(sizes) - sizes
+    donors = rng.permutation(len(sizes))[ids]
+    return y[order[starts[donors] + np.argsort(order) % sizes[donors]]]

@@ -4,17 +4,20 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from opus._segments.effects import as_effects
-from opus._segments.inference import Sample, p_value
+from opus._inference.estimates import Sample, p_value
+from opus._inference.splits import shuffled
+from opus._segments.effects import as_effects, within_groups
 from opus._segments.merit import Merit, Term
 from opus._segments.polish import Polisher
 from opus._segments.propose import Proposer
 from opus._segments.scene import Scene
 from opus._segments.settings import SIGNS, Settings
+from opus._segments.values import Values
 from opus.data.frames import Frame
 from opus.data.schema import EncodedTable
 
@@ -23,6 +26,10 @@ LEAST_TESTED = 5  # The held-out rows that a segment should have, in each group.
 # it by the first of these numbers of standard errors that any rule can.
 MARGINS = (2.5, 1.0, 0.0)
 RETRIES = 4
+# The z of a few rows with a rare outcome flatters them, and one failed test ends the list. So a segment below
+# this share must have the evidence to reach SURE standard errors on the held-out rows, or else the least
+# size grows by GROWTH.
+SMALL, SURE, GROWTH = 0.02, 2.5, 4
 # Without a time limit, one search may count this many words of bits: a few seconds. Only tables of about
 # a hundred columns use them up. A search that is to be repeated on shuffles gets a share.
 WORDS, SHUFFLED_SHARE = 10**10, 30
@@ -65,7 +72,8 @@ class Discovery:
         words = WORDS // (SHUFFLED_SHARE if self.held_out is None else 1)
         states = None if self.deadline else max(words // (int(searched.sum()) // 64 + 100), 10**6)
         self.proposer = Proposer(self.positions, self.settings.max_length, self.n_jobs, self._seconds, states)
-        seen = replace(self.sample, counted=searched)
+        self.values = cache(partial(Values.of, self.frame, self.table))
+        seen = self.sample.part(searched)
         if seen.weights is not None:
             seen = replace(seen, weights=seen.weights / seen.weights[searched].mean())
         self.least_mass = 2.0 * LEAST_TESTED
@@ -102,7 +110,8 @@ class Discovery:
                 return findings, "time_limit"
             tested = self.sample.counted if self.held_out is None else self.held_out
             estimate = self.sample.figure(cover & tested).value
-            if p > self.settings.alpha or not sign * (estimate - self.sample.figure(tested).value) > 0:
+            gaps = (estimate - self.sample.figure(rows).value for rows in (tested, self.sample.counted))
+            if p > self.settings.alpha or not all(sign * gap > 0 for gap in gaps):
                 return findings, "test"
             if self.settings.min_rate is not None and estimate < self.settings.min_rate:
                 return findings, "min_rate"
@@ -116,9 +125,8 @@ class Discovery:
         for margin in MARGINS if self.settings.min_rate is not None else (0.0,):
             best = None
             for scene in self._scenes(self.seen, left):
-                found = self._polished(
-                    scene, self._merit(scene, budget, margin), best.proposed if best else 0
-                )
+                merit = self._merit(scene, budget, margin)
+                found = self._large_enough(scene, merit, best.proposed if best else 0)
                 best = found if found and (not best or found.worth > best.worth) else best
             if best:
                 return best
@@ -126,14 +134,18 @@ class Discovery:
 
     def _scenes(self, seen: Sample, left: np.ndarray) -> list[Scene]:
         """A segment must lie beyond both the whole table and the rows that are left."""
-        (cell,) = seen.figure(left).cells
-        if not cell.variance > 0:
-            return []
-        deviation = math.sqrt(cell.variance * cell.n_rows)
-        return [
-            Scene(self.table, seen, left, sign, sign * max(sign * self.overall, sign * cell.mean), deviation)
-            for sign in SIGNS[self.settings.direction]
-        ]
+        scenes = []
+        for sample in seen, *filter(None, [seen.groups is not None and within_groups(seen, left)]):
+            (cell,) = sample.figure(left).cells
+            for sign in SIGNS[self.settings.direction] if cell.variance > 0 else ():
+                centre = sign * max(sign * self.overall, sign * cell.mean)
+                # Groups that balance out, as races with one winner do, make no row surer than it is alone.
+                (alone,) = (
+                    (cell,) if sample.groups is None else replace(sample, groups=None).figure(left).cells
+                )
+                deviation = math.sqrt(max(cell.variance, alone.variance) * cell.n_rows)
+                scenes.append(Scene(self.table, sample, left, sign, centre, deviation))
+        return scenes
 
     def _merit(self, scene: Scene, budget: float, margin: float) -> Merit:
         merit = Merit(self.cost, self.refund, self.sizes[0], budget, self.least_mass)
@@ -143,34 +155,51 @@ class Discovery:
             margin *= math.sqrt(max(floor * (1 - floor), 0)) / scene.deviation
         return replace(merit, floor=(floor - scene.centre) / scene.deviation, margin=margin)
 
-    def _polished(self, scene: Scene, merit: Merit, floor: float) -> _Candidate | None:
-        """Sizes are shares of the whole table, of which the engine sees a part: it may need another try."""
+    def _large_enough(self, scene: Scene, merit: Merit, floor: float) -> _Candidate | None:
+        """The best candidate. Unless `min_size` is set, a small one must be sure enough for its test."""
         total = self.seen.mass(self.seen.counted)
+        ample = min(SMALL, merit.most_size / 2) * total if self.settings.min_size is None else 0
+        while True:
+            found, mass = self._polished(scene, merit, floor)
+            if max(mass, merit.least_mass) >= ample or (found and self._is_sure(found)):
+                return found
+            merit = replace(merit, least_mass=min(max(mass, merit.least_mass) * GROWTH, ample))
+
+    def _is_sure(self, candidate: _Candidate) -> bool:
+        """Whether its z^2, less what the best of such rules has on noise, promises a passed test."""
+        scene, cover = candidate.scene, candidate.scene.cover(candidate.terms)
+        z = max(scene.sample.z_beyond(cover, scene.left & ~cover, scene.sign), 0)
+        lead = z * z - sum(self.cost + term.extra for term in candidate.terms)
+        return lead >= (0 if self.held_out is None else SURE**2 * (1 / self.settings.holdout - 1))
+
+    def _polished(self, scene: Scene, merit: Merit, floor: float) -> tuple[_Candidate | None, float]:
+        """A candidate, and the mass of the last rule that was considered; infinite if there was none.
+
+        Sizes are shares of the whole table, of which the engine sees a part: it may need another try.
+        """
+        total, mass = self.seen.mass(self.seen.counted), math.inf
         least = max(merit.least_size * total, merit.least_mass)
         most = math.inf if self.settings.max_size is None else merit.most_size * total
         for _ in range(RETRIES):
             if (proposal := self.proposer.best(scene, merit, (least, most), floor)) is None:
                 break
-            polisher = Polisher(scene, merit, self.frame)
-            if not (terms := polisher.finish(proposal.terms)):
-                break
+            if not (terms := Polisher(scene, merit, self.values).finish(proposal.terms)):
+                return None, scene.totals(scene.cover(proposal.terms))[1]
             excess, mass, size = scene.totals(scene.cover(terms))
             if replace(merit, margin=0).allows(excess, mass, size):
                 worth = float(merit.worth(excess, mass, terms))
-                return _Candidate(terms, worth, scene, merit, (least, most), proposal.worth)
+                return _Candidate(terms, worth, scene, merit, (least, most), proposal.worth), mass
             if merit.fits(mass, size):  # Only a condition that did not earn its place met the floor.
                 break
             if size < merit.least_size:
                 least = max(least, mass) * merit.least_size / size * 1.01
             else:
                 most = min(most, mass) * min(merit.most_size / size, 1) * 0.99
-        return None
+        return None, mass
 
     def _p(self, cover: np.ndarray, left: np.ndarray, sign: int) -> float:
         assert self.held_out is not None
-        return held_out_p(
-            replace(self.sample, counted=self.sample.counted & self.held_out), cover, left, sign
-        )
+        return held_out_p(self.sample.part(self.held_out), cover, left, sign)
 
     def _shuffled_p(self, candidate: _Candidate) -> float | None:
         """How often the search does as well with the outcomes shuffled among the rows that are left.
@@ -181,7 +210,9 @@ class Discovery:
         n_shuffles, n_matched = max(99, math.ceil(2 / self.settings.alpha) - 1), 0
         for _ in range(n_shuffles):
             y = self.seen.y.copy()
-            y[rows] = self.rng.permutation(y[rows])
+            y[rows] = shuffled(
+                y[rows], self.rng, None if self.seen.groups is None else self.seen.groups[rows]
+            )
             rivals = [
                 self.proposer.best(scene, candidate.merit, candidate.masses, candidate.proposed * (1 - 1e-9))
                 for scene in self._scenes(replace(self.seen, y=y), left)

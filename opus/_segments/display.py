@@ -59,9 +59,13 @@ def headline(found: "Segments") -> str:
     subject, what = counted(len(found), "segment"), measure(found)
     if found._method.test == "evaluated":
         return f"{subject} on other rows, where the {what} is {overall} overall"
-    if not found:
-        return f"No segment stands out: the {what} is {show_estimate(found, found._method.overall)} overall."
-    return f"{subject} where the {what} is {side} the overall {overall}"
+    method, figure = found._method, f"the {what} is {show_estimate(found, found._method.overall)} overall."
+    if found:
+        return f"{'Time ran out after ' * method.timed_out}{subject} where the {what} is {side} the overall {overall}"
+    if method.timed_out or not method.proved:
+        cause = "Time ran out" if method.timed_out else "The search reached its limit of work"
+        return f"{cause} before a segment was found: {figure}"
+    return f"No segment stands out: {figure}"
 
 
 def columns(found: "Segments") -> dict[str, list[str]]:
@@ -88,6 +92,8 @@ def columns(found: "Segments") -> dict[str, list[str]]:
     if is_rate and question.between is None:
         shown["lift"] = lambda segment: "-" if math.isnan(segment.lift) else f"{segment.lift:.2f}"
     shown["p"] = lambda segment: "<0.001" if segment.p_value < 0.001 else f"{segment.p_value:.3f}"
+    if found._method.test == "holdout" and not all(math.isnan(s.observed) for s in found):
+        shown["all rows"] = lambda segment: show_estimate(found, segment.observed)
     if settings.min_rate is not None or settings.max_size is not None:
         shown["cum. size"] = lambda segment: show_share(segment.cumulative_size)
         if name == "rate":
@@ -102,11 +108,12 @@ def columns(found: "Segments") -> dict[str, list[str]]:
 
 def footer(found: "Segments") -> list[str]:
     method, lines = found._method, []
-    rows, tested = f"all {method.n_rows:,} rows", f"{method.n_tested:,}"
+    rows, tested = f"{method.n_rows:,} rows", f"{method.n_tested:,}"
+    groups = f", in {counted(method.n_groups, 'group')}," * bool(method.n_groups)
+    whole = '"size" and "all rows" are' if "all rows" in columns(found) else "Sizes are"
     sources = {
-        "holdout": f"Sizes are of {rows} (overall {show_estimate(found, method.overall)}); "
-        f"the other figures are from {tested} that the search never saw.",
-        "evaluated": f"Sizes are of {rows}; other figures are from the {tested} that count.",
+        "holdout": f"{whole} of {rows}; the other figures are from {tested}{groups} that the search never saw.",
+        "evaluated": f"Sizes are of {rows}; the other figures are from the {tested}{groups} that count.",
         "permutation": "No rows were held out: estimates flatter, and intervals are widened for the search.",
     }
     if found:
@@ -123,6 +130,8 @@ def _stop(found: "Segments") -> str:
     limits = " and ".join(filter(None, [floor, budget]))
     candidate = "The next candidate" if found else "The best candidate"
     where = "the permutation test" if method.test == "permutation" else "its test on the held-out rows"
+    if method.stop == "search" and not method.proved:
+        return "A higher time_limit may find more." if found else "A higher time_limit may find one."
     return {
         "top_k": f"There may be more than top_k={settings.top_k}." if settings.top_k > 1 else "",
         "max_size": f"What is left of {budget} is too little for another.",
@@ -152,4 +161,4 @@ def record(found: "Segments", segment: Segment) -> dict[str, Any]:
         names = ["lift", *names]
         if found._question.target is not None:
             names += ["cumulative_precision", "cumulative_recall"]
-    return {**cells, **figures, **{name: getattr(segment, name) for name in names}}
+    return {**cells, **figures, **{name: getattr(segment, name) for name in [*names, "observed"]}}

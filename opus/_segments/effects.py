@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from opus._segments.inference import Sample
+from opus._inference.estimates import Sample
 from opus.data.schema import EncodedTable, NumericColumn
 
 BINS = 16
-LEAK = 0.9  # of the outcome's variance
 
 
 def as_effects(table: EncodedTable, positions: list[int], sample: Sample) -> Sample:
@@ -62,13 +61,30 @@ def _one_way(codes: np.ndarray, centred: np.ndarray, weights: np.ndarray) -> tup
     )
 
 
-def leaks(table: EncodedTable, positions: list[int], sample: Sample) -> list[int]:
-    """The columns that alone explain nearly all of the outcome."""
-    rows = np.flatnonzero(sample.counted)
-    weights, centred = np.ones(len(rows)), sample.y[rows] - sample.y[rows].mean()
+def within_groups(sample: Sample, left: np.ndarray) -> Sample | None:
+    """The outcomes less their group's mean; None if no group's vary.
+
+    Where groups differ much, only this shows what tells the rows of one group apart.
+    """
+    assert sample.groups is not None
+    weights = (left & sample.counted) * (1.0 if sample.weights is None else sample.weights)
+    mass, sums = np.bincount(sample.groups, weights), np.bincount(sample.groups, weights * sample.y)
+    centred = sample.y - (sums / np.maximum(mass, 1e-300))[sample.groups]
+    mean = sums.sum() / mass.sum()
+    if not weights @ centred**2 > 1e-9 * (weights @ (sample.y - mean) ** 2):
+        return None
+    return replace(sample, y=centred + mean, is_rate=False, groups=None)
+
+
+def deciding(
+    table: EncodedTable, positions: list[int], values: np.ndarray, counted: np.ndarray, share: float
+) -> list[int]:
+    """The columns that alone explain this share of the values' variance."""
+    rows = np.flatnonzero(counted)
+    weights, centred = np.ones(len(rows)), values[rows] - values[rows].mean()
     n_bins = max(len(rows) // 15, 4)
     fits = (_one_way(_binned(table, position, n_bins)[rows], centred, weights) for position in positions)
-    needed = LEAK * float(centred**2 @ weights)
+    needed = share * float(centred**2 @ weights)
     return [
         position for position, (_, fit, noise) in zip(positions, fits, strict=True) if fit - noise > needed
     ]

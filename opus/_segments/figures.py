@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from opus._inference.estimates import Sample
 from opus._output.text import describe, grouped, show_number, show_share
-from opus._segments.inference import Sample
 from opus._segments.question import Question
 from opus.conditions import Condition
 
@@ -38,9 +38,11 @@ class Segment:
     ----------
     conditions : tuple of Condition
     size, n_rows
-        Its share of the whole table (by weight, if there are weights), and its number of rows.
-    estimate, baseline : float
-        The rate or mean of its held-out rows, and of all of them. With `between`, second less first.
+        Its share (by weight, if there are weights) and its number of all the rows that have an outcome.
+    estimate : float
+        The rate or mean of its held-out rows. With `between`, second less first.
+    observed, baseline : float
+        The same of all its rows, held out or not, and of the whole table.
     interval : (float, float)
         The 95% interval of the estimate.
     p_value : float
@@ -70,6 +72,7 @@ class Segment:
     cumulative_recall: float
     p_value: float = math.nan
     direction: str = "up"
+    observed: float = math.nan
 
     @property
     def lift(self) -> float:
@@ -89,13 +92,15 @@ class Method:
     """How the figures were obtained."""
 
     test: str  # "holdout", "permutation" or "evaluated"
-    n_rows: int
+    n_rows: int  # that sizes are shares of
     n_searched: int
     n_tested: int
     n_columns: int
     overall: float  # the estimate of all rows, held out or not
     stop: str  # why there are no more segments
     proved: bool  # every search ran to its end
+    timed_out: bool = False
+    n_groups: int = 0  # among the tested rows; 0 if rows are independent
 
 
 def figures_of(
@@ -106,7 +111,8 @@ def figures_of(
 ) -> list[Segment]:
     """A segment for each rule, given each condition's cover, and one for the rest."""
     left, segments = np.ones(len(sample.y), bool), []
-    baseline, positive = sample.figure(left).value, sample.counted & (sample.y > 0)
+    whole = replace(sample, counted=sample.sized, groups=None)
+    baseline, positive = whole.figure(left).value, sample.counted & (sample.y > 0)
     for index, rule in enumerate([*rules, {}]):
         cover = np.logical_and.reduce([left, *rule.values()])
         wider = [
@@ -122,8 +128,9 @@ def figures_of(
         segment = Segment(
             conditions=tuple(rule),
             size=sample.share(cover),
-            n_rows=int(np.count_nonzero(cover)),
+            n_rows=int(np.count_nonzero(cover & sample.sized)),
             estimate=figure.value,
+            observed=whole.figure(cover).value,
             baseline=baseline,
             interval=figure.interval(levels[index] if index < len(levels) else LEVEL),
             n_tested=sum(cell.n_rows for cell in figure.cells),

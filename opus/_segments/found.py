@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from opus._inference.groups import find_groups
 from opus._output import records, sql
 from opus._segments import display, payload
 from opus._segments.discover import held_out_p
@@ -30,7 +31,7 @@ class Segments(Sequence[Segment]):
     Attributes
     ----------
     baseline : float
-        The rate, mean or difference of all the rows that the figures come from.
+        The rate, mean or difference of the whole table.
     rest : Segment
         The rows that no segment covers.
     notes : tuple of str
@@ -64,17 +65,26 @@ class Segments(Sequence[Segment]):
             covers = covers_of([segment.conditions for segment in self], frame)
         return np.vstack([~covers.any(axis=0), covers]).argmax(axis=0)
 
-    def to_sql(self, dialect: str | None = None) -> str:
+    def to_sql(self, dialect: str) -> str:
         """A SQL CASE expression with the numbers of `assign`, and NULL for 0."""
         return sql.sql_case([(segment.conditions, i) for i, segment in enumerate(self, 1)], None, dialect)
 
-    def evaluate(self, table: Any, outcome: Any = None, sample_weight: Any = None) -> Self:
+    def evaluate(
+        self, table: Any, outcome: Any = None, sample_weight: Any = None, groups: Any = None
+    ) -> Self:
         """The same segments with every figure taken from all the rows of another table. None is dropped.
 
-        `outcome` and `sample_weight` default to the columns that were named for them.
+        `outcome`, `sample_weight` and `groups` default to the columns that were named for them.
         """
-        with opened(table, outcome, sample_weight) as (frame, outcome, sample_weight):
+        with opened(table, outcome, sample_weight, groups) as (frame, outcome, sample_weight, groups):
             sample = self._question.read(frame, outcome, sample_weight)
+            if groups is None and self._question.groups in frame.names:
+                groups = self._question.groups
+            roles = self._question.roles(frame) | frame.positions(
+                outcome if isinstance(outcome, str) else None
+            )
+            grouping = find_groups(frame, sample.y, groups, exclude=roles, counted=sample.counted)
+            sample = replace(sample, groups=grouping.ids if grouping else None)
             covers = iter(covers_of([[c] for segment in self for c in segment.conditions], frame))
         rules = [{condition: next(covers) for condition in segment.conditions} for segment in self]
         *segments, rest = figures_of(rules, sample, self._question)
@@ -85,8 +95,10 @@ class Segments(Sequence[Segment]):
             segments[index] = replace(segments[index], direction=old.direction, p_value=p)
             left = left & ~cover
         n_counted = int(np.count_nonzero(sample.counted))
-        method = replace(self._method, test="evaluated", n_rows=len(sample.y), n_tested=n_counted)
-        return replace(self, _segments=tuple(segments), rest=rest, notes=(), _method=method)
+        method = replace(self._method, test="evaluated", n_rows=n_counted, n_tested=n_counted)
+        method = replace(method, n_groups=sample.count(sample.counted) if grouping else 0)
+        notes = sample.notes + ((grouping.note,) if grouping and grouping.note else ())
+        return replace(self, _segments=tuple(segments), rest=rest, notes=notes, _method=method)
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per segment, indexed by its number."""
@@ -114,10 +126,13 @@ class Segments(Sequence[Segment]):
         return plot(self, ax)
 
     def report(self, path: str | os.PathLike[str], dialect: str | None = None) -> None:
-        """Write one HTML file that needs no other: table, chart, each condition's part, SQL and method."""
+        """Write one HTML file that needs no other: table, chart, each condition's part and method.
+
+        With a `dialect` it also has the SQL.
+        """
         from opus._segments.pictures import page
 
-        text = page("report.html.jinja", self, sql=self.to_sql(dialect))
+        text = page("report.html.jinja", self, sql=dialect and self.to_sql(dialect), dialect=dialect)
         with atomic_write(path) as stream:
             stream.write(text)
 

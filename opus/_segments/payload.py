@@ -44,6 +44,7 @@ def _write_segment(segment: Segment) -> dict[str, Any]:
         "conditions": [condition._to_dict() for condition in segment.conditions],
         **{name: _number(getattr(segment, name)) for name in _FIGURES},
         **{name: getattr(segment, name) for name in ("n_rows", "n_tested", "direction")},
+        "observed": _number(segment.observed),
         **dict(zip(("low", "high"), map(_number, segment.interval), strict=True)),
         "groups": [{"n_rows": group.n_rows, "estimate": _number(group.estimate)} for group in segment.groups],
         "without": [{"size": part.size, "estimate": _number(part.estimate)} for part in segment.without],
@@ -74,12 +75,14 @@ def read(payload: dict[str, Any]) -> tuple[Any, ...]:
             method.number("overall"),
             method.text("stop", STOPS),
             method.flag("proved"),
+            not method.is_null("timed_out") and method.flag("timed_out"),
+            0 if method.is_null("n_groups") else method.integer("n_groups"),
         ),
     )
 
 
 def _read_question(fields: Fields) -> Question:
-    for name in "outcome", "weights":
+    for name in "outcome", "weights", "groups":
         fields.require(fields.is_null(name) or type(fields.raw(name)) in (str, int), name, "a column or null")
     between = None
     if not fields.is_null("between"):
@@ -87,7 +90,10 @@ def _read_question(fields: Fields) -> Question:
         fields.require(len(items) == 3 and type(items[0]) in (str, int), "between", "a column and two values")
         between = items[0], value_from_json(items[1]), value_from_json(items[2])
     target = None if fields.is_null("target") else value_from_json(fields.raw("target"))
-    return Question(fields.raw("outcome"), fields.text("label"), target, between, fields.raw("weights"))
+    groups = None if fields.is_null("groups") else fields.raw("groups")
+    return Question(
+        fields.raw("outcome"), fields.text("label"), target, between, fields.raw("weights"), groups
+    )
 
 
 def _figure(fields: Fields, name: str, absent: float = math.nan) -> float:
@@ -102,6 +108,7 @@ def _read_segment(fields: Fields, question: Question) -> Segment:
     fields.require(len(without) == len(grouped(conditions)), "without", "one for each clause")
     return Segment(
         conditions=conditions,
+        observed=math.nan if fields.is_null("observed") else fields.number("observed"),
         n_rows=fields.integer("n_rows"),
         n_tested=fields.integer("n_tested"),
         direction=fields.text("direction", ("up", "down")),

@@ -1,41 +1,40 @@
 """Finishes a rule: each condition moves to its best place beside the others, must earn it, and is rounded."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime
-from typing import Any
 
 import numpy as np
 
 from opus._segments.merit import KEEP, Merit, Term, set_terms
 from opus._segments.scene import Scene
+from opus._segments.values import Values
 from opus._solve.sets import MOST_LISTED, RARE, shrunk_means
-from opus.conditions import CUTS, Condition
-from opus.data.cuts import write_cuts
-from opus.data.frames import Frame
-from opus.data.schema import NominalColumn, OrderedColumn, TimeColumn
+from opus.conditions import CUTS
+from opus.data.schema import NominalColumn, OrderedColumn
 
 Z = 1.96
 MOST_LOST = (
     0.02  # The share of its worth that a rule may lose to a rounder cut, however noisy the rows between.
 )
 MOST_PASSES = 4
+FEW_VALUES = 100  # Among so few, as among ages, every cut reads well.
 
 
 @dataclass(frozen=True)
 class Polisher:
     scene: Scene
     merit: Merit
-    frame: Frame
+    values: Callable[[int], Values]  # of the column at a position
 
     def finish(self, terms: list[Term]) -> list[Term]:
         """Empty if no condition earns its place. The result may break a limit that the rule broke before."""
         terms = self._settle(terms)
         while terms and (fewer := self._without_weakest(terms)) is not None:
             terms = fewer
-        for index in range(len(terms)):
-            terms[index] = self._rounded(terms[index], _others(terms, index))
+        for rounding in (False, False, True) if len(terms) > 1 else (True,):
+            for index in range(len(terms)):
+                terms[index] = self._placed(terms[index], _others(terms, index), rounding)
         return terms
 
     def worth(self, terms: list[Term]) -> float:
@@ -50,7 +49,7 @@ class Polisher:
             index = step % len(terms)
             term, others = terms[index], _others(terms, index)
             if term.condition.operator in CUTS:
-                worths, _ = self._cut_worths(term, others)
+                worths, _ = self._cut_worths(term, others, self._sums(term, others))
                 if is_better := worths.max() > worth + 1e-6:
                     term = self.scene.cut(term.position, term.condition.operator, 1 + int(worths.argmax()))
                     worth = worths.max()
@@ -64,14 +63,14 @@ class Polisher:
 
     def _sums(self, term: Term, others: list[Term]) -> np.ndarray:
         """The excess, mass and size at each code of the term's column, where the others hold."""
-        cover = self.scene.cover(others)
-        return np.array(
-            [*self.scene.by_code(term.position, cover), self.scene.sizes_by_code(term.position, cover)]
-        )
+        scene, position = self.scene, term.position
+        return scene.sums_by(scene.table.column(position), scene.n_codes(position), scene.cover(others))
 
-    def _cut_worths(self, term: Term, others: list[Term]) -> tuple[np.ndarray, np.ndarray]:
+    def _cut_worths(
+        self, term: Term, others: list[Term], by_code: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The rule's worth and mass with the cut above each code from 1."""
-        below = np.cumsum(self._sums(term, others)[:, 1:], axis=1)
+        below = np.cumsum(by_code[:, 1:], axis=1)
         sums = below[:, :-1] if term.condition.operator == "<=" else below[:, -1:] - below[:, :-1]
         worths = self.merit.worth(sums[0], sums[1], others, KEEP, self.merit.cost)
         return np.where(self.merit.allows(*sums), worths, -math.inf), sums[1]
@@ -114,51 +113,33 @@ class Polisher:
         shorter = (self._settle(_others(terms, index)) for _, index in sorted(spare))
         return next((rule for rule in shorter if self.merit.fits(*scene.totals(scene.cover(rule))[1:])), None)
 
-    def _rounded(self, term: Term, others: list[Term]) -> Term:
-        """The roundest cut that the data cannot tell from the best."""
-        column = self.scene.table.schema.columns[term.position]
+    def _placed(self, term: Term, others: list[Term], rounding: bool) -> Term:
+        """The best cut among all the column's values, or the roundest that the data cannot tell from it."""
+        scene, column = self.scene, self.scene.table.schema.columns[term.position]
         if term.condition.operator not in CUTS or isinstance(column, OrderedColumn):
             return term
-        worths, masses = self._cut_worths(term, others)
+        values = self.values(term.position)
+        sums = scene.sums_by(values.codes, len(values.distinct) + 1, scene.cover(others))
+        worths, masses = self._cut_worths(term, others, sums)
         if (top := worths.max()) <= 0:
             return term
-        best, (cell,) = (
-            int(worths.argmax()),
-            self.scene.sample.figure(self.scene.cover([term, *others])).cells,
-        )
-        spread = max(1, cell.variance * cell.size / self.scene.deviation**2)
-
-        def is_near(worth: Any, mass: Any) -> Any:
+        best, slack = int(worths.argmax()), 1e-9 * top
+        if rounding and len(values.distinct) > FEW_VALUES:
+            inside = scene.cover([term, *others])
+            cells = (scene.sample.figure(rows).cells[0] for rows in (inside, scene.cover(others) & ~inside))
+            within, beyond = np.nan_to_num(
+                [cell.variance * cell.n_rows / scene.deviation**2 for cell in cells]
+            )
+            spread = min(max(within, beyond), 4 * within)  # Without noise, no row is given up.
             # Moving a share s of the rows changes z^2 by a noise of 2 z sqrt(s).
-            noise = 2 * np.sqrt(top * spread * abs(mass - masses[best]) / masses[best])
-            return worth >= top - np.maximum(Z**2 * spread, np.minimum(Z * noise, MOST_LOST * top))
-
-        near = 1 + np.flatnonzero(is_near(worths, masses))
-        for condition in dict.fromkeys(self._round_cuts(term, near[0], best + 1, near[-1])):
-            rounded = term._replace(condition=condition, cover=condition.covers(self.frame))
-            if is_near(
-                self.worth([rounded, *others]), self.scene.totals(self.scene.cover([rounded, *others]))[1]
-            ):
-                return rounded
-        return term
-
-    def _round_cuts(self, term: Term, low: int, best: int, high: int) -> Iterator[Condition]:
-        """The roundest cut around those above the codes from `low` to `high`, then in narrower spans."""
-        found, codes = self.frame.read(term.position), self.scene.table.column(term.position)
-        is_time = isinstance(self.scene.table.schema.columns[term.position], TimeColumn)
-        found = found.as_categories().as_times(strict=False) if is_time else found.as_quantities()
-        at = {code: found.values[codes == code] for code in {low, best, best + 1, high + 1}}
-        lows, highs = (
-            (at[low].min(), at[low].max(), at[best].min()),
-            (at[high + 1].max(), at[high + 1].min(), at[best + 1].max()),
-        )
-        for first, last in (0, 0), (1, 1), (0, 2), (2, 0), (2, 2):
-            for cut in write_cuts(
-                np.array([lows[first], highs[last]]), [0], dates=found.dates, utc=found.utc
-            ):
-                yield replace(
-                    term.condition, value=cut.time() if is_time and isinstance(cut, datetime) else cut
-                )
+            noise = 2 * np.sqrt(top * spread * abs(masses - masses[best]) / masses[best])
+            slack += np.maximum(Z**2 * spread, np.minimum(Z * noise, MOST_LOST * top))
+        if (found := values.roundest(worths >= top - slack, best)) is None:
+            return term
+        cut, gap = found
+        above = values.codes > gap + 1
+        cover = above if term.condition.operator == ">" else ~above & (values.codes > 0)
+        return term._replace(condition=replace(term.condition, value=cut), cover=cover)
 
 
 def _others(terms: list[Term], index: int) -> list[Term]:

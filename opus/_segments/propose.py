@@ -91,10 +91,15 @@ class Proposer:
         most = most if most < total else math.inf
         preference = Preference("worth", lambda _: merit.scorer(most, steps))
         options = Options(self.max_length, min_support=least / total, min_value=floor)
-        options = replace(options, time_limit=self.seconds(), max_states=self.max_states)
-        (outcome,) = solve(PreparedSearch(table, operators, [target], preference, options), self.n_jobs)
-        self.stop_reason = self.stop_reason or outcome.stop_reason
-        ranges = [operators.codes(op) for rule in outcome.found for op in rule.ops]
+        limited = replace(options, time_limit=self.seconds(), max_states=self.max_states)
+        (outcome,) = solve(PreparedSearch(table, operators, [target], preference, limited), self.n_jobs)
+        found = list(outcome.found)
+        if (
+            outcome.stop_reason
+        ):  # Single conditions take one pass over the table, so no limit applies to them.
+            self.stop_reason, short = outcome.stop_reason, replace(options, max_length=1)
+            found += solve(PreparedSearch(table, operators, [target], preference, short))[0].found
+        ranges = [operators.codes(op) for op in max(found, key=lambda rule: rule.value).ops] if found else []
         return [_term(scene, views[codes.column], codes) for codes in ranges]
 
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from opus._inference.estimates import Sample
 from opus._output.text import show_value
-from opus._segments.inference import Sample
 from opus._util import text
 from opus.data.columns import Column, Quantities
 from opus.data.convert import as_column
@@ -28,15 +28,22 @@ class Question:
     target: Value | None  # None for a mean
     between: tuple[Name, Value, Value] | None
     weights: Name | None
+    groups: Name | None = None  # the column that says which rows belong together
 
     @classmethod
     def ask(cls, frame: Frame, outcome: Any, target: Any, between: Any, weights: Any) -> tuple[Self, Sample]:
         """Settles what the arguments leave open, and refuses an outcome that says nothing."""
         name = _named(frame, outcome)
         label = name_text(name) if name is not None else getattr(outcome, "name", None)
+        if label is None and len(headings := list(getattr(outcome, "columns", ()))) == 1:
+            label = headings[0]
         label = label if isinstance(label, str) and label else "outcome"
         question = cls(name, label, None, _checked_between(frame, between), _named(frame, weights, str))
-        roles = [role for role in (name, question.weights, question.group_column) if role is not None]
+        roles = [
+            role
+            for role in (name, question.weights, question.between and question.between[0])
+            if role is not None
+        ]
         if len(set(roles)) < len(roles):
             raise ValueError("the outcome, the column of between and the weights must be different columns")
         column = question._column(frame, outcome)
@@ -53,9 +60,10 @@ class Question:
     def subject(self) -> str:
         return "the outcome" if self.outcome is None else f"the outcome {self.outcome!r}"
 
-    @property
-    def group_column(self) -> Name | None:
-        return None if self.between is None else self.between[0]
+    def roles(self, frame: Frame) -> set[int]:
+        """The columns that the question itself uses, by name or as copies."""
+        names = self.outcome, self.weights, self.between and self.between[0], self.groups, *frame.taken
+        return {position for position, name in enumerate(frame.names) if name in names}
 
     def read(self, frame: Frame, outcome: Any, weights: Any) -> Sample:
         """The same question of other rows."""
@@ -113,11 +121,12 @@ class Question:
 
 
 @contextmanager
-def opened(table: Any, outcome: Any, weights: Any, **options: Any) -> Iterator[tuple[Frame, Any, Any]]:
+def opened(table: Any, outcome: Any, weights: Any, groups: Any, **options: Any) -> Iterator[tuple[Any, ...]]:
     """As `with_outcome`, but columns that are named stay in the frame, and so all keep their positions."""
-    values = [None if isinstance(given, str) else given for given in (outcome, weights)]
-    with with_outcome(table, *values, **options) as (frame, y, sample_weight):
-        yield frame, outcome if y is None else y, weights if sample_weight is None else sample_weight
+    given = outcome, weights, groups
+    y, sample_weight, ids = (None if isinstance(item, str | Integral) else item for item in given)
+    with with_outcome(table, y, sample_weight, groups=ids, keep=True, **options) as (frame, *paired):
+        yield frame, *(item if values is None else values for item, values in zip(given, paired, strict=True))
 
 
 def _named(frame: Frame, given: Any, kinds: Any = str | Integral) -> Name | None:

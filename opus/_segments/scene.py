@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from opus._segments.inference import Sample
+from opus._inference.estimates import Sample
 from opus._segments.merit import KEEP, Term, set_terms
 from opus.conditions import Condition
 from opus.data.schema import EncodedTable, NominalColumn, OrderedColumn
@@ -14,7 +14,7 @@ from opus.data.schema import EncodedTable, NominalColumn, OrderedColumn
 @dataclass(frozen=True, eq=False)
 class Scene:
     table: EncodedTable
-    sample: Sample  # what the search sees: it counts the searched rows, and has no groups
+    sample: Sample  # what the search sees: it counts the searched rows, and has no `second`
     left: np.ndarray  # the rows of the whole table that no earlier segment covers
     sign: int
     centre: float
@@ -48,18 +48,19 @@ class Scene:
         mass = np.count_nonzero(inside) if self.weights is None else self.weights @ inside
         return float(self.excess @ inside), float(mass), self.sample.share(cover)
 
-    def by_code(self, position: int, cover: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def by_code(self, position: int) -> tuple[np.ndarray, np.ndarray]:
         """The excess and the mass at each of a column's codes."""
-        inside = slice(None) if cover is None else np.flatnonzero(cover[self.rows])
-        codes, n_codes = self.codes(position)[inside].astype(np.intp), self.n_codes(position)
-        mass = np.bincount(codes, None if self.weights is None else self.weights[inside], n_codes)
-        return np.bincount(codes, self.excess[inside], n_codes), mass.astype(np.float64)
+        codes, n_codes = self.codes(position).astype(np.intp), self.n_codes(position)
+        return np.bincount(codes, self.excess, n_codes), np.bincount(codes, self.weights, n_codes) * 1.0
 
-    def sizes_by_code(self, position: int, cover: np.ndarray) -> np.ndarray:
-        rows, weights = np.flatnonzero(cover), self.sample.weights
-        codes = self.table.column(position)[rows]
-        sizes = np.bincount(codes, None if weights is None else weights[rows], self.n_codes(position))
-        return sizes / (len(cover) if weights is None else weights.sum())
+    def sums_by(self, codes: np.ndarray, n_codes: int, cover: np.ndarray) -> np.ndarray:
+        """The `totals` of a cover at each code, given the codes of the whole table."""
+        inside, sized = np.flatnonzero(cover[self.rows]), np.flatnonzero(cover & self.sample.sized)
+        searched, weights = codes[self.rows[inside]].astype(np.intp), self.sample.weights
+        mass = np.bincount(searched, None if self.weights is None else self.weights[inside], n_codes)
+        sizes = np.bincount(codes[sized], None if weights is None else weights[sized], n_codes)
+        total = self.sample.mass(self.sample.sized)
+        return np.array([np.bincount(searched, self.excess[inside], n_codes), mass, sizes / total])
 
     def n_codes(self, position: int) -> int:
         return self.table.schema.columns[position].n_codes

@@ -5,14 +5,15 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from opus._inference.estimates import Sample
 from opus._output.text import show_number, show_share
-from opus._segments.inference import Sample
 from opus._util.checks import check_choice, check_count, check_number
 
 SIGNS = {"up": (1,), "down": (-1,), "both": (1, -1)}
 LEAST_ROWS, LEAST_PER_GROUP = 20, 10
 # A holdout is worth having if it can expect this many rows, of each group, and of the rarer class.
 HELD_OUT_ROWS, HELD_OUT_PER_GROUP, HELD_OUT_PER_CLASS = 100, 30, 10
+LEAST_GROUPS, HELD_OUT_GROUPS = 10, 20  # of rows that are not independent
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Settings:
     direction: str
     top_k: int
     max_length: int
-    min_size: float
+    min_size: float | None
     max_size: float | None
     min_rate: float | None
     holdout: float
@@ -30,7 +31,7 @@ class Settings:
         check_choice("direction", self.direction, SIGNS)
         check_count("top_k", self.top_k)
         check_count("max_length", self.max_length)
-        check_number("min_size", self.min_size)
+        check_number("min_size", self.min_size, optional=True)
         check_number("max_size", self.max_size, optional=True)
         check_number("holdout", self.holdout, 0.9)
         check_number("alpha", self.alpha, 1)
@@ -44,26 +45,28 @@ class Settings:
 
     def sizes(self, sample: Sample) -> tuple[float, float]:
         """`min_size` and `max_size` as shares. Raises if no segment could meet the limits."""
-        total = sample.mass(np.ones(len(sample.y), bool))
+        total, n_rows = sample.mass(sample.counted), int(np.count_nonzero(sample.counted))
+        min_size = self.min_size or 0
         unit = "rows" if sample.weights is None else "in weight"
-        least = self.min_size if self.min_size < 1 else self.min_size / total
+        least = min_size if min_size < 1 else min_size / total
         most = 1.0 if self.max_size is None else self.max_size
         most = most / total if most > 1 or isinstance(most, Integral) else most
         if least >= 1:
             raise ValueError(
                 f"min_size={self.min_size:g} leaves no rows to compare with: the table has {total:g} {unit}"
             )
-        if least > most or most * len(sample.y) < LEAST_PER_GROUP:
-            needed = max(least, LEAST_PER_GROUP / len(sample.y)) * total
+        if least > most or most * n_rows < LEAST_PER_GROUP:
+            needed = max(least, LEAST_PER_GROUP / n_rows) * total
             raise ValueError(
-                f"max_size={self.max_size:g} allows {show_number(most * total)} {unit} in all, but a "
-                f"segment needs {show_number(needed)}: min_size={self.min_size:g}, and {LEAST_PER_GROUP} rows"
+                f"max_size={self.max_size:g} allows {show_number(most * total)} {unit} in all, but a segment "
+                f"needs {show_number(needed)}: {f'min_size={min_size:g}, and ' * (least > 0)}"
+                f"{LEAST_PER_GROUP} rows"
             )
         if self.min_rate is not None and self.min_rate > (highest := _highest(sample, least)):
             shown = show_share(highest) if sample.is_rate else show_number(highest)
+            size = f", as many as min_size={min_size:g} asks for," * (least > 0)
             raise ValueError(
-                f"no segment can reach min_rate={self.min_rate:g}: even the best rows, as many as "
-                f"min_size={self.min_size:g} asks for, have only {shown}"
+                f"no segment can reach min_rate={self.min_rate:g}: even the best rows{size} have only {shown}"
             )
         return least, most
 
@@ -75,6 +78,10 @@ class Settings:
                 f"too few rows: {n_rows} have an outcome, and segments need at least {LEAST_ROWS}"
             )
         counts = [(n_rows, HELD_OUT_ROWS)]
+        if sample.groups is not None:
+            if (n_groups := sample.count(sample.counted)) < LEAST_GROUPS:
+                raise ValueError(f"too few groups: there are {n_groups}, and a test needs {LEAST_GROUPS}")
+            counts.append((n_groups, HELD_OUT_GROUPS))
         if sample.second is not None:
             smaller = min(cell.n_rows for cell in sample.figure(sample.counted).cells)
             if smaller < LEAST_PER_GROUP:
@@ -83,8 +90,7 @@ class Settings:
                 )
             counts.append((smaller, HELD_OUT_PER_GROUP))
         if sample.is_rate:
-            n_positive = int(np.count_nonzero(sample.y[sample.counted]))
-            counts.append((min(n_positive, n_rows - n_positive), HELD_OUT_PER_CLASS))
+            counts.append((min(sample.count(sample.y > 0), sample.count(sample.y == 0)), HELD_OUT_PER_CLASS))
         return all(count * self.holdout >= needed for count, needed in counts)
 
 
@@ -93,6 +99,6 @@ def _highest(sample: Sample, least: float) -> float:
     y = sample.y[sample.counted]
     if sample.second is not None:
         return float(np.ptp(y))
-    if sample.weights is not None or not sample.counted.all():
+    if sample.weights is not None:
         return float(y.max())
     return float(np.sort(y)[-max(int(least * len(y)), 1) :].mean())

@@ -31,17 +31,29 @@ def test_the_command_prints_what_the_function_does(opus, trial, file):
 def test_what_it_writes(opus, trial):
     status, out, _ = opus("segments trial.csv --format json --report r.html --dialect spark -o found.json")
     found = load("found.json")
-    assert status == 0 and json.loads(out)["segments"][0]["size"] == found.assign(trial).mean()
+    assert status == 0 and json.loads(out)["segments"][0]["size"] == found.assign(trial.dropna()).mean()
     assert "`age` &gt; 40" in Path("r.html").read_text("utf-8")
-    assert opus("segments trial.csv --format sql").out == opus("show found.json --format sql").out
+    assert "age" in (sql := opus("segments trial.csv --format sql --dialect duckdb").out)
+    assert sql == opus("show found.json --format sql --dialect duckdb").out
     assert opus("segments trial.csv --format csv").out.splitlines()[1].startswith("age > 40 and arm > 0,")
 
 
 def test_mistakes(refusal, trial):
-    assert "the group '2' does not occur in column 'arm'" in refusal("segments trial.csv --between arm 0 2")
+    assert "'2' does not occur in column 'arm'" in refusal("segments trial.csv --between arm 0 2")
     assert "no segment can reach --min-rate 2" in refusal("segments trial.csv --min-rate 2")
     assert "is also an input" in refusal("segments trial.csv --report trial.csv")
     assert "dialect" in refusal("segments trial.csv --dialect none")
+
+
+def test_groups_are_named_or_noticed_even_if_excluded(opus):
+    rng, ids = np.random.default_rng(0), np.arange(1500) % 150
+    frame = pd.DataFrame(
+        {"user_id": ids, "age": rng.integers(18, 80, 150)[ids], "y": (rng.random(150) < 0.4)[ids]}
+    )
+    frame.to_csv("visits.csv", index=False)
+    assert "'user_id' looks like a repeated id" in opus("segments visits.csv --exclude user_id").out
+    assert opus("segments visits.csv --groups user_id").out == f"{segments(frame, 'y', groups='user_id')}\n"
+    assert opus("segments visits.csv --groups none").out == f"{segments(frame, 'y', groups=False)}\n"
 
 
 def test_a_search_takes_sets_and_a_dialect(opus):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from opus._segments.inference import Cell, Figure, p_value
+from opus._inference.estimates import Cell, Figure, p_value
 
 
 def figure(*parts, weights=None, is_rate=False):

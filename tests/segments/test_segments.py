@@ -45,7 +45,7 @@ def found(shop):
 def sql_numbers(found, table):
     with closing(sqlite3.connect(":memory:")) as database:
         table.to_sql("t", database)
-        return [number or 0 for (number,) in database.execute(f"SELECT {found.to_sql()} FROM t")]
+        return [number or 0 for (number,) in database.execute(f"SELECT {found.to_sql('sqlite')} FROM t")]
 
 
 def test_two_planted_segments_come_back_short_round_and_disjoint(shop, found):
@@ -97,7 +97,9 @@ def test_noise_seldom_has_a_segment():
     assert sum(map(bool, results)) <= 4
     empty = next(result for result in results if not result)
     assert str(empty).startswith("No segment stands out") and "No segment stands out" in empty._repr_html_()
-    assert not empty.assign(draws[0].table).any() and empty.to_sql() == "NULL" and empty.to_frame().empty
+    assert (
+        not empty.assign(draws[0].table).any() and empty.to_sql("sqlite") == "NULL" and empty.to_frame().empty
+    )
 
 
 def test_both_directions():
@@ -109,14 +111,15 @@ def test_both_directions():
     assert found.assign(X[:50]).tolist() == np.select([X[:50, 0] > 0.9, X[:50, 2] <= 0.2], [1, 2]).tolist()
 
 
-def test_between_gives_each_groups_figures_and_sizes_of_the_whole_table(shop):
+def test_between_gives_each_groups_figures_and_sizes_of_the_rows_compared(shop):
     rng = np.random.default_rng(1)
     y = rng.normal(shop.age / 10 + 2 * ((shop.arm == "b") & (shop.plan == "team")))
     y[::10] = np.nan
     found = opus.segments(shop, y, between=("arm", "a", "b"))
     (segment,) = found
     first, second = segment.groups
-    assert str(segment) == "plan = team" and segment.size == (shop.plan == "team").mean()
+    counted = shop[~np.isnan(y) & (shop.arm != "c")]
+    assert str(segment) == "plan = team" and segment.size == (counted.plan == "team").mean()
     assert (first.value, second.value, first.n_rows + second.n_rows) == ("a", "b", segment.n_tested)
     assert segment.estimate == second.estimate - first.estimate == pytest.approx(2, abs=0.5)
     assert f"of {first.n_rows}" in str(found)
@@ -178,8 +181,9 @@ def test_a_small_table_falls_back_on_permutations(shop):
 def test_a_leak_is_named_and_the_outcomes_own_column_is_not_searched(shop, found):
     leaky = opus.segments(shop.assign(refund=(shop.churn == "yes") * shop.age), "churn")
     assert "'refund' all but determines the outcome" in leaky.notes[0] and not found.notes
-    derived = opus.segments(shop, shop.churn == "yes")
-    assert list(derived) == list(found) and "'churn' was left out" in derived.notes[0]
+    copied = opus.segments(shop, shop.churn)
+    assert list(copied) == list(found) and "'churn' was left out" in copied.notes[0]
+    assert columns(opus.segments(shop, shop.age > 50)[0]) == {"age"}
 
 
 def test_the_same_segments_from_every_kind_of_table(shop, found):
@@ -190,9 +194,13 @@ def test_the_same_segments_from_every_kind_of_table(shop, found):
     assert shop.equals(before)
 
 
-def test_a_time_limit_is_reported():
-    table, outcome, *_ = draw(worlds.PLANTED["two cuts, 15% to 35%"])
-    assert "a limit cut a search short" in str(opus.segments(table, outcome, time_limit=0))
+def test_a_time_limit_is_the_first_thing_said_and_leaves_a_plain_segment():
+    rng = np.random.default_rng(0)
+    X, noise = rng.normal(size=(2000, 30)), rng.normal(size=2000)
+    found = opus.segments(X, noise + 2 * (X[:, 20] > 0), time_limit=0)
+    assert str(found).startswith("Time ran out after 1 segment") and columns(found[0]) == {20}
+    nothing = str(opus.segments(X, noise, time_limit=0))
+    assert nothing.startswith("Time ran out before") and "stands out" not in nothing
 
 
 @pytest.mark.parametrize("options", [{}, {"between": ("arm", "a", "b"), "max_size": np.int64(3000)}])
@@ -228,6 +236,10 @@ def test_files_and_pickles_keep_everything(shop, options, tmp_path):
         (None, {"min_rate": 0.1, "direction": "down"}, "min_rate is a floor"),
         (None, {"min_size": 7000}, "min_size=7000 leaves no rows"),
         (None, {"min_size": 0.3, "max_size": 0.1}, "max_size=0.1 allows 600 rows"),
+        (None, {"groups": "plan"}, "too few groups: there are 3"),
+        (None, {"groups": "job"}, "groups is missing in rows"),
+        (None, {"groups": "nope"}, "groups: there is no column 'nope'"),
+        (None, {"groups": [1, 2]}, "groups has 2 values"),
         (None, {"holdout": 1}, "holdout must be"),
         (None, {"alpha": 0}, "alpha must be"),
         (None, {"exclude": "nope"}, "no column 'nope'"),
@@ -253,3 +265,63 @@ def test_figures_have_the_digits_that_tell_them_apart():
 def test_the_womens_mail_works_on_buyers_of_womens_goods(data):
     between = ("treatment", "No E-Mail", "Womens E-Mail")
     assert list(map(str, opus.segments(*data.load("work", "hillstrom"), between=between))) == ["womens > 0"]
+
+
+def test_figures_are_those_of_a_groupby(shop):
+    table = shop.assign(
+        churn=(shop.churn == "yes").astype(float).mask((shop.plan == "free") & (shop.age < 40))
+    )
+    found, known = opus.segments(table, "churn"), table.dropna(subset="churn")
+    grouped, everything = known.groupby(found.assign(known)).churn, [found.rest, *found]
+    assert [s.n_rows for s in everything] == grouped.size().tolist()
+    assert [s.observed for s in everything] == pytest.approx(grouped.mean().tolist())
+    assert sum(s.size * s.observed for s in everything) == pytest.approx(found.baseline)
+    assert str(found).splitlines()[0].endswith(f"churn = 1 is above the overall {known.churn.mean():.1%}")
+    assert found[0].lift == pytest.approx(found[0].estimate / known.churn.mean())
+
+
+def test_the_scale_of_weights_changes_nothing(shop):
+    weights = np.random.default_rng(0).integers(800, 4000, len(shop))
+    large, small = (
+        opus.segments(shop, "churn", sample_weight=w) for w in (weights, weights / weights.mean())
+    )
+    assert large and str(large) == str(small)
+
+
+def test_a_date_that_the_periods_were_cut_from_is_left_out():
+    rng, n = np.random.default_rng(0), 6000
+    day, device = rng.integers(60, size=n), rng.choice(["ios", "android", "web"], n)
+    table = {"day": np.datetime64("2024-01-01") + day, "device": device, "late": day >= 37}
+    crash = rng.random(n) < 0.05 + 0.3 * (day >= 37) * (device == "ios")
+    found = opus.segments(table, crash, between=("late", False, True))
+    assert list(map(str, found)) == ["device = ios"] and "'day' was left out" in found.notes[0]
+
+
+@pytest.mark.parametrize("options", [{}, {"min_rate": 0.5}, {"max_size": 0.01}])
+def test_a_small_sure_segment_is_found(options):
+    rng, n = np.random.default_rng(0), 20_000
+    table = pd.DataFrame({"country": rng.choice(list("abcdefghij"), n), "hour": rng.integers(24, size=n)})
+    fraud = rng.random(n) < np.where((table.country == "a") & (table.hour <= 1), 0.8, 0.005)
+    assert list(map(str, opus.segments(table, fraud, **options))) == ["country = a and hour <= 1"]
+
+
+def test_without_noise_every_threshold_is_exact():
+    rng, n = np.random.default_rng(0), 4000
+    table = pd.DataFrame({"age": rng.integers(18, 80, n), "debt": rng.integers(600, size=n) / 100})
+    assert str(opus.segments(table[:500], table.age[:500].to_numpy() > 47)[0]) == "age > 47"
+    for limit in 2.99, 3.01, 4.13:
+        y = ((table.age > 47) & (table.debt <= limit)).to_numpy()
+        found = opus.segments(table, y)
+        searched = np.random.default_rng(0).permutation(n)[1200:]
+        assert len(found) == 1 and (found.assign(table) == y)[searched].all()
+
+
+def test_files_and_reports_quote_no_value_that_the_segments_do_not(shop, tmp_path):
+    found = opus.segments(
+        shop.assign(mail=np.resize(np.array([7, "ann@example.org"], object), len(shop))), "churn"
+    )
+    found.save(tmp_path / "found.json")
+    found.report(tmp_path / "found.html")
+    assert "'mail' is taken as nominal" in found.notes[0]
+    for content in pickle.dumps(found), *(path.read_bytes() for path in tmp_path.iterdir()):
+        assert b"retired" in content and b"ann@" not in content and b"judge" not in content

@@ -3,7 +3,7 @@
 examples:
   opus segments customers.csv --label churned --report churn.html
   opus segments campaign.csv --label visit --between arm control email --exclude spend
-  opus segments claims.csv --label fraud --min-rate 0.15 --max-size 0.1 --format sql
+  opus segments claims.csv --label fraud --min-rate 0.15 --max-size 0.1 --format sql --dialect postgres
 """
 
 import argparse
@@ -37,10 +37,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--top-k", type=whole(1), metavar="N", help="the most segments (default: 5)")
     add("--max-length", type=whole(1), metavar="N", help="the most conditions in one (default: 3)")
-    add("--min-size", type=number, metavar="N", help="of each segment: rows, or a share (default: 0.02)")
+    add(
+        "--min-size",
+        type=number,
+        metavar="N",
+        help="of each segment: rows, or a share (default: enough to test)",
+    )
     add("--max-size", type=or_none(number), metavar="N", help="of all together: rows, or a share")
     add("--min-rate", type=or_none(number), metavar="X", help="a floor on each segment's rate or mean")
     add = parser.add_argument_group("how to test", argument_default=ABSENT).add_argument
+    add("--groups", metavar="COLUMN", help="the customer or session of each row, or none (default: noticed)")
     add("--holdout", type=number, metavar="SHARE", help="the rows that give the figures (default: 0.3)")
     add("--alpha", type=number, metavar="X", help="the level of each segment's test (default: 0.05)")
     add("--random-state", type=whole(0), metavar="SEED", help="for the split (default: 0)")
@@ -57,23 +63,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, console: Console) -> None:
     import opus
-    from opus._output.dialects import check_dialect
     from opus._segments.display import footer, headline
     from opus.cli import dataset
 
-    check_dialect(args.dialect)
+    arguments.check_sql_flags(args)
     check_picture(args.plot)
     for path in args.report, args.output:
         if path is not None:
             check_output(path, args.file)
     data = dataset.load(args, console, keep_unlabelled=not args.drop_unlabelled)
-    table, options = data.table, given(args, _PASSED_ON)
+    # An excluded column may still be the id that rows repeat on.
+    table, options = data.whole, given(args, _PASSED_ON)
+    options["exclude"] = [name for name in table.columns if name not in data.table.columns]
+    if "groups" in args:
+        is_none = args.groups == "none" and "none" not in table.columns
+        options["groups"] = False if is_none else dataset._one_column(list(table), args.groups, "--groups")
     options |= {"outcome": data.y.name, "sample_weight": None if data.weights is None else data.weights.name}
     if "target" in args:
-        options["target"] = _typed(args.target, data.y)
+        options["target"] = _typed(args.target, data.y, "--target")
     if "between" in args:
         name = dataset.typed_names(list(table), args.between[:1])[0]
-        options["between"] = name, *(_typed(text, table[name]) for text in args.between[1:])
+        options["between"] = name, *(_typed(text, table[name], "--between") for text in args.between[1:])
     with workers.workers(args, console) as n_jobs:
         found = opus.segments(
             table, categorical=data.categorical, n_jobs=n_jobs, progress=args.progress, **options
@@ -96,13 +106,8 @@ def run(args: argparse.Namespace, console: Console) -> None:
         console.say(f"Wrote {', '.join(written)}.")
 
 
-def _typed(text: str, column: Any) -> Any:
-    """The value that the user typed: 1 for 1.0, true for True, or Yes for the only yes. Else the text."""
-    from opus.data.syntax import Word
+def _typed(text: str, column: Any, flag: str) -> Any:
     from opus.data.values import plain_value
 
     values = [plain_value(value) for value in column.dropna().unique()]
-    alike = [
-        value for value in values if str(value).casefold() == text.casefold() or value == Word(text).value
-    ]
-    return alike[0] if len(alike) == 1 else text
+    return arguments.value_named(text, values, flag, column.name)

@@ -1,8 +1,8 @@
 """Estimates, intervals and tests for sets of rows. Nothing here assumes equal variances."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class Cell(NamedTuple):
     size: float  # the number of unweighted rows that would tell as much
     skew: float  # of the mean
     is_rate: bool
+    pulls: np.ndarray | None = None  # what each group of rows adds to the mean's error
 
     @classmethod
     def of(cls, y: np.ndarray, weights: np.ndarray | None, is_rate: bool) -> Self:
@@ -35,6 +36,23 @@ class Cell(NamedTuple):
             size = 1 + mean * (1 - mean) / variance
         skew = float(squares @ pulls) / variance**1.5 if variance > 1e-200 else 0.0
         return cls(len(y), mean, variance, size, skew, is_rate)
+
+    @classmethod
+    def of_groups(cls, y: np.ndarray, weights: Any, is_rate: bool, ids: np.ndarray, n_groups: int) -> Self:
+        """Each group counts as one row, with its rows' mean and their weight."""
+        alone = cls.of(y, weights, is_rate)
+        mass = np.bincount(ids, weights, n_groups).astype(np.float64)
+        sums = np.bincount(ids, y if weights is None else y * weights, n_groups)
+        if (n_present := int(np.count_nonzero(present := mass > 0))) == 0:
+            return alone._replace(pulls=mass)
+        cell = cls.of(sums[present] / mass[present], mass[present], is_rate)
+        size = cell.size
+        if is_rate and n_present > 1:  # The variance of few groups is itself unsure (Korn and Graubard).
+            from scipy.special import ndtri, stdtrit
+
+            size = min(size * float(ndtri(0.975) / stdtrit(n_present - 1, 0.975)) ** 2, alone.size)
+        pulls = (sums - alone.mean * mass) / mass.sum()
+        return cell._replace(n_rows=len(y), mean=alone.mean, size=size, pulls=pulls)
 
     def interval(self, level: float) -> tuple[float, float]:
         """Wilson's for a rate. For a mean Student's, stretched towards a long tail by Johnson's shift."""
@@ -66,7 +84,8 @@ class Figure(NamedTuple):
             (c.mean, c.interval(level)) for c in self.cells
         )
         below, above = math.hypot(second - low_2, high_1 - first), math.hypot(high_2 - second, first - low_1)
-        return self.value - below, self.value + above
+        shared = _shared(self.cells[1:], self.cells[:1])
+        return self.value - below * shared, self.value + above * shared
 
     def z_above(self, other: "Figure") -> float:
         """How surely this figure exceeds that of other rows, as a normal deviate; -inf if it does not.
@@ -77,9 +96,10 @@ class Figure(NamedTuple):
         cells, gap = (*self.cells, *other.cells), self.value - other.value
         if not gap > 0 or not all(cell.size > 1 for cell in cells):
             return -math.inf
+        shared = _shared(self.cells[-1:] + other.cells[:-1], other.cells[-1:] + self.cells[:-1])
         if len(cells) == 2 and cells[0].is_rate:  # Anscombe's transform gives every rate the same variance
             high, low = (math.asin(math.sqrt((c.mean * c.size + 3 / 8) / (c.size + 3 / 4))) for c in cells)
-            return 2 * (high - low) / math.sqrt(sum(1 / cell.size for cell in cells))
+            return 2 * (high - low) / shared / math.sqrt(sum(1 / cell.size for cell in cells))
         from scipy.special import ndtri, stdtr
 
         own = sum(cell.variance for cell in cells)
@@ -90,7 +110,22 @@ class Figure(NamedTuple):
         if not own:
             return math.inf
         freedom = 1 / sum((cell.variance / own) ** 2 / (cell.size - 1) for cell in cells)
-        return -float(ndtri(stdtr(freedom, -gap / math.sqrt(max(own, pooled)))))
+        return -float(ndtri(stdtr(freedom, -gap / shared / math.sqrt(max(own, pooled)))))
+
+
+def _shared(added: tuple[Cell, ...], subtracted: tuple[Cell, ...]) -> float:
+    """The standard error of a contrast, over what it would be if no group had rows in two of its cells."""
+    pulls = [
+        sign * cell.pulls
+        for sign, cells in ((1, added), (-1, subtracted))
+        for cell in cells
+        if cell.pulls is not None
+    ]
+    if not (apart := sum(float(some @ some) for some in pulls)) > 0:
+        return 1
+    # Pairing may shrink the error, but among few groups not as far as it seems to.
+    least = min(10 / max(min(map(np.count_nonzero, pulls)), 1), 1)
+    return math.sqrt(max(float(np.sum(np.sum(pulls, axis=0) ** 2)) / apart, least))
 
 
 def p_value(z: float) -> float:
@@ -108,6 +143,25 @@ class Sample:
     is_rate: bool
     second: np.ndarray | None = None  # whether a row is of the second of two groups
     left_out: tuple[str, ...] = ()  # how many rows do not count, and why
+    groups: np.ndarray | None = None  # for each row its group; rows of one group are not independent
+    whole: np.ndarray | None = None  # the rows that sizes are shares of, if `counted` is only a part of them
+
+    def part(self, rows: np.ndarray) -> Self:
+        """Figures come from these rows alone. Sizes stay those of the whole."""
+        return replace(self, counted=self.counted & rows, whole=self.sized)
+
+    @property
+    def sized(self) -> np.ndarray:
+        return self.counted if self.whole is None else self.whole
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (f"left out {' and '.join(self.left_out)}",) if self.left_out else ()
+
+    def count(self, rows: np.ndarray) -> int:
+        """Of the counted rows within a mask, or of their groups."""
+        rows = rows & self.counted
+        return int(np.count_nonzero(rows if self.groups is None else np.bincount(self.groups[rows])))
 
     def figure(self, rows: np.ndarray) -> Figure:
         """Of the counted rows within a mask."""
@@ -116,7 +170,10 @@ class Sample:
         return Figure(tuple(map(self._cell, map(np.flatnonzero, parts))))
 
     def _cell(self, rows: np.ndarray) -> Cell:
-        return Cell.of(self.y[rows], None if self.weights is None else self.weights[rows], self.is_rate)
+        y, weights = self.y[rows], None if self.weights is None else self.weights[rows]
+        if self.groups is None:
+            return Cell.of(y, weights, self.is_rate)
+        return Cell.of_groups(y, weights, self.is_rate, self.groups[rows], int(self.groups.max()) + 1)
 
     def z_beyond(self, inside: np.ndarray, outside: np.ndarray, sign: int) -> float:
         first, second = self.figure(inside), self.figure(outside)
@@ -126,5 +183,5 @@ class Sample:
         return int(np.count_nonzero(rows)) if self.weights is None else float(self.weights @ rows)
 
     def share(self, rows: np.ndarray) -> float:
-        """Of the whole table, whether or not the rows have an outcome."""
-        return self.mass(rows) / (len(rows) if self.weights is None else float(self.weights.sum()))
+        """Of all the rows that have an outcome."""
+        return self.mass(rows & self.sized) / self.mass(self.sized)
