@@ -27,5 +27,5 @@ def test_exports_agree_on_a_level_outside_the_order(seed):
         MultiTreeClassifier(random_state=0).fit(X, y).archetype(X),
     ):
         expected = model.predict(new).tolist()
-        assert in_python(model.to_python(), new) == in_sqlite(model.to_sql(), new) == expected
+        assert in_python(model.to_python(), new) == in_sqlite(model.to_sql("sqlite"), new) == expected
         assert in_duckdb(model.to_sql("duckdb"), new) == expected

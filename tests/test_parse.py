@@ -106,8 +106,8 @@ def test_a_bare_number_matches_a_number_or_its_text(text, values):
     rule, frame = Rule.parse(text), pd.DataFrame({"n": values})
     expected = rule.covers({"n": [2, 4, 5, None]}).tolist()
     assert rule.covers(frame).tolist() == in_python(rule.to_python(), frame, "covers") == expected
-    for engine in (in_sqlite, in_duckdb):
-        assert list(map(bool, engine(rule.to_sql(), frame))) == expected
+    for engine, dialect in (in_sqlite, "sqlite"), (in_duckdb, "duckdb"):
+        assert list(map(bool, engine(rule.to_sql(dialect), frame))) == expected
     assert not Rule.parse("n = '2'").covers({"n": [2]}).any()
 
 
@@ -115,7 +115,7 @@ def test_a_bare_number_matches_a_number_or_its_text(text, values):
 def test_a_time_without_seconds_matches_text_and_times(values):
     rule, frame = Rule.parse("at = 09:30"), pd.DataFrame({"at": values})
     assert rule.covers(frame).tolist() == in_python(rule.to_python(), frame, "covers") == [True, False]
-    assert in_duckdb(rule.to_sql(), frame) == in_sqlite(rule.to_sql("sqlite"), frame) == [True, False]
+    assert in_duckdb(rule.to_sql("duckdb"), frame) == in_sqlite(rule.to_sql("sqlite"), frame) == [True, False]
 
 
 def test_positions_are_read_as_they_print():

@@ -5,7 +5,6 @@ A number has 1 + the count of cuts below it, so `x <= cuts[i]` is `1 <= code <= 
 So have dates, times of day and the levels of an ordered category.
 """
 
-import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date, time
@@ -41,8 +40,12 @@ class NominalColumn:
     values: tuple[Value, ...]  # sorted
     has_missing: bool
     all_values: bool = True  # else training had others, which now share the code of an unseen value
+    mixed: bool = False  # training had text beside other values, though `values` may no longer show it
 
     is_number = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "mixed", self.mixed or _is_mixed(self.values))
 
     @property
     def n_codes(self) -> int:
@@ -51,7 +54,7 @@ class NominalColumn:
 
     @property
     def left_out(self) -> bool:
-        """An identifier, or a column that a model does not use: it is never read, and every row has code 0."""
+        """An identifier, or a column that a model does not use: never read, and every row has code 0."""
         return not self.values and not self.has_missing
 
     @cached_property
@@ -64,20 +67,23 @@ class NominalColumn:
         unseen = 0 if training else self.n_codes
         codes = [self._codes.get(level, unseen) for level in found.levels]
         if self.n_codes in codes:
-            self._warn_of_other_type(found.levels)
+            self._check_type(found.levels)
         found.spread(codes, 0, out.dtype, out)
 
-    def _warn_of_other_type(self, levels: list[Value | None]) -> None:
+    def _check_type(self, levels: list[Value | None]) -> None:
+        """Text never equals a number, so every row would count as unseen."""
         present = [level for level in levels if level is not None]
-        ends = self.values[:1] + self.values[-1:]
-        if ends and {isinstance(level, str) for level in present}.isdisjoint(
-            isinstance(v, str) for v in ends
-        ):
-            warnings.warn(
-                f"column {self.name!r} held values such as {ends[0]!r} in training and now holds "
-                f"{present[0]!r}: text never equals a number, so all of them count as unseen",
-                stacklevel=2,
+        if self.mixed or _is_mixed(self.values) or not self.values:
+            return
+        if all(isinstance(level, str) != isinstance(self.values[0], str) for level in present):
+            raise TypeError(
+                f"it held values such as {self.values[0]!r} in training and now holds {present[0]!r}: "
+                "convert it to the type that it had"
             )
+
+
+def _is_mixed(values: tuple[Value, ...]) -> bool:
+    return len({isinstance(value, str) for value in values}) > 1
 
 
 @dataclass(frozen=True)
@@ -318,7 +324,8 @@ def _reduced(column: SchemaColumn, conditions: list[Any]) -> SchemaColumn:
         values = tuple(sorted((value for value in column.values if value in named), key=sort_key))
         if isinstance(column, NominalColumn) and values and values == column.values:
             return column
-        return NominalColumn(column.name, values, column.has_missing or not values, all_values=False)
+        mixed = getattr(column, "mixed", False) or _is_mixed(column.values)
+        return NominalColumn(column.name, values, column.has_missing or not values, False, mixed)
     keys = {sort_key(value) for value in named - {None}}
     cuts = tuple(cut for cut in column.cuts if sort_key(cut) in keys)
     return replace(column, cuts=cuts, all_cuts=column.all_cuts and cuts == column.cuts)
@@ -342,7 +349,7 @@ def _column_to_dict(column: SchemaColumn) -> dict[str, Any]:
     shared = {"name": column.name, "has_missing": column.has_missing}
     if isinstance(column, NominalColumn | OrderedColumn):
         if isinstance(column, NominalColumn) and not column.all_values:
-            shared["all_values"] = False
+            shared |= {"all_values": False, "mixed": column.mixed}
         kind = "nominal" if isinstance(column, NominalColumn) else "ordered"
         return {**shared, "type": kind, "values": [value_to_json(value) for value in column.values]}
     cuts = [value_to_json(cut) for cut in column.cuts]
@@ -363,9 +370,8 @@ def _column_from_dict(position: int, fields: Any) -> SchemaColumn:
                 raise ValueError("it needs a name and has_missing")
         match fields:
             case {"type": "nominal", "values": list(values)}:
-                return NominalColumn(
-                    name, _ascending(values), has_missing, fields.get("all_values") is not False
-                )
+                flags = fields.get("all_values") is not False, fields.get("mixed") is True
+                return NominalColumn(name, _ascending(values), has_missing, *flags)
             case {"type": "ordered", "values": list(items)}:
                 levels = tuple(map(value_from_json, items))
                 if len(set(levels)) < max(len(levels), 2):

@@ -70,9 +70,9 @@ def test_levels_are_matched_by_value_and_one_outside_the_order_passes_no_cut():
 def test_a_cut_without_an_order_takes_the_tables():
     rule = Rule.parse("S < size <= L")
     assert rule.covers(X).tolist() == X["size"].isin(["M", "L"]).tolist()
-    assert rule.evaluate(X, LARGE).to_sql() == """"size" IN ('L', 'M')"""
+    assert rule.evaluate(X, LARGE).to_sql("duckdb") == """"size" IN ('L', 'M')"""
     with pytest.raises(ValueError, match="needs the order"):
-        rule.to_sql()
+        rule.to_sql("duckdb")
     with pytest.raises(TypeError, match="level of an ordered category"):
         rule.covers(X.astype({"size": object}))
     with pytest.raises(ValueError, match="no level 'Q'"):
@@ -109,14 +109,14 @@ def test_models_files_and_exports_agree_on_new_values(learner, tmp_path):
         model = opus.CoverClassifier(max_bins=None).fit(X, y)
     else:
         model = MultiTreeClassifier(random_state=0, max_bins=None).fit(X, y).archetype(X)
-    assert (model.predict(X) == y).mean() > 0.95 and ":00" in model.to_sql()
+    assert (model.predict(X) == y).mean() > 0.95 and ":00" in model.to_sql("duckdb")
     model.save(tmp_path / "m.json")
     times = [None, *(dt.time(hour, minute, 7) for hour in range(24) for minute in (0, 55))]
     new = pd.DataFrame([(size, at) for size in [*SIZES, None] for at in times], columns=["size", "at"])
     expected = model.predict(new).tolist()
     assert opus.load(tmp_path / "m.json").predict(new).tolist() == expected
     assert in_python(model.to_python(), new) == expected
-    assert in_sqlite(model.to_sql(), new) == in_duckdb(model.to_sql(), new) == expected
+    assert in_sqlite(model.to_sql("sqlite"), new) == in_duckdb(model.to_sql("duckdb"), new) == expected
 
 
 def test_a_damaged_schema_is_refused():

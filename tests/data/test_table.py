@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from opus import Condition
 from opus.data import table as table_module
 from opus.data.labels import check_weights, encode_labels, numeric_target
 from opus.data.schema import NominalColumn, Schema
@@ -133,8 +134,13 @@ def test_a_changed_type_is_never_silent():
         schema.encode({"a": [1, "n/a"], "b": ["1", "2"]})
     with pytest.raises(TypeError, match="column 'a': expected numbers, not dates"):
         schema.encode({"a": [date(2020, 1, 1)], "b": ["1"]})
-    with pytest.warns(UserWarning, match=r"column 'b'.* unseen"):
+    with pytest.raises(TypeError, match="column 'b': it held values such as '1' in training and now holds 1"):
         schema.encode({"a": [1], "b": [1]})
+
+
+def test_a_mixed_column_takes_either_type_though_its_schema_keeps_one():
+    schema = fit_table({"doors": [2, 3, "more"]}).schema.reduced([Condition("doors", "=", "more")])
+    assert type(schema).from_dict(schema.to_dict()).encode({"doors": [2]}).n_rows == 1
 
 
 def test_schema_survives_json_and_pickle():

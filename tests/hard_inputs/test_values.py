@@ -44,7 +44,7 @@ def test_printed_sql_and_stored_rule_agree(case):
     X, y = pd.DataFrame({"x": THRESHOLDS[case]}), [0, 0, 1, 1]
     result = opus.search(X, y, 1)
     (condition,) = result.rules[0].conditions
-    assert result.rules[0].covers(X).tolist() == y == in_sqlite(result.rules[0].to_sql(), X)
+    assert result.rules[0].covers(X).tolist() == y == in_sqlite(result.rules[0].to_sql("sqlite"), X)
     assert [eval(str(condition), {"x": x}) for x in X["x"].tolist()] == y
     json.loads(result.to_json(), parse_constant=pytest.fail)
 
@@ -58,7 +58,7 @@ def test_classifiers_separate_any_two_values(name, case, tmp_path):
     json.loads((tmp_path / "model.json").read_text(), parse_constant=pytest.fail)
     assert model.predict(X).tolist() == y == opus.load(tmp_path / "model.json").predict(X).tolist()
     readable = model.archetype(X) if hasattr(model, "archetype") else model
-    assert in_sqlite(readable.to_sql(), X) == y
+    assert in_sqlite(readable.to_sql("sqlite"), X) == y
 
 
 def test_a_fraction_of_support_is_not_rounded_up():
@@ -192,7 +192,7 @@ def test_names_are_opaque(name, column):
         model = model.rules_[0]
     elif hasattr(model, "archetype"):
         model = model.archetype(X)
-    assert str(column) in str(model) and in_sqlite(model.to_sql(), X) == y
+    assert str(column) in str(model) and in_sqlite(model.to_sql("sqlite"), X) == y
     namespace = {}
     exec(model.to_python(name="decide"), namespace)
     assert [namespace["decide"](row) for row in X.to_dict("records")] == y

@@ -10,6 +10,7 @@ import pytest
 
 import opus
 from tests.modelfiles.samples import SORTS, new_rows, table
+from tests.support.engines import in_duckdb
 
 FOLDER = Path(__file__).parents[1] / "modelfiles" / "version1"
 EXPECTED = json.loads((FOLDER / "pickles.json").read_text())
@@ -52,7 +53,7 @@ def test_rule_features_transform():
 @pytest.mark.parametrize("name", ["result", "result-mean"])
 def test_a_search_result_is_whole(name):
     result = unpickled(name)
-    assert result.to_sql() == EXPECTED[name]["sql"]
+    assert in_duckdb(result.to_sql("duckdb"), new_rows()) == in_duckdb(EXPECTED[name]["sql"], new_rows())
     assert [str(rule) for rule in result.rules] == EXPECTED[name]["rules"]
     assert [int(rule.covers(new_rows()).sum()) for rule in result.rules] == EXPECTED[name]["covered"]
     assert "Proved optimal" in str(result)
