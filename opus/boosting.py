@@ -1,6 +1,6 @@
 """Weighted sums of rules, with a budget in conditions: for classes, and for numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,13 +10,17 @@ from opus._boosting import display, export
 from opus._boosting.assemble import assemble
 from opus._boosting.fitting import logistic, softmax, squared
 from opus._boosting.grow import Settings, learn
-from opus._boosting.model import RuleSum, n_scores, total, winners
-from opus._boosting.rows import distinct_rows
-from opus._estimator import TableClassifier, TableModel, TableRegressor, as_counts
+from opus._boosting.model import RuleSum, Slope, n_scores, total, winners
+from opus._boosting.rows import Rows, Term, distinct_rows
+from opus._boosting.thresholds import coarse_columns
+from opus._estimator import TableClassifier, TableModel, TableRegressor
 from opus._output import records
 from opus._util.checks import check_count, check_number
+from opus._util.fitted import Fitted
 from opus.data.labels import check_weights
+from opus.data.weights import as_counts, is_frequency_table
 from opus.modelfile.fields import Fields
+from opus.rules import Rule
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +37,12 @@ class _RuleBoost(TableModel):
     max_bins: int | None = 255
     max_states: int | str | None = "auto"
     progress: bool | None = None
+
+    rules_ = Fitted[list[Rule]]()
+    slopes_ = Fitted[list[Slope | None]]()
+    weights_ = Fitted[np.ndarray]()
+    intercept_ = Fitted[float | np.ndarray]()
+    n_conditions_ = Fitted[int]()
 
     def explain(self, X: Any) -> "pd.DataFrame":
         """For each row: the `prediction`, then the `base` and the points of each rule, under its text.
@@ -63,7 +73,7 @@ class _RuleBoost(TableModel):
         points = pd.DataFrame(model.weights, columns=names, copy=True)
         return pd.concat([pd.Series(display.reasons(model), name="rule"), points, figures], axis=1)
 
-    def to_sql(self, dialect: str | None = None) -> str:
+    def to_sql(self, dialect: str) -> str:
         """A SQL expression that gives what `predict` does. `dialect` is as in `Rule.to_sql`."""
         return export.to_sql(self._fitted(), dialect)
 
@@ -94,26 +104,43 @@ class _RuleBoost(TableModel):
         if not isinstance(self.slopes, bool | np.bool_):
             raise ValueError(f"slopes must be True or False, not {self.slopes!r}")
 
+    def _validates(self) -> bool:
+        return self.max_conditions == "auto"
+
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         table, y, weights = self._training_data(X, y, sample_weight)
         classes = self.classes_ if is_classifier(self) else None
         given = check_weights(sample_weight, len(y))
-        rows = distinct_rows(table, y, as_counts(weights)[0], given, X if self.slopes else None)
+        counts = given is None or as_counts(given, is_frequency_table(table, y, given))[0] is given
+        arguments = table, y, weights, given, X if self.slopes else None, self._groups, counts
+        rows = distinct_rows(*arguments)
         rows, centre, unit = rows.standardised() if classes is None else (rows, 0.0, 1.0)
+
+        def with_values(terms: list[Term]) -> Rows:
+            if not (exact := coarse_columns(rows, terms, X)):
+                return rows
+            apart = distinct_rows(*arguments, exact)
+            return apart if classes is not None else replace(apart, y=(apart.y - centre) / unit)
+
         loss = squared if classes is None else logistic if len(classes) == 2 else softmax
         settings = Settings(loss, n_scores(classes), self.l2, self.max_length, self.max_states)
         most_classes = getattr(self, "max_classes_per_rule", None)
-        fit, proved = learn(rows, settings, self.max_conditions, most_classes, self.progress)
-        self._adopt(assemble(fit, rows, proved, classes, centre, unit))
+        fit, final, proved = learn(
+            rows, with_values, settings, self.max_conditions, most_classes, self.progress
+        )
+        self._adopt(assemble(fit, final, proved, classes, centre, unit))
 
     def _adopt(self, model: RuleSum) -> None:
         if model.classes is not None:
-            self.classes_ = model.classes
+            vars(self).update(classes_=model.classes)
         is_one = len(model.intercept) == 1
-        self.rules_, self.slopes_ = list(model.rules), list(model.slopes)
-        self.weights_ = (model.weights[:, 0] if is_one else model.weights).copy()
-        self.intercept_ = float(model.intercept[0]) if is_one else model.intercept.copy()
-        self.n_conditions_ = model.n_conditions
+        vars(self).update(
+            rules_=list(model.rules),
+            slopes_=list(model.slopes),
+            weights_=model.weights[:, 0] if is_one else model.weights,
+            intercept_=float(model.intercept[0]) if is_one else model.intercept,
+            n_conditions_=model.n_conditions,
+        )
         self._model = model
 
     def _text(self) -> str:
@@ -192,6 +219,8 @@ class RuleBoostClassifier(TableClassifier, _RuleBoost):
 
     max_classes_per_rule: int | None = None
     class_weight: Any = None
+
+    classes_ = Fitted[np.ndarray]()
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Each row's total: the log-odds of the second of two classes, or a column for each of more."""

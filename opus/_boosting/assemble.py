@@ -1,12 +1,17 @@
 """From fitted terms to the model that is printed, with its weights rounded as they are shown."""
 
 import math
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from opus._boosting.fitting import Fit
 from opus._boosting.model import RuleSum, Slope, favoured, winners
 from opus._boosting.rows import Rows, Term, decimals
+from opus.conditions import CUTS, Condition
+from opus.data.schema import Schema
+from opus.data.values import sort_key
 from opus.rules import Rule
 
 # Rounded weights can tie. Each class gives way to those before it by this much, which is far above the
@@ -40,7 +45,7 @@ def assemble(
     terms = [fit.terms[j] for j in order]
     rules = [
         Rule(
-            tuple(rows.operators[op] for op in term.ops),
+            tuple(map(rows.condition, term.ops)),
             favoured(classes, line),
             float(line.max()),
             optimal=term in proved,
@@ -52,15 +57,39 @@ def assemble(
     ]
     slopes = tuple(_slope(term, rows) for term in terms)
     training = float(rows.given.sum()), float(quality)
-    return RuleSum(rows.table.schema, classes, tuple(rules), slopes, weights[order], weights[0], *training)
+    conditions = [condition for rule in rules for condition in rule.conditions]
+    schema = _with_cuts(rows, conditions).reduced(conditions, {slope.column for slope in slopes if slope})
+    return RuleSum(schema, classes, tuple(rules), slopes, weights[order], weights[0], *training)
+
+
+def _with_cuts(rows: Rows, conditions: list[Condition]) -> Schema:
+    """A column whose thresholds were free to move has those of the conditions as its cuts."""
+    columns: list[Any] = list(rows.table.schema.columns)
+    for at in rows.values:
+        cuts = {
+            sort_key(c.value): c.value
+            for c in conditions
+            if c.column == columns[at].name and c.operator in CUTS
+        }
+        columns[at] = replace(columns[at], cuts=tuple(cuts[key] for key in sorted(cuts)))
+    return Schema(tuple(columns))
 
 
 def _slope(term: Term, rows: Rows) -> Slope | None:
     if term.hinge is None:
         return None
     column, cut, rises = term.hinge
-    knots = rows.spans[column].knots.tolist()
-    return Slope(rows.table.schema.names[column], knots[cut], knots[-1 if rises else 0])
+    slot, knots, _, _ = rows.spans[column]
+    start, stop = knots[[cut, -1 if rises else 0]].tolist()
+    # Under a rule it ends where the rule's own rows do: nothing was learned about what lies beyond.
+    covered = rows.numbers[slot][np.all([rows.mask(part) for part in (*term.ops, term.hinge)], axis=0)]
+    places, farthest = decimals(knots[-1] - knots[0]), float(covered.max() if rises else covered.min())
+    step, end = 10.0**-places, round(farthest, places)
+    if rises:
+        stop = min(stop, round(end + step * (end < farthest), places))
+    else:
+        stop = max(stop, round(end - step * (end > farthest), places))
+    return Slope(rows.table.schema.names[column], start, stop)
 
 
 def _figures(

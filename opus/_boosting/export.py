@@ -7,7 +7,7 @@ from opus._output.sql import sql_condition, sql_literal, sql_number
 from opus.modelfile.fields import plain
 
 
-def to_sql(model: RuleSum, dialect: str | None) -> str:
+def to_sql(model: RuleSum, dialect: str) -> str:
     dialect = check_dialect(dialect)
     tests = [sql_condition(rule.conditions, dialect) for rule in model.rules]
     sums = []
@@ -21,7 +21,7 @@ def to_sql(model: RuleSum, dialect: str | None) -> str:
         return labels[0]
     if len(labels) == 2:
         return f"CASE WHEN {sums[0]}\n  > 0 THEN {labels[1]} ELSE {labels[0]} END"
-    if dialect in (None, "sqlite", "tsql"):  # These may lack GREATEST.
+    if dialect in ("sqlite", "tsql"):  # These may lack GREATEST.
         listed = "\nUNION ALL ".join(f"SELECT {each} AS class_points" for each in sums)
         highest = f"(SELECT MAX(class_points) FROM ({listed}) AS classes)"
     else:
@@ -30,7 +30,7 @@ def to_sql(model: RuleSum, dialect: str | None) -> str:
     return "\n".join([f"CASE {highest}", *branches, f"ELSE {labels[-1]} END"])
 
 
-def _sql_term(test: str, slope: Slope | None, weight: float, dialect: str | None) -> str:
+def _sql_term(test: str, slope: Slope | None, weight: float, dialect: str) -> str:
     points = sql_literal(weight, dialect)
     if slope:
         x, rises = sql_number(slope.column, dialect), slope.stop > slope.start

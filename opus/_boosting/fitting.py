@@ -37,6 +37,15 @@ def softmax(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[flo
     return loss, gradients, shares
 
 
+def row_losses(loss: Loss, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each row's part of the loss, at a weight of 1."""
+    if loss is squared:
+        return (y - scores[:, 0]) ** 2 / 2
+    if loss is logistic:
+        return np.log1p(np.exp(((1.0 - 2 * y) * scores[:, 0]).clip(-500, 500)))
+    return np.log(np.einsum("ij->i", np.exp(scores.clip(-300, 300)))) - scores[np.arange(len(y)), y]
+
+
 class Fit(NamedTuple):
     terms: list[Term]  # the first is the constant
     weights: np.ndarray  # by term and score

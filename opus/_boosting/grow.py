@@ -1,5 +1,6 @@
 """Grows a sum of rules in rounds. Each proposes terms, chooses among old and new, and refits the weights."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from opus._boosting.fitting import Fit, Loss, refit, squared, thinned, with_ridg
 from opus._boosting.moves import Selection
 from opus._boosting.proposals import Edits, Searches
 from opus._boosting.rows import Rows, Term
+from opus._boosting.thresholds import Thresholds
 from opus._util.memory import check_fits
 from opus._util.progress import count_bar
 
@@ -18,6 +20,9 @@ ENOUGH_ROWS = 2000  # to validate on; smaller tables take more folds
 PATIENCE = 3  # rounds without an improvement
 OVERSHOOT = 1.25  # Growing past the budget and pruning back finds better sets of terms.
 REVISIONS = 3
+LEAST_RIDGE = 1e-3
+CORES = (12, 8, 6, 4, 3, 2, 1)  # in conditions
+SWEEPS = 10  # over all thresholds; they seldom move after the third
 REST = 3  # A search that adds nothing to the edits is repeated only after so many rounds.
 
 
@@ -52,8 +57,8 @@ class Growth:
             return max(self._l2, 1e-6)
         size, noise = self.fit.size, self._noise()
         if self._loss is squared:
-            return max(noise * (noise + size / 300) * (4 + 1.6 * size), 1e-3)
-        return max(noise * (2 + 0.05 * size) / self.fit.weights.shape[1] ** 0.5, 1e-3)
+            return max(noise * (noise + size / 300) * (4 + 1.6 * size), LEAST_RIDGE)
+        return max(noise * (2 + 0.05 * size) / self.fit.weights.shape[1] ** 0.5, LEAST_RIDGE)
 
     def _noise(self) -> float:
         """The mean deviance: for numbers, the share of their variance that is left."""
@@ -73,13 +78,51 @@ class Growth:
             self._rest = REST
         return self.fit.terms != before
 
+    def settle(self, rows: Rows) -> None:
+        """Moves each threshold to its best place, and drops the terms that only made up for a coarse one.
+
+        These `rows` are the same ones, with the values of the columns that are cut. No round can follow.
+        """
+        l2, thresholds, self._rows = self.l2, Thresholds(rows, self._loss), rows
+        self.fit = whole = refit(rows, self._loss, l2, self.fit.terms, self.fit.weights, 1e-3)
+        best, price, core = whole, self._price(), whole
+        # Such terms hold the threshold where it is. So it moves in a small model, which then takes back the rest.
+        for budget in (budget for budget in CORES if budget < whole.size):
+            self.fit = core
+            self._choose(core.terms, budget, l2)
+            core = self.fit
+            if core.cost(l2) - whole.cost(l2) > thresholds.most_gain(core):
+                break
+            self._sweep(thresholds, l2)
+            self._choose(list(dict.fromkeys([*self.fit.terms, *whole.terms])), whole.size, l2)
+            best = min(best, self.fit, key=lambda fit: 2 * fit.cost(l2) + price * fit.size)
+        self.fit = best
+        self._sweep(thresholds, l2)
+
+    def _sweep(self, thresholds: Thresholds, l2: float) -> None:
+        for _ in range(SWEEPS):
+            if (terms := thresholds.moved(self.fit)) == self.fit.terms:
+                break
+            merged: dict[tuple, tuple[Term, np.ndarray]] = {}
+            for term, line in zip(terms, self.fit.weights, strict=True):
+                key = *map(self._rows.condition, term.ops), term.hinge
+                merged[key] = term, line + merged.get(key, (term, 0))[1]
+            kept, weights = zip(*merged.values(), strict=True)
+            self.fit = refit(self._rows, self._loss, l2, list(kept), np.array(weights), 1e-3)
+            self._choose(self.fit.terms, self.fit.size, l2)
+
+    def _price(self) -> float:
+        """What a condition must gain: about Akaike's, and more than a copy of a rule saves of the least ridge."""
+        least = LEAST_RIDGE * max((self.fit.weights**2).max(), 1e-3) if self._loss is squared else 1
+        return max(2 * self._noise(), least)
+
     def _choose(self, terms: list[Term], budget: int, l2: float) -> None:
         """Among terms that start with the model's own."""
         fit, design, n_old = self.fit, self._rows.design(terms), len(self.fit.terms)
         gram = design.gram(fit.hessians)
         right = np.einsum("kij,jk->ki", gram[:, :, :n_old], fit.weights) + design.sums(fit.gradients).T
         gram, costs = with_ridge(gram, l2), np.array([term.cost for term in terms], np.int32)
-        price = max(2 * self._noise(), 1e-6 if self._loss is squared else 1)  # about Akaike's
+        price = self._price()
         # Many moves at once can leave the region where the quadratic approximation holds.
         for max_moves in (10 * len(terms), 4, 1):
             chosen, weights = Selection(gram.copy(), right.copy(), costs, n_old, price).run(budget, max_moves)
@@ -97,9 +140,17 @@ def budgets(most: int, least_step: int = 4) -> Iterator[int]:
 
 
 def learn(
-    rows: Rows, settings: Settings, size: int | str, most_classes: int | None, progress: bool | None
-) -> tuple[Fit, set[Term]]:
-    """The model, and the terms that were proved best in some round."""
+    rows: Rows,
+    with_values: Callable[[list[Term]], Rows],
+    settings: Settings,
+    size: int | str,
+    most_classes: int | None,
+    progress: bool | None,
+) -> tuple[Fit, Rows, set[Term]]:
+    """The model, its rows, and the terms that were proved best in some round.
+
+    `with_values` gives the rows again, with the values of the columns that these terms cut coarsely.
+    """
     n_rows, width = len(rows.y), settings.width
     subject = f"the scores and gradients of {n_rows:,} rows for {width:,} classes"
     check_fits(8 * width * (8 * n_rows + 4 * 200**2), None, subject, "use fewer rows or classes")
@@ -115,18 +166,25 @@ def learn(
             if not growth.round(most):
                 break
             show(growth.fit.size, "revising")
+        if (rows := with_values(growth.fit.terms)).values:
+            growth.settle(rows)
         fit = refit(rows, settings.loss, growth.l2, growth.fit.terms, growth.fit.weights, 0)
         if most_classes is not None:
             fit = thinned(rows, settings.loss, growth.l2, fit, most_classes)
-    return fit, growth.proved
+    return fit, rows, growth.proved
 
 
 def choose_size(rows: Rows, settings: Settings, show: Callable[..., None]) -> int:
     """The smallest budget whose loss on held-out rows is about the least."""
-    n_rows = rows.repeats.sum()
-    if n_rows < 2 * FOLDS:
+    n_rows = rows.draws.sum() if rows.groups is None else rows.groups.max() + 1
+    if n_rows < (2 * FOLDS if rows.groups is None else 2):
         return AUTO_MOST
-    splits = [rows.split(fold, FOLDS) for fold in range(min(FOLDS, -int(-ENOUGH_ROWS * FOLDS // n_rows)))]
+    worth = n_rows
+    if settings.loss is not squared:  # With a rare class, only its rows tell models apart.
+        sizes = np.bincount(rows.y, rows.draws)
+        worth = min(n_rows, max(1, 5 * (sizes.sum() - sizes.max())))
+    n_folds = int(min(FOLDS, n_rows, math.ceil(ENOUGH_ROWS * FOLDS / worth)))
+    splits = [rows.split(fold, FOLDS) for fold in range(n_folds)]
     growths = [(Growth(train, settings), held_out) for train, held_out in splits]
     losses: dict[int, float] = {}
     for budget in (0, *budgets(AUTO_MOST, 1)):

@@ -3,16 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from datetime import time
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from opus._boosting.design import Covers, Design, fingerprints
 from opus._core.operators import Operators, candidates
+from opus.conditions import Condition
+from opus.data.columns import Quantities
+from opus.data.cuts import thresholds
 from opus.data.frames import Frame, blame
 from opus.data.schema import CodeRange, EncodedTable
+from opus.data.values import on_first_day
 
-TAIL = 0.002  # A slope is flat over this share of the rows at either end, so that no outlier steers it.
+TAIL = 0.005  # A slope is flat over this share of the rows at either end, so that no outlier steers it.
+RARE_TWINS = 0.05  # the rows equal to a given one that independent columns would be expected to give
 
 
 class Hinge(NamedTuple):
@@ -24,7 +31,7 @@ class Hinge(NamedTuple):
 
 
 class Term(NamedTuple):
-    ops: tuple[int, ...] = ()  # ascending
+    ops: tuple[Any, ...] = ()  # ascending operators; a `Condition` replaces one whose threshold has moved
     hinge: Hinge | None = None
 
     @property
@@ -51,18 +58,19 @@ class Rows:
     weights: np.ndarray
     given: np.ndarray  # the user's own weights, without those of the classes
     repeats: np.ndarray  # how many rows each stands for
+    groups: np.ndarray | None  # from 0 up, in an order that does not depend on that of the rows
     numbers: np.ndarray  # by slot and row, held within the ends
     spans: dict[int, Span]
+    values: dict[int, Quantities]  # of the columns whose thresholds may leave the table's cuts
     _covers: Covers = field(default_factory=Covers, init=False)
 
     def reweighted(self, weights: np.ndarray) -> Self:
         """Without the rows that now weigh nothing."""
         kept = np.flatnonzero(weights)
         table = EncodedTable(self.table.schema, self.table.codes.take(kept, axis=1))
-        arrays = {
-            name: getattr(self, name).take(kept, axis=-1) for name in ("y", "given", "repeats", "numbers")
-        }
-        return replace(self, table=table, weights=weights[kept], **arrays)
+        names = ("y", "given", "repeats", "numbers", *(() if self.groups is None else ("groups",)))
+        arrays = {name: getattr(self, name).take(kept, axis=-1) for name in names}
+        return replace(self, table=table, weights=weights[kept], values={}, **arrays)
 
     def standardised(self) -> tuple[Self, float, float]:
         """With a numeric y of mean 0 and standard deviation 1; and what those were."""
@@ -75,12 +83,25 @@ class Rows:
         unit = np.sqrt(((self.y - centre) ** 2 * shares).sum()) or 1.0
         return replace(self, y=(self.y - centre) / unit), float(centre), float(unit)
 
+    @cached_property
+    def draws(self) -> np.ndarray:
+        """How many independent rows each stands for: its repeats, unless chance cannot account for them.
+
+        Then they are copies, and one that is held out says nothing about a model that has learned another.
+        """
+        shares = self.repeats / (n_rows := self.repeats.sum())
+        chance = math.prod((np.bincount(codes, shares) ** 2).sum() for codes in self.table.codes)
+        return self.repeats if n_rows * chance > RARE_TWINS else np.ones(len(self.y))
+
     def split(self, fold: int, n_folds: int) -> tuple[Self, Self]:
-        """For training and for validation. Rows and their repeats are dealt out in the order of y."""
-        order = np.argsort(self.y, kind="stable")
-        dealt = np.diff((np.cumsum(self.repeats[order]) + fold) // n_folds, prepend=0)
-        share = np.empty(len(order))
-        share[order] = dealt / self.repeats[order]
+        """For training and for validation. Groups, or else draws, are dealt out in order of y."""
+        share = np.empty(len(self.y))
+        if self.groups is None:
+            order = np.argsort(self.y, kind="stable")
+            dealt = np.diff((np.cumsum(self.draws[order]) + fold) // n_folds, prepend=0)
+            share[order] = dealt / self.draws[order]
+        else:
+            share[:] = self.groups % n_folds == fold
         return self.reweighted(self.weights * (1 - share)), self.reweighted(self.weights * share)
 
     def design(self, terms: Sequence[Term]) -> Design:
@@ -91,8 +112,21 @@ class Rows:
                 slopes[j] = slot, knots[hinge.cut], scale if hinge.rises else -scale
         return Design(self._covers.of(terms, self.mask, len(self.y)), slopes, self.numbers)
 
-    def mask(self, part: int | Hinge | None) -> np.ndarray:
-        """The rows of an operator, those where a hinge is not flat, or all."""
+    def condition(self, op: int | Condition) -> Condition:
+        return op if isinstance(op, Condition) else self.operators[op]
+
+    def position(self, op: int | Condition) -> int:
+        """That of its column."""
+        is_moved = isinstance(op, Condition)
+        return self.table.schema.names.index(op.column) if is_moved else int(self.operators.column[op])
+
+    def mask(self, part: int | Condition | Hinge | None) -> np.ndarray:
+        """The rows of an operator or a threshold, those where a hinge is not flat, or all."""
+        if isinstance(part, Condition):
+            values, cut = self.values[position := self.position(part)].values, part.value
+            limits, first = thresholds([on_first_day(cut) if isinstance(cut, time) else cut], values.dtype)
+            below = values <= limits[0] if first == 1 else False
+            return (self.table.codes[position] > 0) & (below == (part.operator == "<="))
         if isinstance(part, Hinge):
             last = self.table.schema.columns[part.column].n_codes - 1
             return self.table.cover(
@@ -119,17 +153,29 @@ def distinct_rows(
     weights: np.ndarray | None,
     given: np.ndarray | None,
     frame: Frame | None,
+    groups: np.ndarray | None = None,
+    counts: bool = False,
+    exact: dict[int, Quantities] | None = None,
 ) -> Rows:
-    """Slopes need the `frame` that was encoded. Rows count as equal if their hashes of 64 bits are."""
+    """Slopes need the `frame` that was encoded. Rows count as equal if their hashes of 64 bits are.
+
+    With `counts`, the `given` weights are numbers of rows. The `exact` values tell rows apart too.
+    """
+    exact = exact or {}
     columns = enumerate(table.schema.columns)
     sloped = [i for i, column in columns if frame is not None and column.is_number and column.n_codes > 3]
     values = np.array([y, *(numbers_of(frame, i) for i in sloped if frame is not None)], np.float64) + 0.0
     weights, given = (np.ones(len(y)) if each is None else each for each in (weights, given))
-    repeats = given if (given == np.floor(given)).all() and given.sum() < 2**52 else np.ones(len(y))
+    repeats = given if counts else np.ones(len(y))
     counted = np.flatnonzero(weights)
-    hashes = fingerprints(table.codes, values.view(np.uint64))[counted]
+    keys = np.vstack([values.view(np.uint64), *map(_bits, exact.values())])
+    hashes = fingerprints(table.codes, keys)[counted]
+    if groups is not None:
+        places = _places(groups[counted], y[counted], hashes)
+        hashes = fingerprints(places[None].astype(np.uint32), hashes[None])
     order = np.argsort(hashes)
     starts = np.flatnonzero(np.r_[True, np.diff(hashes[order]) != 0])
+    groups = None if groups is None else places[order[starts]]
     order = counted[order]
     weights, given, repeats = (np.add.reduceat(array[order], starts) for array in (weights, given, repeats))
     first = order[starts]
@@ -139,7 +185,24 @@ def distinct_rows(
     )
     spans = {i: _span(slot, numbers[slot], table, i, weights) for slot, i in enumerate(sloped)}
     usable = {column: span for column, span in spans.items() if span is not None}
-    return Rows(table, candidates(table), y[first], weights, given, repeats, numbers, usable)
+    kept = {at: replace(found, values=found.values[first], gaps=None) for at, found in exact.items()}
+    return Rows(table, candidates(table), y[first], weights, given, repeats, groups, numbers, usable, kept)
+
+
+def _bits(found: Quantities) -> np.ndarray:
+    """Equal for equal values, whatever their type, as far as doubles can hold them."""
+    values = np.where(found.missing(), 0, found.values)
+    is_long = values.dtype.kind != "f" and max(-int(values.min()), int(values.max())) > 2**53
+    return (values if is_long else values + 0.0).view(np.uint64)
+
+
+def _places(groups: np.ndarray, y: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+    """For each row, its group's place in the order of their mean ranks of y, and then of their hashes."""
+    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    means = np.bincount(groups, np.unique(y, return_inverse=True)[1]) / sizes
+    sums = np.zeros(len(sizes), np.uint64)
+    np.add.at(sums, groups, hashes)
+    return np.lexsort([sums, means]).argsort()[groups]
 
 
 def _span(

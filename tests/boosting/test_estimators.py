@@ -68,7 +68,7 @@ def test_exports_predict_the_same(fitted):
     expected = model.predict(X).tolist()
     expected = expected if hasattr(model, "classes_") else pytest.approx(expected, rel=1e-12, abs=1e-12)
     assert in_python(model.to_python(), X) == expected
-    for run, dialect in ((in_sqlite, None), (in_sqlite, "sqlite"), (in_duckdb, None), (in_duckdb, "duckdb")):
+    for run, dialect in ((in_sqlite, "sqlite"), (in_duckdb, "duckdb")):
         assert run(model.to_sql(dialect), X) == expected
     for dialect in DIALECTS:
         sqlglot.parse_one(f"SELECT {model.to_sql(dialect)} FROM t", dialect=dialect)
@@ -127,7 +127,8 @@ def test_counts_ignore_class_weights():
     model = RuleBoostClassifier(max_conditions=5, class_weight="balanced").fit(X, y)
     assert f"Right on {model.score(X, y):.1%} of the 600 training rows" in str(model)
     for rule in model.rules_:
-        assert rule.confidence_interval() == rule.evaluate(X, y).confidence_interval()
+        counted = rule.evaluate(X, y)
+        assert (rule.pos, rule.neg, rule.effective_size) == (counted.pos, counted.neg, None)
 
 
 def test_auto_finds_a_planted_model_and_little_in_noise():
@@ -161,7 +162,7 @@ def test_without_rules(y):
     model = (RuleBoostClassifier if isinstance(y[0], str) else RuleBoostRegressor)(slopes=True).fit(X, y)
     expected = [max(y, key=y.count)] * 20
     assert model.predict(X).tolist() == model.explain(X)["prediction"].tolist() == expected
-    assert in_sqlite(model.to_sql(), X) == in_python(model.to_python(), X) == expected
+    assert in_sqlite(model.to_sql("sqlite"), X) == in_python(model.to_python(), X) == expected
     assert "No rule" in str(model) and model.to_frame().empty
 
 

@@ -1,0 +1,93 @@
+"""Moves a fitted model's thresholds from the quantile cuts to the best gap between any two values."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from opus._boosting.fitting import Fit, Loss, row_losses
+from opus._boosting.rows import Rows, Term
+from opus.conditions import CUTS, Condition
+from opus.data.columns import Quantities
+from opus.data.cuts import write_cuts
+from opus.data.frames import Frame
+from opus.data.schema import NumericColumn, TimeColumn
+
+CLOSE = 1e-9  # Losses that agree this closely are equal, so that rounding does not choose a threshold.
+
+
+def coarse_columns(rows: Rows, terms: Iterable[Term], frame: Frame) -> dict[int, Quantities]:
+    """The values of the columns that these terms cut, if the table has only some of their cuts."""
+    found = {}
+    for position in sorted({rows.position(op) for term in terms for op in term.ops}):
+        column = rows.table.schema.columns[position]
+        if isinstance(column, NumericColumn) and not column.all_cuts:
+            read, is_time = frame.read(position), isinstance(column, TimeColumn)
+            found[position] = read.as_categories().as_times(strict=False) if is_time else read.as_quantities()
+    return found
+
+
+class Thresholds:
+    def __init__(self, rows: Rows, loss: Loss) -> None:
+        self._rows, self._loss = rows, loss
+        self._orders = {}
+        for position, found in rows.values.items():
+            present = np.flatnonzero(rows.table.codes[position])
+            self._orders[position] = present[np.argsort(found.values[present], kind="stable")]
+
+    def moved(self, fit: Fit) -> list[Term]:
+        """The terms with each threshold in turn put where the loss is least. No weight changes."""
+        rows, terms = self._rows, list(fit.terms)
+        scores = rows.design(terms).scores(fit.weights)
+        for j, term in enumerate(fit.terms):
+            if not (places := [i for i, op in enumerate(term.ops) if self._can_move(op)]):
+                continue
+            ops, masks = list(term.ops), [rows.mask(op) for op in term.ops]
+            points = np.ones((len(rows.y), 1)) * fit.weights[j]
+            if term.hinge:
+                points = rows.design([Term(), Term((), term.hinge)]).scores(fit.weights[[j, j]] * [[0], [1]])
+            scores -= points * np.all(masks, axis=0)[:, None]
+            costs = row_losses(self._loss, scores + points, rows.y) - row_losses(self._loss, scores, rows.y)
+            costs *= rows.weights
+            for i in places:
+                others = np.all([rows.mask(None), *masks[:i], *masks[i + 1 :]], axis=0)
+                if len(ops) - ops.count(None) > 1 and costs @ (others & ~masks[i]) <= 0:  # It is needless.
+                    ops[i], masks[i] = None, rows.mask(None)
+                elif (best := self._best(ops[i], masks[i], others, costs)) != rows.condition(ops[i]):
+                    ops[i], masks[i] = best, rows.mask(best)
+            scores += points * np.all(masks, axis=0)[:, None]
+            terms[j] = term._replace(ops=tuple(op for op in ops if op is not None))
+        return terms
+
+    def most_gain(self, fit: Fit) -> float:
+        """About the most that moves can take off the loss: each gives its term's points to two more bins."""
+        columns, rows = self._rows.table.schema.columns, self._rows
+        shares = [
+            sum(1 / columns[rows.position(op)].n_codes for op in term.ops if self._can_move(op))
+            for term in fit.terms
+        ]
+        return float(np.array(shares) @ fit.weights**2 @ fit.hessians.sum(axis=0))
+
+    def _can_move(self, op: int | Condition) -> bool:
+        return self._rows.position(op) in self._orders and self._rows.condition(op).operator in CUTS
+
+    def _best(self, op: int | Condition, now: np.ndarray, others: np.ndarray, costs: np.ndarray) -> Condition:
+        """Among the rows that the `others` cover, given what it `costs` to give each the term's points."""
+        position, condition = self._rows.position(op), self._rows.condition(op)
+        found, order = self._rows.values[position], self._orders[position]
+        order = order[others[order]]
+        values, sums = found.values[order], np.cumsum(costs[order])
+        if not len(gaps := np.flatnonzero(values[1:] != values[:-1])):
+            return condition
+        losses = sums[gaps] if condition.operator == "<=" else sums[-1] - sums[gaps]
+        leeway = CLOSE * np.abs(sums).max()
+        gaps = gaps[losses <= losses.min() + leeway]
+        if costs[order[now[order]]].sum() < losses.min() - leeway:  # It covers all of these rows, or none.
+            return condition
+        n_below = np.count_nonzero(now[order] == (condition.operator == "<="))
+        gap = gaps[np.abs(gaps + 1 - n_below).argmin()]
+        cuts: tuple[Any, ...] = write_cuts(values, [gap], dates=found.dates, utc=found.utc)
+        if isinstance(self._rows.table.schema.columns[position], TimeColumn):
+            cuts = tuple(cut.time() for cut in cuts)
+        return replace(condition, value=cuts[0]) if cuts else condition
