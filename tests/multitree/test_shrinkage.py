@@ -45,9 +45,9 @@ def test_bad_shrinkage_is_named(options):
 @pytest.mark.parametrize("learner", [MultiTreeClassifier, MultiTreeRegressor])
 def test_validation_keeps_a_group_on_one_side(learner):
     random = np.random.default_rng(0)
-    customer = np.repeat(np.arange(150), 6)
-    X, y = random.random((150, 4))[customer], random.integers(2, size=150)[customer]
-    grouped, apart = (learner(n_descents=1).fit(X, y, groups=g) for g in (customer, np.arange(900)))
+    customer = np.repeat(np.arange(600), 6)
+    X, y = random.random((600, 4))[customer], random.integers(2, size=600)[customer]
+    grouped, apart = (learner(n_descents=1).fit(X, y, groups=g) for g in (customer, np.arange(3600)))
     assert grouped.shrinkage_ >= 80 > 5 >= apart.shrinkage_
 
 
