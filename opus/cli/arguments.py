@@ -80,6 +80,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     add("--separator", metavar="CHAR", help="one character, or tab or space")
     add("--decimal", metavar="MARK", help=". or , to settle numbers such as 1,234")
     add("--date-order", metavar="ORDER", help="dmy or mdy, to settle dates such as 01/02/2024")
+    add("--first-year", type=int, metavar="YEAR", help="the earliest year that a two-digit year can mean")
     add("--encoding", metavar="NAME", help="such as utf-8, cp1252 or shift_jis")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
     add("--skip-rows", type=whole(0), metavar="N", help="lines above the table")
@@ -92,7 +93,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 def reading_flags(args: argparse.Namespace) -> dict[str, Any]:
     """Those that the user gave, as arguments of `read_table`."""
     names = ("file_format", "separator", "decimal", "date_order", "encoding", "header", "skip_rows", "sheet")
-    flags = {name: value for name, value in given(args, names).items() if value is not None}
+    flags = {name: value for name, value in given(args, (*names, "first_year")).items() if value is not None}
     return flags | {
         name: value for name, value in given(args, ("skip_footer", "pad_rows", "missing")).items() if value
     }
@@ -102,6 +103,35 @@ def read_options(args: argparse.Namespace, categorical: Any, **more: Any) -> "Re
     from opus.readers.options import ReadOptions
 
     return ReadOptions(**reading_flags(args) | more, categorical=categorical)
+
+
+def value_named(text: str, values: list[Any], option: str, column: object) -> Any:
+    """The one of a column's values that the user typed: 1 for 1.0, true for True, or Yes for the only yes."""
+    from opus.data.syntax import Word
+    from opus.data.values import listing
+    from opus.readers.cells import tidy
+
+    spelling, meant = tidy(text).casefold(), Word(text).value
+    matches = [value for value in values if str(value) == text] or [
+        value for value in values if str(value).casefold() == spelling or value == meant
+    ]
+    if len(matches) > 1:
+        raise ValueError(f"{option} {text!r} fits {listing(matches)} in {column!r}; spell it as one of them")
+    if not matches:
+        where = f"the label {column!r}" if option == "--target" else f"column {column!r}"
+        raise ValueError(f"{option} {text!r} does not occur in {where}, which holds {listing(values, 30)}")
+    return matches[0]
+
+
+def check_sql_flags(args: argparse.Namespace) -> None:
+    from opus._output.dialects import DIALECTS, check_dialect
+
+    if args.dialect is not None:
+        check_dialect(args.dialect)
+    elif args.format == "sql":
+        raise ValueError(
+            f"--format sql needs --dialect, since databases quote differently: {', '.join(DIALECTS)}"
+        )
 
 
 def add_progress(group: "argparse._ActionsContainer") -> None:

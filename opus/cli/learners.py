@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from opus.cli.arguments import ABSENT, flag, given, number, or_none, size, whole
+from opus.cli.arguments import ABSENT, flag, given, number, or_none, size, value_named, whole
+from opus.cli.console import Console
 
 if TYPE_CHECKING:
     from opus.cli.dataset import Dataset
@@ -34,18 +35,21 @@ _LEARNERS = {
 }
 
 
-class _Default(str):
-    """A value that the user did not type."""
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the learner", argument_default=ABSENT).add_argument
     add(
         "--learner",
+        "--model",
         choices=tuple(_LEARNERS),
-        default=_Default("cover"),
-        help="cover: a short list of rules (the default for classes); boost: a scorecard of rules (the "
-        "default for a numeric label); multitree: a tree ensemble; archetype: one tree that imitates it",
+        default=None,
+        help="boost: a scorecard of rules (the default); cover: a short list of rules (the default with "
+        "a flag that only it takes); multitree: a tree ensemble; archetype: one tree that imitates it",
+    )
+    add(
+        "--groups",
+        default=None,
+        metavar="COLUMN",
+        help="the customer, patient or the like of each row, or none (default: noticed in the table)",
     )
     add("--published", action="store_true", default=False, help="the method as its paper gives it")
     add("--max-rules", type=whole(1), metavar="N", help="cover: the most rules")
@@ -92,20 +96,22 @@ class Learner:
     estimator: Any
     extraction: dict[str, Any] | None
 
-    def fit(self, X: Any, y: Any, weights: Any, *, n_jobs: int = 1, progress: bool | None = False) -> Any:
+    def fit(
+        self, X: Any, y: Any, weights: Any, groups: Any, *, n_jobs: int = 1, progress: bool | None = False
+    ) -> Any:
         from sklearn.base import clone
 
         model = clone(self.estimator)
         threads = "n_jobs" in model.get_params()
         model.set_params(progress=progress, **{"n_jobs": n_jobs} if threads else {})
-        model.fit(X, y, sample_weight=weights)
+        model.fit(X, y, sample_weight=weights, groups=groups)
         # A saved model should not remember the workers of the run that made it.
         model.set_params(progress=None, **{"n_jobs": 1} if threads else {})
         return model if self.extraction is None else model.archetype(X, **self.extraction)
 
 
-def choose(args: argparse.Namespace, data: "Dataset") -> Learner:
-    name = "boost" if data.is_quantity and isinstance(args.learner, _Default) else args.learner
+def choose(args: argparse.Namespace, data: "Dataset", console: Console) -> Learner:
+    name = args.learner or ("cover" if not data.is_quantity and _asks_for_cover(args) else "boost")
     chosen = _LEARNERS[name]
     path = chosen.regressor if data.is_quantity else chosen.classifier
     for_classes = [
@@ -138,20 +144,60 @@ def choose(args: argparse.Namespace, data: "Dataset") -> Learner:
             raise ValueError(f"--set: {name} has no parameter {key!r}; it has {', '.join(map(repr, known))}")
     parameters |= dict(args.set)
     if parameters.get("target") is not None:
-        parameters["target"] = _class_named(parameters["target"], data)
+        parameters["target"] = _class_named(parameters["target"], data, "--target")
+        if not args.learner and not args.published and "class_weight" not in parameters:
+            parameters["class_weight"] = "balanced"
+            console.note("every class counts the same here; with --learner cover, every row does")
     if isinstance(weights := parameters.get("class_weight"), dict):
-        parameters["class_weight"] = {_class_named(key, data): weight for key, weight in weights.items()}
+        parameters["class_weight"] = {
+            _class_named(key, data, "class_weight"): w for key, w in weights.items()
+        }
     return Learner(name, estimator.set_params(**parameters), extraction if name == "archetype" else None)
 
 
-def _class_named(typed: Any, data: "Dataset") -> Any:
-    """The class as the file has it: on a command line, 1, 1.0 and "1" cannot be told apart."""
+def _asks_for_cover(args: argparse.Namespace) -> bool:
+    """Whether a flag or a setting is one that Cover takes and the sum of rules does not."""
+    import opus
+
+    own = opus.CoverClassifier().get_params().keys() - opus.RuleBoostClassifier().get_params().keys()
+    names = {*given(args, _LEARNERS["cover"].flags), *dict(args.set)}
+    return args.published or getattr(args, "max_length", 0) is None or not own.isdisjoint(names)
+
+
+def _class_named(typed: Any, data: "Dataset", option: str) -> Any:
     from opus.data.values import plain_value
 
-    classes = [plain_value(label) for label in labels(data).unique()]
-    parsed = _setting(f"={typed}")[1]
-    alike = (label for label in classes if label == parsed or str(label).lower() == str(typed).lower())
-    return str(typed) if str(typed) in classes else next(alike, typed)
+    classes = [plain_value(label) for label in data.y.unique()]
+    found = value_named(str(typed), classes, option, data.y.name)
+    return plain_value(labels(data).unique()[classes.index(found)])
+
+
+def groups(args: argparse.Namespace, data: "Dataset", console: Console) -> tuple[Any, Any]:
+    """The columns to learn from, and each row's group, or False if the rows are independent."""
+    from opus._inference.groups import find_groups
+    from opus.cli.dataset import typed_names
+    from opus.data.frames import as_frame, blame
+    from opus.data.labels import check_weights, encode_labels, numeric_target
+
+    names, features = list(data.whole.columns), list(data.X.columns)
+    named: Any = args.groups
+    if named is not None and named not in names and named.lower() in ("none", "false"):
+        named = False
+    elif named is not None:
+        with blame("--groups"):
+            named, *others = typed_names(names, [named])
+        if others or named == data.y.name:
+            raise ValueError(f"--groups takes one column other than the label, not {args.groups!r}")
+    y = numeric_target(data.y) if data.is_quantity else encode_labels(data.y)[1]
+    weights = check_weights(data.weights, len(y))
+    unused = [position for position, name in enumerate(names) if name not in features]
+    counted = None if weights is None else weights > 0
+    found = find_groups(as_frame(data.whole), y, named, exclude=unused, counted=counted)
+    if found is None:
+        return data.X, False
+    if found.note:
+        console.note(found.note)
+    return data.X[[name for name in features if name != found.column]], found.ids
 
 
 def labels(data: "Dataset") -> Any:

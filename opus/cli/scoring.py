@@ -71,7 +71,7 @@ class Scorer:
         values = _as_in_training([plain_value(level) for level in levels], column)
         known = {None, *column.values}
         unseen = [code for code, value in enumerate(values) if value not in known]
-        if unseen:
+        if unseen and getattr(column, "all_values", True):
             self._unseen[column.name] += int(np.isin(codes, unseen).sum())
             self._example.setdefault(column.name, values[unseen[0]])
         return np.array(values, object)[codes]
@@ -82,7 +82,13 @@ class Scorer:
         trained = self.reading.get("units", {}).get(column.name)
         if unit == trained or not column.is_number or not values.count():
             return values
-        cuts: tuple[Any, ...] = column.cuts
+        if trained and (unit or (trained == "%" and values.abs().max() <= 1)):
+            has = f"the unit {unit!r}" if unit else "no unit and no number beyond 1"
+            raise ValueError(
+                f"column {column.name!r} has {has}, but had the unit {trained!r} in training; convert it"
+            )
+        slopes = [slope for slope in getattr(self._model, "slopes_", ()) if slope and slope[0] == column.name]
+        cuts: list[Any] = [*column.cuts, *(end for slope in slopes for end in slope[1:])]
         as_fraction = unit == "%" and not trained and all(abs(cut) <= 1 for cut in cuts)
         here, then = (f"the unit {name!r}" if name else "no unit" for name in (unit, trained))
         outcome = "7% is read as 0.07" if as_fraction else "the numbers are taken as written"
@@ -92,6 +98,15 @@ class Scorer:
             self._remarks[f"column {column.name!r} has {here}; {outcome}"] = None
         # Through the text, since 5.8 / 100 is not 0.058 and could cross a cut.
         return values.map(lambda value: float(Decimal(str(value)) / 100), "ignore") if as_fraction else values
+
+
+def needed(reading: dict[str, Any], model: Any) -> dict[str, Any]:
+    """Of how a training file was read, what a model must keep to read other files."""
+    used = {column.name for column in model._model.schema.columns if not _is_left_out(column)}
+    kept = {name: value for name, value in reading.items() if name != "sheet"}
+    if "units" in kept:
+        kept["units"] = {name: unit for name, unit in kept["units"].items() if name in used}
+    return kept
 
 
 def _is_left_out(column: SchemaColumn) -> bool:

@@ -44,7 +44,7 @@ def test_predict_aligns_by_name_and_reads_with_the_model_s_types(opus, refusal, 
     Path("new.csv").write_text("note;ZONE;age\na;12;60\nb;12;20\nc;13;NA\n")
     run = opus("predict m.json new.csv")
     assert table(run)["prediction"].tolist() == ["yes", "no", "no"]
-    assert "column 'zone': 1 row with a value not seen in training, such as '13'" in run.err
+    assert "not seen in training" not in run.err  # the model keeps only the values that it names
     Path("new.csv").write_text("zone,other\n12,60\n")
     assert "there is no column 'age'" in refusal("predict m.json new.csv")
 
@@ -88,8 +88,8 @@ def test_two_fractions_are_classes(opus, people):
 
 
 def test_show_formats(opus, refusal):
-    opus("fit people.csv -o m.json")
-    assert opus("show m.json --format sql").out.startswith("CASE")
+    opus("fit people.csv --model cover -o m.json")
+    assert "--format sql needs --dialect" in refusal("show m.json --format sql")
     assert "`age` > 40" in opus("show m.json --format sql --dialect mysql").out
     assert "def predict(" in opus("show m.json --format python --plot m.svg").out
     assert "<svg" in Path("m.svg").read_text()
@@ -137,11 +137,45 @@ def test_auc_and_log_loss(opus):
 @pytest.mark.parametrize("weights", ["""'{"1":9}'""", "{1:9}", "balanced"])
 def test_a_rare_class_that_is_a_number(opus, weights):
     Path("t.csv").write_text("a,y\n" + "1,0\n" * 360 + "0,0\n" * 28 + "0,1\n" * 12)
-    assert "(--target, --class-weight)" in opus("fit t.csv -o m.json").out
+    assert "(--target, --class-weight)" in opus("fit t.csv --learner cover -o m.json").out
     assert (
         "Finds 100.0% of the 12 rows"
         in opus(f"fit t.csv --target 1 --set class_weight={weights} -o m.json").out
     )
+
+
+def test_the_default_is_a_scorecard_unless_a_flag_is_cover_s_own(opus):
+    for flags, kind in (("", "RuleBoostClassifier"), ("--max-rules 2", "CoverClassifier")):
+        opus(f"fit people.csv {flags} -o m.json")
+        assert type(library.load("m.json")).__name__ == kind
+    Path("t.csv").write_text("a,y\n" + "1,0\n" * 360 + "0,0\n" * 28 + "0,1\n" * 12)
+    assert "Finds 100.0% of the 12 rows" in opus("fit t.csv --target 1 -o m.json").out
+
+
+@pytest.mark.parametrize("command", ["fit -o m.json", "evaluate", "search", "segments"])
+def test_an_ambiguous_target_is_refused(opus, command):
+    Path("t.csv").write_text("x,y\n" + "1,Yes\n2,yes\n3,no\n" * 30)
+    run = opus(f"{command} t.csv --target YES")
+    assert run.status == 2 and "'YES'" in run.err and "'yes'" in run.err
+
+
+def test_evaluate_holds_out_whole_groups(opus):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(120, 4)).round(2), columns=list("abcd"))
+    table = table.assign(patient=range(120), y=rng.choice(["no", "yes"], 120))
+    table.iloc[np.repeat(range(120), 6)].to_csv("t.csv", index=False)
+
+    def accuracy(flags):
+        out = opus(f"evaluate t.csv --learner multitree --n-descents 5 --folds 3 {flags}").out
+        return float(re.search(r"Accuracy: ([\d.]+)%", out)[1])
+
+    assert max(map(accuracy, ["", "--groups patient", "--exclude patient"])) < 65 < accuracy("--groups none")
+
+
+def test_a_model_file_holds_nothing_of_unused_columns(opus, people):
+    people.assign(spend=people["visits"].astype(str) + " kg").to_csv("t.csv", index=False)
+    opus("fit t.csv --learner cover -o m.json")
+    assert not re.search('"kg"|"NA"', Path("m.json").read_text())
 
 
 def test_evaluate_scores_rows_that_the_model_has_not_seen(opus, people):
@@ -162,7 +196,10 @@ def test_evaluate_scores_rows_that_the_model_has_not_seen(opus, people):
         ),
         ("fit people.csv -o m.json --label spend --class-weight balanced", "but --class-weight is for"),
         ("fit people.csv -o m.json --learner boost --published", "boost does not"),
-        ("fit people.csv -o m.json --target maybe", "one of the classes 'no', 'yes', not 'maybe'"),
+        ("fit people.csv -o m.json --target maybe", "'maybe' does not occur in the label 'buys'"),
+        ("fit people.csv -o m.json --learner boost --target yes", "--target goes with --learner cover"),
+        ("fit people.csv -o m.json --groups buys", "other than the label"),
+        ("evaluate people.csv --groups zone", "more than the number of groups, 3"),
         ("show m.json --dialect mysql", "goes with --format sql"),
         ("fit people.csv -o m.json --max-leaves 3", "--max-leaves goes with --learner archetype"),
         ("fit people.csv -o m.json --set speed=3", "no parameter 'speed'"),

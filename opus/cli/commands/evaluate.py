@@ -1,4 +1,4 @@
-"""Cross-validate a learner, in stratified folds.
+"""Cross-validate a learner, in stratified folds that keep each group of rows together.
 
 For classes it gives the accuracy, AUC, log-loss and a confusion matrix; for a numeric label, R-squared and
 the mean error.
@@ -32,6 +32,7 @@ class _Problem(NamedTuple):
     y: Any
     classes: "np.ndarray | None"
     weights: "np.ndarray | None"
+    groups: Any  # each row's group, or False
     folds: "np.ndarray"  # each row's fold
 
 
@@ -57,13 +58,14 @@ def run(args: argparse.Namespace, console: Console) -> None:
     from opus.data.labels import check_weights, encode_labels, numeric_target
 
     data = dataset.load(args, console)
-    learner = learners.choose(args, data)
+    learner = learners.choose(args, data, console)
+    X, groups = learners.groups(args, data, console)
     y = learners.labels(data)
     classes, actual = (None, numeric_target(y)) if data.is_quantity else encode_labels(y)
     weights = check_weights(data.weights, len(actual))
-    folds = _assign_folds(actual, weights, args.folds, args.random_state)
+    folds = _assign_folds(actual, weights, groups, args.folds, args.random_state)
     with workers.workers(args, console) as n_jobs:
-        results = _run_folds(_Problem(learner, data.X, y, classes, weights, folds), args, n_jobs)
+        results = _run_folds(_Problem(learner, X, y, classes, weights, groups, folds), args, n_jobs)
     rows = np.argsort(folds, kind="stable")[np.count_nonzero(folds < 0) :]
     predicted, probabilities, sizes = zip(*results, strict=True)
     held_out = metrics.HeldOut(
@@ -80,23 +82,31 @@ def run(args: argparse.Namespace, console: Console) -> None:
         figures = metrics.of_classes(held_out, np.concatenate(probabilities))
         lines = [*figures, size, "", *metrics.confusion(held_out, classes)]
     heading = f"{args.folds}-fold cross-validation of {learner.name}{'' if weights is None else ', weighted'}"
+    heading += "" if groups is False else ", with whole groups held out"
     console.result("\n".join([heading, *lines]))
 
 
-def _assign_folds(codes: "np.ndarray", weights: "np.ndarray | None", n_folds: int, seed: int) -> "np.ndarray":
+def _assign_folds(
+    codes: "np.ndarray", weights: "np.ndarray | None", groups: Any, n_folds: int, seed: int
+) -> "np.ndarray":
     """Deal the shuffled rows of each class round the folds; a class may be smaller than their number.
 
-    A numeric label is dealt in its order. Rows without weight are in no fold.
+    A numeric label is dealt in its order, and groups in that of their mean label.
+    Rows without weight are in no fold.
     """
     import numpy as np
 
-    rows = np.arange(len(codes)) if weights is None else np.flatnonzero(weights)
-    if n_folds > len(rows):
-        raise ValueError(f"--folds {n_folds} is more than the number of rows, {len(rows):,}")
-    rows = np.random.default_rng(seed).permutation(rows)
-    folds = np.full(len(codes), -1)
-    folds[rows[np.argsort(codes[rows], kind="stable")]] = np.arange(len(rows)) % n_folds
-    return folds
+    counted = np.ones(len(codes), bool) if weights is None else weights > 0
+    ids = np.arange(len(codes)) if groups is False else groups
+    sizes = np.bincount(ids, counted)
+    dealt, means = np.flatnonzero(sizes), np.bincount(ids, codes * counted) / np.maximum(sizes, 1)
+    if n_folds > len(dealt):
+        unit = "rows" if groups is False else "groups"
+        raise ValueError(f"--folds {n_folds} is more than the number of {unit}, {len(dealt):,}")
+    dealt = np.random.default_rng(seed).permutation(dealt)
+    folds = np.full(len(sizes), -1)
+    folds[dealt[np.argsort(means[dealt], kind="stable")]] = np.arange(len(dealt)) % n_folds
+    return np.where(counted, folds[ids], -1)
 
 
 def _run_folds(problem: _Problem, args: argparse.Namespace, n_jobs: int) -> list[_Fold]:
@@ -134,9 +144,10 @@ def _interruptible(on_threads: bool) -> Iterator[None]:
 def _run_fold(problem: _Problem, fold: int, stop: object = None) -> _Fold:
     import numpy as np
 
-    learner, X, y, classes, weights, folds = problem
+    learner, X, y, classes, weights, groups, folds = problem
     train = folds != fold
-    model = learner.fit(X[train], y[train], None if weights is None else weights[train])
+    groups = groups if groups is False else groups[train]
+    model = learner.fit(X[train], y[train], None if weights is None else weights[train], groups)
     if classes is None:
         return _Fold(model.predict(X[~train]), None, model._size())
     code_of = {label: code for code, label in enumerate(classes.tolist())}

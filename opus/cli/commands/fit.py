@@ -2,7 +2,8 @@
 
 examples:
   opus fit customers.csv --label churned -o model.json
-  opus fit claims.csv --target fraud --class-weight balanced -o model.json
+  opus fit visits.csv --label readmitted --groups patient -o model.json
+  opus fit claims.csv --learner cover --max-rules 5 -o model.json
   opus fit houses.csv --label price --max-conditions 30 --slopes -o model.json
   opus fit customers.csv --learner multitree -o forest.json
 """
@@ -13,7 +14,7 @@ from opus.cli import arguments, learners, workers
 from opus.cli.console import Console
 from opus.cli.outputs import check_output
 
-SUMMARY = "learn a list of rules, a scorecard or a tree ensemble, and save it"
+SUMMARY = "learn a scorecard, a list of rules or a tree ensemble, and save it"
 USAGE = "FILE [--label COLUMN] [--learner NAME] -o MODEL.json [flags]"
 
 
@@ -26,16 +27,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: Console) -> None:
-    from opus.cli import dataset
+    from opus.cli import dataset, scoring
 
     check_output(args.output, args.file)
     data = dataset.load(args, console)
-    learner = learners.choose(args, data)
+    learner = learners.choose(args, data, console)
+    X, groups = learners.groups(args, data, console)
     with workers.workers(args, console) as n_jobs:
         model = learner.fit(
-            data.X, learners.labels(data), data.weights, n_jobs=n_jobs, progress=args.progress
+            X, learners.labels(data), data.weights, groups, n_jobs=n_jobs, progress=args.progress
         )
-    model._reading = data.reading
+    model._reading = scoring.needed(data.reading, model)
     model.save(args.output)
     console.result(str(model))
     console.say(f"Saved {args.output}. 'opus evaluate' estimates the accuracy on new rows.")

@@ -25,7 +25,9 @@ from opus.cli.outputs import check_output
 SUMMARY = "apply a saved model to a table"
 USAGE = "MODEL.json FILE [-o OUT.csv] [flags]"
 _LAYOUT = ("file_format", "separator", "encoding", "header", "skip_rows", "skip_footer", "pad_rows")
-_TYPES = dict(header=bool, pad_rows=bool, skip_rows=int, skip_footer=int, missing=list, units=dict)
+_TYPES = dict(
+    header=bool, pad_rows=bool, skip_rows=int, skip_footer=int, first_year=int, missing=list, units=dict
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -78,7 +78,7 @@ def _add_question(parser: argparse.ArgumentParser) -> None:
         "--max-bins",
         type=or_none(whole(1)),
         metavar="N",
-        help="cuts per numeric column, or none for all (default: 32)",
+        help="cuts per numeric column, or none for all (default: 32, then each threshold moves to its best)",
     )
     add("--min-support", type=number, metavar="N", help="the fewest rows to cover, or a share such as 0.05")
     add("--require", action="append", metavar="CONDITION", help="a condition in every rule: 'age > 30'")
@@ -148,10 +148,9 @@ def _direction(text: str) -> tuple[str, str]:
 
 def run(args: argparse.Namespace, console: Console) -> int:
     import opus
-    from opus._output.dialects import check_dialect
     from opus.cli import dataset
 
-    check_dialect(args.dialect)
+    arguments.check_sql_flags(args)
     check_picture(args.plot)
     data = dataset.load(args, console)
     objective = _objective_name(args, data, console)
@@ -240,31 +239,9 @@ def _targets(args: argparse.Namespace, data: "Dataset", objective: str) -> list[
     ]
     if "target" not in args:
         return classes
-    return list(dict.fromkeys(_find_class(text, classes, data.y.name) for text in args.target))
-
-
-def _find_class(text: str, classes: list[Any], label_name: object) -> Any:
-    """The class that the user typed: 1 for 1.0, true for True, or Yes for the only yes."""
-    from opus.data.values import listing
-    from opus.readers.cells import tidy
-
-    spelling = tidy(text).casefold()
-    for matches in (
-        [label for label in classes if str(label) == text],
-        [label for label in classes if str(label).casefold() == spelling or _is_number(text, label)],
-    ):
-        if len(matches) == 1:
-            return matches[0]
-    raise ValueError(
-        f"--target {text!r} does not occur in the label {label_name!r}, which holds {listing(classes, 30)}"
+    return list(
+        dict.fromkeys(arguments.value_named(text, classes, "--target", data.y.name) for text in args.target)
     )
-
-
-def _is_number(text: str, label: Any) -> bool:
-    try:
-        return float(text) == label
-    except ValueError:
-        return False
 
 
 def _report(

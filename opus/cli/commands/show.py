@@ -9,6 +9,7 @@ examples:
 import argparse
 
 from opus._output.dialects import DIALECTS
+from opus.cli.arguments import check_sql_flags
 from opus.cli.console import Console
 from opus.cli.outputs import check_picture, save_picture
 
@@ -42,6 +43,7 @@ def run(args: argparse.Namespace, console: Console) -> None:
     if args.format not in offered:
         hint = "; 'opus fit --learner archetype' makes one tree of it" if hasattr(model, "archetype") else ""
         raise ValueError(f"{args.model} has no --format {args.format}, only {', '.join(offered)}{hint}")
+    check_sql_flags(args)
     shown = model.to_sql(args.dialect) if args.format == "sql" else getattr(model, _FORMATS[args.format])()
     if args.plot:
         save_picture(model, args.plot)
