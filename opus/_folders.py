@@ -39,8 +39,8 @@ def part_files(path: Path) -> list[str]:
     """In alphabetical order. Names that start with _ or . are not data, but for folders key=value."""
     if not path.is_dir():
         return [path.as_posix()]
-    for folder in path.resolve().parents:
-        _refuse_logged(folder)
+    for parent in path.resolve().parents:
+        _refuse_logged(parent)
     files = []
     for folder, subfolders, names in os.walk(path, onerror=_raise, followlinks=True):
         _refuse_logged(Path(folder))

@@ -100,7 +100,7 @@ def test_whole_decimals_keep_every_digit(tmp_path, first, scale):
     ]
     for X in *readings(tmp_path), *pandas, table, pl.from_arrow(table), opus.scan(tmp_path, missing=[first]):
         assert rule.covers(X).tolist() == late
-    assert in_python(rule.to_python(), pandas[0]) == late
+    assert in_python(rule.to_python(), pandas[0], "covers") == late
 
 
 def test_parts_are_refused_where_floats_would_lose_digits(tmp_path):

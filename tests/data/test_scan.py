@@ -134,9 +134,10 @@ def test_mistakes_cost_no_reading(folder, reads):
     assert reads == ["label"]
 
 
-def test_each_column_is_read_once_and_excluded_ones_never(folder, reads):
+def test_columns_are_read_no_more_than_needed(folder, reads):
     opus.search(opus.scan(folder), "label", "yes", exclude=["token", "day"], max_length=1)
-    assert sorted(reads) == sorted(set(TABLE) - {"token", "day"})
+    # The best rule's column is read again, for the thresholds between its stored cuts.
+    assert sorted(reads) == sorted([*set(TABLE) - {"token", "day"}, "amount"])
 
 
 def test_few_raw_columns_are_held(tmp_path, monkeypatch):
