@@ -8,6 +8,14 @@ import pytest
 from tests.released import surface
 
 RELEASES = sorted(Path(__file__).parent.glob("surface-*.json"))
+# Each has its upgrade step in CHANGELOG.md.
+CHANGED_DEFAULTS = {
+    ("opus.search", "max_bins"),
+    ("opus.CoverClassifier", "max_bins"),
+    ("opus.RuleFeatures", "max_bins"),
+    "fit --learner",
+    "evaluate --learner",
+}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.stem)
@@ -26,7 +34,8 @@ def test_released_calls_mean_the_same(released):
         defaults = {name: default for name, _, default in today[path]}
         assert by_position(today[path])[: len(by_position(before))] == by_position(before), path
         for name, _, default in before:
-            assert name in defaults and default in (None, defaults[name]), (path, name)
+            assert name in defaults, (path, name)
+            assert default in (None, defaults[name]) or (path, name) in CHANGED_DEFAULTS, (path, name)
         added = [p for p in today[path] if p[0] not in {name for name, *_ in before}]
         assert all(default is not None or kind.startswith("VAR") for _, kind, default in added), path
 
@@ -35,7 +44,7 @@ def test_released_flags_mean_the_same(released):
     today = surface.flags()
     assert released["flags"].keys() <= today.keys()
     for flag, before in released["flags"].items():
-        assert today[flag]["default"] == before["default"], flag
+        assert today[flag]["default"] == before["default"] or flag in CHANGED_DEFAULTS, flag
         assert not today[flag]["choices"] or set(before["choices"]) <= set(today[flag]["choices"]), flag
 
 
