@@ -166,21 +166,21 @@ class Body:
 
 
 def may_be_note(row: list[str], above: list[list[str]], size: int) -> bool:
-    """At most half of `size` cells, fewer than any row `above` has, and each unlike those in its column."""
+    """A row with gaps that none `above` has, and only new values. Data fills `size` cells."""
     cells = filled(row)
-    if 2 * len(cells) > size or any(cells >= filled(other) for other in above):
+    pairs = [(row[i], {other[i] for other in above if other[i:]}) for i in sorted(cells)]
+    if any(cells >= filled(other) for other in above) or any(cell in column for cell, column in pairs):
         return False
-    return not any(_is_like(row[i], {other[i] for other in above if other[i:]}, size) for i in cells)
+    if 2 * len(cells) < size and all(cell.replace(" ", "").isalpha() for cell, _ in pairs):
+        return True  # a plain word is built like any other
+    return pairs[0][0] not in _GAPS and not _is_built_like(*pairs[0])
 
 
-def _is_like(cell: str, column: set[str], size: int) -> bool:
-    """One of the column's values, or built like them. In a wider table, plain words tell nothing."""
-    if cell in column or cell in _GAPS:
-        return True
+def _is_built_like(cell: str, column: set[str]) -> bool:
+    """As S20 is like S19: a value has its first word's pattern, as many words, and half its length."""
     first, *others = _word_shapes(cell)
-    shapes = list(map(_word_shapes, column))
-    alike = any(first in words and len(others) < len(words) for words in shapes)
-    return alike and (size == 2 or not cell.replace(" ", "").isalpha())
+    shapes = (_word_shapes(value) for value in column if 2 * len(value) >= len(cell))
+    return any(first in words and len(others) < len(words) for words in shapes)
 
 
 def _word_shapes(cell: str) -> list[str]:

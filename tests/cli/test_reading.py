@@ -12,7 +12,7 @@ import opus as library
 def fit(opus, template, values, flags="", head="x,y\n", encoding="utf-8"):
     """Learn that y is `hi` in the second half of the values."""
     rows = [template.format(x, "hi" if 2 * i >= len(values) else "lo") for i, x in enumerate(values)]
-    Path("t.csv").write_text(head + "\n".join(rows * 5), encoding)
+    Path("t.csv").write_text(head + "\n".join(rows * 20), encoding)
     run = opus(f"fit t.csv {flags} -o m.json")
     assert run.status == 0, run.err
 

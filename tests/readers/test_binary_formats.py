@@ -151,6 +151,8 @@ def test_a_percentage_is_the_same_in_a_workbook_and_its_csv(read):
         ([7, 12, 1234], "000;-000", ["007", "012", "1234"]),
         ([5010001, 902101234, 1], r"00000\-0000", ["00501-0001", "90210-1234", "00000-0001"]),
         ([7, 12, 345], '"{A}"000', ["{A}007", "{A}012", "{A}345"]),
+        (["A.1", "B.2", 1.234], "General", ["A.1", "B.2", "1.234"]),
+        ([2, "NA", 1.234], "General", pytest.approx([2, float("nan"), 1.234], nan_ok=True)),
         (["1.5", "2", "3"], "General", [1.5, 2, 3]),
         ([1.5, "1.50", 3], "General", [1.5, 1.5, 3]),
         ([1, 2, 3], "0.00", [1, 2, 3]),
@@ -176,7 +178,13 @@ SHOPS = [["shop", "town", "margin"], *([f"S{i}", "ab"[i % 2], i / 100] for i in 
 
 @pytest.mark.parametrize("padded_csv", [False, True])
 @pytest.mark.parametrize(
-    "notes", [[["Figures are provisional"], [None, "see the second sheet"]], [["Draft"]], [[None, "approx."]]]
+    "notes",
+    [
+        [["Figures are provisional"], [None, "see the second sheet"]],
+        [["Draft"]],
+        [[None, "approx."]],
+        [["Prepared by", "Ann"]],
+    ],
 )
 def test_what_may_be_a_note_is_no_row(read, notes, padded_csv):
     content = workbook(Data=SHOPS + notes)

@@ -20,6 +20,7 @@ from opus.readers.grid import Batch, Grid, shorten
 from opus.readers.sheet import SAMPLE_ROWS, find_table
 from opus.readers.source import Source
 from opus.readers.values.dates import ISO_COLUMN, iso_spellings
+from opus.readers.values.inference import BLANKS, MISSING_WORDS
 from opus.readers.values.numbers import parse_number
 
 MAX_CELLS = 100_000_000
@@ -67,7 +68,7 @@ def read(source: Source) -> Grid:
     grid = find_table(records, iter(()), source)
     batches = list(grid.batches)
     for position in range(len(grid.columns) if batches else 0):
-        _use_stored_types(grid, batches, rows, position)
+        _use_stored_types(grid, batches, rows, position, {*options.missing})
     return replace(grid, batches=iter(batches), usual_decimal=None)
 
 
@@ -151,7 +152,9 @@ def _fill_results(stream: IO[bytes], title: str, rows: list[list[Any]]) -> None:
             rows[i][j] = result
 
 
-def _use_stored_types(grid: Grid, batches: list[Batch], rows: list[list[Any]], position: int) -> None:
+def _use_stored_types(
+    grid: Grid, batches: list[Batch], rows: list[list[Any]], position: int, marks: set[str]
+) -> None:
     """Stored numbers say nothing about the decimal mark in other columns' text, so they count as declared."""
     column = grid.columns[position]
     cells = {line: rows[line - 1][position] for batch in batches for line in batch.lines.tolist()}
@@ -163,9 +166,13 @@ def _use_stored_types(grid: Grid, batches: list[Batch], rows: list[list[Any]], p
     types = {type(cell) for cell in cells.values() if cell not in (None, "")}
     if types and types <= {int, float, Percent, datetime.timedelta} and not column.kind:
         grid.columns[position] = replace(column, kind="number")
-    if types & {Code, str} and not column.kind and _are_codes(list(cells.values())):
+    if are_codes := types & {Code, str} and not column.kind and _are_codes(list(cells.values())):
         note = f"the sheet holds it as text; numeric={[column.name]} reads it as numbers"
         grid.columns[position] = replace(column, kind="text", notes=(note,))
+    words = (
+        {cell.strip() for cell in cells.values() if isinstance(cell, str)} - marks - BLANKS - MISSING_WORDS
+    )
+    if are_codes or (float in types and not all(map(parse_number, words))):
         for batch in batches:
             shown = [_text(cells[line], as_code=True) for line in batch.lines.tolist()]
             batch.texts[position] = pa.array(shown, pa.string())
