@@ -74,7 +74,7 @@ def test_integer_weights_equal_repeated_rows(seed, max_states):
     weights = np.random.default_rng(seed).integers(4, size=len(y))
     repeated = np.repeat(np.arange(len(y)), weights)
     weighted = CoverClassifier(max_states=max_states).fit(X, y, weights)
-    plain = CoverClassifier(max_states=max_states).fit(X.iloc[repeated], y[repeated])
+    plain = CoverClassifier(max_states=max_states).fit(X.iloc[repeated], y[repeated], groups=False)
     assert branches(weighted) == branches(plain)
     assert weighted.predict_proba(X) == pytest.approx(plain.predict_proba(X))
 

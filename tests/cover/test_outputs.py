@@ -62,8 +62,8 @@ def test_sql_and_python_predict_as_the_model_does(make):
     model, new = make().fit(X.rename(columns=names), y), new.rename(columns=names)
     new.loc[::9, "class"] = "unseen"
     expected = model.predict(new).tolist()
-    assert engines.in_sqlite(model.to_sql(), new) == expected
-    assert engines.in_duckdb(model.to_sql(), new) == expected
+    assert engines.in_sqlite(model.to_sql("sqlite"), new) == expected
+    assert engines.in_duckdb(model.to_sql("duckdb"), new) == expected
     assert engines.in_python(model.to_python("classify"), new, "classify") == expected
 
 
@@ -81,7 +81,7 @@ def test_the_bars_share_out_the_training_rows(condition_cost):
 @pytest.mark.parametrize("method", ["to_sql", "to_python", "to_frame", "plot"])
 def test_outputs_need_a_fit(method):
     with pytest.raises(NotFittedError):
-        getattr(CoverClassifier(), method)()
+        getattr(CoverClassifier(), method)(*["sqlite"] * (method == "to_sql"))
 
 
 @pytest.mark.parametrize(

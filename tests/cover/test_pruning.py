@@ -27,7 +27,7 @@ def test_every_condition_and_rule_that_is_left_saves_its_price(seed, weighted):
     X, y = mixed(seed, n_rows=100)
     y = np.unique(y, return_inverse=True)[1]
     weights = np.random.default_rng(seed).integers(1, 4, len(y)).astype(float) if weighted else None
-    full = CoverClassifier(condition_cost=None).fit(X, y, weights)
+    full = CoverClassifier(condition_cost=None, max_bins=32).fit(X, y, weights)
     learned = [Learned(rule.conditions, rule.target, rule.value, rule.optimal) for rule in full.rules_]
     rows = TrainingRows(fit_table(X, weights=weights), y, weights)
     kept = [rule[:2] for rule in prune(learned, rows, Pruning(0.3, True, math.inf, math.inf))]

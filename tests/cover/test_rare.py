@@ -35,7 +35,7 @@ def test_only_the_target_gets_rules(target, tmp_path):
 
 def test_hints():
     assert "Class yes is rare" in str(CoverClassifier().fit(X * 0, Y))
-    assert "a lower condition_cost" in str(CoverClassifier(class_weight="balanced").fit(X * 0, Y))
-    assert "make it the target" in str(CoverClassifier(class_weight="balanced").fit(X, Y))
+    assert "No rule did better than chance" in str(CoverClassifier(class_weight="balanced").fit(X * 0, Y))
+    assert "make it the target" in str(CoverClassifier(class_weight={"yes": 12}).fit(X, Y))
     with pytest.raises(ValueError, match="one of the classes 'no', 'yes', not 1"):
         CoverClassifier(target=1).fit(X, Y)
