@@ -86,7 +86,7 @@ class Growth:
         l2, thresholds, self._rows = self.l2, Thresholds(rows, self._loss), rows
         self.fit = whole = refit(rows, self._loss, l2, self.fit.terms, self.fit.weights, 1e-3)
         best, price, core = whole, self._price(), whole
-        # Such terms hold the threshold where it is. So it moves in a small model, which then takes back the rest.
+        # Such terms hold a threshold in place. So it moves in a small model, which takes back the rest.
         for budget in (budget for budget in CORES if budget < whole.size):
             self.fit = core
             self._choose(core.terms, budget, l2)
@@ -105,14 +105,14 @@ class Growth:
                 break
             merged: dict[tuple, tuple[Term, np.ndarray]] = {}
             for term, line in zip(terms, self.fit.weights, strict=True):
-                key = *map(self._rows.condition, term.ops), term.hinge
+                key = *map(thresholds.condition, term.ops), term.hinge
                 merged[key] = term, line + merged.get(key, (term, 0))[1]
             kept, weights = zip(*merged.values(), strict=True)
             self.fit = refit(self._rows, self._loss, l2, list(kept), np.array(weights), 1e-3)
             self._choose(self.fit.terms, self.fit.size, l2)
 
     def _price(self) -> float:
-        """What a condition must gain: about Akaike's, and more than a copy of a rule saves of the least ridge."""
+        """What a condition must gain: about Akaike's, and more than a copy saves of the least ridge."""
         least = LEAST_RIDGE * max((self.fit.weights**2).max(), 1e-3) if self._loss is squared else 1
         return max(2 * self._noise(), least)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ def coarse_columns(rows: Rows, terms: Iterable[Term], frame: Frame) -> dict[int,
 class Thresholds:
     def __init__(self, rows: Rows, loss: Loss) -> None:
         self._rows, self._loss = rows, loss
+        self.condition = cache(rows.condition)
         self._orders = {}
         for position, found in rows.values.items():
             present = np.flatnonzero(rows.table.codes[position])
@@ -54,7 +56,7 @@ class Thresholds:
                 others = np.all([rows.mask(None), *masks[:i], *masks[i + 1 :]], axis=0)
                 if len(ops) - ops.count(None) > 1 and costs @ (others & ~masks[i]) <= 0:  # It is needless.
                     ops[i], masks[i] = None, rows.mask(None)
-                elif (best := self._best(ops[i], masks[i], others, costs)) != rows.condition(ops[i]):
+                elif (best := self._best(ops[i], masks[i], others, costs)) != self.condition(ops[i]):
                     ops[i], masks[i] = best, rows.mask(best)
             scores += points * np.all(masks, axis=0)[:, None]
             terms[j] = term._replace(ops=tuple(op for op in ops if op is not None))
@@ -70,11 +72,11 @@ class Thresholds:
         return float(np.array(shares) @ fit.weights**2 @ fit.hessians.sum(axis=0))
 
     def _can_move(self, op: int | Condition) -> bool:
-        return self._rows.position(op) in self._orders and self._rows.condition(op).operator in CUTS
+        return self._rows.position(op) in self._orders and self.condition(op).operator in CUTS
 
     def _best(self, op: int | Condition, now: np.ndarray, others: np.ndarray, costs: np.ndarray) -> Condition:
         """Among the rows that the `others` cover, given what it `costs` to give each the term's points."""
-        position, condition = self._rows.position(op), self._rows.condition(op)
+        position, condition = self._rows.position(op), self.condition(op)
         found, order = self._rows.values[position], self._orders[position]
         order = order[others[order]]
         values, sums = found.values[order], np.cumsum(costs[order])
@@ -87,6 +89,8 @@ class Thresholds:
             return condition
         n_below = np.count_nonzero(now[order] == (condition.operator == "<="))
         gap = gaps[np.abs(gaps + 1 - n_below).argmin()]
+        if gap + 1 == n_below and isinstance(op, Condition):
+            return op
         cuts: tuple[Any, ...] = write_cuts(values, [gap], dates=found.dates, utc=found.utc)
         if isinstance(self._rows.table.schema.columns[position], TimeColumn):
             cuts = tuple(cut.time() for cut in cuts)
