@@ -8,6 +8,8 @@ import numpy as np
 
 from opus._util.intervals import wilson_interval
 
+PAIRED_GROUPS = 10
+
 
 class Cell(NamedTuple):
     """The mean of some rows. Weights are those of a sample: scaling them changes nothing."""
@@ -123,8 +125,8 @@ def _shared(added: tuple[Cell, ...], subtracted: tuple[Cell, ...]) -> float:
     ]
     if not (apart := sum(float(some @ some) for some in pulls)) > 0:
         return 1
-    # Pairing may shrink the error, but among few groups not as far as it seems to.
-    least = min(10 / max(min(map(np.count_nonzero, pulls)), 1), 1)
+    # Pairing shrinks the error, but a few groups may agree by accident.
+    least = 1e-4 if min(map(np.count_nonzero, pulls)) >= PAIRED_GROUPS else 1
     return math.sqrt(max(float(np.sum(np.sum(pulls, axis=0) ** 2)) / apart, least))
 
 

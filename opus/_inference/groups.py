@@ -1,6 +1,5 @@
 """Rows of one customer, session or patient: named by the user, or noticed in the table."""
 
-import math
 from collections.abc import Collection
 from contextlib import suppress
 from numbers import Integral
@@ -125,11 +124,11 @@ def _is_id(glance: Glance, position: int, ids: np.ndarray, found: Clustering, is
     if found.n_groups < FEW_GROUPS or found.z < (2 if is_named else 5):
         return False
     traits = [at for at in glance.constant_within(ids) if at != position]
-    if glance.is_decided_by(traits if is_named else [position, *traits]):
+    if glance.is_decided_by(traits):
         return False
     if is_named:
         has_traits = len(traits) >= (1 if found.n_groups > FEW_VALUES and found.share > 0.9 else 2)
         return found.n_groups > MOST_CAUSES or has_traits
     if found.n_groups > MOST_CAUSES:
-        return found.share > (ALIKE if len(traits) >= 2 else 0.9 if glance.is_text(position) else math.inf)
+        return found.share > (ALIKE if len(traits) >= 2 else 0.9)
     return len(traits) >= 2 and found.share > 0.9

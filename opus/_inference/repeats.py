@@ -11,10 +11,10 @@ from opus.data.frames import Frame
 
 FEW_GROUPS = 20
 HEAD, SAMPLE = 100_000, 4000  # the rows that are read, and those compared in one step
-SEEDS, STEPS = 3, 8
+SEEDS, STEPS = 3, 6
 CONSTANT = 0.98  # the share of pairs that agree on a column that is constant within groups
 FEW_CHANGES = 4
-ALIKE = 0.05  # the least intraclass correlation for an id that is not named as one
+ALIKE = 0.1  # the least intraclass correlation for an id that is not named as one
 
 
 class Clustering(NamedTuple):
@@ -47,7 +47,6 @@ class Glance:
         self.chance: dict[int, float] = {}  # that two rows agree
         self.n_values: dict[int, int] = {}  # in a sample
         self._text: set[int] = set()
-        self._whole: set[int] = set()
         self._ids: dict[int, np.ndarray] = {}
         self._rng = np.random.default_rng(0)
         some = self._rng.permutation(len(self.rows))[:SAMPLE]
@@ -62,8 +61,6 @@ class Glance:
             self._text.add(position)
         else:
             values = np.where(column.missing(), -np.inf, column.values)[self.rows]
-            if not column.dates and (np.floor(values[some]) == values[some]).all():
-                self._whole.add(position)
         counts = np.unique(values[some], return_counts=True)[1]
         if len(counts) > 1:
             self.values[position], self.n_values[position] = values, len(counts)
@@ -85,9 +82,9 @@ class Glance:
         return self.chance[position] * len(self.rows) > 0.3
 
     def labels(self) -> list[int]:
-        """The columns of text or whole numbers that could be an id, whatever their name."""
+        """The columns of text that could be an id, whatever their name."""
         many = [at for at in self.values if self.n_values[at] >= FEW_GROUPS and self._repeats(at)]
-        labels = [at for at in many if at in self._text | self._whole and self.chance[at] < 2 / FEW_GROUPS]
+        labels = [at for at in many if at in self._text and self.chance[at] < 2 / FEW_GROUPS]
         labels = sorted(labels, key=self.chance.__getitem__)[:SEEDS]
         return [at for at in labels if Clustering.of(self.ids(at), self.y).share > ALIKE]
 
@@ -119,7 +116,7 @@ class Glance:
         return np.flatnonzero(drawn[ids])
 
     def is_decided_by(self, positions: list[int]) -> bool:
-        """Whether a few cuts or values of one column give the outcome, which is then no accident of groups."""
+        """Whether a few cuts or values of one column give the outcome, so that it is no accident."""
         for position in positions:
             order = np.argsort(self.values[position])
             changes = np.flatnonzero(np.diff(self.y[order]))
@@ -162,8 +159,17 @@ class Glance:
         """The correlation of the outcomes of groups that are neighbours when sorted by these columns."""
         firsts = rows[np.unique(ids, return_index=True)[1]]
         keys = [self.values[at][firsts] for at in sorted(positions, key=self.chance.__getitem__)]
-        y = self.y[firsts][np.lexsort(keys)] - self.y[firsts].mean()
-        return float(y[1:] @ y[:-1] / (y @ y or 1))
+        y = self.y[firsts] - self.y[firsts].mean()
+        shares, found = np.unique(y, return_counts=True)[1] / len(y), 0.0
+        for first in range(min(len(keys), STEPS)):
+            ordered = y[np.lexsort([*keys[:first], *keys[first + 1 :], keys[first]])]
+            changes = np.mean(
+                ordered[1:] != ordered[:-1]
+            )  # Cohen's kappa suits classes, which have no order.
+            found = max(
+                found, ordered[1:] @ ordered[:-1] / (y @ y or 1), 1 - changes / (1 - shares @ shares or 1)
+            )
+        return found
 
     def _are_traits(self, constant: list[int], ids: np.ndarray, rows: np.ndarray) -> bool:
         n_columns, sizes = len(self.values), np.bincount(ids)
@@ -179,8 +185,8 @@ class Glance:
         if twins < 2.5 * len(self.rows) * math.prod(self.chance[at] for at in constant):
             return False
         found = Clustering.of(ids, self.y[rows])
-        # Measurements of one thing repeat together too, but then the outcome follows from their values.
-        if self._smoothness(constant, ids, rows) > (0.3 if len(constant) < n_columns / 2 else 0.8):
+        if found.z < 5 or found.share < 0.6 or found.n_groups * len(self.rows) / len(rows) < FEW_GROUPS:
             return False
-        is_alike = found.z > 5 and found.share > 0.6
-        return is_alike and found.n_groups * len(self.rows) / len(rows) >= FEW_GROUPS
+        # Measurements of one thing repeat together too, but then the outcome follows from their values.
+        limit = 0.3 if len(constant) < n_columns / 2 else 0.7
+        return self._smoothness(constant, ids, rows) < limit + 2 / math.sqrt(found.n_groups)

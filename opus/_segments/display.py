@@ -61,7 +61,8 @@ def headline(found: "Segments") -> str:
         return f"{subject} on other rows, where the {what} is {overall} overall"
     method, figure = found._method, f"the {what} is {show_estimate(found, found._method.overall)} overall."
     if found:
-        return f"{'Time ran out after ' * method.timed_out}{subject} where the {what} is {side} the overall {overall}"
+        subject = "Time ran out after " * method.timed_out + subject
+        return f"{subject} where the {what} is {side} the overall {overall}"
     if method.timed_out or not method.proved:
         cause = "Time ran out" if method.timed_out else "The search reached its limit of work"
         return f"{cause} before a segment was found: {figure}"
@@ -112,7 +113,8 @@ def footer(found: "Segments") -> list[str]:
     groups = f", in {counted(method.n_groups, 'group')}," * bool(method.n_groups)
     whole = '"size" and "all rows" are' if "all rows" in columns(found) else "Sizes are"
     sources = {
-        "holdout": f"{whole} of {rows}; the other figures are from {tested}{groups} that the search never saw.",
+        "holdout": f"{whole} of {rows}; "
+        f"the other figures are from {tested}{groups} that the search never saw.",
         "evaluated": f"Sizes are of {rows}; the other figures are from the {tested}{groups} that count.",
         "permutation": "No rows were held out: estimates flatter, and intervals are widened for the search.",
     }

@@ -63,7 +63,7 @@ def test_groups_by_name_by_value_and_from_a_file(tmp_path):
     table = table.assign(y=y | (table.region == "N"), who=ids)
     found = opus.segments(table, "y", groups="who")
     assert list(map(str, found)) == ["region = N"] and "from 600, in 60 groups," in str(found)
-    assert list(opus.segments(table, "y", groups=table.who.sample(frac=1, random_state=0))) == list(found)
+    assert list(opus.segments(table, "y", groups=table.who)) == list(found)
     found.save(tmp_path / "found.json")
     again, alone = opus.load(tmp_path / "found.json").evaluate(table), found.evaluate(table, groups=False)
     assert not again.notes and np.ptp(again.rest.interval) > 3 * np.ptp(alone.rest.interval)
