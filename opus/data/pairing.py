@@ -75,11 +75,12 @@ def _is_numbered(index: Any) -> bool:
 
 def source_column(X: Any, frame: Frame, values: Any) -> Name | None:
     """The column that has the name and the values of a per-row argument. `X["age"] > 50` has only a name."""
-    if isinstance(X, Mapping):
-        for name, column in zip(frame.names, X.values(), strict=True):
+    if isinstance(X, Mapping) and len(X) > 1:  # its arrays and lists know no name of their own
+        for key, column in zip(frame.names, X.values(), strict=True):
             if column is values:
-                return name
-    if len(columns := getattr(values, "columns", ())) == 1:
+                return key
+    columns: Any = getattr(values, "columns", ())
+    if len(columns) == 1:
         name = columns[0]
     else:
         name = getattr(values, "_name" if is_a(values, "pyarrow", "ChunkedArray") else "name", None)
