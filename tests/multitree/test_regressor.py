@@ -72,7 +72,7 @@ def test_integer_weights_equal_repeated_rows_in_any_order(seed):
     weights = random.integers(4, size=60)
     repeated = random.permutation(np.repeat(np.arange(60), weights))
     weighted, plain = MultiTreeRegressor().fit(X, y, weights), MultiTreeRegressor(n_jobs=2)
-    assert oracles.same_structure(weighted, plain.fit(X.iloc[repeated], y[repeated]))
+    assert oracles.same_structure(weighted, plain.fit(X.iloc[repeated], y[repeated], groups=False))
     assert weighted.shrinkage_ == plain.shrinkage_
 
 

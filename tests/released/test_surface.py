@@ -36,7 +36,8 @@ def test_released_calls_mean_the_same(released):
         for name, _, default in before:
             assert name in defaults, (path, name)
             assert default in (None, defaults[name]) or (path, name) in CHANGED_DEFAULTS, (path, name)
-        added = [p for p in today[path] if p[0] not in {name for name, *_ in before}]
+        required = {"dialect"} if path.endswith(".to_sql") else set()  # no quoting suits every database
+        added = [p for p in today[path] if p[0] not in {name for name, *_ in before} | required]
         assert all(default is not None or kind.startswith("VAR") for _, kind, default in added), path
 
 
