@@ -24,7 +24,7 @@ class Engine:
         max_states: int = ...,
         flag: Any = None,
         *,
-        earlier: Sequence[Found] = (),
+        earlier: Sequence[Any] = (),
         rules: Sequence[Found] = (),
     ) -> None: ...
     def run(

@@ -10,10 +10,10 @@ from opus._strategies.depth_first import DepthFirst
 from opus._strategies.ranges import Ranges
 
 from libc.math cimport INFINITY
-from libc.stdint cimport INT64_MAX, SIZE_MAX, int32_t, int64_t
+from libc.stdint cimport INT64_MAX, SIZE_MAX, int32_t, int64_t, uint8_t, uint64_t
 
 from opus._core.budget cimport Budget
-from opus._core.collector cimport Collector, Entry
+from opus._core.collector cimport Collector, Earlier, Entry
 from opus._core.problem cimport Problem
 from opus._core.scorers cimport Scorer
 from opus._core.types cimport Counts, Keep, Node, PruningRule, Stop, clears
@@ -37,7 +37,8 @@ cdef size_t LAST_STAGE = 3
 cdef class Engine:
     """Complete once made; its methods go in any order. `settings` come from `Options.settings`.
 
-    The limits are for all runs together. Its rules overlap the `earlier` ones little, and start as `rules`.
+    The limits are for all runs together. Its rules start as `rules`, and overlap the `earlier` ones little,
+    each of which is a tuple of operators or a flag per row.
     """
 
     def __cinit__(self, Problem problem not None, Scorer scorer not None, dict settings,
@@ -55,7 +56,9 @@ cdef class Engine:
         self.in_stages = settings["in_stages"]
         self.restart(seconds, max_states)
         for rule in earlier:
-            self.collector.avoid(rule.ops)
+            self.collector.avoid(rule if isinstance(rule, tuple) else ())
+            if not isinstance(rule, tuple):
+                narrow_earlier(self.collector, rule)
         self.adopt(rules)
 
     cdef int restart(self, double seconds, int64_t max_states) except -1 nogil:
@@ -207,6 +210,16 @@ cdef class Engine:
     def stop_at_check(self, int64_t n_checks):
         """Lets the time run out at this check of the budget, so that a test can reach each one."""
         self.budget.checks_left, self.budget.work = n_checks, -1
+
+
+cdef narrow_earlier(Collector collector, const uint8_t[::1] rows):
+    cdef Earlier* rule = &collector.earlier.back()
+    cdef const int32_t* order = collector.problem.layout.order.data()
+    cdef size_t bit
+    for bit in range(64 * rule.cover.size()):
+        if order[bit] >= 0:
+            rule.cover[bit // 64] &= ~(<uint64_t>(not rows[order[bit]]) << bit % 64)
+    rule.support = collector.problem.layout.support(rule.cover.data())
 
 
 cdef int explore(Engine engine, size_t length) except -1 nogil:

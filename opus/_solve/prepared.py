@@ -77,6 +77,11 @@ class PreparedSearch:
             cover &= self.table.cover(self.operators.codes(op))
         return cover
 
+    def rows_of(self, rule: Found) -> np.ndarray:
+        if rule.moved is None:
+            return self.cover(rule.ops)
+        return np.unpackbits(np.frombuffer(rule.moved.cover, np.uint8), count=self.table.n_rows).view(bool)
+
     def packed(self, target: int, deadline: float = math.inf) -> Packed:
         latest, wanted = self._latest, self.targets[target]
         with latest.lock:
@@ -106,7 +111,8 @@ class PreparedSearch:
             options = replace(options, top_k=1)
         scorer = self.preference.scorer(packed.context)
         settings = options.settings(self.preference, packed.spare_memory / n_sharing, self.n_required)
-        return Engine(packed.problem, scorer, settings, *limits, earlier=earlier, rules=rules)
+        avoided = [self.rows_of(rule).view(np.uint8) if rule.moved else rule.ops for rule in earlier]
+        return Engine(packed.problem, scorer, settings, *limits, earlier=avoided, rules=rules)
 
     def _pack(self, target: Target, deadline: float) -> Packed:
         n_ops, n_rows, rows = len(self.operators), self.table.n_rows, target.rows()

@@ -2,6 +2,16 @@
 
 from typing import NamedTuple
 
+from opus.conditions import Condition
+
+
+class Moved(NamedTuple):
+    """A rule whose thresholds have left the cuts."""
+
+    conditions: tuple[Condition, ...]
+    value: float
+    cover: bytes  # As from `np.packbits`.
+
 
 class Found(NamedTuple):
     """A rule. With `side` 1, its pos and neg are those of the target's opposite sign."""
@@ -13,6 +23,7 @@ class Found(NamedTuple):
     size: float
     side: int
     optimal: bool = False
+    moved: Moved | None = None
 
 
 class Subtree(NamedTuple):

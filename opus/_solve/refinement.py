@@ -1,63 +1,54 @@
-"""Gives the best rules of a result their best thresholds, as far as the search's constraints allow."""
+"""Gives the best rules of a search their best thresholds, as far as its constraints allow."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from opus._solve.preference import Context
 from opus._solve.prepared import PreparedSearch
+from opus._solve.records import Found, Moved
 from opus._solve.thresholds import Thresholds
-from opus.data.targets import Target
-from opus.result import SearchResult
-from opus.rules import Rule
 
 
-def refined(
-    result: SearchResult, search: PreparedSearch, n_required: int, thresholds: Thresholds
-) -> SearchResult:
+class Refinement:
     """Each target's best rule moves, and each under `max_overlap` or `ties`.
 
     The rest of a plain top k stay: they are often the best rule with other cuts, and would all become it.
     """
-    rules: list[Rule] = []
-    for target in search.targets:
-        own = [rule for rule in result.rules if rule.target is target.label]
-        rules += _of_target(own, search, target, n_required, thresholds)
-    bound = max([result.upper_bound, *(rule.value for rule in rules)])
-    return replace(result, rules=sorted(rules, key=lambda rule: -rule.value), upper_bound=bound, refined=True)
 
+    def __init__(self, search: PreparedSearch, thresholds: Thresholds) -> None:
+        self._search, self._thresholds = search, thresholds
+        self._known: dict[
+            Any, Moved | None
+        ] = {}  # By the target and the operators of the rules up to this one.
 
-def _of_target(
-    rules: list[Rule], search: PreparedSearch, target: Target, n_required: int, thresholds: Thresholds
-) -> list[Rule]:
-    options = search.options
-    chosen = range(len(rules) if options.in_rounds or options.ties else min(len(rules), 1))
-    if not any(thresholds.is_movable(each) for i in chosen for each in rules[i].conditions[n_required:]):
-        return rules
-    rows = target.rows()
-    scorer = search.preference.scorer(Context(target.n_classes, n_required, rows.noise))
-    limits = {"within": search.within, "min_support": options.min_support}
+    def __call__(self, target: int, rules: Sequence[Found]) -> list[Found]:
+        options, done = self._search.options, list[Found]()
+        for rule in rules if options.in_rounds or options.ties else rules[:1]:
+            earlier = done if options.in_rounds else []
+            if (key := (target, *(each.ops for each in earlier), rule.ops)) not in self._known:
+                self._known[key] = self._move(target, rule, earlier)
+            done.append(rule._replace(moved=self._known[key]))
+        if options.ties and (moves := [rule.moved for rule in done if rule.moved]):
+            best = max(move.value for move in moves)
+            return list({r.moved.conditions: r for r in done if r.moved and r.moved.value == best}.values())
+        return [*done, *rules[len(done) :]]
 
-    def cover(rule: Rule) -> np.ndarray:
-        found = thresholds.cover(rule.conditions[n_required:])
-        return found if search.within is None else found & search.within
-
-    def overlap(first: np.ndarray, second: np.ndarray) -> float:
-        return target.mass(first & second) / target.mass(first | second)
-
-    covers = list(map(cover, rules)) if options.in_rounds else []
-    for i in chosen:
-        required, free = rules[i].conditions[:n_required], rules[i].conditions[n_required:]
-        if (better := thresholds.refine(free, rows, scorer, **limits)) is None:  # type: ignore[arg-type]
-            continue
-        rule = replace(rules[i], conditions=required + better[0], value=better[1])
-        covered = cover(rule)
-        if any(
-            overlap(covered, other) > (options.max_overlap or 0) for other in covers[:i] + covers[i + 1 :]
-        ):
-            continue
-        rules[i], covers[i : i + 1] = replace(rule, **target.figures(covered)), [covered] * options.in_rounds
-    if options.ties:
-        best = max(rule.value for rule in rules)
-        return list({rule.conditions: rule for rule in rules if rule.value == best}.values())
-    return rules
+    def _move(self, index: int, rule: Found, earlier: Sequence[Found]) -> Moved | None:
+        search, target = self._search, self._search.targets[index]
+        conditions = [search.operators[op] for op in rule.ops]
+        if not any(map(self._thresholds.is_movable, conditions)):
+            return None
+        rows = target.rows()
+        scorer = search.preference.scorer(Context(target.n_classes, search.n_required, rows.noise))
+        better = self._thresholds.refine(
+            conditions, rows, scorer, within=search.within, min_support=search.options.min_support
+        )
+        if better is None:
+            return None
+        cover = search.cover(()) & self._thresholds.cover(better[0])
+        for other in map(search.rows_of, earlier):
+            if target.mass(cover & other) / target.mass(cover | other) > (search.options.max_overlap or 0):
+                return None
+        return Moved(*better, np.packbits(cover).tobytes())

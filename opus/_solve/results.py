@@ -1,6 +1,7 @@
 """Solves a prepared search, and reports it in the user's own values."""
 
 import functools
+import itertools
 import time
 from dataclasses import replace
 
@@ -10,8 +11,8 @@ from opus._core.packing import GRIDS
 from opus._solve.permutation import p_values
 from opus._solve.prepared import PreparedSearch
 from opus._solve.records import Found
-from opus._solve.refinement import refined
-from opus._solve.rounds import Outcome, solve_within
+from opus._solve.refinement import Refinement
+from opus._solve.rounds import Outcome, solve_within, unchanged
 from opus._solve.spending import Spending
 from opus._solve.thresholds import Thresholds
 from opus._util.progress import search_bar
@@ -37,21 +38,25 @@ def result_of(
 ) -> SearchResult:
     """On Ctrl-C, the exception's `result` holds the rules so far. `thresholds` refines the best rules."""
     search.show_packing(progress)
+    refine = unchanged if thresholds is None else Refinement(search, thresholds)
     with search_bar(progress) as report:
         spending = Spending(search.options, report=report)
-        outcomes = solve_within(search, spending, n_jobs)
-    result = _summary(search, required, outcomes, spending)
+        outcomes = solve_within(search, spending, n_jobs, refine)
+    has_time = all(outcome.stop_reason in (None, "max_states") for outcome in outcomes)
+    if is_refined := thresholds is not None and (has_time or search.options.in_rounds):
+        outcomes = [replace(each, found=refine(target, each.found)) for target, each in enumerate(outcomes)]
+    rules, found = _rules(search, required, outcomes, spending.time_to_report())
+    result = _summary(search, required, rules, outcomes, spending)
+    result = replace(result, refined=is_refined and result.binned)
     try:
         if spending.error is not None:
             raise spending.error
-        if permutations and result.rules:
-            values = [rule.value for rule in result.rules]
-            found = p_values(search, values, permutations, random_state, n_jobs, progress)
-            rules = [replace(rule, p_value=p) for rule, p in zip(result.rules, found, strict=True)]
-            result = replace(result, rules=rules)
-        # After the test, which compares like with like: rules on the cuts, here and on each shuffle.
-        if thresholds is not None and result.binned and result.stop_reason in (None, "max_states"):
-            result = refined(result, search, len(required), thresholds)
+        if permutations and rules:
+            # Like with like: the values on the cuts, here and on each shuffle.
+            ps = p_values(
+                search, [each.value for each in found], permutations, random_state, n_jobs, progress
+            )
+            return replace(result, rules=[replace(r, p_value=p) for r, p in zip(rules, ps, strict=True)])
     except KeyboardInterrupt as error:
         error.result = result  # type: ignore[attr-defined]
         raise
@@ -59,9 +64,12 @@ def result_of(
 
 
 def _summary(
-    search: PreparedSearch, required: tuple[Condition, ...], outcomes: list[Outcome], spending: Spending
+    search: PreparedSearch,
+    required: tuple[Condition, ...],
+    rules: list[Rule],
+    outcomes: list[Outcome],
+    spending: Spending,
 ) -> SearchResult:
-    rules = _rules(search, required, outcomes, spending.time_to_report())
     reasons = [outcome.stop_reason for outcome in outcomes if outcome.stop_reason is not None]
     notes = _costly_column(search) if reasons or spending.seconds > LONG_SECONDS else []
     if n_left := sum(len(outcome.found) for outcome in outcomes) - len(rules):
@@ -71,9 +79,9 @@ def _summary(
     schema = search.table.schema
     searched = [schema.columns[position] for position in np.unique(search.operators.column)]
     return SearchResult(
-        sorted(rules, key=lambda rule: -rule.value),
+        rules,
         optimal=not reasons,
-        upper_bound=max(outcome.upper_bound for outcome in outcomes),
+        upper_bound=max([outcome.upper_bound for outcome in outcomes] + [rule.value for rule in rules]),
         stop_reason="interrupted" if "interrupted" in reasons else next(iter(reasons), None),
         stats=SearchStats(spending.states, spending.seconds, spending.pruned),
         objective=search.preference.name,
@@ -87,19 +95,21 @@ def _summary(
 
 def _rules(
     search: PreparedSearch, required: tuple[Condition, ...], outcomes: list[Outcome], seconds: float
-) -> list[Rule]:
-    """Each target's best rules, and as many of its others as there is time for."""
+) -> tuple[list[Rule], list[Found]]:
+    """Each target's best rules, and as many of its others as there is time for; best first."""
     end = time.perf_counter() + seconds
     condition = functools.cache(search.operators.__getitem__)
-    per_target: list[list[Rule]] = [[] for _ in outcomes]
+    per_target: list[list[tuple[Rule, Found]]] = [[] for _ in outcomes]
     for rank in range(max(len(outcome.found) for outcome in outcomes)):
         if rank >= ALWAYS_REPORTED and time.perf_counter() > end:
             break
         for rules, target, outcome in zip(per_target, search.targets, outcomes, strict=True):
             if rank < len(outcome.found):
                 found = outcome.found[rank]
-                rules.append(_rule(search, (*required, *map(condition, found.ops)), target, outcome, found))
-    return [rule for rules in per_target for rule in rules]
+                conditions = found.moved.conditions if found.moved else map(condition, found.ops)
+                rules.append((_rule(search, (*required, *conditions), target, outcome, found), found))
+    ranked = sorted(itertools.chain(*per_target), key=lambda item: -item[0].value)
+    return [rule for rule, _ in ranked], [found for _, found in ranked]
 
 
 def _costly_column(search: PreparedSearch) -> list[str]:
@@ -119,7 +129,8 @@ def _rule(
     search: PreparedSearch, conditions: tuple[Condition, ...], target: Target, outcome: Outcome, found: Found
 ) -> Rule:
     pos, neg, total_pos, total_neg = (int(count) for count in (found.pos, found.neg, *outcome.totals))
-    rule = Rule(conditions, target.label, found.value, pos, neg, total_pos, total_neg, optimal=found.optimal)
-    if isinstance(target, ClassTarget) and target.weights is None:  # The engine's counts are the figures.
-        return rule
-    return replace(rule, **target.figures(search.cover(found.ops)))
+    value = (found.moved or found).value
+    rule = Rule(conditions, target.label, value, pos, neg, total_pos, total_neg, optimal=found.optimal)
+    if isinstance(target, ClassTarget) and target.weights is None and not found.moved:
+        return rule  # The engine's counts are the figures.
+    return replace(rule, **target.figures(search.rows_of(found)))

@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,12 @@ from opus._util.parallel import configured_jobs, workers
 
 # Under a limit, every rule is proved up to this length before any is proved further.
 FIRST_LENGTH = 3
+
+Refine = Callable[[int, Sequence[Found]], list[Found]]  # Of a target's rules.
+
+
+def unchanged(target: int, rules: Sequence[Found]) -> list[Found]:
+    return list(rules)
 
 
 @dataclass(frozen=True)
@@ -36,8 +42,8 @@ class _Rounds:
     The first `n_proved` rounds are exact. Those after them are the best that was found in a hurry.
     """
 
-    def __init__(self, search: PreparedSearch, target: int, spending: Spending) -> None:
-        self._search, self._target, self._spending = search, target, spending
+    def __init__(self, search: PreparedSearch, target: int, spending: Spending, refine: Refine) -> None:
+        self._search, self._target, self._spending, self._refine = search, target, spending, refine
         self._n_rounds = search.options.top_k if search.options.in_rounds else 1
         self._rounds: list[list[Found]] = []
         self._lengths: list[int] = []  # Up to which each round is proved.
@@ -54,7 +60,8 @@ class _Rounds:
 
     def _run(self, index: int, get_pool: Callable[[], Any] | None, last_length: int | None) -> str | None:
         """Searches one round, and keeps its rules if they are proved or better. Returns why it stopped."""
-        earlier, before = [rules[0] for rules in self._rounds[:index]], self._spending.states
+        earlier = self._refine(self._target, [rules[0] for rules in self._rounds[:index]])
+        before = self._spending.states
         hints = () if last_length is None else [*itertools.chain(*self._rounds[index:]), *self._hints]
         current = Round(self._search, self._target, earlier, self._spending, last_length, hints)
         rules, bound = current.run(get_pool)
@@ -135,9 +142,14 @@ def solve(search: PreparedSearch, n_jobs: int | None = 1, stop: np.ndarray | Non
     return outcomes
 
 
-def solve_within(search: PreparedSearch, spending: Spending, n_jobs: int | None) -> list[Outcome]:
-    """As `solve`, but Ctrl-C is left in `spending.error`, so that the rules so far come back."""
-    per_target = [_Rounds(search, target, spending) for target in range(len(search.targets))]
+def solve_within(
+    search: PreparedSearch, spending: Spending, n_jobs: int | None, refine: Refine = unchanged
+) -> list[Outcome]:
+    """As `solve`, but Ctrl-C is left in `spending.error`, so that the rules so far come back.
+
+    Under `max_overlap` a rule is compared with the earlier ones as `refine` leaves them.
+    """
+    per_target = [_Rounds(search, target, spending, refine) for target in range(len(search.targets))]
     try:
         _pursue(per_target, search, spending, n_jobs)
     except KeyboardInterrupt as error:

@@ -83,3 +83,4 @@ def test_constraints_still_hold():
     assert all(rule.conditions[0] == opus.Condition("pay", ">", 100) for rule in rules)
     assert [rule.pos for rule in rules] == [(cover & y).sum() for cover in covers]
     assert all((a & b).sum() <= 0.5 * (a | b).sum() for i, a in enumerate(covers) for b in covers[:i])
+    assert len(rules) == 3 and opus.Condition("age", ">", 47) in rules[0].conditions
