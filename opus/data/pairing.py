@@ -75,7 +75,8 @@ def _is_numbered(index: Any) -> bool:
 
 def source_column(X: Any, frame: Frame, values: Any) -> Name | None:
     """The column that has the name and the values of a per-row argument. `X["age"] > 50` has only a name."""
-    if isinstance(X, Mapping) and len(X) > 1:  # its arrays and lists know no name of their own
+    # A dictionary's arrays and lists know no name of their own. SciPy's dok format is a Mapping of cells.
+    if isinstance(X, Mapping) and len(X) > 1 and not is_a(X, "scipy.sparse", "sparray", "spmatrix"):
         for key, column in zip(frame.names, X.values(), strict=True):
             if column is values:
                 return key

@@ -6,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 
 import multitree
@@ -146,6 +147,10 @@ def test_partitions_keep_only_an_order_that_one_declares(orders, expected):
 def test_the_outcome_does_not_explain_itself(convert):
     table = convert(X.assign(churn=Y ^ (np.arange(200) % 9 == 0)).reset_index(drop=True))
     assert opus.search(table, table["churn"], max_length=1).rules[0].conditions[0].column == "plan"
+
+
+def test_a_matrix_of_keys_is_no_dictionary_of_columns():
+    assert paired(sparse.dok_array(np.ones((3, 2))), [0, 1, 1]) == [0, 1, 1]
 
 
 def test_a_computed_label_hides_no_column():
