@@ -188,5 +188,5 @@ class Glance:
         if found.z < 5 or found.share < 0.6 or found.n_groups * len(self.rows) / len(rows) < FEW_GROUPS:
             return False
         # Measurements of one thing repeat together too, but then the outcome follows from their values.
-        limit = 0.3 if len(constant) < n_columns / 2 else 0.7
-        return self._smoothness(constant, ids, rows) < limit + 2 / math.sqrt(found.n_groups)
+        limit = 0.3 if len(constant) < n_columns / 2 else 0.6
+        return self._smoothness(constant, ids, rows) < limit + 1 / math.sqrt(found.n_groups)

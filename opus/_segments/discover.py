@@ -134,8 +134,8 @@ class Discovery:
 
     def _scenes(self, seen: Sample, left: np.ndarray) -> list[Scene]:
         """A segment must lie beyond both the whole table and the rows that are left."""
-        scenes = []
-        for sample in seen, *filter(None, [seen.groups is not None and within_groups(seen, left)]):
+        scenes, within = [], None if seen.groups is None else within_groups(seen, left)
+        for sample in [seen] if within is None else [seen, within]:
             (cell,) = sample.figure(left).cells
             for sign in SIGNS[self.settings.direction] if cell.variance > 0 else ():
                 centre = sign * max(sign * self.overall, sign * cell.mean)
