@@ -152,7 +152,7 @@ class Archetype(TableClassifier, Tree):
         self._model, self._counts = tree, counts
         agreeing = sum(int(counts[node, tree.label_of(node)]) for node in self._leaves())
         fidelity = agreeing / max(1, int(counts[0].sum()))
-        vars(self).update(classes_=tree.classes, n_leaves_=self.n_conditions_ + 1, fidelity_=fidelity)
+        self.__dict__.update(classes_=tree.classes, n_leaves_=self.n_conditions_ + 1, fidelity_=fidelity)
 
     def _answer(self, node: int) -> Any:
         return plain(self.classes_[self._model.label_of(node)])
@@ -204,7 +204,7 @@ class RegressionArchetype(TableRegressor, Tree):
         self._model, self._counts = tree, figures
         squares = figures[:, 0] * figures[:, 1] ** 2
         fidelity = float(1 - squares[list(self._leaves())].sum() / squares[0]) if squares[0] else 1.0
-        vars(self).update(n_leaves_=self.n_conditions_ + 1, fidelity_=fidelity)
+        self.__dict__.update(n_leaves_=self.n_conditions_ + 1, fidelity_=fidelity)
 
     def _answer(self, node: int) -> float:
         return float(self._model.answers[node, 0])

@@ -159,5 +159,5 @@ class MultiTreeClassifier(TableClassifier, Ensemble):
 
     def _read(self, fields: Fields) -> None:
         self._model = read_model(fields)
-        vars(self)["classes_"] = self._model.classes
+        self.__dict__["classes_"] = self._model.classes
         self._read_growth(fields)

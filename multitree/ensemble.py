@@ -137,7 +137,7 @@ class Ensemble(TableModel):
         shaping = {name: getattr(self, name, None) for name in _SHAPING}
         arrays = (rows.table.codes, rows.y, rows.weights)
         digest = (
-            rows.table.schema if self._continues_on_quantiles() else _checksum(rows.table.schema),
+            _checksum(rows.table.schema),
             self.classes_.tolist() if rows.n_classes else None,
             [a is None or zlib.crc32(np.ascontiguousarray(a).data) for a in arrays],
         )
@@ -151,7 +151,8 @@ class Ensemble(TableModel):
         for name, value in self._grown_with[0].items():
             if shaping[name] != value:
                 raise ValueError(f"warm_start cannot change {name}, which was {value!r}")
-        if digest != self._grown_with[1]:
+        schema, *rest = self._grown_with[1]
+        if digest != (_checksum(schema) if self._continues_on_quantiles() else schema, *rest):
             raise ValueError("warm_start needs the same rows, labels, weights and cuts as the first fit")
         if n_trees < growth.n_trees:
             made, noun = self._made()
@@ -164,7 +165,7 @@ class Ensemble(TableModel):
         growth.shrink()
         self._growth: Growth | None = growth
         by_descents = growth.suspended is None
-        vars(self).update(
+        self.__dict__.update(
             feature_importances_=growth.gains / (growth.gains.sum() or 1),
             n_descents_=growth.n_trees if by_descents else 0,
             n_openings_=0 if by_descents else growth.n_trees - 1,
@@ -176,7 +177,7 @@ class Ensemble(TableModel):
 
     def _measure(self, suspended: Suspended | None) -> None:
         structure = self._model.structure
-        vars(self).update(
+        self.__dict__.update(
             n_nodes_=structure.n_nodes,
             n_splits_=structure.n_splits,
             n_suspended_=len(suspended) if suspended else 0,
@@ -250,7 +251,7 @@ class Ensemble(TableModel):
     def _read_growth(self, fields: Fields) -> None:
         """The rest of a file, once `_model` is set."""
         shape = (len(self._model.schema.columns),)
-        vars(self).update(
+        self.__dict__.update(
             feature_importances_=fields.array("feature_importances", float, shape, 0, 1),
             n_descents_=fields.integer("n_descents"),
             n_openings_=fields.integer("n_openings"),
