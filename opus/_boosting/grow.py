@@ -20,6 +20,7 @@ ENOUGH_ROWS = 2000  # to validate on; smaller tables take more folds
 PATIENCE = 3  # rounds without an improvement
 OVERSHOOT = 1.25  # Growing past the budget and pruning back finds better sets of terms.
 REVISIONS = 3
+FEW_ROWS = 30  # On fewer, the full ridge would outweigh even a rule that is always right.
 LEAST_RIDGE = 1e-3
 CORES = (12, 8, 6, 4, 3, 2, 1)  # in conditions
 SWEEPS = 10  # over all thresholds; they seldom move after the third
@@ -56,9 +57,10 @@ class Growth:
         if not isinstance(self._l2, str):
             return max(self._l2, 1e-6)
         size, noise = self.fit.size, self._noise()
+        share = min(1, self._rows.weights.sum() / FEW_ROWS)
         if self._loss is squared:
-            return max(noise * (noise + size / 300) * (4 + 1.6 * size), LEAST_RIDGE)
-        return max(noise * (2 + 0.05 * size) / self.fit.weights.shape[1] ** 0.5, LEAST_RIDGE)
+            return max(share * noise * (noise + size / 300) * (4 + 1.6 * size), LEAST_RIDGE)
+        return max(share * noise * (2 + 0.05 * size) / self.fit.weights.shape[1] ** 0.5, LEAST_RIDGE)
 
     def _noise(self) -> float:
         """The mean deviance: for numbers, the share of their variance that is left."""

@@ -36,7 +36,7 @@ class Thresholds:
         self._orders = {}
         for position, found in rows.values.items():
             present = np.flatnonzero(rows.table.codes[position])
-            self._orders[position] = present[np.argsort(found.values[present], kind="stable")]
+            self._orders[position] = present[found.values[present].argsort()]
 
     def moved(self, fit: Fit) -> list[Term]:
         """The terms with each threshold in turn put where the loss is least. No weight changes."""
@@ -46,7 +46,7 @@ class Thresholds:
             if not (places := [i for i, op in enumerate(term.ops) if self._can_move(op)]):
                 continue
             ops, masks = list(term.ops), [rows.mask(op) for op in term.ops]
-            points = np.ones((len(rows.y), 1)) * fit.weights[j]
+            points = fit.weights[j]
             if term.hinge:
                 points = rows.design([Term(), Term((), term.hinge)]).scores(fit.weights[[j, j]] * [[0], [1]])
             scores -= points * np.all(masks, axis=0)[:, None]
@@ -78,16 +78,17 @@ class Thresholds:
         """Among the rows that the `others` cover, given what it `costs` to give each the term's points."""
         position, condition = self._rows.position(op), self.condition(op)
         found, order = self._rows.values[position], self._orders[position]
-        order = order[others[order]]
-        values, sums = found.values[order], np.cumsum(costs[order])
+        order = order.compress(others.take(order))
+        values, sums = found.values.take(order), np.r_[0, costs.take(order).cumsum()]
         if not len(gaps := np.flatnonzero(values[1:] != values[:-1])):
             return condition
-        losses = sums[gaps] if condition.operator == "<=" else sums[-1] - sums[gaps]
-        leeway = CLOSE * np.abs(sums).max()
-        gaps = gaps[losses <= losses.min() + leeway]
-        if costs[order[now[order]]].sum() < losses.min() - leeway:  # It covers all of these rows, or none.
+        n_covered, leeway = np.count_nonzero(now & others), CLOSE * np.abs(sums).max()
+        n_below = n_covered if condition.operator == "<=" else len(order) - n_covered
+        sums = sums if condition.operator == "<=" else -sums  # by the number of rows below, less a constant
+        losses = sums[1:].take(gaps)
+        gaps = gaps.compress(losses <= losses.min() + leeway)
+        if sums[n_below] < losses.min() - leeway:  # It covers all of these rows, or none.
             return condition
-        n_below = np.count_nonzero(now[order] == (condition.operator == "<="))
         gap = gaps[np.abs(gaps + 1 - n_below).argmin()]
         if gap + 1 == n_below and isinstance(op, Condition):
             return op

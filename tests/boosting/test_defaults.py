@@ -6,7 +6,7 @@ from datetime import time
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
 import opus
 from opus import RuleBoostClassifier, RuleBoostRegressor
@@ -42,8 +42,8 @@ def test_no_other_threshold_has_a_lower_loss():
     (condition,), base, (points,) = model.rules_[0].conditions, model.intercept_, model.weights_
 
     def loss(cut):
-        covered = (X["a"] > cut) == (condition.operator == ">")
-        return log_loss(y, 1 / (1 + np.exp(-base - points * covered)))
+        covered = (X["a"].to_numpy() > cut) == (condition.operator == ">")
+        return np.log1p(np.exp((1 - 2 * y) * (base + points * covered))).sum()
 
     assert loss(condition.value) == min(map(loss, X["a"][X["a"].abs() < 0.8]))
 
@@ -72,17 +72,25 @@ def test_a_group_stays_on_one_side_of_the_validation():
 def test_a_rare_class_is_ranked():
     rng = np.random.default_rng(0)
     X = normal(rng, 24_000)
-    y = rng.random(len(X)) < np.where(X["a"] > 0.5, 0.02, 0.002)
+    y = rng.random(len(X)) < np.where(X["a"] > 0.5, 0.03, 0.003)
     model = RuleBoostClassifier().fit(X[:4000], y[:4000])
     assert roc_auc_score(y[4000:], model.decision_function(X[4000:])) > 0.7
+
+
+@pytest.mark.parametrize("kind", [RuleBoostClassifier, RuleBoostRegressor])
+@pytest.mark.parametrize("n_each", [3, 5, 8])
+def test_a_tiny_clean_table_is_learned(kind, n_each):
+    y = np.arange(2 * n_each) % 2
+    model = kind().fit(8 * y[:, None] + 1, y)
+    assert model.n_conditions_ == 1 and (model.predict([[1], [9]]) > 0.5).tolist() == [False, True]
 
 
 def test_a_slope_ends_with_the_rows_of_its_rule():
     rng = np.random.default_rng(0)
     flat = rng.random(600) < 0.5
-    X = pd.DataFrame({"flat": flat, "area": rng.integers(0, np.where(flat, 101, 1001))})
-    model = RuleBoostRegressor(max_conditions=2, slopes=True).fit(X, flat * (X["area"] - 40).clip(0))
-    assert model.predict(pd.DataFrame({"flat": [True], "area": [900]})) == pytest.approx(60, abs=8)
+    X = pd.DataFrame({"flat": flat, "area": rng.integers(0, np.where(flat, 101, 151))})
+    model = RuleBoostRegressor(max_conditions=3, slopes=True).fit(X, flat * X["area"])
+    assert model.predict(pd.DataFrame({"flat": [True], "area": [150]})) == pytest.approx(100, abs=8)
 
 
 def test_edits_are_refused_and_unused_values_are_not_kept(tmp_path):

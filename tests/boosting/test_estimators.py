@@ -118,7 +118,8 @@ def test_weights_are_repeats_in_any_order(n_classes):
     weights = rng.integers(0, 4, len(y))
     repeated = rng.permutation(np.repeat(np.arange(len(y)), weights))
     model = (RuleBoostClassifier if n_classes else RuleBoostRegressor)(slopes=True)
-    assert str(clone(model).fit(X, y, weights)) == str(model.fit(X.iloc[repeated], y.iloc[repeated]))
+    model.fit(X.iloc[repeated], y.iloc[repeated], groups=False)
+    assert str(clone(model).fit(X, y, weights)) == str(model)
 
 
 def test_counts_ignore_class_weights():
