@@ -20,7 +20,7 @@ from opus.data.labels import check_weights, encode_labels, numeric_target
 from opus.data.schema import EncodedTable
 from opus.data.table import fit_table
 from opus.data.values import TEXTUAL_TYPES, Name, listing
-from opus.data.weights import as_counts, is_frequency_table, reweighted
+from opus.data.weights import as_counts, counts_and_costs, is_frequency_table, reweighted
 from opus.modelfile.fields import Fields
 from opus.modelfile.parameters import read_parameters, write_parameters
 
@@ -211,8 +211,10 @@ class TableClassifier(ClassifierMixin, TableModel):
             if not weights.any():
                 raise ValueError("class_weight leaves every row with weight zero")
         table = self._encode(frame, labels, weights)
-        counts = as_counts(given, is_frequency_table(table, labels, given))[0]
-        return Training(table, labels, counts if self.class_weight is None else reweighted(counts, factors))
+        counts, costs = counts_and_costs(table, labels, given)
+        if self.class_weight is not None:
+            costs = factors if costs is None else costs * factors
+        return Training(table, labels, counts if costs is None else reweighted(counts, costs))
 
 
 class TableRegressor(RegressorMixin, TableModel):

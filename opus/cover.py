@@ -23,7 +23,7 @@ from opus._util.checks import check_count, check_number
 from opus._util.fitted import Fitted
 from opus.data.labels import check_weights
 from opus.data.values import listing, plain_value
-from opus.data.weights import as_counts, is_frequency_table
+from opus.data.weights import counts_and_costs
 from opus.modelfile.fields import Fields
 from opus.rules import Rule
 
@@ -174,7 +174,7 @@ class CoverClassifier(TableClassifier):
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         table, labels, weights = self._training_data(X, y, sample_weight)
         given = check_weights(sample_weight, len(labels))
-        counts = as_counts(given, is_frequency_table(table, labels, given))[0]
+        counts, costs = counts_and_costs(table, labels, given)
         binned = binned_columns(table.schema) if self.max_bins == "auto" else []
         values: Any = Values(X, binned)
         thresholds = Thresholds(values, table) if binned else None
@@ -187,7 +187,9 @@ class CoverClassifier(TableClassifier):
             groups=self._groups,
             thresholds=thresholds,
         )
-        self._adopt(assemble(self._learn(rows), rows, self.classes_, bool(self.ordered), given))
+        # The price of a condition is the chance variation of rows that are independent and cost the same.
+        every_rule = any(each is not None for each in (self.class_weight, costs, self._groups))
+        self._adopt(assemble(self._learn(rows, every_rule), rows, self.classes_, bool(self.ordered), given))
 
     def _validates(self) -> bool:
         return self.condition_cost is not None
@@ -214,7 +216,8 @@ class CoverClassifier(TableClassifier):
         if self.objective is not None and resolve(self.objective).sign:
             raise ValueError("the objective mean_shift is for a numeric target, but Cover learns classes")
 
-    def _learn(self, rows: TrainingRows) -> list[Learned]:
+    def _learn(self, rows: TrainingRows, every_rule: bool) -> list[Learned]:
+        """`every_rule` says that each rule, and not only the list as a whole, must be significant."""
         lengths = [limit for limit in (self.max_length, self.max_conditions) if limit is not None]
         covering = Covering(
             rows,
@@ -233,8 +236,6 @@ class CoverClassifier(TableClassifier):
             return learned
         validation = Validation(learned, covering, self.ordered, self.progress)
         pruning = Pruning(validation.cost() if cost == "auto" else cost or 0, self.ordered, *caps)
-        # The price of a condition is the chance variation of rows that are independent and cost the same.
-        every_rule = self.class_weight is not None or rows.groups is not None
         if cost == "auto" or (cost and every_rule):
             return validation.pruned(pruning, every_rule)
         return prune(learned, rows, pruning)

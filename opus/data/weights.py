@@ -23,6 +23,19 @@ def as_counts(weights: np.ndarray | None, are_counts: bool = False) -> tuple[np.
     return summable(weights / unit), unit
 
 
+def counts_and_costs(
+    table: EncodedTable, labels: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """A classifier's sample weights as numbers of rows; or, if the class decides them, as class weights."""
+    if weights is None or is_frequency_table(table, labels, weights):
+        return weights, None
+    counted, largest = weights > 0, np.zeros(labels.max() + 1)
+    np.maximum.at(largest, labels, weights)
+    if (weights == largest[labels])[counted].all() and np.ptp(weights[counted]):
+        return None if counted.all() else counted * 1.0, weights
+    return as_counts(weights)[0], None
+
+
 def reweighted(counts: np.ndarray | None, factors: np.ndarray) -> np.ndarray:
     """Counts times class weights, scaled to their effective sample size, which is at most the counts' sum."""
     factors = factors / factors.max()

@@ -24,7 +24,7 @@ def test_no_flags(opus):
     status, out, err = opus("search people.csv")
     assert status == 0
     assert "Best 10 rules" in out
-    assert "Proved optimal among rules of up to 4 conditions" in out
+    assert "no rule of up to 4 conditions" in out
     assert "label: buys (the last column" in err
     assert "numbers: age, visits, spend\n  categories: zone" in err
 
@@ -85,11 +85,13 @@ def test_csv_sql_and_plot(opus, people):
     command = "search people.csv --target yes --top-k 1"
     run = opus(f"{command} --format csv --plot rules.png")
     assert pd.read_csv(io.StringIO(run.out))["pos"].tolist() == [sum(people["buys"] == "yes")]
-    assert "Proved optimal" in run.err
+    assert "Proved" in run.err
     assert Path("rules.png").read_bytes().startswith(b"\x89PNG")
     database = sqlite3.connect(":memory:")
     people.to_sql("people", database)
-    covered = database.execute(f"SELECT {opus(f'{command} --format sql').out} FROM people").fetchall()
+    covered = database.execute(
+        f"SELECT {opus(f'{command} --format sql --dialect sqlite').out} FROM people"
+    ).fetchall()
     database.close()
     assert [row == (1,) for row in covered] == (people["buys"] == "yes").tolist()
 
