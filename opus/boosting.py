@@ -132,9 +132,9 @@ class _RuleBoost(TableModel):
 
     def _adopt(self, model: RuleSum) -> None:
         if model.classes is not None:
-            vars(self).update(classes_=model.classes)
+            self.__dict__.update(classes_=model.classes)
         is_one = len(model.intercept) == 1
-        vars(self).update(
+        self.__dict__.update(
             rules_=list(model.rules),
             slopes_=list(model.slopes),
             weights_=model.weights[:, 0] if is_one else model.weights,

@@ -117,8 +117,9 @@ class Rows:
 
     def position(self, op: int | Condition) -> int:
         """That of its column."""
-        is_moved = isinstance(op, Condition)
-        return self.table.schema.names.index(op.column) if is_moved else int(self.operators.column[op])
+        if isinstance(op, Condition):
+            return self.table.schema.names.index(op.column)
+        return int(self.operators.column[op])
 
     def mask(self, part: int | Condition | Hinge | None) -> np.ndarray:
         """The rows of an operator or a threshold, those where a hinge is not flat, or all."""
