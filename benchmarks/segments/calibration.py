@@ -26,12 +26,13 @@ def runs(world: World, args: argparse.Namespace) -> Iterator[tuple[Draw, opus.Se
 
 def check_sizes(draw: Draw, found: opus.Segments) -> None:
     with closing(sqlite3.connect(":memory:")) as database:
-        draw.table.to_sql("t", database)
-        query = (
-            f"SELECT {found.to_sql('sqlite')} AS s, count(*) FROM t WHERE s IS NOT NULL GROUP BY s ORDER BY s"
-        )
-        sizes = [count / len(draw.table) for _, count in database.execute(query)]
-    require(sizes == [segment.size for segment in found], f"the SQL gives the sizes {sizes} for\n{found}")
+        weights = draw.options.get("sample_weight", np.ones(len(draw.table)))
+        draw.table.assign(w=weights / weights.sum()).to_sql("t", database)
+        case = found.to_sql("sqlite")
+        query = f"SELECT {case} AS s, sum(w) FROM t WHERE s IS NOT NULL GROUP BY s ORDER BY s"
+        sizes = [size for _, size in database.execute(query)]
+    is_equal = len(sizes) == len(found) and np.allclose(sizes, [s.size for s in found], rtol=1e-9, atol=0)
+    require(is_equal, f"the SQL gives the sizes {sizes} for\n{found}")
 
 
 def on_planted(world: World, args: argparse.Namespace) -> tuple[int, int, list[bool]]:

@@ -183,7 +183,9 @@ class Discovery:
         for _ in range(RETRIES):
             if (proposal := self.proposer.best(scene, merit, (least, most), floor)) is None:
                 break
-            if not (terms := Polisher(scene, merit, self.values).finish(proposal.terms)):
+            polisher = Polisher(scene, merit, self.values)
+            finished = filter(None, map(polisher.finish, [proposal.terms, *proposal.beaten]))
+            if not (terms := max(finished, key=polisher.worth, default=None)):
                 return None, scene.totals(scene.cover(proposal.terms))[1]
             excess, mass, size = scene.totals(scene.cover(terms))
             if replace(merit, margin=0).allows(excess, mass, size):

@@ -29,6 +29,7 @@ from opus.data.targets import ClassTarget, GradientTarget, Target
 # Time grows with the cube of their number, and `polish` moves each cut to its best place afterwards.
 QUANTILES = np.array([0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97])
 COMMON = 0.02  # The share of rows that gives a value conditions of its own.
+RARE_EVIDENCE = 4.0  # So does a z above this.
 MOST_COMMON = 64
 EVIDENCE = 1.0  # in standard deviations
 TOLERANCE = 0.05  # The engine charges all conditions alike. A set may cost this share of the worth more.
@@ -46,6 +47,7 @@ class View(NamedTuple):
 class Proposal(NamedTuple):
     terms: list[Term]
     worth: float
+    beaten: list[list[Term]]  # rules with a dear set, which may win once polishing has shortened it
 
 
 @dataclass
@@ -60,12 +62,12 @@ class Proposer:
     def best(self, scene: Scene, merit: Merit, masses: tuple[float, float], floor: float) -> Proposal | None:
         """The rule of the highest worth above `floor`, with a mass between the two given."""
         views = [view for position in self.positions for view in _views(scene, position, masses[0])]
-        best = None
+        best: Proposal | None = None
         while terms := self._solve(scene, views, merit, masses, floor):
             excess, mass, _ = scene.totals(scene.cover(terms))
             worth = float(merit.worth(excess, mass, terms))
             if worth > floor:
-                best, floor = Proposal(terms, worth), worth
+                best, floor = Proposal(terms, worth, [*best.beaten, best.terms] if best else []), worth
             plain = [term._replace(keep=KEEP, extra=0) for term in terms]
             if worth >= (1 - TOLERANCE) * merit.worth(excess, mass, plain):
                 break
@@ -169,8 +171,9 @@ def _cuts(excess: np.ndarray, mass: np.ndarray, least: float) -> np.ndarray:
 
 
 def _common_values(excess: np.ndarray, mass: np.ndarray, least: float) -> np.ndarray | None:
-    """A code for each common value, and one for all the others."""
-    common = np.flatnonzero((mass >= min(least, COMMON * mass.sum())) & (mass > 0))
+    """A code for each value that is common, or that stands out alone, and one for all the others."""
+    stands_out = (mass >= least) & (excess > RARE_EVIDENCE * np.sqrt(mass))
+    common = np.flatnonzero(stands_out | (mass >= COMMON * mass.sum()))
     if len(common) > MOST_COMMON:
         common = np.sort(common[np.argsort(-(excess[common] ** 2) / mass[common])[:MOST_COMMON]])
     lookup = np.full(len(mass), len(common) + (len(common) < np.count_nonzero(mass)))
