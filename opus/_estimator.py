@@ -203,7 +203,7 @@ class TableClassifier(ClassifierMixin, TableModel):
     def _training_data(self, X: Any, y: Any, sample_weight: Any) -> Training:
         """Checks and encodes the arguments of `fit`, and sets `classes_` and the attributes about columns."""
         frame = self._fit_frame(X, y)
-        vars(self)["classes_"], labels = class_labels(y, frame.n_rows)
+        self.__dict__["classes_"], labels = class_labels(y, frame.n_rows)
         given = weights = check_weights(sample_weight, frame.n_rows)
         if self.class_weight is not None:
             factors = _class_weights(self.class_weight, self.classes_, np.bincount(labels, given))[labels]

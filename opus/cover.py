@@ -241,7 +241,7 @@ class CoverClassifier(TableClassifier):
         return prune(learned, rows, pruning)
 
     def _adopt(self, model: RuleList) -> None:
-        vars(self).update(
+        self.__dict__.update(
             classes_=model.classes,
             rules_=list(model.rules),
             default_class_=model.default,

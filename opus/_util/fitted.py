@@ -10,7 +10,7 @@ _ADVICE = "a fitted model cannot be edited; work on a copy of the value, or fit 
 
 
 class Fitted(Generic[T]):
-    """Declares one: `rules_ = Fitted[list[Rule]]()`. The estimator sets it with `vars(self).update`.
+    """Declares one: `rules_ = Fitted[list[Rule]]()`. The estimator sets it with `self.__dict__.update`.
 
     The value lives in the instance's dictionary under its own name, which is where pickles put it.
     """
