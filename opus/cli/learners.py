@@ -111,6 +111,8 @@ class Learner:
 
 
 def choose(args: argparse.Namespace, data: "Dataset", console: Console) -> Learner:
+    if "target" in args and not data.is_quantity:
+        _class_named(args.target, data, "--target")  # a mistake need not wait for scikit-learn to load
     name = args.learner or ("cover" if not data.is_quantity and _asks_for_cover(args) else "boost")
     chosen = _LEARNERS[name]
     path = chosen.regressor if data.is_quantity else chosen.classifier
