@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from opus._estimator import TableModel, Training
+from opus._util.fitted import Fitted
 from sklearn.utils import check_random_state
 
 from multitree._engine.codes import recode, reduce, widened
@@ -19,9 +21,7 @@ from multitree.growth import UNLIMITED, Growth, descend, open_splits, training_s
 from multitree.parameters import budget_of, check_parameters, rule_of
 from multitree.payload import write_model
 from multitree.shrinkage import Rows, choose_shrinkage
-from opus._estimator import TableModel, Training
 from opus._output import tables
-from opus._util.fitted import Fitted
 from opus._util.memory import TooLargeError
 from opus._util.progress import count_bar
 from opus.data.frames import Frame
@@ -262,6 +262,6 @@ class Ensemble(TableModel):
         self._measure(None)
 
 
-def _checksum(schema: Schema) -> int:
+def _checksum(schema: Any) -> int:
     """It stands for the training schema, whose values a fitted model must not keep."""
     return zlib.crc32(repr(schema.to_dict()["columns"]).encode())

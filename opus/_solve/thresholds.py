@@ -98,7 +98,7 @@ class Thresholds:
             return Condition(condition.column, "is not missing"), value
         ends = np.array(sorted((edge, beyond)), found.values.dtype)
         for cut in write_cuts(ends, [0], dates=found.dates, utc=found.utc):
-            return replace(condition, value=cut.time() if is_time else cut), value  # type: ignore[union-attr]
+            return replace(condition, value=cut.time() if is_time else cut), value
         return None
 
 

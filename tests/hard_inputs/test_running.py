@@ -46,7 +46,8 @@ def test_a_time_limit_ends_growth(growth):
 
 
 def test_a_state_budget_marks_cover_unproven():
-    model = opus.CoverClassifier(max_length=None, max_states=2000, max_bins=4).fit(*noise(300))
+    model = opus.CoverClassifier(max_length=None, max_states=2000, max_bins=4, condition_cost=None)
+    model.fit(*noise(300))
     assert not all(rule.optimal for rule in model.rules_)
 
 

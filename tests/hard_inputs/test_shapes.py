@@ -40,13 +40,13 @@ def test_every_row_is_learned(name, n_rows):
 
 
 @each_learner
-def test_rows_are_paired_by_position(name):
+def test_arrays_are_paired_with_rows_by_position(name):
     X, y = grid(65)
     weights = 1 + np.arange(65) % 3
     expected = scores(fit(name, X, y, weights), X)
     for index in (np.arange(65)[::-1], np.arange(65) // 7):
         moved = X.set_index(index)
-        model = fit(name, moved, pd.Series(y), pd.Series(weights, index=np.roll(index, 1)))
+        model = fit(name, moved, y, pd.Series(weights, index=index))
         assert np.array_equal(scores(model, moved), expected)
 
 

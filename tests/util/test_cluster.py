@@ -197,7 +197,7 @@ def test_a_dask_frame_is_encoded_on_the_workers(cluster, monkeypatch):
     X, options = dd.from_pandas(EVENTS, 5), {"top_k": 3, "max_length": 2, "require": "visits > 10"}
     expected = opus.search(EVENTS, "label", "yes", sample_weight="weight", **options)
     assert opus.search(X, "label", "yes", sample_weight="weight", **options).rules == expected.rules
-    assert sorted(EVENTS.columns[fetched]) == ["label", "weight"]
+    assert sorted(EVENTS.columns[fetched]) == ["amount", "label", "weight"]  # the best rule's threshold moves
     # A shuffle may order its rows differently each time that it is computed, and leaves partitions empty.
     X = X.shuffle("mobile")
     found = opus.search(
