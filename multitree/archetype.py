@@ -11,12 +11,12 @@ from multitree._output.branches import paths, reasons
 from multitree._output.outline import Box, class_leaf, mean_leaf, outline_tree
 from multitree.model import MeanModel, Model
 from multitree.payload import read_mean_model, read_model, write_model
-from opus._estimator import TableClassifier, TableModel, TableRegressor
+from opus._learning.estimator import TableClassifier, TableModel, TableRegressor
+from opus._learning.fitted import Fitted, _read_only
 from opus._output import tables
 from opus._output.python import python_function
 from opus._output.sql import sql_case
 from opus._output.text import show_share
-from opus._util.fitted import Fitted, _read_only
 from opus._util.parallel import stop_flag
 from opus._util.text import counted
 from opus.conditions import Condition

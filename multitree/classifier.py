@@ -13,9 +13,9 @@ from multitree.extraction import extract_classes
 from multitree.growth import Growth
 from multitree.model import Model
 from multitree.payload import read_model
-from opus._estimator import TableClassifier
+from opus._learning.estimator import TableClassifier
+from opus._learning.fitted import Fitted
 from opus._util.checks import check_choice
-from opus._util.fitted import Fitted
 from opus.data.schema import Schema
 from opus.modelfile.fields import Fields
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from opus._estimator import TableModel, Training
-from opus._util.fitted import Fitted
 from sklearn.utils import check_random_state
 
 from multitree._engine.codes import recode, reduce, widened
@@ -21,6 +19,8 @@ from multitree.growth import UNLIMITED, Growth, descend, open_splits, training_s
 from multitree.parameters import budget_of, check_parameters, rule_of
 from multitree.payload import write_model
 from multitree.shrinkage import Rows, choose_shrinkage
+from opus._learning.estimator import TableModel, Training
+from opus._learning.fitted import Fitted
 from opus._output import tables
 from opus._util.memory import TooLargeError
 from opus._util.progress import count_bar

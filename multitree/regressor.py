@@ -13,7 +13,7 @@ from multitree.extraction import extract_means
 from multitree.growth import Growth
 from multitree.model import MAX_TARGET, MeanModel
 from multitree.payload import read_mean_model
-from opus._estimator import TableRegressor
+from opus._learning.estimator import TableRegressor
 from opus.data.schema import Schema
 from opus.modelfile.fields import Fields
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from opus import datasets
-from opus._bitmatrix import BitMatrix
+from opus._core.bitmatrix import BitMatrix
 from opus._searcher import Searcher
-from opus._version import __version__
+from opus._util.version import __version__
 from opus.conditions import Condition
 from opus.objective import Objective
 from opus.objectives import FBeta, MeanShift, MEstimate
@@ -17,12 +17,12 @@ from opus.search import search
 from opus.segments import Segment, Segments, row_errors, segments
 
 if TYPE_CHECKING:
-    from opus._scan import scan
     from opus.boosting import RuleBoostClassifier, RuleBoostRegressor
     from opus.cover import CoverClassifier
     from opus.features import RuleFeatures
     from opus.modelfile import load
     from opus.readers import read_table
+    from opus.readers.scans import scan
 
 # Imported on first use, so that a search on arrays loads NumPy alone.
 _LAZY = {
@@ -32,7 +32,7 @@ _LAZY = {
     "RuleFeatures": "opus.features",
     "load": "opus.modelfile",
     "read_table": "opus.readers",
-    "scan": "opus._scan",
+    "scan": "opus.readers.scans",
 }
 
 __all__ = [

@@ -2,7 +2,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from opus._bitmatrix import BitMatrix
+from opus._core.bitmatrix import BitMatrix
 
 class Findings:
     @property

@@ -3,7 +3,7 @@
 
 import numpy as np
 
-from opus._bitmatrix import BitMatrix, as_flags
+from opus._core.bitmatrix import BitMatrix, as_flags
 from opus._util.checks import check_number
 from opus._util.memory import default_limit
 from opus._solve.options import UNLIMITED, Options

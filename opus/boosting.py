@@ -13,10 +13,10 @@ from opus._boosting.grow import Settings, learn
 from opus._boosting.model import RuleSum, Slope, n_scores, total, winners
 from opus._boosting.rows import Rows, Term, distinct_rows
 from opus._boosting.thresholds import coarse_columns
-from opus._estimator import TableClassifier, TableModel, TableRegressor
+from opus._learning.estimator import TableClassifier, TableModel, TableRegressor
+from opus._learning.fitted import Fitted
 from opus._output import records
 from opus._util.checks import check_count, check_number
-from opus._util.fitted import Fitted
 from opus.data.labels import check_weights
 from opus.data.weights import as_counts, is_frequency_table
 from opus.modelfile.fields import Fields

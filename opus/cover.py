@@ -15,12 +15,12 @@ from opus._cover.plot import plot_model
 from opus._cover.prune import Pruning, prune
 from opus._cover.rows import TrainingRows
 from opus._cover.values import Values, binned_columns
-from opus._estimator import TableClassifier
+from opus._learning.estimator import TableClassifier
+from opus._learning.fitted import Fitted
 from opus._output import python, records, sql
 from opus._solve.preference import resolve
 from opus._solve.thresholds import Thresholds
 from opus._util.checks import check_count, check_number
-from opus._util.fitted import Fitted
 from opus.data.labels import check_weights
 from opus.data.values import listing, plain_value
 from opus.data.weights import counts_and_costs

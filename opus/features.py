@@ -9,7 +9,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from opus._core.operators import candidates
-from opus._estimator import TableEstimator, class_labels, cuts_tried
+from opus._learning.estimator import TableEstimator, class_labels, cuts_tried
 from opus._output.text import describe
 from opus._solve.constraints import constrained
 from opus._solve.options import Options

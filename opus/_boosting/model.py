@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opus._boosting.rows import numbers_of
-from opus._rule_fields import read_rule, rule_fields
+from opus._learning.rule_fields import read_rule, rule_fields
 from opus.conditions import code_range
 from opus.data.frames import Frame
 from opus.data.schema import Schema

@@ -10,7 +10,7 @@ import numpy as np
 from opus._cover.grow import Learned
 from opus._cover.rows import Conjunction, RowSets, TrainingRows
 from opus._cover.values import binned_columns, with_cuts
-from opus._rule_fields import read_rule, rule_fields
+from opus._learning.rule_fields import read_rule, rule_fields
 from opus.data.frames import Frame
 from opus.data.schema import Schema
 from opus.data.weights import summable

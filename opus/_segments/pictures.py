@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from opus._output.plots import literal, new_axes
 from opus._output.text import clauses, show_number, show_share
 from opus._segments import display
-from opus._version import __version__
+from opus._util.version import __version__
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from opus._version import __version__
+from opus._util.version import __version__
 from opus.cli.commands import demo, evaluate, fit, info, predict, search, segments, show
 from opus.cli.console import INTERRUPTED, Console, abandon, tell
 from opus.cli.errors import in_command_terms, is_mistake

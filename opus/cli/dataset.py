@@ -84,7 +84,7 @@ def _read(args: argparse.Namespace) -> tuple[Any, dict[str, Any], dict[str, Any]
     # A fold takes its rows to a worker, which may not see the file.
     in_memory = args.numeric or ("folds" in args and args.scheduler)
     if options.file_format in (None, "parquet") and not in_memory and _is_parquet(args.file):
-        from opus._scan import scan
+        from opus.readers.scans import scan
 
         with blame(name_of(args.file)):
             options.check_apply_to("parquet")

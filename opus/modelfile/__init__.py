@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from opus._util.files import atomic_write
-from opus._version import __version__
+from opus._util.version import __version__
 from opus.modelfile.arrays import ARRAY_KEY, decode_array, encode_array
 from opus.modelfile.fields import Fields, plain
 

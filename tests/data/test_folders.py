@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import opus
-from opus._folders import keys_of
+from opus.readers.folders import keys_of
 
 KEYS = {
     "day": [dt.date(2024, 1, 2), dt.date(2023, 5, 1), None],

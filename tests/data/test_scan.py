@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import opus
-from opus import _scan
-from opus._parts import Parts
 from opus.data import table as fitting
 from opus.data.table import fit_table
+from opus.readers import scans
+from opus.readers.parts import Parts
 from tests.support.large import events
 
 TABLE = events()
@@ -49,7 +49,7 @@ def assert_same_codes(lazy, table):
 @pytest.mark.parametrize("glance", [10, 30_000])
 def test_the_codes_are_those_of_the_table_in_memory(folder, monkeypatch, glance):
     monkeypatch.setattr(fitting, "GLANCE", glance)
-    monkeypatch.setattr(_scan, "FEW_CELLS", 200 * glance)
+    monkeypatch.setattr(scans, "FEW_CELLS", 200 * glance)
     assert_same_codes(opus.scan(folder), TABLE)
     assert_same_codes(opus.scan(folder / "part-1.parquet"), TABLE[200:400])
 
@@ -141,11 +141,11 @@ def test_columns_are_read_no_more_than_needed(folder, reads):
 
 
 def test_few_raw_columns_are_held(tmp_path, monkeypatch):
-    monkeypatch.setattr(_scan, "FEW_CELLS", 0)
+    monkeypatch.setattr(scans, "FEW_CELLS", 0)
     X = pd.DataFrame(np.random.default_rng(0).random((20_000, 40))).add_prefix("a")
     X.to_parquet(tmp_path / "wide.parquet", row_group_size=5000)
-    lazy, held, convert = opus.scan(tmp_path), [pa.total_allocated_bytes()], _scan.to_series
-    monkeypatch.setattr(_scan, "to_series", lambda *a: held.append(pa.total_allocated_bytes()) or convert(*a))
+    lazy, held, convert = opus.scan(tmp_path), [pa.total_allocated_bytes()], scans.to_series
+    monkeypatch.setattr(scans, "to_series", lambda *a: held.append(pa.total_allocated_bytes()) or convert(*a))
     tracemalloc.start()
     fit_table(lazy)
     peak = tracemalloc.get_traced_memory()[1] + max(held) - held[0]

@@ -4,7 +4,7 @@ import argparse
 import os
 import platform
 
-from opus._version import __version__
+from opus._util.version import __version__
 from opus.cli.console import Console
 
 SUMMARY = "show the version and the kernel chosen for this CPU"

@@ -19,7 +19,7 @@ def read(source: Source) -> Grid:
 def read_grid(file: Path | IO[bytes], notes: list[str]) -> Grid:
     from pyarrow.parquet import ParquetFile
 
-    from opus._parts import Parts, declared_schema
+    from opus.readers.parts import Parts, declared_schema
 
     if isinstance(file, Path):
         schema, read = (parts := Parts(file)).schema, parts.batches

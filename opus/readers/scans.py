@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from opus._parts import Parts
 from opus._util.text import counted
 from opus.data.convert import with_one_order
 from opus.data.frames import blame
 from opus.data.sources import Frame, Source, Work, as_list
 from opus.data.values import listing
 from opus.readers.formats.parquet import usable_names
+from opus.readers.parts import Parts
 from opus.readers.values.stored import to_series
 
 FEW_CELLS = 2**23  # so many may always be read together

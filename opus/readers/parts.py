@@ -10,11 +10,11 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import dataset, fs
 
-from opus._folders import key_values, keys_of, part_files
 from opus._util.progress import count_bar
 from opus.data.convert import register_pandas_types
 from opus.data.frames import blame
 from opus.data.values import listing
+from opus.readers.folders import key_values, keys_of, part_files
 
 # In nanoseconds, Spark's INT96 for 9999-12-31 would wrap round to 1816.
 _FORMAT = dataset.ParquetFileFormat(coerce_int96_timestamp_unit="us", page_checksum_verification=True)
