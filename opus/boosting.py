@@ -9,9 +9,9 @@ from sklearn.base import is_classifier
 from opus._boosting import display, export
 from opus._boosting.assemble import assemble
 from opus._boosting.fitting import logistic, softmax, squared
-from opus._boosting.grow import Settings, learn
+from opus._boosting.grow import BoostSettings, learn
 from opus._boosting.model import RuleSum, Slope, n_scores, total, winners
-from opus._boosting.rows import Rows, Term, distinct_rows
+from opus._boosting.rows import DistinctRows, Term, distinct_rows
 from opus._boosting.thresholds import coarse_columns
 from opus._learning.estimator import TableClassifier, TableModel, TableRegressor
 from opus._learning.fitted import Fitted
@@ -116,14 +116,14 @@ class _RuleBoost(TableModel):
         rows = distinct_rows(*arguments)
         rows, centre, unit = rows.standardised() if classes is None else (rows, 0.0, 1.0)
 
-        def with_values(terms: list[Term]) -> Rows:
+        def with_values(terms: list[Term]) -> DistinctRows:
             if not (exact := coarse_columns(rows, terms, X)):
                 return rows
             apart = distinct_rows(*arguments, exact)
             return apart if classes is not None else replace(apart, y=(apart.y - centre) / unit)
 
         loss = squared if classes is None else logistic if len(classes) == 2 else softmax
-        settings = Settings(loss, n_scores(classes), self.l2, self.max_length, self.max_states)
+        settings = BoostSettings(loss, n_scores(classes), self.l2, self.max_length, self.max_states)
         most_classes = getattr(self, "max_classes_per_rule", None)
         fit, final, proved = learn(
             rows, with_values, settings, self.max_conditions, most_classes, self.progress

@@ -9,12 +9,12 @@ import numpy as np
 from opus._core.operators import candidates
 from opus._cover import text
 from opus._cover.cost import Validation
-from opus._cover.grow import Covering, Learned, grow
+from opus._cover.grow import Covering, CoverRule, grow
 from opus._cover.model import RuleList, assemble, by_laplace
 from opus._cover.plot import plot_model
 from opus._cover.prune import Pruning, prune
 from opus._cover.rows import TrainingRows
-from opus._cover.values import Values, binned_columns
+from opus._cover.values import ColumnValues, binned_columns
 from opus._learning.estimator import TableClassifier
 from opus._learning.fitted import Fitted
 from opus._output import python, records, sql
@@ -176,7 +176,7 @@ class CoverClassifier(TableClassifier):
         given = check_weights(sample_weight, len(labels))
         counts, costs = counts_and_costs(table, labels, given)
         binned = binned_columns(table.schema) if self.max_bins == "auto" else []
-        values: Any = Values(X, binned)
+        values: Any = ColumnValues(X, binned)
         thresholds = Thresholds(values, table) if binned else None
         rows = TrainingRows(
             table,
@@ -216,7 +216,7 @@ class CoverClassifier(TableClassifier):
         if self.objective is not None and resolve(self.objective).sign:
             raise ValueError("the objective mean_shift is for a numeric target, but Cover learns classes")
 
-    def _learn(self, rows: TrainingRows, every_rule: bool) -> list[Learned]:
+    def _learn(self, rows: TrainingRows, every_rule: bool) -> list[CoverRule]:
         """`every_rule` says that each rule, and not only the list as a whole, must be significant."""
         lengths = [limit for limit in (self.max_length, self.max_conditions) if limit is not None]
         covering = Covering(

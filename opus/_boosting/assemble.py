@@ -1,4 +1,4 @@
-"""From fitted terms to the model that is printed, with its weights rounded as they are shown."""
+"""From fitted terms to the model that is printed, with its points rounded as they are shown."""
 
 import math
 from dataclasses import replace
@@ -8,32 +8,32 @@ import numpy as np
 
 from opus._boosting.fitting import Fit
 from opus._boosting.model import RuleSum, Slope, favoured, winners
-from opus._boosting.rows import Rows, Term, decimals
+from opus._boosting.rows import DistinctRows, Term, decimals
 from opus.conditions import CUTS, Condition
 from opus.data.schema import Schema
 from opus.data.values import sort_key
 from opus.rules import Rule
 
-# Rounded weights can tie. Each class gives way to those before it by this much, which is far above the
+# Rounded points can tie. Each class gives way to those before it by this much, which is far above the
 # rounding error of a sum, so that every export agrees on the winner.
 PRECEDENCE = 1e-9
 
 
 def assemble(
-    fit: Fit, rows: Rows, proved: set[Term], classes: np.ndarray | None, centre: float, unit: float
+    fit: Fit, rows: DistinctRows, proved: set[Term], classes: np.ndarray | None, centre: float, unit: float
 ) -> RuleSum:
     """A regressor's y is `centre + unit * rows.y`. The figures count rows by the user's own weights."""
-    scales = np.array([[rows.spans[hinge.column].scale if hinge else 1.0] for _, hinge in fit.terms]) * unit
-    weights = fit.weights * scales
-    weights[0] += centre
-    for line, term in zip(weights, fit.terms, strict=True):
-        if len(weights) > 1:
-            line[:] = line.round(decimals(np.abs(line).max() if term.hinge else unit)) + 0.0
-    if classes is not None and len(weights) > 1:
-        weights[0] = (weights[0] - PRECEDENCE * np.arange(1, weights.shape[1] + 1)).round(9)
+    scales = np.array([[rows.sloped[slope.column].scale if slope else 1.0] for _, slope in fit.terms]) * unit
+    points = fit.points * scales
+    points[0] += centre
+    for line, term in zip(points, fit.terms, strict=True):
+        if len(points) > 1:
+            line[:] = line.round(decimals(np.abs(line).max() if term.slope else unit)) + 0.0
+    if classes is not None and len(points) > 1:
+        points[0] = (points[0] - PRECEDENCE * np.arange(1, points.shape[1] + 1)).round(9)
 
-    design, standard = rows.design(fit.terms), weights / scales
-    standard[0] = (weights[0] - centre) / unit
+    design, standard = rows.design(fit.terms), points / scales
+    standard[0] = (points[0] - centre) / unit
     scores = design.scores(standard)
     if classes is None:
         quality = 1 - np.average((rows.y - scores[:, 0]) ** 2, weights=rows.given) if rows.y.any() else 1
@@ -41,7 +41,7 @@ def assemble(
         quality = np.average(winners(scores, classes) == rows.y, weights=rows.given)
     (gram,) = design.gram(rows.given[:, None])
     influence = (gram.diagonal() - gram[0] * (gram[0] / gram[0, 0])) * (standard**2).sum(axis=1)
-    order = [j for j in np.argsort(-influence, kind="stable") if j and weights[j].any()]
+    order = [j for j in np.argsort(-influence, kind="stable") if j and points[j].any()]
     terms = [fit.terms[j] for j in order]
     rules = [
         Rule(
@@ -52,17 +52,17 @@ def assemble(
             **figures,
         )
         for term, line, figures in zip(
-            terms, weights[order], _figures(terms, weights[order], rows, classes, centre, unit), strict=True
+            terms, points[order], _figures(terms, points[order], rows, classes, centre, unit), strict=True
         )
     ]
     slopes = tuple(_slope(term, rows) for term in terms)
     training = float(rows.given.sum()), float(quality)
     conditions = [condition for rule in rules for condition in rule.conditions]
     schema = _with_cuts(rows, conditions).reduced(conditions, {slope.column for slope in slopes if slope})
-    return RuleSum(schema, classes, tuple(rules), slopes, weights[order], weights[0], *training)
+    return RuleSum(schema, classes, tuple(rules), slopes, points[order], points[0], *training)
 
 
-def _with_cuts(rows: Rows, conditions: list[Condition]) -> Schema:
+def _with_cuts(rows: DistinctRows, conditions: list[Condition]) -> Schema:
     """A column whose thresholds were free to move has those of the conditions as its cuts."""
     columns: list[Any] = list(rows.table.schema.columns)
     for at in rows.values:
@@ -75,14 +75,14 @@ def _with_cuts(rows: Rows, conditions: list[Condition]) -> Schema:
     return Schema(tuple(columns))
 
 
-def _slope(term: Term, rows: Rows) -> Slope | None:
-    if term.hinge is None:
+def _slope(term: Term, rows: DistinctRows) -> Slope | None:
+    if term.slope is None:
         return None
-    column, cut, rises = term.hinge
-    slot, knots, _, _ = rows.spans[column]
+    column, cut, rises = term.slope
+    slot, knots, _, _ = rows.sloped[column]
     start, stop = knots[[cut, -1 if rises else 0]].tolist()
     # Under a rule it ends where the rule's own rows do: nothing was learned about what lies beyond.
-    covered = rows.numbers[slot][np.all([rows.mask(part) for part in (*term.ops, term.hinge)], axis=0)]
+    covered = rows.numbers[slot][np.all([rows.mask(part) for part in (*term.ops, term.slope)], axis=0)]
     places, farthest = decimals(knots[-1] - knots[0]), float(covered.max() if rises else covered.min())
     step, end = 10.0**-places, round(farthest, places)
     if rises:
@@ -93,7 +93,12 @@ def _slope(term: Term, rows: Rows) -> Slope | None:
 
 
 def _figures(
-    terms: list[Term], weights: np.ndarray, rows: Rows, classes: np.ndarray | None, centre: float, unit: float
+    terms: list[Term],
+    points: np.ndarray,
+    rows: DistinctRows,
+    classes: np.ndarray | None,
+    centre: float,
+    unit: float,
 ) -> list[dict]:
     """Each rule's counts, as `Rule.evaluate` gives them, from one pass over the rows."""
     is_counted, shares = np.array_equal(rows.given, rows.repeats), rows.given / rows.given.max()
@@ -101,7 +106,7 @@ def _figures(
     columns = np.column_stack([rows.given, shares**2 / rows.repeats, *(by_row * rows.given)])
     every, *sums = rows.design([Term(), *(Term(term.ops) for term in terms)]).sums(columns).tolist()
     found = []
-    for (size, squares, *parts), line in zip(sums, weights, strict=True):
+    for (size, squares, *parts), line in zip(sums, points, strict=True):
         figures = {
             "effective_size": None if is_counted else (size / rows.given.max()) ** 2 / max(squares, 1e-300)
         }

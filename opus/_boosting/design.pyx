@@ -21,7 +21,7 @@ cdef inline void add(double* out, const double* values, double factor, size_t n)
 
 
 cdef class Covers:
-    """The bitsets of terms. Each operator and hinge is packed when it is first used."""
+    """The bitsets of terms. Each operator and slope is packed when it is first used."""
 
     cdef dict places
     cdef vector[vector[uint64_t]] packed
@@ -30,13 +30,13 @@ cdef class Covers:
         self.places = {}
 
     def of(self, terms, mask, size_t n_rows):
-        """A line of words for each (ops, hinge). `mask` gives the rows of an op, of a hinge or of None."""
+        """A line of words for each (ops, slope). `mask` gives the rows of an op, of a slope or of None."""
         cdef size_t n_words = (n_rows + 63) // 64, j, w
         cdef const uint64_t[::1] words
         result = np.full((len(terms), n_words), ~<uint64_t>0, np.uint64)
         cdef uint64_t[:, ::1] out = result
-        for j, (ops, hinge) in enumerate(terms):
-            for part in (*ops, hinge):
+        for j, (ops, slope) in enumerate(terms):
+            for part in (*ops, slope):
                 if part not in self.places:
                     padded = np.zeros(8 * n_words, np.uint8)
                     padded[:(n_rows + 7) // 8] = np.packbits(mask(part), bitorder="little")
@@ -93,13 +93,13 @@ cdef class Design:
                 values[i] = (numbers[rows[i]] - slope[1]) * slope[2]
         return n
 
-    def scores(self, const double[:, ::1] weights):
-        """The matrix times the weights."""
-        cdef size_t width = weights.shape[1], j, w, i, n
+    def scores(self, const double[:, ::1] points):
+        """The matrix times the points."""
+        cdef size_t width = points.shape[1], j, w, i, n
         cdef int32_t[1024] rows
         cdef double[1024] values
         cdef double sign
-        constant = np.asarray(weights)[np.asarray(self.flipped).view(bool)].sum(axis=0) + weights[0]
+        constant = np.asarray(points)[np.asarray(self.flipped).view(bool)].sum(axis=0) + points[0]
         result = np.empty((self.n_rows, width))
         result[:] = constant
         cdef double[:, ::1] out = result
@@ -108,12 +108,12 @@ cdef class Design:
                 for j in range(1, self.n_terms):
                     n, sign = self.entries(j, w, w + 16, rows, values), 1 - 2.0 * self.flipped[j]
                     if width == 1:
-                        sign *= weights[j, 0]
+                        sign *= points[j, 0]
                         for i in range(n):
                             (&out[0, 0])[rows[i]] += sign * values[i]
                     else:
                         for i in range(n):
-                            add(&out[rows[i], 0], &weights[j, 0], sign * values[i], width)
+                            add(&out[rows[i], 0], &points[j, 0], sign * values[i], width)
         return result
 
     def sums(self, const double[:, ::1] by_row):

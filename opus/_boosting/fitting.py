@@ -1,4 +1,4 @@
-"""The losses, and the best weights for given terms."""
+"""The losses, and the best points for given terms."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opus._boosting.design import Design
-from opus._boosting.rows import Rows, Term
+from opus._boosting.rows import DistinctRows, Term
 
 # From scores by row, y and weights: the loss, and by row its downhill gradients and its hessians.
 Loss = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray, np.ndarray]]
@@ -48,7 +48,7 @@ def row_losses(loss: Loss, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 class Fit(NamedTuple):
     terms: list[Term]  # the first is the constant
-    weights: np.ndarray  # by term and score
+    points: np.ndarray  # by term and score
     loss: float
     gradients: np.ndarray
     hessians: np.ndarray
@@ -58,7 +58,7 @@ class Fit(NamedTuple):
         return sum(term.cost for term in self.terms)
 
     def cost(self, l2: float) -> float:
-        return self.loss + (ridge(len(self.terms), l2)[:, None] * self.weights**2).sum() / 2
+        return self.loss + (ridge(len(self.terms), l2)[:, None] * self.points**2).sum() / 2
 
 
 def ridge(n_terms: int, l2: float) -> np.ndarray:
@@ -73,40 +73,42 @@ def with_ridge(gram: np.ndarray, l2: float) -> np.ndarray:
 
 
 def refit(
-    rows: Rows,
+    rows: DistinctRows,
     loss: Loss,
     l2: float,
     terms: list[Term],
-    weights: np.ndarray,
+    points: np.ndarray,
     tolerance: float,
     free: np.ndarray | None = None,
 ) -> Fit:
-    """Improves the weights until a step promises less than `tolerance` of the loss. Only the `free` change.
+    """Improves the points until a step promises less than `tolerance` of the loss. Only the `free` change.
 
     This is L-BFGS, starting from each score's own hessian; that between two classes would cost too much.
     """
     design, penalty = rows.design(terms), ridge(len(terms), l2)[:, None]
 
-    def at(weights: np.ndarray) -> Fit:
-        value, gradients, hessians = loss(design.scores(weights), rows.y, rows.weights)
-        return Fit(terms, weights, value, gradients, hessians)
+    def at(points: np.ndarray) -> Fit:
+        value, gradients, hessians = loss(design.scores(points), rows.y, rows.weights)
+        return Fit(terms, points, value, gradients, hessians)
 
-    fit = at(weights)
+    fit = at(points)
     if loss is squared and tolerance:  # `Selection` has solved it
         return fit
     inverse = _inverse(design, fit, l2, free)
-    slope = design.sums(fit.gradients) - penalty * weights
+    downhill = design.sums(fit.gradients) - penalty * points
     history: list[tuple[np.ndarray, np.ndarray, float]] = []
     for _ in range(100):
-        step = _direction(slope, inverse, history)
-        if (promise := (step * slope).sum()) <= max(tolerance, 1e-11) * fit.cost(l2):
+        step = _direction(downhill, inverse, history)
+        if (promise := (step * downhill).sum()) <= max(tolerance, 1e-11) * fit.cost(l2):
             break
         length = min(1.0, 4 / np.abs(step).max())
-        while (trial := at(fit.weights + length * step)).cost(l2) > fit.cost(l2) - 1e-3 * length * promise:
+        while (trial := at(fit.points + length * step)).cost(l2) > fit.cost(l2) - 1e-3 * length * promise:
             if (length := length / 3) < 1e-6:
                 return fit
-        fit, before, slope = trial, slope, design.sums(trial.gradients) - penalty * trial.weights
-        history.append((length * step, before - slope, max((length * step * (before - slope)).sum(), 1e-300)))
+        fit, before, downhill = trial, downhill, design.sums(trial.gradients) - penalty * trial.points
+        history.append(
+            (length * step, before - downhill, max((length * step * (before - downhill)).sum(), 1e-300))
+        )
     return fit
 
 
@@ -119,25 +121,25 @@ def _inverse(design: Design, fit: Fit, l2: float, free: np.ndarray | None) -> np
 
 
 def _direction(
-    slope: np.ndarray, inverse: np.ndarray, history: list[tuple[np.ndarray, np.ndarray, float]]
+    downhill: np.ndarray, inverse: np.ndarray, history: list[tuple[np.ndarray, np.ndarray, float]]
 ) -> np.ndarray:
     shares = []
     for step, change, curvature in reversed(history):
-        shares.append((step * slope).sum() / curvature)
-        slope = slope - shares[-1] * change
-    direction = np.einsum("kij,jk->ik", inverse, slope, order="C")
+        shares.append((step * downhill).sum() / curvature)
+        downhill = downhill - shares[-1] * change
+    direction = np.einsum("kij,jk->ik", inverse, downhill, order="C")
     for (step, change, curvature), share in zip(history, reversed(shares), strict=True):
         direction += step * (share - (change * direction).sum() / curvature)
     return direction
 
 
-def thinned(rows: Rows, loss: Loss, l2: float, fit: Fit, most: int) -> Fit:
-    """Leaves each term `most` weights. Those that matter least go a few at a time, with a refit between."""
-    free, left = np.ones(fit.weights.shape, bool), fit.weights.shape[1]
+def thinned(rows: DistinctRows, loss: Loss, l2: float, fit: Fit, most: int) -> Fit:
+    """Leaves each term points for `most` classes. The least useful go a few at a time, between refits."""
+    free, left = np.ones(fit.points.shape, bool), fit.points.shape[1]
     while left > most:
         left = max(most, left * 3 // 4)
         variances = np.einsum("kii->ik", _inverse(rows.design(fit.terms), fit, l2, free))
-        worth = np.divide(fit.weights**2, variances, out=np.full(free.shape, -1.0), where=free)
+        worth = np.divide(fit.points**2, variances, out=np.full(free.shape, -1.0), where=free)
         np.put_along_axis(free[1:], np.argsort(-worth[1:], kind="stable")[:, left:], False, axis=1)
-        fit = refit(rows, loss, l2, fit.terms, fit.weights * free, 1e-4 if left > most else 0, free)
+        fit = refit(rows, loss, l2, fit.terms, fit.points * free, 1e-4 if left > most else 0, free)
     return fit

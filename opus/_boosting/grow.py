@@ -1,4 +1,4 @@
-"""Grows a sum of rules in rounds. Each proposes terms, chooses among old and new, and refits the weights."""
+"""Grows a sum of rules in rounds. Each proposes terms, chooses among old and new, and refits the points."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -9,8 +9,8 @@ import numpy as np
 from opus._boosting.fitting import Fit, Loss, refit, squared, thinned, with_ridge
 from opus._boosting.moves import Selection
 from opus._boosting.proposals import Edits, Searches
-from opus._boosting.rows import Rows, Term
-from opus._boosting.thresholds import Thresholds
+from opus._boosting.rows import DistinctRows, Term
+from opus._boosting.thresholds import ThresholdMoves
 from opus._util.memory import check_fits
 from opus._util.progress import count_bar
 
@@ -28,7 +28,7 @@ REST = 3  # A search that adds nothing to the edits is repeated only after so ma
 
 
 @dataclass(frozen=True)
-class Settings:
+class BoostSettings:
     loss: Loss
     width: int  # the number of scores
     l2: float | str
@@ -36,8 +36,8 @@ class Settings:
     max_states: int | str | None
 
 
-class Growth:
-    def __init__(self, rows: Rows, settings: Settings) -> None:
+class Booster:
+    def __init__(self, rows: DistinctRows, settings: BoostSettings) -> None:
         self._rows, self._loss, self._l2 = rows, settings.loss, settings.l2
         self._searches = Searches(rows, settings.max_length, settings.max_states)
         self._edits = Edits(rows, settings.max_length)
@@ -50,7 +50,7 @@ class Growth:
 
     @property
     def l2(self) -> float:
-        """The noise over the variance of a weight, which shrinks as more of them share the signal.
+        """The noise over the variance of a term's points, which shrinks as more terms share the signal.
 
         A fixed ridge would spend the budget of a clean table on copies of one rule, to get round it.
         """
@@ -60,7 +60,7 @@ class Growth:
         share = min(1, self._rows.weights.sum() / FEW_ROWS)
         if self._loss is squared:
             return max(share * noise * (noise + size / 300) * (4 + 1.6 * size), LEAST_RIDGE)
-        return max(share * noise * (2 + 0.05 * size) / self.fit.weights.shape[1] ** 0.5, LEAST_RIDGE)
+        return max(share * noise * (2 + 0.05 * size) / self.fit.points.shape[1] ** 0.5, LEAST_RIDGE)
 
     def _noise(self) -> float:
         """The mean deviance: for numbers, the share of their variance that is left."""
@@ -80,13 +80,13 @@ class Growth:
             self._rest = REST
         return self.fit.terms != before
 
-    def settle(self, rows: Rows) -> None:
+    def settle(self, rows: DistinctRows) -> None:
         """Moves each threshold to its best place, and drops the terms that only made up for a coarse one.
 
         These `rows` are the same ones, with the values of the columns that are cut. No round can follow.
         """
-        l2, thresholds, self._rows = self.l2, Thresholds(rows, self._loss), rows
-        self.fit = whole = refit(rows, self._loss, l2, self.fit.terms, self.fit.weights, 1e-3)
+        l2, thresholds, self._rows = self.l2, ThresholdMoves(rows, self._loss), rows
+        self.fit = whole = refit(rows, self._loss, l2, self.fit.terms, self.fit.points, 1e-3)
         best, price, core = whole, self._price(), whole
         # Such terms hold a threshold in place. So it moves in a small model, which takes back the rest.
         for budget in (budget for budget in CORES if budget < whole.size):
@@ -101,34 +101,34 @@ class Growth:
         self.fit = best
         self._sweep(thresholds, l2)
 
-    def _sweep(self, thresholds: Thresholds, l2: float) -> None:
+    def _sweep(self, thresholds: ThresholdMoves, l2: float) -> None:
         for _ in range(SWEEPS):
             if (terms := thresholds.moved(self.fit)) == self.fit.terms:
                 break
             merged: dict[tuple, tuple[Term, np.ndarray]] = {}
-            for term, line in zip(terms, self.fit.weights, strict=True):
-                key = *map(thresholds.condition, term.ops), term.hinge
+            for term, line in zip(terms, self.fit.points, strict=True):
+                key = *map(thresholds.condition, term.ops), term.slope
                 merged[key] = term, line + merged.get(key, (term, 0))[1]
-            kept, weights = zip(*merged.values(), strict=True)
-            self.fit = refit(self._rows, self._loss, l2, list(kept), np.array(weights), 1e-3)
+            kept, points = zip(*merged.values(), strict=True)
+            self.fit = refit(self._rows, self._loss, l2, list(kept), np.array(points), 1e-3)
             self._choose(self.fit.terms, self.fit.size, l2)
 
     def _price(self) -> float:
         """What a condition must gain: about Akaike's, and more than a copy saves of the least ridge."""
-        least = LEAST_RIDGE * max((self.fit.weights**2).max(), 1e-3) if self._loss is squared else 1
+        least = LEAST_RIDGE * max((self.fit.points**2).max(), 1e-3) if self._loss is squared else 1
         return max(2 * self._noise(), least)
 
     def _choose(self, terms: list[Term], budget: int, l2: float) -> None:
         """Among terms that start with the model's own."""
         fit, design, n_old = self.fit, self._rows.design(terms), len(self.fit.terms)
         gram = design.gram(fit.hessians)
-        right = np.einsum("kij,jk->ki", gram[:, :, :n_old], fit.weights) + design.sums(fit.gradients).T
+        right = np.einsum("kij,jk->ki", gram[:, :, :n_old], fit.points) + design.sums(fit.gradients).T
         gram, costs = with_ridge(gram, l2), np.array([term.cost for term in terms], np.int32)
         price = self._price()
         # Many moves at once can leave the region where the quadratic approximation holds.
         for max_moves in (10 * len(terms), 4, 1):
-            chosen, weights = Selection(gram.copy(), right.copy(), costs, n_old, price).run(budget, max_moves)
-            trial = refit(self._rows, self._loss, l2, [terms[j] for j in chosen], weights, 1e-3)
+            chosen, points = Selection(gram.copy(), right.copy(), costs, n_old, price).run(budget, max_moves)
+            trial = refit(self._rows, self._loss, l2, [terms[j] for j in chosen], points, 1e-3)
             if fit.size > budget or 2 * (fit.cost(l2) - trial.cost(l2)) >= price * (trial.size - fit.size):
                 self.fit = trial
                 return
@@ -142,13 +142,13 @@ def budgets(most: int, least_step: int = 4) -> Iterator[int]:
 
 
 def learn(
-    rows: Rows,
-    with_values: Callable[[list[Term]], Rows],
-    settings: Settings,
+    rows: DistinctRows,
+    with_values: Callable[[list[Term]], DistinctRows],
+    settings: BoostSettings,
     size: int | str,
     most_classes: int | None,
     progress: bool | None,
-) -> tuple[Fit, Rows, set[Term]]:
+) -> tuple[Fit, DistinctRows, set[Term]]:
     """The model, its rows, and the terms that were proved best in some round.
 
     `with_values` gives the rows again, with the values of the columns that these terms cut coarsely.
@@ -158,25 +158,25 @@ def learn(
     check_fits(8 * width * (8 * n_rows + 4 * 200**2), None, subject, "use fewer rows or classes")
     with count_bar(progress, bar_format="learning rules: {n} conditions{postfix} [{elapsed}]") as show:
         most = choose_size(rows, settings, show) if isinstance(size, str) else min(int(size), 10**9)
-        growth, idle = Growth(rows, settings), 0
+        booster, idle = Booster(rows, settings), 0
         for budget in budgets(int(most * OVERSHOOT)):
-            idle = 0 if growth.round(budget) else idle + 1
-            show(growth.fit.size, f"at most {most}")
+            idle = 0 if booster.round(budget) else idle + 1
+            show(booster.fit.size, f"at most {most}")
             if idle == PATIENCE:
                 break
         for _ in range(REVISIONS):
-            if not growth.round(most):
+            if not booster.round(most):
                 break
-            show(growth.fit.size, "revising")
-        if (rows := with_values(growth.fit.terms)).values:
-            growth.settle(rows)
-        fit = refit(rows, settings.loss, growth.l2, growth.fit.terms, growth.fit.weights, 0)
+            show(booster.fit.size, "revising")
+        if (rows := with_values(booster.fit.terms)).values:
+            booster.settle(rows)
+        fit = refit(rows, settings.loss, booster.l2, booster.fit.terms, booster.fit.points, 0)
         if most_classes is not None:
-            fit = thinned(rows, settings.loss, growth.l2, fit, most_classes)
-    return fit, rows, growth.proved
+            fit = thinned(rows, settings.loss, booster.l2, fit, most_classes)
+    return fit, rows, booster.proved
 
 
-def choose_size(rows: Rows, settings: Settings, show: Callable[..., None]) -> int:
+def choose_size(rows: DistinctRows, settings: BoostSettings, show: Callable[..., None]) -> int:
     """The smallest budget whose loss on held-out rows is about the least."""
     n_rows = rows.draws.sum() if rows.groups is None else rows.groups.max() + 1
     if n_rows < (2 * FOLDS if rows.groups is None else 2):
@@ -187,14 +187,14 @@ def choose_size(rows: Rows, settings: Settings, show: Callable[..., None]) -> in
         worth = min(n_rows, max(1, 5 * (sizes.sum() - sizes.max())))
     n_folds = int(min(FOLDS, n_rows, math.ceil(ENOUGH_ROWS * FOLDS / worth)))
     splits = [rows.split(fold, FOLDS) for fold in range(n_folds)]
-    growths = [(Growth(train, settings), held_out) for train, held_out in splits]
+    boosters = [(Booster(train, settings), held_out) for train, held_out in splits]
     losses: dict[int, float] = {}
     for budget in (0, *budgets(AUTO_MOST, 1)):
         losses[budget] = 0
-        for growth, held_out in growths:
+        for booster, held_out in boosters:
             if budget:
-                growth.round(budget)
-            scores = held_out.design(growth.fit.terms).scores(growth.fit.weights)
+                booster.round(budget)
+            scores = held_out.design(booster.fit.terms).scores(booster.fit.points)
             losses[budget] += settings.loss(scores, held_out.y, held_out.weights)[0]
             show(budget, "validating")
         if np.argmin(list(losses.values())) < len(losses) - PATIENCE and budget >= 12:  # room for long rules

@@ -2,7 +2,7 @@ import numpy as np
 
 from opus._core.operators import Operators
 
-class Scan:
+class ConditionScan:
     def __init__(self, operators: Operators, offsets: np.ndarray) -> None: ...
     def best(
         self, sums: np.ndarray, around: np.ndarray, l2: float, skipped: int = ...

@@ -16,7 +16,7 @@ cdef inline double gain_of(double g, double h, double mean, double inverse, doub
     return (g - mean * h) * (g - mean * h) / (fabs(h - h * h * inverse) + l2)
 
 
-cdef class Scan:
+cdef class ConditionScan:
     """Scores each operator as one more condition on the rows of a `Design.histogram`."""
 
     cdef vector[int32_t] below, through, starts  # By operator, two histogram lines; by column, its first.
@@ -75,7 +75,7 @@ cdef class Selection:
     """Chooses terms by stepwise regression. Term 0 is always in, and in a move it stands for no term.
 
     `matrix` is each score's Gram matrix with the ridge, and `right` its right-hand side; both are used up.
-    They are kept swept (Goodnight, 1979) on the chosen terms. So `right` holds a chosen term's weight, and
+    They are kept swept (Goodnight, 1979) on the chosen terms. So `right` holds a chosen term's points, and
     what is left of another's gradient; the diagonal is negative for the first, and positive for the second.
     """
 
@@ -126,7 +126,7 @@ cdef class Selection:
         """Adds, drops or swaps a term: for the most gain per condition or, over the limit, least loss."""
         cdef size_t m = self.chosen.size(), out = 0, into = 0, i, j, k
         cdef bint shrinks = self.size > limit
-        cdef double best = -INFINITY, inverse, weight, dropped, left, merit
+        cdef double best = -INFINITY, inverse, solved, dropped, left, merit
         cdef Py_ssize_t growth
         cdef const double* row
         cdef const double* right
@@ -143,10 +143,10 @@ cdef class Selection:
             for k in range(self.matrix.shape[0]):
                 row, right, diagonal = &self.matrix[k, i, 0], &self.right[k, 0], &self.diagonal[k * m]
                 inverse = 1 / row[i] if i else 0
-                weight = right[i] * inverse
-                dropped += right[i] * weight
+                solved = right[i] * inverse
+                dropped += right[i] * solved
                 for j in range(m):
-                    left = right[j] - row[j] * weight
+                    left = right[j] - row[j] * solved
                     line[j] += left * left / (diagonal[j] - row[j] * row[j] * inverse)
             line[0] = 0
             for j in range(m):
@@ -171,7 +171,7 @@ cdef class Selection:
             pass
 
     def run(self, Py_ssize_t budget, Py_ssize_t max_moves):
-        """The positions of the best terms found within the budget of conditions, and their weights."""
+        """The positions of the best terms found within the budget of conditions, and their points."""
         cdef double best = -INFINITY
         cdef Py_ssize_t detour
         self.moves_left = max_moves
@@ -182,5 +182,5 @@ cdef class Selection:
                 self.settle(budget)
             if self.value > best + 1e-3 * self.price:
                 best, chosen = self.value, np.flatnonzero(self.chosen)
-                weights = np.ascontiguousarray(np.asarray(self.right).T[chosen])
-        return chosen, weights
+                points = np.ascontiguousarray(np.asarray(self.right).T[chosen])
+        return chosen, points

@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from opus._boosting.fitting import Fit
-from opus._boosting.moves import Scan
-from opus._boosting.rows import Hinge, Rows, Term
+from opus._boosting.moves import ConditionScan
+from opus._boosting.rows import CodedSlope, DistinctRows, Term
 from opus._core.operators import Operators
 from opus._solve.options import Options
 from opus._solve.preference import gain
@@ -29,7 +29,7 @@ Scored = list[tuple[float, Term]]
 class Searches:
     """Asks the engine. With `max_states="auto"` it sees a sample of the rows."""
 
-    def __init__(self, rows: Rows, max_length: int, max_states: int | str | None) -> None:
+    def __init__(self, rows: DistinctRows, max_length: int, max_states: int | str | None) -> None:
         self.proved: set[Term] = set()
         self._table, self._operators, self._turn = rows.table, rows.operators, 0
         self._is_whole = not isinstance(max_states, str)
@@ -56,12 +56,12 @@ class Searches:
 class Edits:
     """Adds, replaces or drops one condition of a term, or gives it a slope, as histograms suggest."""
 
-    def __init__(self, rows: Rows, max_length: int) -> None:
+    def __init__(self, rows: DistinctRows, max_length: int) -> None:
         self._rows, self._max_length = rows, max_length
         self._codes = np.ascontiguousarray(rows.table.codes.T)
         sizes = [column.n_codes + 1 for column in rows.table.schema.columns]
         self._offsets = np.cumsum([0, *sizes], dtype=np.int32)
-        self._scan = Scan(rows.operators, self._offsets)
+        self._scan = ConditionScan(rows.operators, self._offsets)
         self._group = rows.operators.group.tolist()
         self._opposite, self._usual = (ops.tolist() for ops in self._opposites())
 
@@ -85,13 +85,13 @@ class Edits:
         return opposite, np.where(np.where(negated >= 0, ops.negate, is_larger), opposite, own)
 
     def usual(self, term: Term) -> Term:
-        return term if len(term.ops) != 1 or term.hinge else Term((self._usual[term.ops[0]],))
+        return term if len(term.ops) != 1 or term.slope else Term((self._usual[term.ops[0]],))
 
     def terms(self, fit: Fit, l2: float) -> Iterator[Term]:
         """The most promising of each kind of edit."""
         bare = [Term(term.ops) for term in fit.terms]
         shorter = (_without(term, op) for term in fit.terms for op in term.ops)
-        bases = list(dict.fromkeys([*fit.terms, *bare, *(Term((), t.hinge) for t in fit.terms), *shorter]))
+        bases = list(dict.fromkeys([*fit.terms, *bare, *(Term((), t.slope) for t in fit.terms), *shorter]))
         design, place = self._rows.design(bases), {base: j for j, base in enumerate(bases)}
         arrays = self._codes, self._offsets, fit.gradients, fit.hessians
         whole = design.histogram(0, *arrays, None)
@@ -105,7 +105,7 @@ class Edits:
         yield from (Term((op,)) for op in ops[np.argsort(-gains, kind="stable")[:quota]].tolist())
         longer, changed, dropped = self._revisions(fit, histogram, l2)
         yield from _best(longer, quota) + _best(changed, quota) + _best(dropped, quota // 2)
-        if self._rows.spans:
+        if self._rows.sloped:
             plain = list(dict.fromkeys(bare))
             batches = (plain[i : i + room] for i in range(0, len(plain), room))
             sloped = [item for batch in batches for item in self._slopes(batch, histogram, l2)]
@@ -115,9 +115,9 @@ class Edits:
 
     def _revisions(self, fit: Fit, histogram: Histogram, l2: float) -> tuple[Scored, Scored, Scored]:
         """The terms with a condition added, replaced, and dropped."""
-        width, totals = fit.weights.shape[1], self._offsets[1] - 1
+        width, totals = fit.points.shape[1], self._offsets[1] - 1
         longer, changed, dropped = [], [], []
-        for term, weights in zip(fit.terms[1:], fit.weights[1:], strict=True):
+        for term, points in zip(fit.terms[1:], fit.points[1:], strict=True):
             own = histogram(term)
             if len(term.ops) < self._max_length:
                 gains, ops, _, _ = self._scan.best(own, own[totals], l2)
@@ -126,8 +126,8 @@ class Edits:
                     (gains[at], self._with(term, op)) for op in (int(ops[at]), self._opposite[ops[at]])
                 ]
             undone = np.zeros(own.shape)  # What the gradients would gain if the term were taken out.
-            undone[:, :width] = own[:, width:] * weights
-            around = histogram(Term((), term.hinge))[totals] + undone[totals]
+            undone[:, :width] = own[:, width:] * points
+            around = histogram(Term((), term.slope))[totals] + undone[totals]
             for op in term.ops:
                 base = _without(term, op)
                 gains, ops, alone, now = self._scan.best(histogram(base) + undone, around, l2, op)
@@ -139,13 +139,13 @@ class Edits:
 
     def _with(self, term: Term, op: int) -> Term:
         others = [other for other in term.ops if self._group[other] != self._group[op]]
-        return Term(tuple(sorted([*others, op])), term.hinge)
+        return Term(tuple(sorted([*others, op])), term.slope)
 
     def _slopes(self, bases: list[Term], histogram: Histogram, l2: float) -> Iterator[tuple[float, Term]]:
-        """Under each base, each column's best hinge in either direction. A bin's mean stands for its rows."""
+        """Under each base, each column's best slope in either direction. A bin's mean stands for its rows."""
         histograms = np.array([histogram(base) for base in bases])
         width = histograms.shape[2] // 2
-        for column, (_, knots, scale, means) in self._rows.spans.items():
+        for column, (_, knots, scale, means) in self._rows.sloped.items():
             lines = histograms[:, self._offsets[column] : self._offsets[column + 1]]
             cells, totals = np.diff(lines[:, 1:], axis=1), lines[:, -1:]
             cuts = np.unique(np.linspace(0, len(knots) - 1, 17).astype(int))
@@ -156,14 +156,14 @@ class Edits:
             gains = ((sums[..., :width] - shares * totals[..., :width]) ** 2 / (spread + l2)).sum(axis=2)
             for rises, side in ((True, gains[:, : len(cuts)]), (False, gains[:, len(cuts) :])):
                 for base, best, cut in zip(bases, side.max(axis=1), cuts[side.argmax(axis=1)], strict=True):
-                    yield best, Term(base.ops, Hinge(column, int(cut), rises))
+                    yield best, Term(base.ops, CodedSlope(column, int(cut), rises))
 
     def _other_knots(self, terms: list[Term]) -> Iterator[Term]:
-        for ops, hinge in terms:
-            if hinge:
-                last = len(self._rows.spans[hinge.column].knots) - 1
+        for ops, slope in terms:
+            if slope:
+                last = len(self._rows.sloped[slope.column].knots) - 1
                 for shift in (-1 - last // 16, 1 + last // 16):
-                    yield Term(ops, hinge._replace(cut=min(max(hinge.cut + shift, 0), last)))
+                    yield Term(ops, slope._replace(cut=min(max(slope.cut + shift, 0), last)))
 
 
 def _find(operators: Operators, *ranges: np.ndarray) -> np.ndarray:
@@ -179,7 +179,7 @@ def _find(operators: Operators, *ranges: np.ndarray) -> np.ndarray:
 
 
 def _without(term: Term, op: int) -> Term:
-    return Term(tuple(other for other in term.ops if other != op), term.hinge)
+    return Term(tuple(other for other in term.ops if other != op), term.slope)
 
 
 def _best(scored: Scored, n: int) -> list[Term]:

@@ -22,7 +22,7 @@ TAIL = 0.005  # A slope is flat over this share of the rows at either end, so th
 RARE_TWINS = 0.05  # the rows equal to a given one that independent columns would be expected to give
 
 
-class Hinge(NamedTuple):
+class CodedSlope(NamedTuple):
     """Rises with a column above its cut number `cut`, or as it falls below it. Cut 0 is below all values."""
 
     column: int
@@ -32,24 +32,24 @@ class Hinge(NamedTuple):
 
 class Term(NamedTuple):
     ops: tuple[Any, ...] = ()  # ascending operators; a `Condition` replaces one whose threshold has moved
-    hinge: Hinge | None = None
+    slope: CodedSlope | None = None
 
     @property
     def cost(self) -> int:
-        return len(self.ops) + (self.hinge is not None)
+        return len(self.ops) + (self.slope is not None)
 
 
-class Span(NamedTuple):
+class SlopeColumn(NamedTuple):
     """A column that can have slopes."""
 
-    slot: int  # its line in `Rows.numbers`
+    slot: int  # its line in `DistinctRows.numbers`
     knots: np.ndarray  # its lower end, its cuts held within both ends, and its upper end
-    scale: float  # makes a slope's weight comparable with a rule's
+    scale: float  # makes a slope's points comparable with a rule's
     means: np.ndarray  # by code from 1
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class DistinctRows:
     """Distinct rows in the order of their hashes. So the first of them are a sample, which needs no seed."""
 
     table: EncodedTable
@@ -60,7 +60,7 @@ class Rows:
     repeats: np.ndarray  # how many rows each stands for
     groups: np.ndarray | None  # from 0 up, in an order that does not depend on that of the rows
     numbers: np.ndarray  # by slot and row, held within the ends
-    spans: dict[int, Span]
+    sloped: dict[int, SlopeColumn]
     values: dict[int, Quantities]  # of the columns whose thresholds may leave the table's cuts
     _covers: Covers = field(default_factory=Covers, init=False)
 
@@ -105,12 +105,12 @@ class Rows:
         return self.reweighted(self.weights * (1 - share)), self.reweighted(self.weights * share)
 
     def design(self, terms: Sequence[Term]) -> Design:
-        slopes = np.full((len(terms), 3), -1.0)
-        for j, (_, hinge) in enumerate(terms):
-            if hinge:
-                slot, knots, scale, _ = self.spans[hinge.column]
-                slopes[j] = slot, knots[hinge.cut], scale if hinge.rises else -scale
-        return Design(self._covers.of(terms, self.mask, len(self.y)), slopes, self.numbers)
+        lines = np.full((len(terms), 3), -1.0)
+        for j, (_, slope) in enumerate(terms):
+            if slope:
+                slot, knots, scale, _ = self.sloped[slope.column]
+                lines[j] = slot, knots[slope.cut], scale if slope.rises else -scale
+        return Design(self._covers.of(terms, self.mask, len(self.y)), lines, self.numbers)
 
     def condition(self, op: int | Condition) -> Condition:
         return op if isinstance(op, Condition) else self.operators[op]
@@ -121,14 +121,14 @@ class Rows:
             return self.table.schema.names.index(op.column)
         return int(self.operators.column[op])
 
-    def mask(self, part: int | Condition | Hinge | None) -> np.ndarray:
-        """The rows of an operator or a threshold, those where a hinge is not flat, or all."""
+    def mask(self, part: int | Condition | CodedSlope | None) -> np.ndarray:
+        """The rows of an operator or a threshold, those where a slope is not flat, or all."""
         if isinstance(part, Condition):
             values, cut = self.values[position := self.position(part)].values, part.value
             limits, first = thresholds([on_first_day(cut) if isinstance(cut, time) else cut], values.dtype)
             below = values <= limits[0] if first == 1 else False
             return (self.table.codes[position] > 0) & (below == (part.operator == "<="))
-        if isinstance(part, Hinge):
+        if isinstance(part, CodedSlope):
             last = self.table.schema.columns[part.column].n_codes - 1
             return self.table.cover(
                 CodeRange(part.column, *((part.cut + 1, last) if part.rises else (1, part.cut)))
@@ -157,7 +157,7 @@ def distinct_rows(
     groups: np.ndarray | None = None,
     counts: bool = False,
     exact: dict[int, Quantities] | None = None,
-) -> Rows:
+) -> DistinctRows:
     """Slopes need the `frame` that was encoded. Rows count as equal if their hashes of 64 bits are.
 
     With `counts`, the `given` weights are numbers of rows. The `exact` values tell rows apart too.
@@ -184,10 +184,12 @@ def distinct_rows(
         EncodedTable(table.schema, table.codes.take(first, axis=1)),
         values[1:].take(first, axis=1),
     )
-    spans = {i: _span(slot, numbers[slot], table, i, weights) for slot, i in enumerate(sloped)}
-    usable = {column: span for column, span in spans.items() if span is not None}
+    tried = {i: _slope_column(slot, numbers[slot], table, i, weights) for slot, i in enumerate(sloped)}
+    usable = {at: column for at, column in tried.items() if column is not None}
     kept = {at: replace(found, values=found.values[first], gaps=None) for at, found in exact.items()}
-    return Rows(table, candidates(table), y[first], weights, given, repeats, groups, numbers, usable, kept)
+    return DistinctRows(
+        table, candidates(table), y[first], weights, given, repeats, groups, numbers, usable, kept
+    )
 
 
 def _bits(found: Quantities) -> np.ndarray:
@@ -206,9 +208,9 @@ def _places(groups: np.ndarray, y: np.ndarray, hashes: np.ndarray) -> np.ndarray
     return np.lexsort([sums, means]).argsort()[groups]
 
 
-def _span(
+def _slope_column(
     slot: int, numbers: np.ndarray, table: EncodedTable, column: int, weights: np.ndarray
-) -> Span | None:
+) -> SlopeColumn | None:
     """Also brings `numbers` within the ends."""
     codes, cuts = table.codes[column], np.array(table.schema.columns[column].cuts, np.float64)  # type: ignore[union-attr]
     if not (finite := np.abs(numbers) < 1e100).any():
@@ -227,4 +229,4 @@ def _span(
     spread = np.sqrt(np.average((means - sums.sum() / sizes.sum()) ** 2, weights=sizes))
     if not spread > 0:
         return None
-    return Span(slot, np.r_[low, cuts.clip(low, high), high], 0.5 / spread, low + means)
+    return SlopeColumn(slot, np.r_[low, cuts.clip(low, high), high], 0.5 / spread, low + means)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from opus._boosting.fitting import Fit, Loss, row_losses
-from opus._boosting.rows import Rows, Term
+from opus._boosting.rows import DistinctRows, Term
 from opus.conditions import CUTS, Condition
 from opus.data.columns import Quantities
 from opus.data.cuts import write_cuts
@@ -18,7 +18,7 @@ from opus.data.schema import NumericColumn, TimeColumn
 CLOSE = 1e-9  # Losses that agree this closely are equal, so that rounding does not choose a threshold.
 
 
-def coarse_columns(rows: Rows, terms: Iterable[Term], frame: Frame) -> dict[int, Quantities]:
+def coarse_columns(rows: DistinctRows, terms: Iterable[Term], frame: Frame) -> dict[int, Quantities]:
     """The values of the columns that these terms cut, if the table has only some of their cuts."""
     found = {}
     for position in sorted({rows.position(op) for term in terms for op in term.ops}):
@@ -29,8 +29,8 @@ def coarse_columns(rows: Rows, terms: Iterable[Term], frame: Frame) -> dict[int,
     return found
 
 
-class Thresholds:
-    def __init__(self, rows: Rows, loss: Loss) -> None:
+class ThresholdMoves:
+    def __init__(self, rows: DistinctRows, loss: Loss) -> None:
         self._rows, self._loss = rows, loss
         self.condition = cache(rows.condition)
         self._orders = {}
@@ -39,16 +39,16 @@ class Thresholds:
             self._orders[position] = present[found.values[present].argsort()]
 
     def moved(self, fit: Fit) -> list[Term]:
-        """The terms with each threshold in turn put where the loss is least. No weight changes."""
+        """The terms with each threshold in turn put where the loss is least. No points change."""
         rows, terms = self._rows, list(fit.terms)
-        scores = rows.design(terms).scores(fit.weights)
+        scores = rows.design(terms).scores(fit.points)
         for j, term in enumerate(fit.terms):
             if not (places := [i for i, op in enumerate(term.ops) if self._can_move(op)]):
                 continue
             ops, masks = list(term.ops), [rows.mask(op) for op in term.ops]
-            points = fit.weights[j]
-            if term.hinge:
-                points = rows.design([Term(), Term((), term.hinge)]).scores(fit.weights[[j, j]] * [[0], [1]])
+            points = fit.points[j]
+            if term.slope:
+                points = rows.design([Term(), Term((), term.slope)]).scores(fit.points[[j, j]] * [[0], [1]])
             scores -= points * np.all(masks, axis=0)[:, None]
             costs = row_losses(self._loss, scores + points, rows.y) - row_losses(self._loss, scores, rows.y)
             costs *= rows.weights
@@ -69,7 +69,7 @@ class Thresholds:
             sum(1 / columns[rows.position(op)].n_codes for op in term.ops if self._can_move(op))
             for term in fit.terms
         ]
-        return float(np.array(shares) @ fit.weights**2 @ fit.hessians.sum(axis=0))
+        return float(np.array(shares) @ fit.points**2 @ fit.hessians.sum(axis=0))
 
     def _can_move(self, op: int | Condition) -> bool:
         return self._rows.position(op) in self._orders and self.condition(op).operator in CUTS

@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from opus._cover.grow import Covering, Learned, grow
+from opus._cover.grow import Covering, CoverRule, grow
 from opus._cover.model import by_laplace
 from opus._cover.prune import Pruning, prune
 from opus._cover.rows import TrainingRows
@@ -28,7 +28,7 @@ LEAST_TESTED = 30  # fewer rows are a worked example, in which nothing could be 
 
 @dataclass
 class Validation:
-    learned: Sequence[Learned]
+    learned: Sequence[CoverRule]
     covering: Covering
     shorten: bool
     progress: bool | None
@@ -44,7 +44,7 @@ class Validation:
             errors += [_errors(prune(pool, train, each), train, test).sum() for each in prunings]
         return COSTS[errors.argmin()]
 
-    def pruned(self, pruning: Pruning, every_rule: bool) -> list[Learned]:
+    def pruned(self, pruning: Pruning, every_rule: bool) -> list[CoverRule]:
         """Pruned, and less what fails the test, unless that saves two standard errors on unseen rows.
 
         Without `every_rule` the list stands as a whole if any of its rules passes.
@@ -66,7 +66,7 @@ class Validation:
             savings.extend(np.bincount(_clusters(test), saved))
         return rules if sum(savings) > 2 * math.hypot(*savings) else tested
 
-    def _tested(self, rules: list[Learned], rows: TrainingRows, pruning: Pruning) -> list[Learned]:
+    def _tested(self, rules: list[CoverRule], rows: TrainingRows, pruning: Pruning) -> list[CoverRule]:
         while (kept := significant(rules, rows, len(self.covering.conditions), self.shorten)) != rules:
             rules = prune(kept, rows, pruning)
         return rules
@@ -76,7 +76,7 @@ class Validation:
         return rows.count(rows.all) > MOST_ROWS or work > MOST_WORK
 
     @cached_property
-    def _folds(self) -> list[tuple[list[Learned], TrainingRows, TrainingRows]]:
+    def _folds(self) -> list[tuple[list[CoverRule], TrainingRows, TrainingRows]]:
         """For each, the rules grown without it, the rows that they were grown on, and its own."""
         rows, found = self.covering.rows, []
         counted = np.ones(rows.table.n_rows, bool) if rows.weights is None else rows.weights > 0
@@ -103,7 +103,7 @@ def _clusters(rows: TrainingRows) -> np.ndarray:
     return np.unique(np.c_[least[rows.groups], rows.groups], axis=0, return_inverse=True)[1].ravel()
 
 
-def _errors(rules: Sequence[Learned], train: TrainingRows, test: TrainingRows) -> np.ndarray:
+def _errors(rules: Sequence[CoverRule], train: TrainingRows, test: TrainingRows) -> np.ndarray:
     """Each test row's weight if it is misclassified, else 0."""
     conjunctions = [rule.conditions for rule in rules]
     labels = np.array([*(rule.label for rule in rules), train.default_label(conjunctions)])

@@ -19,14 +19,14 @@ from opus.objectives import MEstimate
 DEFAULT_OBJECTIVE = MEstimate(m=16, length_penalty=0.5)
 
 
-class Learned(NamedTuple):
+class CoverRule(NamedTuple):
     conditions: Conjunction
     label: int  # a position in `classes_`
     value: float
     optimal: bool
 
-    def without(self, i: int) -> "Learned":
-        return Learned(self.conditions[:i] + self.conditions[i + 1 :], self.label, self.value, False)
+    def without(self, i: int) -> "CoverRule":
+        return CoverRule(self.conditions[:i] + self.conditions[i + 1 :], self.label, self.value, False)
 
 
 @dataclass(frozen=True)
@@ -59,17 +59,21 @@ class Covering:
 
 
 @dataclass
-class _Job:
+class _ClassProgress:
     label: int
     covered: float = 0  # the weight so far, which the progress bar reads while a thread works
 
 
-def grow(covering: Covering, n_jobs: int | None, progress: bool | None) -> list[Learned]:
+def grow(covering: Covering, n_jobs: int | None, progress: bool | None) -> list[CoverRule]:
     """Every class's rules, class by class and in the order found."""
     totals = covering.rows.totals
-    jobs = [_Job(label) for label in np.flatnonzero(totals).tolist() if covering.rows.target in (None, label)]
+    jobs = [
+        _ClassProgress(label)
+        for label in np.flatnonzero(totals).tolist()
+        if covering.rows.target in (None, label)
+    ]
     layout = "learning rules: {percentage:3.0f}%|{bar}| [{elapsed}]"
-    learned: list[Learned] = []
+    learned: list[CoverRule] = []
     with (
         count_bar(progress, total=sum(totals[job.label] for job in jobs), bar_format=layout) as show,
         workers(covering, n_jobs) as pool,
@@ -81,7 +85,7 @@ def grow(covering: Covering, n_jobs: int | None, progress: bool | None) -> list[
     return learned
 
 
-def _cover_class(covering: Covering, job: _Job, stop: np.ndarray) -> list[Learned]:
+def _cover_class(covering: Covering, job: _ClassProgress, stop: np.ndarray) -> list[CoverRule]:
     rows = covering.rows
     left = rows.of_class(job.label)
     target = ClassTarget(rows.labels, rows.weights, n_classes=rows.n_classes, code=job.label)
@@ -102,7 +106,7 @@ def _cover_class(covering: Covering, job: _Job, stop: np.ndarray) -> list[Learne
             better = rows.thresholds.refine(conditions, target.rows(), scorer, within=active)
             if better and rows.weight(left & rows.cover(better[0])) >= min(min_pos, found[0].pos):
                 conditions, value = better
-        learned.append(Learned(conditions, job.label, value, found[0].optimal))
+        learned.append(CoverRule(conditions, job.label, value, found[0].optimal))
         job.covered += rows.weight(left & rows.cover(conditions))
         left &= ~rows.cover(conditions)
     return learned

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from opus._cover.grow import Learned
+from opus._cover.grow import CoverRule
 from opus._cover.rows import Conjunction, RowSets, TrainingRows
 from opus._cover.values import binned_columns, with_cuts
 from opus._learning.rule_fields import read_rule, rule_fields
@@ -91,10 +91,10 @@ class RuleList:
         return cls(schema, classes, ordered, tuple(rules), *arrays, weighted, target, binned)
 
 
-def by_laplace(learned: Sequence[Learned], rows: TrainingRows) -> list[Learned]:
+def by_laplace(learned: Sequence[CoverRule], rows: TrainingRows) -> list[CoverRule]:
     """Best Laplace value on the whole training set first; among equals, in the order given."""
 
-    def laplace(rule: Learned) -> float:
+    def laplace(rule: CoverRule) -> float:
         counts = rows.by_class(rows.cover(rule.conditions))
         return (counts[rule.label] + 1) / (counts.sum() + rows.n_classes)
 
@@ -102,7 +102,7 @@ def by_laplace(learned: Sequence[Learned], rows: TrainingRows) -> list[Learned]:
 
 
 def assemble(
-    learned: Sequence[Learned],
+    learned: Sequence[CoverRule],
     rows: TrainingRows,
     classes: np.ndarray,
     ordered: bool,
@@ -138,7 +138,7 @@ def _peaked(counts: np.ndarray, label: int) -> np.ndarray:
     return shares / shares.sum()
 
 
-def _rule(learned: Learned, rows: TrainingRows, classes: np.ndarray, weights: np.ndarray | None) -> Rule:
+def _rule(learned: CoverRule, rows: TrainingRows, classes: np.ndarray, weights: np.ndarray | None) -> Rule:
     target = plain(classes[learned.label])
     rule = Rule(learned.conditions, target, learned.value, 0, 0, 0, 0, optimal=learned.optimal)
     return rule._scored(rows.unpack(rows.cover(learned.conditions)), rows.labels == learned.label, weights)

@@ -16,7 +16,7 @@ from heapq import nsmallest
 from operator import and_, itemgetter
 from typing import NamedTuple
 
-from opus._cover.grow import Learned
+from opus._cover.grow import CoverRule
 from opus._cover.rows import TrainingRows
 
 # Pruning depends on the class that uncovered rows fall to. More than the 3 commonest gained nothing.
@@ -33,7 +33,7 @@ class Pruning(NamedTuple):
     max_conditions: float
 
 
-def prune(rules: Sequence[Learned], rows: TrainingRows, pruning: Pruning) -> list[Learned]:
+def prune(rules: Sequence[CoverRule], rows: TrainingRows, pruning: Pruning) -> list[CoverRule]:
     """What is left of the rules, in the same order."""
     members = cache(rows.of_class)
     # The default's own rules can shield the others, which makes those shorter; but the list can also be
@@ -50,7 +50,7 @@ def prune(rules: Sequence[Learned], rows: TrainingRows, pruning: Pruning) -> lis
 
 @dataclass
 class _List:
-    rules: list[Learned]
+    rules: list[CoverRule]
     default: int
     rows: TrainingRows
     members: Callable[[int], int]  # the rows of a class
@@ -80,7 +80,7 @@ class _List:
             right = self._right_with(rule, right)
         return math.sqrt(1 + 2 * self.rows.weight(self.rows.all ^ right) / self.rows.n_classes)
 
-    def _right_with(self, rule: Learned, right: int) -> int:
+    def _right_with(self, rule: CoverRule, right: int) -> int:
         """The rows that are classified correctly once `rule` stands before a list that gets `right` so."""
         return right ^ (self.rows.cover(rule.conditions) & (right ^ self.members(rule.label)))
 
@@ -110,11 +110,11 @@ class _List:
 
         A long list loses a share of its excess at once, so that the time does not grow with its square.
         """
-        options: list[tuple[float, int, list[Learned]]] = []
+        options: list[tuple[float, int, list[CoverRule]]] = []
         for position, gain in self._gains():
             rule = self.rules[position]
             worth = gain(self.rows.cover(rule.conditions))
-            own: list[tuple[float, int, list[Learned]]]
+            own: list[tuple[float, int, list[CoverRule]]]
             own = [(worth if whole_rule else worth / max(1, len(rule.conditions)), position, [])]
             shorter = [] if whole_rule else self._shortenings(rule, gain)
             own += [(worth - rest, position, [rule.without(i)]) for i, rest in enumerate(shorter)]
@@ -124,7 +124,7 @@ class _List:
         self.rules = [left for i, rule in enumerate(self.rules) for left in changes.get(i, [rule])]
         self._settle()
 
-    def _shortenings(self, rule: Learned, gain: Gain) -> list[float]:
+    def _shortenings(self, rule: CoverRule, gain: Gain) -> list[float]:
         """The rule's gain without each of its conditions in turn; none if it may not be shortened."""
         if not self.pruning.shorten or len(rule.conditions) < 2:
             return []

@@ -7,15 +7,15 @@ conditions was the best of about C choose k, so its log-likelihood ratio must ex
 import math
 from collections.abc import Sequence
 
-from opus._cover.grow import Learned
+from opus._cover.grow import CoverRule
 from opus._cover.rows import TrainingRows
 
 MARGIN = 1.5  # on top of that, for thresholds that were moved between the cuts
 
 
 def significant(
-    rules: Sequence[Learned], rows: TrainingRows, n_candidates: int, shorten: bool
-) -> list[Learned]:
+    rules: Sequence[CoverRule], rows: TrainingRows, n_candidates: int, shorten: bool
+) -> list[CoverRule]:
     """The rules that pass among the rows that reach them; with `shorten`, less the conditions that fail."""
     kept, reaching = [], rows.all
     for rule in rules:

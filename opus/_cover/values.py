@@ -12,7 +12,7 @@ from opus.data.values import sort_key
 
 
 @dataclass(frozen=True)
-class Values:
+class ColumnValues:
     """Reads as a frame does. It is pickled with the columns read, since a worker cannot see the frame."""
 
     source: Frame | dict[int, Column]
@@ -22,7 +22,7 @@ class Values:
         return self.source[position] if isinstance(self.source, dict) else self.source.read(position)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Values, ({position: self.read(position) for position in self.positions}, self.positions)
+        return ColumnValues, ({position: self.read(position) for position in self.positions}, self.positions)
 
 
 def binned_columns(schema: Schema) -> list[int]:

@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 
 from opus._boosting.fitting import logistic, refit, softmax
-from opus._boosting.moves import Scan, Selection
-from opus._boosting.rows import Hinge, Term, distinct_rows
+from opus._boosting.moves import ConditionScan, Selection
+from opus._boosting.rows import CodedSlope, Term, distinct_rows
 from opus.data.frames import as_frame
 from opus.data.table import fit_table
 
 
 def problem(n_rows, n_classes=2):
-    """Rows, random terms, and their matrix."""
+    """DistinctRows, random terms, and their matrix."""
     rng = np.random.default_rng(n_rows)
     X = pd.DataFrame({"a": rng.normal(size=n_rows), "b": rng.choice([*"pqr", None], n_rows)})
     X["c"] = np.where(rng.random(n_rows) < 0.2, np.nan, rng.integers(0, 9, n_rows))
@@ -22,10 +22,10 @@ def problem(n_rows, n_classes=2):
     rows = distinct_rows(fit_table(X, max_bins=300), y, None, None, as_frame(X))
     draws = (sorted(rng.choice(len(rows.operators), 1 + i % 2, False).tolist()) for i in range(12))
     terms = [Term(), *(Term(tuple(ops)) for ops in draws)]
-    terms += [Term((), Hinge(2, 3, False)), Term(terms[1].ops, Hinge(0, 5, True))]
+    terms += [Term((), CodedSlope(2, 3, False)), Term(terms[1].ops, CodedSlope(0, 5, True))]
     matrix = np.array([np.all(list(map(rows.mask, (None, *term.ops))), axis=0) for term in terms], float).T
-    for j, (column, cut, rises) in ((j, term.hinge) for j, term in enumerate(terms) if term.hinge):
-        span = rows.spans[column]
+    for j, (column, cut, rises) in ((j, term.slope) for j, term in enumerate(terms) if term.slope):
+        span = rows.sloped[column]
         distance = (rows.numbers[span.slot] - span.knots[cut]) * (1 if rises else -1)
         matrix[:, j] *= distance.clip(0) * span.scale * (rows.table.codes[column] > 0)
     return rng, rows, terms, matrix
@@ -50,7 +50,7 @@ def test_design_and_scan(n_rows, width):
         G, H = covers * values @ g, covers * values**2 @ h
         G_all, H_all = values @ g, values**2 @ h + 1e-100
         expected = ((G - G_all * H / H_all) ** 2 / (H * (1 - H / H_all) + 2)).sum(axis=1)
-        gains, ops, _, _ = Scan(rows.operators, offsets).best(sums, sums[offsets[1] - 1], 2)
+        gains, ops, _, _ = ConditionScan(rows.operators, offsets).best(sums, sums[offsets[1] - 1], 2)
         assert gains.max() == pytest.approx(expected.max(), abs=1e-9)
         assert np.allclose(expected[ops][gains > 0], gains[gains > 0])
 
@@ -83,4 +83,4 @@ def test_weights_are_those_of_logistic_regression(n_classes):
     fit = refit(rows, loss, 2.0, terms, np.zeros((len(terms), width)), 0)
     halves = np.full(len(rows.y), 0.5)  # the same as a ridge of 2
     peer = LogisticRegression(tol=1e-10, max_iter=1000).fit(matrix[:, 1:], rows.y, halves)
-    assert np.allclose(fit.weights[1:], peer.coef_.T, atol=1e-3)
+    assert np.allclose(fit.points[1:], peer.coef_.T, atol=1e-3)

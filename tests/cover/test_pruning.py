@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from opus import Condition, CoverClassifier
-from opus._cover.grow import Learned
+from opus._cover.grow import CoverRule
 from opus._cover.prune import Pruning, _List, prune
 from opus._cover.rows import TrainingRows
 from opus.data.table import fit_table
@@ -28,7 +28,7 @@ def test_every_condition_and_rule_that_is_left_saves_its_price(seed, weighted):
     y = np.unique(y, return_inverse=True)[1]
     weights = np.random.default_rng(seed).integers(1, 4, len(y)).astype(float) if weighted else None
     full = CoverClassifier(condition_cost=None, max_bins=32).fit(X, y, weights)
-    learned = [Learned(rule.conditions, rule.target, rule.value, rule.optimal) for rule in full.rules_]
+    learned = [CoverRule(rule.conditions, rule.target, rule.value, rule.optimal) for rule in full.rules_]
     rows = TrainingRows(fit_table(X, weights=weights), y, weights)
     kept = [rule[:2] for rule in prune(learned, rows, Pruning(0.3, True, math.inf, math.inf))]
     assert 0 < sum(len(conditions) for conditions, _ in kept) < full.n_conditions_
@@ -119,7 +119,7 @@ def test_a_cap_that_does_not_bind_changes_nothing():
 def test_a_cap_on_a_long_list_takes_few_passes(monkeypatch):
     y = np.repeat(np.arange(400), 2 + np.arange(400) // 100)
     rows = TrainingRows(fit_table(y[:, None], categorical="all"), y, None)
-    learned = [Learned((Condition(0, "=", label),), label, 0, False) for label in range(400)]
+    learned = [CoverRule((Condition(0, "=", label),), label, 0, False) for label in range(400)]
     passes, give_up = [], _List._give_up
     monkeypatch.setattr(_List, "_give_up", lambda *given, **named: passes.append(give_up(*given, **named)))
     monkeypatch.setattr("opus._cover.prune.DEFAULTS_TRIED", 1)
