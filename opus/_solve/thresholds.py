@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +12,32 @@ from opus._solve.splitting import Splitter
 from opus.conditions import CUTS, Condition, code_range
 from opus.data.columns import Column, Quantities
 from opus.data.cuts import write_cuts
-from opus.data.schema import EncodedTable, NumericColumn, TimeColumn
+from opus.data.schema import EncodedTable, NumericColumn, Schema, TimeColumn
 from opus.data.sources import Frame
-from opus.data.targets import Rows
+from opus.data.targets import TargetRows
 
 DEFAULT_CUTS = 32
+
+
+def binned_columns(schema: Schema) -> list[int]:
+    """The positions of those that have more possible cuts than were tried."""
+    return [
+        at for at, each in enumerate(schema.columns) if isinstance(each, NumericColumn) and not each.all_cuts
+    ]
+
+
+def quantities(described: object, column: Column) -> Quantities:
+    """A column's values, as times if the schema's entry for it says so."""
+    if isinstance(described, TimeColumn):
+        return column.as_categories().as_times(strict=False)
+    return column.as_quantities()
+
+
+def cut_between(described: object, found: Quantities, low: Any, high: Any) -> Any:
+    """A threshold that parts two of a column's `quantities`, or None if none can be written."""
+    for cut in write_cuts(np.array([low, high], found.values.dtype), [0], dates=found.dates, utc=found.utc):
+        return cut.time() if isinstance(described, TimeColumn) else cut
+    return None
 
 
 class Thresholds:
@@ -24,10 +46,10 @@ class Thresholds:
     def __init__(self, frame: Frame, table: EncodedTable) -> None:
         self._frame, self._table = frame, table
         self._columns: dict[int, Column] = {}
+        self._binned = set(binned_columns(table.schema))
 
     def is_movable(self, condition: Condition) -> bool:
-        column = self._table.schema.columns[self._table.schema.position(condition.column)]
-        return condition.operator in CUTS and isinstance(column, NumericColumn) and not column.all_cuts
+        return condition.operator in CUTS and self._table.schema.position(condition.column) in self._binned
 
     def cover(self, conditions: Sequence[Condition]) -> np.ndarray:
         """The rows of a rule, whether or not its thresholds are among the table's cuts."""
@@ -36,7 +58,7 @@ class Thresholds:
     def refine(
         self,
         conditions: Sequence[Condition],
-        rows: Rows,
+        rows: TargetRows,
         scorer: Scorer,
         *,
         active: np.ndarray | None = None,
@@ -86,9 +108,9 @@ class Thresholds:
     def _move(
         self, condition: Condition, splitter: Splitter, others: np.ndarray, length: int, value: float
     ) -> tuple[Condition, float] | None:
-        column, schema = self._column(condition), self._table.schema
-        is_time = isinstance(schema.columns[schema.position(condition.column)], TimeColumn)
-        found = column.as_categories().as_times(strict=False) if is_time else column.as_quantities()
+        schema = self._table.schema
+        described = schema.columns[schema.position(condition.column)]
+        found = quantities(described, self._column(condition))
         rows = np.flatnonzero(others & ~_missing(found)).astype(np.int32)
         upwards = condition.operator == "<="
         if (split := splitter.split(found.values, rows, upwards, length, value)) is None:
@@ -96,10 +118,8 @@ class Thresholds:
         value, edge, beyond = split
         if beyond is None:  # Every row with a value passes.
             return Condition(condition.column, "is not missing"), value
-        ends = np.array(sorted((edge, beyond)), found.values.dtype)
-        for cut in write_cuts(ends, [0], dates=found.dates, utc=found.utc):
-            return replace(condition, value=cut.time() if is_time else cut), value
-        return None
+        cut = cut_between(described, found, *sorted((edge, beyond)))
+        return None if cut is None else (replace(condition, value=cut), value)
 
 
 def _missing(found: Quantities) -> np.ndarray | np.bool_:
@@ -114,7 +134,7 @@ def _intersection(masks: list[np.ndarray]) -> np.ndarray:
 
 
 def _splitter(
-    rows: Rows, scorer: Scorer, active: np.ndarray | None, min_support: float
+    rows: TargetRows, scorer: Scorer, active: np.ndarray | None, min_support: float
 ) -> tuple[Splitter, np.ndarray]:
     """And the rows that count: one without weight shapes no threshold."""
     positive = np.ascontiguousarray(rows.weights > 0 if rows.positive is None else rows.positive, bool)  # type: ignore[operator]

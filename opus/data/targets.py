@@ -13,7 +13,7 @@ from opus.data.values import listing, plain_value
 SMALLEST_TOTAL, LARGEST_TOTAL = 1e-70, 1e70
 
 
-class Rows(NamedTuple):
+class TargetRows(NamedTuple):
     """Without `positive`, a row is positive if its weight is. Without weights, rows are counted."""
 
     positive: np.ndarray | None
@@ -31,7 +31,7 @@ class Target:
     n_classes: int = 2
     columns: ClassVar[tuple[str, ...]] = ()  # The figures that a table of rules shows.
 
-    def rows(self) -> Rows:
+    def rows(self) -> TargetRows:
         raise NotImplementedError
 
     def figures(self, covered: np.ndarray) -> dict[str, Any]:
@@ -60,8 +60,8 @@ class ClassTarget(Target):
     code: int = 1
     columns = ("pos", "neg", "coverage", "precision", "95% CI", "recall", "lift")
 
-    def rows(self) -> Rows:
-        return Rows(self.y == self.code, self.weights)
+    def rows(self) -> TargetRows:
+        return TargetRows(self.y == self.code, self.weights)
 
     def figures(self, covered: np.ndarray) -> dict[str, Any]:
         positive = self.y == self.code
@@ -77,13 +77,13 @@ class MeanTarget(Target):
     sign: int = 1
     columns = ("size", "coverage", "mean", "95% CI")
 
-    def rows(self) -> Rows:
+    def rows(self) -> TargetRows:
         sizes = np.ones(len(self.y)) if self.weights is None else self.weights
         total, counted = math.fsum(sizes), self.y[sizes > 0]
         mean = min(max(math.fsum(self.y * sizes) / total, counted.min()), counted.max())
         deviations = self.sign * (self.y - mean) * sizes
         noise = 2.0**-51 * (abs(mean) + len(sizes) / total * np.abs(deviations).sum())
-        return Rows(None, deviations, sizes, noise=noise)
+        return TargetRows(None, deviations, sizes, noise=noise)
 
     def figures(self, covered: np.ndarray) -> dict[str, Any]:
         values, weights = self.y[covered], None if self.weights is None else self.weights[covered]
@@ -106,8 +106,8 @@ class GradientTarget(Target):
 
     both_signs: bool = True
 
-    def rows(self) -> Rows:
-        return Rows(
+    def rows(self) -> TargetRows:
+        return TargetRows(
             None, self.y, np.ones(len(self.y)) if self.weights is None else self.weights, self.both_signs
         )
 
