@@ -1,15 +1,16 @@
 """Conditions on one column: in the user's own values, and as ranges of codes."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
 from typing import Any
 
 import numpy as np
 
-from opus.data.columns import Categories, Column
+from opus.data.columns import Categories, Column, Quantities
+from opus.data.cuts import thresholds
 from opus.data.frames import Frame, as_frame, blame
 from opus.data.schema import (
     CodeRange,
@@ -21,13 +22,16 @@ from opus.data.schema import (
     SchemaColumn,
     TimeColumn,
 )
-from opus.data.syntax import Test, Word, read_rule
+from opus.data.syntax import Comparison, Word, read_rule
 from opus.data.values import (
     Name,
     Value,
     cut_from_json,
     listing,
+    microseconds,
     name_text,
+    nearest,
+    on_first_day,
     plain_name,
     plain_value,
     set_text,
@@ -37,8 +41,9 @@ from opus.data.values import (
     value_to_json,
 )
 
-OPERATORS = ("=", "!=", "<=", ">", "is missing", "is not missing", "in", "not in")
-CUTS = ("<=", ">")
+OPERATORS = ("=", "!=", "<=", ">", "<", ">=", "is missing", "is not missing", "in", "not in")
+CUTS = ("<=", ">", "<", ">=")  # a search makes only the first two
+FROM_BELOW = (">", ">=")
 SETS = ("in", "not in")
 NEGATIONS = ("!=", "not in", "is not missing")
 
@@ -47,10 +52,10 @@ NEGATIONS = ("!=", "not in", "is not missing")
 class Condition:
     """A test on one column, such as `Condition("age", ">", 30)`.
 
-    `column` is a name, or a position for arrays. `operator` is "=", "!=", "<=", ">", "in", "not in",
-    "is missing" or "is not missing"; the last two take no `value`. "in" and "not in" take a collection of
-    values, which is kept as a sorted tuple; None in it stands for the missing value. Otherwise a missing
-    value satisfies "!=" and "not in", but not "=", "in", "<=" or ">".
+    `column` is a name, or a position for arrays. `operator` is "=", "!=", a cut ("<=", ">", "<", ">="),
+    "in", "not in", "is missing" or "is not missing"; the last two take no `value`. "in" and "not in" take a
+    collection of values, which is kept as a sorted tuple; None in it stands for the missing value. Otherwise
+    a missing value satisfies "!=" and "not in", but not "=", "in" or a cut.
 
     A cut on an ordered category holds its levels, lowest first, in `order`. Without one, it takes the order
     of the column that it is tested on.
@@ -62,6 +67,8 @@ class Condition:
     order: tuple[Value, ...] | None = field(default=None, kw_only=True, compare=False, repr=False)
     # Of a parsed condition: each value that was a bare word, with the text that it matches too.
     _words: tuple[tuple[Any, str], ...] = field(default=(), kw_only=True, compare=False, repr=False)
+    # Of a condition in the text of a rule set: its line and character, for messages.
+    _place: str = field(default="", kw_only=True, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.operator not in OPERATORS:
@@ -120,8 +127,8 @@ class Condition:
         """The levels that pass a cut on an ordered category; None for any other condition."""
         if self.order is None:
             return None
-        rank = 1 + self.order.index(self.value)
-        return self.order[:rank] if self.operator == "<=" else self.order[rank:]
+        rank = self.order.index(self.value) + (self.operator in ("<=", ">"))
+        return self.order[rank:] if self.operator in FROM_BELOW else self.order[:rank]
 
     def _settled(self, column: Column) -> "Condition":
         """With what only a column can tell: the order of its levels, and whether a bare word is text."""
@@ -175,11 +182,15 @@ class Condition:
         alone = kind(self.column, (self.value,), True, True, isinstance(self.value, date))
         codes = np.empty(len(column), dtype=np.uint8)
         alone.encode(column, codes)
-        return codes == (1 if self.operator == "<=" else 2)
+        if self.operator in ("<", ">="):
+            codes[(codes == 1) & _on_cut(column, self.value)] = 2
+        return codes == (2 if self.operator in FROM_BELOW else 1)
 
     def _to_dict(self) -> dict[str, Any]:
         value = list(map(value_to_json, self.value)) if self.operator in SETS else value_to_json(self.value)
         fields = {"column": self.column, "operator": self.operator, "value": value}
+        if self._words:
+            fields["words"] = [[value_to_json(value), word] for value, word in self._words]
         return fields if self.order is None else fields | {"order": list(map(value_to_json, self.order))}
 
     @classmethod
@@ -188,13 +199,16 @@ class Condition:
             case {"column": str() | int() as column, "operator": str(operator)} if type(column) is not bool:
                 try:
                     value, order = _from_json(fields.get("value")), _from_json(fields.get("order"))
-                    return cls(column, operator, value, order=order)
+                    words = tuple(
+                        (value_from_json(item), str(word)) for item, word in fields.get("words", ())
+                    )
+                    return cls(column, operator, value, order=order, _words=words)
                 except (TypeError, OverflowError) as error:
                     raise ValueError(str(error)) from None
         raise ValueError(f"a condition needs a column and an operator, but is {fields!r:.60}")
 
     @classmethod
-    def _from_test(cls, test: Test) -> "Condition":
+    def _from_test(cls, test: Comparison) -> "Condition":
         if test.operator in CUTS:
             (word,) = (word for word in test.operands if word is not None)
             cut = word.text if isinstance(word.cut, bool) else word.cut
@@ -203,6 +217,20 @@ class Condition:
         words = tuple((word.value, word.other) for word in test.operands if word and word.value != word.other)
         value = values if test.operator in SETS else next(iter(values), None)
         return cls(test.column.text, test.operator, value, _words=words)
+
+
+def _on_cut(column: Column, cut: Any) -> np.ndarray:
+    """The rows whose value is exactly the cut."""
+    found: Quantities
+    if isinstance(cut, time):
+        found, cut = column.as_categories().as_times(), on_first_day(cut)
+    else:
+        found = column.as_quantities()
+    number = microseconds(cut) if isinstance(cut, date) else cut
+    limit, _ = thresholds([number], found.values.dtype)
+    if limit.tolist() != [number]:  # the column's type cannot hold it
+        return np.zeros(len(found), bool)
+    return found.values == limit if found.rounded is None else (found.values == limit) & ~found.rounded
 
 
 def _from_json(item: Any) -> Any:
@@ -215,17 +243,26 @@ def _not_a_cut(condition: Condition) -> TypeError:
     return TypeError(f"{condition} needs a number or a date, a time of day or a level of an ordered category")
 
 
+def _position(condition: Condition, frame: Frame) -> int:
+    with blame(condition._place) if condition._place else nullcontext():
+        return frame.position(condition.column)
+
+
+def _subject(condition: Condition) -> str:
+    return ": ".join(filter(None, [condition._place, f"column {condition.column!r}"]))
+
+
 def settled(conditions: Iterable[Condition], X: Any) -> tuple[Condition, ...]:
     """The conditions in the names, types and orders of this table's columns."""
     frame = as_frame(X)
 
     def settle(condition: Condition) -> Condition:
-        position = frame.position(condition.column)
+        position = _position(condition, frame)
         if isinstance(condition.column, str):
             condition = replace(condition, column=frame.names[position])
         if not condition._words and not (condition.operator in CUTS and isinstance(condition.value, str)):
             return condition
-        with blame(f"column {condition.column!r}"):
+        with blame(_subject(condition)):
             return condition._settled(frame.read(position))
 
     return tuple(map(settle, conditions))
@@ -242,12 +279,16 @@ def covers_of(conjunctions: Sequence[Iterable[Condition]], X: Any) -> np.ndarray
     users: dict[int, dict[Condition, list[int]]] = {}
     for index, conditions in enumerate(conjunctions):
         for condition in conditions:
-            users.setdefault(frame.position(condition.column), {}).setdefault(condition, []).append(index)
+            users.setdefault(_position(condition, frame), {}).setdefault(condition, []).append(index)
 
     def test(frame: Frame, position: int) -> list[np.ndarray]:
         with blame(f"column {next(iter(users[position])).column!r}"):
             column = frame.read(position)
-            return [condition._holds(column) for condition in users[position]]
+        results = []
+        for condition in users[position]:
+            with blame(_subject(condition)):
+                results.append(condition._holds(column))
+        return results
 
     covers = np.ones((len(conjunctions), frame.n_rows), dtype=bool)
     for tests, results in zip(users.values(), frame.each(test, list(users)), strict=True):
@@ -256,14 +297,18 @@ def covers_of(conjunctions: Sequence[Iterable[Condition]], X: Any) -> np.ndarray
     return covers
 
 
-def as_condition(condition: Any, schema: Schema) -> Condition:
-    """From a Condition, a tuple of its fields, or text such as "age > 30"."""
-    if isinstance(condition, str):
-        condition = _parse(condition, schema)
-    elif isinstance(condition, tuple | list) and len(condition) in (2, 3):
-        condition = Condition(*condition)
-    elif not isinstance(condition, Condition):
-        raise TypeError(f'a condition is a Condition, a tuple or text such as "age > 30", not {condition!r}')
+def as_conditions(given: Any, schema: Schema) -> list[Condition]:
+    """From a Condition, a tuple of its fields, or text such as "30 < age <= 50 and job = cook"."""
+    if isinstance(given, str):
+        return [_in_schema(Condition._from_test(test), schema) for test in read_rule(given)[0]]
+    if isinstance(given, tuple | list) and len(given) in (2, 3):
+        given = Condition(*given)
+    if not isinstance(given, Condition):
+        raise TypeError(f'a condition is a Condition, a tuple or text such as "age > 30", not {given!r}')
+    return [_in_schema(given, schema)]
+
+
+def _in_schema(condition: Condition, schema: Schema) -> Condition:
     column = schema.columns[schema.position(condition.column)]
     condition = replace(condition, column=column.name)
     if isinstance(column, NominalColumn | OrderedColumn) and column.values:
@@ -271,8 +316,20 @@ def as_condition(condition: Any, schema: Schema) -> Condition:
         condition = condition._settled(levels)
     elif isinstance(column, TimeColumn) and condition.operator in CUTS and isinstance(condition.value, str):
         condition = replace(condition, value=Word(condition.value).cut)
+    elif isinstance(column, NumericColumn) and not isinstance(column, TimeColumn):
+        _check_number(condition, column)
+        condition = replace(condition, _words=())
     _check_fit(condition, column)
     return condition
+
+
+def _check_number(condition: Condition, column: NumericColumn) -> None:
+    if condition.operator in CUTS and isinstance(condition.value, str) and not condition._words:
+        raise _not_a_cut(condition)
+    for value in condition._members:
+        if isinstance(value, str):
+            need = "a date" if column.dates else "a number"
+            raise ValueError(f"column {column.name!r} needs {need}, not {value!r}")
 
 
 def _check_fit(condition: Condition, column: SchemaColumn) -> None:
@@ -280,8 +337,6 @@ def _check_fit(condition: Condition, column: SchemaColumn) -> None:
     if not isinstance(column, NominalColumn | OrderedColumn):
         if condition.operator in CUTS and isinstance(condition.value, str):
             raise _not_a_cut(condition)
-        if column.is_number and (words := [value for value in values if isinstance(value, str)]):
-            raise ValueError(f"column {column.name!r} needs a number, not {words[0]!r}")
         return
     if isinstance(column, NominalColumn):
         if column.left_out and not any(isinstance(value, str) for value in values):
@@ -296,62 +351,8 @@ def _check_fit(condition: Condition, column: SchemaColumn) -> None:
 def _no_such_value(value: Value, column: NominalColumn | OrderedColumn) -> ValueError:
     left_out = isinstance(column, NominalColumn) and column.left_out
     found = "it was left out as an identifier" if left_out else f"it has {listing(column.values)}"
-    return ValueError(f"column {column.name!r} has no value {value!r}; {found}")
-
-
-_TEST = re.compile(r"\s*(?:(!=|<=|>=|==|=|<|>)\s*(.+)|(is missing|is not missing))", re.DOTALL)
-_SET = re.compile(r"\s+(not\s+)?in\s*\{")
-
-
-def _parse(text: str, schema: Schema) -> Condition:
-    """Names may hold any character, so the text is matched against them, the longest first."""
-    text = text.strip()
-    spellings = [
-        (spelling, column)
-        for column in schema.columns
-        for spelling in (str(column.name), name_text(column.name), repr(column.name), f'"{column.name}"')
-    ]
-    for spelling, column in sorted(spellings, key=lambda item: -len(item[0])):
-        if text.startswith(spelling) and (test := _TEST.fullmatch(text, len(spelling))):
-            operator, value, gap_test = test.groups()
-            if gap_test:
-                return Condition(column.name, gap_test)
-            if operator in ("<", ">="):
-                raise ValueError(f"cannot use {text!r}: cuts are written with <= or >")
-            operator = "=" if operator == "==" else operator
-            if isinstance(column, TimeColumn):
-                word = Word(value.strip("'\""))
-                if not isinstance(word.cut, time):
-                    raise ValueError(
-                        f"column {column.name!r} needs a time of day such as 18:30, not {value!r}"
-                    )
-                return replace(Condition._from_test(Test(word, operator, (word,))), column=column.name)
-            return Condition(column.name, operator, _parse_value(value, column))
-        if text.startswith(spelling) and _SET.match(text, len(spelling)):
-            tests, _, _ = read_rule(f"x{text[len(spelling) :]}")
-            if len(tests) == 1:
-                return replace(Condition._from_test(tests[0]), column=column.name)
-    raise ValueError(
-        f"cannot read the condition {text!r}: write a column ({listing(schema.names)}), "
-        f"an operator ({', '.join(OPERATORS)}) and a value"
-    )
-
-
-def _parse_value(text: str, column: SchemaColumn) -> Any:
-    if isinstance(column, NominalColumn | OrderedColumn):
-        for value in column.values:
-            if text in (str(value), repr(value), f'"{value}"'):
-                return value
-        if not column.values and not isinstance(number := Word(text).value, str):
-            return number
-        raise _no_such_value(text, column)
-    readers: Any = (date.fromisoformat, datetime.fromisoformat) if column.dates else (int, float)
-    for read in readers:
-        try:
-            return read(text)
-        except ValueError:
-            continue
-    raise ValueError(f"column {column.name!r} needs {'a date' if column.dates else 'a number'}, not {text!r}")
+    hint = nearest(value, column.values) if isinstance(value, str) else ""
+    return ValueError(f"column {column.name!r} has no value {value!r}{hint}; {found}")
 
 
 def condition_of(codes: CodeRange | CodeSet, schema: Schema) -> Condition:
@@ -390,6 +391,8 @@ def code_range(condition: Condition, schema: Schema) -> CodeRange | CodeSet:
 def _codes(condition: Condition, column: SchemaColumn) -> list[int] | None:
     """The code of each of the condition's values, or the highest below its cut; None if there is none."""
     is_cut, value = condition.operator in CUTS, condition.value
+    if condition.operator in ("<", ">="):
+        return None
     if isinstance(column, NominalColumn | OrderedColumn):
         if is_cut and not (isinstance(column, OrderedColumn) and condition.order == column.values):
             return None

@@ -8,7 +8,7 @@ import pytest
 
 from opus import Condition
 from opus._core.operators import candidates
-from opus.conditions import as_condition, cover_of
+from opus.conditions import as_conditions, cover_of
 from opus.data.table import fit_table
 
 X = {
@@ -44,7 +44,7 @@ def test_codes_and_values_select_the_same_rows(kinds):
 
 def test_text_and_json_give_the_condition_back():
     for condition in candidates(TABLE, twins=True):
-        assert as_condition(str(condition), TABLE.schema) == condition
+        assert as_conditions(str(condition), TABLE.schema) == [condition]
         assert (
             Condition._from_dict(json.loads(json.dumps(condition._to_dict(), allow_nan=False))) == condition
         )
@@ -106,9 +106,9 @@ def test_equal_conditions_are_equal_whatever_their_types():
 @pytest.mark.parametrize(
     ("condition", "error", "message"),
     [
-        ("height > 3", ValueError, "cannot read"),
+        ("aeg > 3", ValueError, "no column 'aeg' .did you mean 'age'"),
         ("age > old", ValueError, "needs a number"),
-        ("age >= 3", ValueError, "<= or >"),
+        ("age > 3 and age => 5", ValueError, "character 13: cannot read"),
         ("same = d", ValueError, "no value 'd'; it has 'c'"),
         (("same", "=", "d"), ValueError, "no value 'd'; it has 'c'"),
         (("same", ">", 1), ValueError, "nominal"),
@@ -121,4 +121,4 @@ def test_equal_conditions_are_equal_whatever_their_types():
 )
 def test_bad_conditions(condition, error, message):
     with pytest.raises(error, match=message):
-        as_condition(condition, TABLE.schema)
+        as_conditions(condition, TABLE.schema)

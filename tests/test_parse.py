@@ -90,8 +90,7 @@ def test_as_people_type_them(text, conditions):
         ("a in {}", "cannot read"),
         ("a in {x, y", "cannot read"),
         ("a = 'x", "cannot read"),
-        ("age >= 3", "<= or >"),
-        ("1 <= age <= 3", "low < column <= high"),
+        ("1 <= age > 3", "low < column <= high"),
         ("a = 1 then b", "starts with 'if'"),
     ],
 )

@@ -9,7 +9,7 @@ import numpy as np
 from opus._core.operators import Operators
 from opus._output.text import describe
 from opus._solve.prepared import PreparedSearch
-from opus.conditions import OPERATORS, Condition, as_condition, cover_of
+from opus.conditions import OPERATORS, Condition, as_conditions, cover_of
 from opus.data.schema import Schema
 from opus.data.table import as_list
 
@@ -21,7 +21,9 @@ def required_conditions(
         isinstance(require, tuple) and len(require) > 1 and require[1] in OPERATORS
     )
     conditions = tuple(
-        dict.fromkeys(as_condition(item, schema) for item in ([require] if is_one else require or ()))
+        dict.fromkeys(
+            c for item in ([require] if is_one else require or ()) for c in as_conditions(item, schema)
+        )
     )
     excluded = {schema.position(name) for name in as_list(exclude)}
     sides = {schema.position(name): side for name, side in (directions or {}).items()}

@@ -20,6 +20,7 @@ class Quantities:
     gaps: np.ndarray | None = None  # the missing rows among integers
     dates: bool = False
     utc: bool = False
+    rounded: np.ndarray | None = None  # the rows whose nanoseconds were rounded up
 
     def __len__(self) -> int:
         return len(self.values)

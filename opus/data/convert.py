@@ -74,10 +74,11 @@ def _contiguous(array: np.ndarray, dtype: Any) -> np.ndarray:
 
 def _from_datetimes(array: np.ndarray, utc: bool) -> Quantities:
     floor = array.astype("datetime64[us]")
-    counts = floor.view(np.int64)
+    counts, rounded = floor.view(np.int64), None
     if np.datetime_data(array.dtype)[0] == "ns":
-        counts += floor < array  # rounded up, as in `values.microseconds`
-    return Quantities(counts, np.isnat(array), dates=True, utc=utc)
+        rounded = floor < array
+        counts += rounded  # up, as in `values.microseconds`
+    return Quantities(counts, np.isnat(array), dates=True, utc=utc, rounded=rounded)
 
 
 def _from_fixed_text(array: np.ndarray) -> Categories:

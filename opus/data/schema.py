@@ -25,7 +25,7 @@ from opus.data.values import (
     Name,
     Value,
     cut_from_json,
-    listing,
+    no_column,
     on_first_day,
     position_named,
     sort_key,
@@ -175,7 +175,7 @@ class Schema:
             return int(name)
         if (printed := position_named(name)) in self.names:
             return self.names.index(printed)
-        raise ValueError(f"there is no column {name!r}; the columns are {listing(self.names)}")
+        raise no_column(name, self.names)
 
     def reduced(self, conditions: Iterable[Any], numbers: Collection[Name] = ()) -> "Schema":
         """Only what these `Condition`s need, for a model to keep: values, cuts and notes are training data.

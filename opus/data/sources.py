@@ -12,7 +12,7 @@ import numpy as np
 from opus._util.memory import check_fits
 from opus.data.columns import Column
 from opus.data.convert import as_column
-from opus.data.values import Name, listing, plain_name, position_named
+from opus.data.values import Name, listing, no_column, plain_name, position_named
 
 # What a search of a table that is not in memory holds at its peak, in bytes.
 PER_CELL, PER_ROW = 3.5, 24
@@ -98,7 +98,7 @@ class Frame:
             return name
         if (printed := position_named(name)) in self._positions:
             return self._positions[printed]
-        raise ValueError(f"there is no column {name!r}; the columns are {listing(self.names)}")
+        raise no_column(name, self.names)
 
     def aligned(self, names: tuple[Name, ...]) -> "Frame":
         """These columns: by name if both sides have names, else by position."""

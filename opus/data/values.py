@@ -1,10 +1,11 @@
 """Single names and values: their plain Python form, their order, their text and their JSON."""
 
+import difflib
 import math
 import numbers
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -22,7 +23,8 @@ MISSING = "<missing>"  # as a member of a printed set
 
 _MOST_DIGITS = 76  # of Arrow's widest decimal
 _NEEDS_QUOTES = re.compile(
-    r"""^$|^[\s'"]|\s$|[=<>]\s|\s[=<>]|\s(and|is|then)\s|\s(and|then)$|\sin\s*\{""", re.IGNORECASE
+    r"""^$|^[\s'"\u201c\u2018\u201e]|\s$|[=<>]\s|\s[=<>]|\s(and|is|then)\s|\s(and|then)$|\sin\s*\{""",
+    re.IGNORECASE,
 )
 _CLOCK = re.compile(r"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,6})?)?")
 # Kept as their text. Known by name, since none of their modules need be loaded.
@@ -168,6 +170,17 @@ def cut_from_json(item: Any) -> Cut:
         case {"time": text} if clock(text) is not None:
             return clock(text)
     return value_from_json(item)
+
+
+def nearest(name: Any, names: Iterable[Any]) -> str:
+    """For a message: " (did you mean 'age'?)", or nothing if no name is close."""
+    known = {str(other).casefold(): other for other in names}
+    close = difflib.get_close_matches(str(name).casefold(), known, n=1)
+    return f" (did you mean {known[close[0]]!r}?)" if close else ""
+
+
+def no_column(name: Any, names: Sequence[Name]) -> ValueError:
+    return ValueError(f"there is no column {name!r}{nearest(name, names)}; the columns are {listing(names)}")
 
 
 def listing(items: Any, limit: int = 8) -> str:
