@@ -3,30 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from opus._boosting.fitting import Fit, Loss, row_losses
 from opus._boosting.rows import DistinctRows, Term
+from opus._solve.thresholds import binned_columns, cut_between, quantities
 from opus.conditions import CUTS, Condition
 from opus.data.columns import Quantities
-from opus.data.cuts import write_cuts
 from opus.data.frames import Frame
-from opus.data.schema import NumericColumn, TimeColumn
 
 CLOSE = 1e-9  # Losses that agree this closely are equal, so that rounding does not choose a threshold.
 
 
 def coarse_columns(rows: DistinctRows, terms: Iterable[Term], frame: Frame) -> dict[int, Quantities]:
     """The values of the columns that these terms cut, if the table has only some of their cuts."""
-    found = {}
-    for position in sorted({rows.position(op) for term in terms for op in term.ops}):
-        column = rows.table.schema.columns[position]
-        if isinstance(column, NumericColumn) and not column.all_cuts:
-            read, is_time = frame.read(position), isinstance(column, TimeColumn)
-            found[position] = read.as_categories().as_times(strict=False) if is_time else read.as_quantities()
-    return found
+    used, schema = {rows.position(op) for term in terms for op in term.ops}, rows.table.schema
+    return {at: quantities(schema.columns[at], frame.read(at)) for at in binned_columns(schema) if at in used}
 
 
 class ThresholdMoves:
@@ -92,7 +85,5 @@ class ThresholdMoves:
         gap = gaps[np.abs(gaps + 1 - n_below).argmin()]
         if gap + 1 == n_below and isinstance(op, Condition):
             return op
-        cuts: tuple[Any, ...] = write_cuts(values, [gap], dates=found.dates, utc=found.utc)
-        if isinstance(self._rows.table.schema.columns[position], TimeColumn):
-            cuts = tuple(cut.time() for cut in cuts)
-        return replace(condition, value=cuts[0]) if cuts else condition
+        cut = cut_between(self._rows.table.schema.columns[position], found, values[gap], values[gap + 1])
+        return condition if cut is None else replace(condition, value=cut)
