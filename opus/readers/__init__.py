@@ -1,6 +1,6 @@
 """Read a table from a file.
 
-A reader per format turns bytes into a `Grid` of text; an `Assembler` types its columns.
+A reader per format turns bytes into a `CellGrid` of text; an `Assembler` types its columns.
 """
 
 import os
@@ -13,7 +13,7 @@ import pandas as pd
 from opus.data.values import Name
 from opus.readers.detect import detect_format
 from opus.readers.formats import arff, c45, delimited, excel, parquet
-from opus.readers.grid import Grid, Kind
+from opus.readers.grid import CellGrid, Kind
 from opus.readers.options import ReadOptions
 from opus.readers.source import FileLike, name_of, open_source, plain_path
 from opus.readers.values.assemble import Assembler
@@ -39,6 +39,7 @@ def read_table(
     categorical: str | Collection[str | int] | None = None,
     numeric: str | Collection[str | int] | None = None,
     pad_rows: bool = False,
+    labels: str | Collection[str | int] | None = None,
 ) -> pd.DataFrame:
     """Read CSV, TSV, Parquet, Excel, ARFF, KEEL, Orange .tab or C4.5 into a typed DataFrame.
 
@@ -62,6 +63,7 @@ def read_table(
     categorical : names or positions of columns to read as categories, or "all".
     numeric : the same, for columns to read as numbers although they look like codes, as 007 does.
     pad_rows : whether any row may lack its last cells.
+    labels : the labels to keep, or "all", where the file declares several; by default one is kept.
 
     Returns
     -------
@@ -89,7 +91,7 @@ def read_chunks(
 
 
 @contextmanager
-def _opened(file: FileLike, options: ReadOptions, notes: list[str]) -> Iterator[Grid]:
+def _opened(file: FileLike, options: ReadOptions, notes: list[str]) -> Iterator[CellGrid]:
     """Errors raised within get the file's name."""
     try:
         path = Path(file).expanduser() if isinstance(file, str | os.PathLike) and file != "-" else None

@@ -3,7 +3,7 @@
 import re
 
 from opus.readers.formats import c45
-from opus.readers.source import Source
+from opus.readers.source import ByteSource
 
 _SUPPORTED = "CSV, TSV, Parquet, .xlsx, ARFF, KEEL, Orange .tab or C4.5"
 _FOREIGN = {
@@ -22,7 +22,7 @@ _DECLARATIONS = re.compile(r"(?>(?:\s*+%.*+)*)\s*+@(?:relation|attribute)\b", re
 _KEEL_ROLES = re.compile(r"^@(?:in|out)puts?\b", re.IGNORECASE | re.MULTILINE)
 
 
-def detect_format(source: Source) -> str:
+def detect_format(source: ByteSource) -> str:
     if source.head.startswith(b"PAR1") and b"\0" in source.head:
         return "parquet"
     suffix = source.suffix
@@ -40,7 +40,7 @@ def detect_format(source: Source) -> str:
     return "csv"
 
 
-def _foreign_format(source: Source) -> str | None:
+def _foreign_format(source: ByteSource) -> str | None:
     for magic, name in _FOREIGN.items():
         if source.head.startswith(magic):
             return name
@@ -51,7 +51,7 @@ def _foreign_format(source: Source) -> str | None:
     return "a binary file" if len(re.findall(r"[\x01-\x08\x0e-\x19]", start)) > 2 + len(start) / 50 else None
 
 
-def _has_c45_names(source: Source) -> bool:
+def _has_c45_names(source: ByteSource) -> bool:
     """Many .names files in UCI's repository are prose; their data is plain CSV."""
     if not c45.sibling(source.path, ".names"):
         return False

@@ -13,7 +13,6 @@ import pyarrow as pa
 Kind = Literal["number", "text", "date", "time", "boolean"]
 Row = Sequence[str | None]  # None is a missing value
 
-SEVERAL_LABELS = "the file declares several labels; those that are not chosen are read as ordinary columns"
 BATCH_CELLS = 200_000
 
 
@@ -43,10 +42,10 @@ class Batch(NamedTuple):
 
 
 @dataclass
-class Grid:
+class CellGrid:
     columns: list[Column]
     batches: Iterator[Batch]
-    label: str | None = None
+    labels: Sequence[str] = ()  # those declared; the first is the default
     weights: str | None = None
     verbatim: bool = False  # the format has its own quoting and missing mark: take cells as they are
     missing: tuple[str, ...] = ()  # the format's further marks for a missing value

@@ -39,6 +39,7 @@ class ReadOptions:
     pad_rows: bool = False
     categorical: Choice = None
     numeric: Choice = None
+    labels: Choice = None
     # How a model's training file was read: it settles what neither this file nor an option does.
     usual: Mapping[str, Any] = field(default_factory=dict)
 

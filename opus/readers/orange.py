@@ -6,7 +6,7 @@ The rest of such a file is ordinary TSV, CSV or Excel.
 import re
 from dataclasses import replace
 
-from opus.readers.grid import SEVERAL_LABELS, Column, Grid, Kind, named_columns, shorten
+from opus.readers.grid import CellGrid, Column, Kind, named_columns, shorten
 
 _KINDS: dict[str, Kind | None] = {
     **dict.fromkeys(("c", "continuous"), "number"),
@@ -18,7 +18,7 @@ _WORD = re.compile(r"(?:\\ |\S)+")
 _FLAGGED_NAME = re.compile(r"([cmiw]{0,2})([CDST]?)([cmiw]{0,2})(?<=.)#(.+)")
 
 
-def read_header(grid: Grid, rows: list[list[str]], notes: list[str], *, expected: bool) -> int:
+def read_header(grid: CellGrid, rows: list[list[str]], *, expected: bool) -> int:
     """Give `grid` the columns that `rows`, none of them empty, begin with; return how many rows that took.
 
     0 if they are not Orange's. Unless that is `expected`, single letters such as c and d are taken for data.
@@ -45,10 +45,8 @@ def read_header(grid: Grid, rows: list[list[str]], notes: list[str], *, expected
         [column.name for column, given in zip(columns, roles, strict=True) if role in given]
         for role in ("class", "weight")
     )
-    if len(labels) > 1:
-        notes.append(SEVERAL_LABELS)
     grid.columns, grid.missing = list(map(_declare, columns, types, roles)), ("NA", "~", "nan", ".")
-    grid.label, grid.weights = next(iter(labels), None), next(iter(weights), None)
+    grid.labels, grid.weights = labels, next(iter(weights), None)
     return n_rows
 
 

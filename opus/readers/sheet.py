@@ -6,9 +6,9 @@ from itertools import accumulate, chain, islice, pairwise, zip_longest
 from opus._util.text import counted
 from opus.readers import orange
 from opus.readers.cells import tidy
-from opus.readers.grid import Batch, Column, Grid, check_names, named_columns, shorten
+from opus.readers.grid import Batch, CellGrid, Column, check_names, named_columns, shorten
 from opus.readers.rows import Body, filled, is_totals_row, may_be_note
-from opus.readers.source import Source
+from opus.readers.source import ByteSource
 
 SAMPLE_ROWS = 200
 
@@ -16,7 +16,7 @@ Records = list[tuple[int, list[str]]]  # rows of any length, each after the numb
 Groups = Iterator[Records | Batch]  # the last is never a Batch
 
 
-def find_table(first: Records, rest: Groups, source: Source, parted_by: str = "") -> Grid:
+def find_table(first: Records, rest: Groups, source: ByteSource, parted_by: str = "") -> CellGrid:
     """The columns and their rows, judged by `first`. A comma may have split a number, and a space a name."""
     options, notes = source.options, source.notes
     kept = list(islice((i for i, (_, row) in enumerate(first) if tidy("".join(row))), SAMPLE_ROWS))
@@ -26,7 +26,7 @@ def find_table(first: Records, rest: Groups, source: Source, parted_by: str = ""
     blocks = [i - n_filled for n_filled, i in enumerate(kept)]  # how many empty rows come before each
     if len(set(blocks)) > max(len(kept) / 2, 4):  # double spacing sets nothing apart
         blocks = [0] * len(kept)
-    body, grid = Body(rows), Grid([], iter(()))
+    body, grid = Body(rows), CellGrid([], iter(()))
     end = top = body.top(blocks) if options.skip_rows is None else 0
     header = body.is_names(top) if options.header is None else options.header
     if header is None and (header := options.usual.get("header")) is None:
@@ -37,7 +37,7 @@ def find_table(first: Records, rest: Groups, source: Source, parted_by: str = ""
             notes.append(f"line {lines[top]} is data, not column names; header=True overrides that")
         cells = enumerate(rows[top] + [""] * (body.width - len(rows[top])))
         grid.columns = [Column(f"column_{i + 1}", unnamed=not cell and i > 0) for i, cell in cells]
-    elif (end := top + orange.read_header(grid, rows[top:], notes, expected=is_orange)) == top:
+    elif (end := top + orange.read_header(grid, rows[top:], expected=is_orange)) == top:
         if parted_by == " " and rows[top][0] == "#" and len(rows[top]) > body.width:  # as NumPy writes it
             del rows[top][0]
         end, names = body.heading_end(top + 1), rows[top]
@@ -95,7 +95,7 @@ def _lacks_row_names(names: list[str], rows: list[list[str]], body: Body, told: 
     return True
 
 
-def _without_footer(groups: Groups, body: Body, source: Source) -> Groups:
+def _without_footer(groups: Groups, body: Body, source: ByteSource) -> Groups:
     """Hold back the end of the file, so as to drop what the user skips, notes and a totals row."""
     held: Records = []
     for group in groups:

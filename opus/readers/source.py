@@ -14,9 +14,8 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+import chardet
 import numpy as np
-from charset_normalizer import from_bytes
-from charset_normalizer.utils import iana_name
 from xopen import xopen
 
 from opus.readers.options import ReadOptions
@@ -26,13 +25,13 @@ FileLike = str | os.PathLike[str] | IO[bytes] | IO[str]
 BLOCK_BYTES = 1 << 22
 MAX_LINE_CHARACTERS = 1 << 24
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
-_UNICODE = ["utf_8", "utf_32", "utf_16", "utf_16_le", "utf_16_be"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-32", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 # Words in another script, and UTF-8 with a flaw, are refused rather than garbled.
 _NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]|[\xe1-\xef][\x80-\xbf]{2}")
 
 
 @dataclass
-class Source:
+class ByteSource:
     """Content to be read once, whose first block can be looked at beforehand."""
 
     stream: IO[bytes]
@@ -112,23 +111,15 @@ class Source:
             line += count_lines(block)
 
     def _encoding_of(self, block: bytes) -> str:
-        """Among the encodings that fit, one that gives lines without NULs; Unicode's first.
-
-        The library's own ranking, `best()`, takes short UTF-8 files for UTF-16 or Windows-1252.
-        """
-        order = [*_UNICODE, iana_name(self.options.usual.get("encoding", "cp1252"), strict=False)]
-        fits = [
-            ("\0" in str(match)[:99], order.index(name))
-            for match in from_bytes(block, cp_isolation=order, threshold=99, preemptive_behaviour=False)
-            for name in match.could_be_from_charset
-            if name in order and re.search("[\r\n]", str(match))
-            if name != "cp1252" or not _NOT_WESTERN.search(block)
-        ]
-        name = order[min(fits, default=(False, 0))[1]]
-        if name not in _UNICODE and (word := re.search(rb"\w{0,20}[\x80-\xff][\w\x80-\xff]{0,20}", block)):
+        """Of those that the bytes can prove. One code page cannot be told from the next in a few words."""
+        found = chardet.detect(block, max_bytes=len(block), include_encodings=_ENCODINGS, compat_names=False)
+        if found["encoding"] != "cp1252":
+            return found["encoding"] or "utf-8"
+        name = self.options.usual.get("encoding") or ("utf-8" if _NOT_WESTERN.search(block) else "cp1252")
+        if word := re.search(rb"\w{0,20}[\x80-\xff][\w\x80-\xff]{0,20}", block):
             example = word[0].decode(name, "replace")
             self.notes.append(f"not UTF-8, so read as {name}, as in {example!r}; encoding= names another")
-        return name.replace("_", "-")
+        return name
 
 
 def count_lines(data: bytes) -> int:
@@ -147,7 +138,7 @@ def name_of(file: FileLike) -> str:
 
 
 @contextmanager
-def open_source(file: FileLike, options: ReadOptions, notes: list[str]) -> Iterator[Source]:
+def open_source(file: FileLike, options: ReadOptions, notes: list[str]) -> Iterator[ByteSource]:
     """Open a path, "-" for standard input, or a file object, which is left open."""
     with ExitStack() as stack:
         path = None
@@ -168,4 +159,4 @@ def open_source(file: FileLike, options: ReadOptions, notes: list[str]) -> Itera
             raise TypeError(f"expected a path or an open file, not {type(file).__name__}")
         if (stream := xopen(raw, "rb", threads=0)) is not raw:
             stack.enter_context(stream)
-        yield Source(stream, path, stream is raw and raw.seekable(), options, notes)
+        yield ByteSource(stream, path, stream is raw and raw.seekable(), options, notes)

@@ -79,6 +79,25 @@ def test_arff_errors(read, row, message):
         read(ARFF + row, "table.arff")
 
 
+SEVERAL_LABELS = {
+    "a.arff": "@relation 'r: -C -2'\n@attribute x real\n@attribute p real\n@attribute q real\n@data\n1,2,3\n",
+    "b.arff": "@relation 'r: -C 2'\n@attribute p real\n@attribute q real\n@attribute x real\n@data\n2,3,1\n",
+    "c.dat": "@relation r\n@attribute p real\n@attribute q real\n@attribute x real\n"
+    "@outputs p, q\n@data\n2,3,1\n",
+    "d.tab": "q\tp\tx\nc\tc\tc\nclass\tclass\t\n3\t2\t1\n",
+}
+
+
+@pytest.mark.parametrize("name", SEVERAL_LABELS)
+def test_one_declared_label_is_never_a_feature_for_another(read, name):
+    frame = read(SEVERAL_LABELS[name], name)
+    assert (list(frame.iloc[0].items()), frame.attrs["label"]) == ([("x", 1), ("q", 3)], "q")
+    assert "left out 'p'" in frame.attrs["notes"][0]
+    frame = read(SEVERAL_LABELS[name], name, labels="p")
+    assert (list(frame.iloc[0].items()), frame.attrs["label"]) == ([("x", 1), ("p", 2)], "p")
+    assert set(read(SEVERAL_LABELS[name], name, labels="all")) == {"p", "q", "x"}
+
+
 def test_keel_honours_inputs_and_outputs(read):
     frame = read(KEEL, "table.dat")
     assert rows(frame) == [[1.234, "a"], [None, "b"]]
@@ -190,7 +209,7 @@ def test_keel_need_not_list_values(read):
     [
         ("sex|size\nf m|big small\n|\nf|big\nm|small\n", [["f", "big"], ["m", "small"]], None),
         ("a|b\nd|c\nid=1|\nup|~\nNA|2\n", [["up", None], [None, 2]], None),
-        ("a|b|c\nstring|d|d\n|class|class\nRex|x|y\n", [["y", "x"]], "b"),
+        ("a|b|c\nstring|d|d\n|class|class\nRex|x|y\n", [["x"]], "b"),
         ("mS#name|cD#kind|C#size|n\nRex|1|2|3\nLeo|0|4|5\n", [[2, 3, "1"], [4, 5, "0"]], "kind"),
     ],
 )

@@ -100,7 +100,7 @@ def test_what_was_assumed_is_noted(read, variant, note):
     ("content", "message", "options"),
     [
         (CLEAN + "Confidential\n", "line 6 .* 1 value for 4 columns.*skip_footer", {"skip_footer": 1}),
-        (CLEAN.encode("cp850").replace(b"\x94", b"\x81"), "line 2 is not UTF-8.*encoding=", None),
+        (CLEAN.encode("cp850").replace(b"\x94", b"\x81"), "line 2 is not CP1252.*encoding=", None),
         (CLEAN + "Ulm,1,2,no,extra\n", "line 6 .* 5 values for 4 columns", None),
         (CLEAN + 'Ulm,1,2,"no\nUlm,1,2,no\n', "line 6: a quoted value is not closed", None),
         (CLEAN + '"a\nb",1,2,no\nUlm,1\n', "line 8", None),

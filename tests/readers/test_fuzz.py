@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from opus.readers import read_table, source
-from opus.readers.formats.delimited import Splitter
+from opus.readers.formats.delimited import RowSplitter
 from opus.readers.values import assemble, casts, conventions
 from tests.readers.test_declared_formats import ARFF, C45, KEEL, NAMES, ORANGE, rows
 from tests.readers.test_delimited import SAME_TABLE
@@ -85,10 +85,10 @@ def test_the_quick_splitter_agrees_with_the_csv_module():
             cut = rng.randrange(len(block))
             block = block[:cut] + rng.choice('",\n') + block[cut:]
         bare_na = rng.random() < 0.5
-        if batch := Splitter(",", bare_na=bare_na).batch(block):
+        if batch := RowSplitter(",", bare_na=bare_na).batch(block):
             columns = [map(str.lstrip, texts.fill_null("?").to_pylist()) for texts in batch.texts]
             quick = list(zip(batch.lines, map(list, zip(*columns, strict=True)), strict=True))
-            assert quick == Splitter(",", bare_na=bare_na).records(block)
+            assert quick == RowSplitter(",", bare_na=bare_na).records(block)
             accepted += 1
     assert accepted > ROUNDS
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain
 
-from opus.readers.grid import SEVERAL_LABELS, Column, Grid, Row, batches_of, check_names, shorten
-from opus.readers.source import Source
+from opus.readers.grid import CellGrid, Column, Row, batches_of, check_names, shorten
+from opus.readers.source import ByteSource
 
 Lines = Iterator[tuple[int, str]]
 
@@ -32,28 +32,37 @@ _ROW_WEIGHT = re.compile(r",\s*+\{\s*+[0-9.eE+-]++\s*+\}$")
 _NEEDS_CARE = re.compile(r"""['"%\s?{]""")
 
 
-def read(source: Source) -> Grid:
+def read(source: ByteSource) -> CellGrid:
     columns, declarations, lines = _read_header(source.numbered_lines())
-    if re.search(r":.*-C -?\d", declarations.get("relation", "")):
-        source.notes.append(SEVERAL_LABELS)
-    return Grid(columns, batches_of(_data_rows(lines, columns, ("?", "")), len(columns)), verbatim=True)
+    labels = _meka_labels(declarations.get("relation", ""), columns, source.notes)
+    rows = _data_rows(lines, columns, missing=("?", ""))
+    return CellGrid(columns, batches_of(rows, len(columns)), labels, verbatim=True)
 
 
-def read_keel(source: Source) -> Grid:
+def _meka_labels(relation: str, columns: list[Column], notes: list[str]) -> list[str]:
+    """With -C 3 in the relation's name, the first three attributes; with -C -3, the last three."""
+    if not (match := re.search(r":.*?-C (-?\d{1,9})", relation)):
+        return []
+    if re.search(r"attribute\.(Remove|Reorder)\b", relation):  # Weka's filters keep the old name
+        notes.append("the file has several labels, but a filter has moved them; exclude those not in use")
+        return []
+    count = int(match[1])
+    return [column.name for column in reversed(columns[count:] if count < 0 else columns[:count])]
+
+
+def read_keel(source: ByteSource) -> CellGrid:
     columns, declarations, lines = _read_header(source.numbered_lines(), is_keel=True)
     names = [column.name for column in columns]
     outputs = _named(declarations, "output", names)
     inputs = _named(declarations, "input", names) or [name for name in names if name not in outputs]
-    label = next(reversed(outputs or [name for name in names if name not in inputs]), None)
-    if len(outputs) > 1:
-        source.notes.append(SEVERAL_LABELS)
-    used = {*inputs, *outputs, label}
+    labels = outputs[::-1] or [name for name in names if name not in inputs][-1:]
+    used = {*inputs, *labels}
     columns = [
         column if column.name in used else replace(column, left_out="it is neither an input nor an output")
         for column in columns
     ]
     rows = _data_rows(lines, columns, missing=("?", "", "<null>"))
-    return Grid(columns, batches_of(rows, len(columns)), label=label, verbatim=True)
+    return CellGrid(columns, batches_of(rows, len(columns)), labels, verbatim=True)
 
 
 def _named(declarations: dict[str, str], keyword: str, names: list[str]) -> list[str]:

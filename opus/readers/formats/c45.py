@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from opus.readers.grid import Column, Grid, Row, batches_of, check_names, shorten
-from opus.readers.source import COMPRESSED_SUFFIXES, Source, open_source, plain_path
+from opus.readers.grid import CellGrid, Column, Row, batches_of, check_names, shorten
+from opus.readers.source import COMPRESSED_SUFFIXES, ByteSource, open_source, plain_path
 from opus.readers.values.numbers import parse_number
 
 _COMMENT = re.compile(r"(?<!\\)\|.*")
@@ -25,7 +25,7 @@ def sibling(path: Path | None, suffix: str) -> Path | None:
     return next(filter(Path.is_file, map(path.with_name, names)), None)
 
 
-def read(source: Source) -> Grid:
+def read(source: ByteSource) -> CellGrid:
     columns, label = read_names(source)
     rows = _rows(source.numbered_lines())
     sample = list(islice(rows, 1000))
@@ -35,7 +35,9 @@ def read(source: Source) -> Grid:
         columns = [label, *columns[:-1]]
         source.notes.append("the class comes first in each row")
     weights = next((column.name for column in columns if column.name == "case weight"), None)
-    return Grid(columns, batches_of(chain(sample, rows), len(columns)), label.name, weights, verbatim=True)
+    return CellGrid(
+        columns, batches_of(chain(sample, rows), len(columns)), [label.name], weights, verbatim=True
+    )
 
 
 def _is_header(row: Row, columns: list[Column]) -> bool:
@@ -44,7 +46,7 @@ def _is_header(row: Row, columns: list[Column]) -> bool:
     return all(cell and cell not in declared and not parse_number(cell) for cell in row)
 
 
-def read_names(data: Source) -> tuple[list[Column], Column]:
+def read_names(data: ByteSource) -> tuple[list[Column], Column]:
     """The columns in the order of a row, and the label among them."""
     path = sibling(data.path, ".names")
     if path is None:

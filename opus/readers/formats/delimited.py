@@ -8,16 +8,15 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from opus.readers.formats.backslashes import with_doubled_quotes
-from opus.readers.grid import Batch, Grid
+from opus.readers.grid import Batch, CellGrid
 from opus.readers.sheet import SAMPLE_ROWS, Groups, Records, find_table
-from opus.readers.source import MAX_LINE_CHARACTERS, Source, count_lines
+from opus.readers.source import MAX_LINE_CHARACTERS, ByteSource, count_lines
 from opus.readers.values.numbers import parse_number
 
 _TAIL_LINES = 60
@@ -26,7 +25,9 @@ _RECORD = re.compile(r'(?>(?:[^"\n]++|"[^"]*+"|")*)\n')
 _WORD = re.compile(r'"[^"]*+"|\'[^\']*+\'(?!\S)|\S+')
 
 
-def read(source: Source) -> Grid:
+def read(source: ByteSource) -> CellGrid:
+    import clevercsv  # a tenth of a second, which other formats are spared
+
     blocks, options = source.texts(), source.options
     head, line = _skip_lines(blocks, options.skip_rows or 0)
     separator = options.delimiter
@@ -47,7 +48,7 @@ def read(source: Source) -> Grid:
     quotes_texts = quote in sample[0] and not re.search(r"[^\W\d]", unquoted)
     if quotes_texts and (bare := re.search(r"\b(NA|nan)\b", re.sub(quoted, "", head[:99_999]))):
         source.notes.append(f"read a bare {bare[0]} as missing, since the file quotes its texts")
-    splitter = Splitter(separator, quote, line, bare_na=quotes_texts)
+    splitter = RowSplitter(separator, quote, line, bare_na=quotes_texts)
     groups = splitter.groups(chain([rest], blocks), _TAIL_LINES + 2 * options.skip_footer)
     parted_by = "" if quotes_texts and separator == "," else separator
     grid = find_table(splitter.records(start), groups, source, parted_by)
@@ -55,7 +56,7 @@ def read(source: Source) -> Grid:
 
 
 @dataclass
-class Splitter:
+class RowSplitter:
     """Splits blocks of whole lines into rows; a quoted value may run on into the next block."""
 
     separator: str

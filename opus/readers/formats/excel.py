@@ -16,9 +16,9 @@ import pyarrow as pa
 
 from opus._util.extras import import_extra
 from opus.data.values import listing
-from opus.readers.grid import Batch, Grid, shorten
+from opus.readers.grid import Batch, CellGrid, shorten
 from opus.readers.sheet import SAMPLE_ROWS, find_table
-from opus.readers.source import Source
+from opus.readers.source import ByteSource
 from opus.readers.values.dates import ISO_COLUMN, iso_spellings
 from opus.readers.values.inference import BLANKS, MISSING_WORDS
 from opus.readers.values.numbers import parse_number
@@ -42,7 +42,7 @@ class Formula(int):
     """Stands for a formula's result that was not saved."""
 
 
-def read(source: Source) -> Grid:
+def read(source: ByteSource) -> CellGrid:
     stream, options = source.random_access(), source.options
     with _workbook(stream, values=False) as workbook:
         titles = [sheet.title for sheet in workbook.worksheets]
@@ -153,7 +153,7 @@ def _fill_results(stream: IO[bytes], title: str, rows: list[list[Any]]) -> None:
 
 
 def _use_stored_types(
-    grid: Grid, batches: list[Batch], rows: list[list[Any]], position: int, marks: set[str]
+    grid: CellGrid, batches: list[Batch], rows: list[list[Any]], position: int, marks: set[str]
 ) -> None:
     """Stored numbers say nothing about the decimal mark in other columns' text, so they count as declared."""
     column = grid.columns[position]

@@ -8,15 +8,15 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from opus.readers.grid import Batch, Column, Grid, batch_rows, check_names, shorten
-from opus.readers.source import Source
+from opus.readers.grid import Batch, CellGrid, Column, batch_rows, check_names, shorten
+from opus.readers.source import ByteSource
 
 
-def read(source: Source) -> Grid:
+def read(source: ByteSource) -> CellGrid:
     return read_grid(source.random_access(), source.notes)
 
 
-def read_grid(file: Path | IO[bytes], notes: list[str]) -> Grid:
+def read_grid(file: Path | IO[bytes], notes: list[str]) -> CellGrid:
     from pyarrow.parquet import ParquetFile
 
     from opus.readers.parts import Parts, declared_schema
@@ -37,7 +37,7 @@ def read_grid(file: Path | IO[bytes], notes: list[str]) -> Grid:
                 yield Batch(np.arange(start, start := start + len(batch)), arrays)
 
     columns = [Column(name, stored=True, left_out=None if name in usable else "") for name in names]
-    return Grid(columns, batches(), verbatim=True)
+    return CellGrid(columns, batches(), verbatim=True)
 
 
 @contextmanager

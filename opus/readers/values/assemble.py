@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from opus._util.text import counted
 from opus.data.values import Name, listing
 from opus.readers.cells import Cells
-from opus.readers.grid import Batch, Column, Grid, Kind, kind_of, shorten
+from opus.readers.grid import Batch, CellGrid, Column, Kind, kind_of, shorten
 from opus.readers.options import ReadOptions, chosen_names, find_columns
 from opus.readers.values import inference, numbers
 from opus.readers.values.casts import cast_column, with_accounting_zeros
@@ -26,7 +26,7 @@ CHUNK_SIZE = 6_000_000  # bytes: a small file is one chunk, and is judged as a w
 
 
 class Assembler:
-    def __init__(self, grid: Grid, options: ReadOptions, notes: list[str]) -> None:
+    def __init__(self, grid: CellGrid, options: ReadOptions, notes: list[str]) -> None:
         self._grid, self._options, self._notes = grid, options, notes
         self._names = [column.name for column in grid.columns]
         self._conventions = Conventions(options, grid.usual_decimal)
@@ -43,9 +43,12 @@ class Assembler:
         lines = np.concatenate([batch.lines for batch in batches])
         nominal = chosen_names(self._names, self._options.categorical)
         numeric = chosen_names(self._names, self._options.numeric) - nominal
+        label, spare = self._labels()
         readings, remarks = {}, defaultdict(list)
         for column in self._grid.columns:
             name, texts = column.name, pa.chunked_array([batch.texts.pop(0) for batch in batches])
+            if name in spare:
+                continue
             if (reason := self._reason_to_leave(column, texts, lines)) is not None:
                 self._notes += [f"left out column {shorten(name)}: {reason}"] if reason else []
                 continue
@@ -55,7 +58,7 @@ class Assembler:
                 remarks[remark].append(name)
         if not readings:
             raise ValueError("no column is left to use")
-        if (label := self._grid.label) and label in readings:
+        if label is not None and label in readings:
             readings[label] = readings.pop(label)
         frame = self._frame(readings, len(lines))
         found = {**self._conventions.found(), **frame.attrs}
@@ -77,6 +80,17 @@ class Assembler:
                 readings[name] = self._read(self._grid.columns[position], texts, lines, kinds[name], False)
             yield self._frame(readings, len(lines))
         self._notes += self._conventions.notes()
+
+    def _labels(self) -> tuple[str | None, set[str]]:
+        """The declared label, and the further ones to leave out: as features they would give it away."""
+        declared = self._grid.labels
+        chosen = chosen_names(self._names, self._options.labels) if len(declared) > 1 else set()
+        kept = [name for name in declared if name in chosen] or declared[:1]
+        if spare := [name for name in declared if name not in kept]:
+            self._notes.append(
+                f"left out {listing(spare)}: the file declares several labels; labels= chooses"
+            )
+        return next(iter(kept), None), set(spare)
 
     def _filled_rows(self, *, keep_empty: bool) -> Iterator[Batch]:
         """The batches, less empty rows and repeats of the header, as joined files have."""
