@@ -2,6 +2,8 @@
 PYTHON ?= python3
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+# Packages are installed uncompiled. Without cached bytecode, each process that a test starts takes seconds.
+unexport PYTHONDONTWRITEBYTECODE
 PY := $(VENV)/bin/python
 INSTALL := $(PY) -m pip install --quiet --disable-pip-version-check --no-compile
 
