@@ -1,50 +1,58 @@
 """What the estimators share: scikit-learn's rules for X, y, weights and columns; fitting, display, files."""
 
-import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from opus import modelfile
 from opus._inference.groups import find_groups
+from opus._learning.stored import StoredEstimator, are_text
 from opus._solve.thresholds import DEFAULT_CUTS
 from opus.data.frames import Frame, as_frame, with_outcome
 from opus.data.labels import check_weights, encode_labels, numeric_target
 from opus.data.schema import EncodedTable
 from opus.data.table import fit_table
-from opus.data.values import TEXTUAL_TYPES, Name, listing
+from opus.data.values import TEXTUAL_TYPES, listing
 from opus.data.weights import as_counts, counts_and_costs, is_frequency_table, reweighted
-from opus.modelfile.fields import Fields
-from opus.modelfile.parameters import read_parameters, write_parameters
 
 
-class TableEstimator(BaseEstimator):
+class TableEstimator(StoredEstimator):
     """Takes any table. A `Frame` is accepted wherever X is, so X is inspected only once."""
 
-    _column_names: tuple[Name, ...]
-    _outcome_names: tuple[Name, ...] = ()  # the columns that held y, the weights or the groups in `fit`
+    _fit: Callable[[Any, Any, Any], None]  # (frame, y, sample_weight)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from the rows. y and `sample_weight` may name columns of X."""
+        with self._unless_it_fails(), with_outcome(X, y, sample_weight) as (frame, y, sample_weight):
+            self._outcome_names = frame.taken
+            self._fit(frame, y, sample_weight)
+        return self
+
+    @contextmanager
+    def _unless_it_fails(self) -> Iterator[None]:
+        """Every attribute is put back unless the block replaces `_model`."""
+        before = dict(vars(self))
+        try:
+            self.__dict__.pop("_reading", None)
+            self._check_parameters()
+            yield
+        finally:
+            self.__dict__.pop("_groups", None)
+            if vars(self).get("_model") is before.get("_model"):
+                self.__dict__ = before
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         tags.target_tags.required = True
         return tags
-
-    def _remember_columns(self, names: tuple[Name, ...]) -> None:
-        """Sets `n_features_in_` and `feature_names_in_`. A loaded model calls it with its schema's names."""
-        self._column_names = names
-        self.n_features_in_ = len(names)
-        if _are_text(names):
-            self.feature_names_in_ = np.array(names, dtype=object)
-        else:
-            self.__dict__.pop("feature_names_in_", None)
 
     def _fit_frame(self, X: Any, y: Any) -> Frame:
         if y is None:
@@ -74,7 +82,7 @@ class TableEstimator(BaseEstimator):
         import pandas as pd
 
         # scikit-learn's own errors and warnings, which callers match on.
-        empty = pd.DataFrame(columns=found) if _are_text(found) else np.empty((0, len(found)))
+        empty = pd.DataFrame(columns=found) if are_text(found) else np.empty((0, len(found)))
         validate_data(self, empty, reset=False, skip_check_array=True)
         if set(found) == set(expected):
             raise ValueError("Feature names must be in the same order as they were in fit.")
@@ -88,24 +96,15 @@ class Training(NamedTuple):
 
 
 class TableModel(TableEstimator):
-    """An estimator that predicts, prints and is saved. A subclass gives what is only declared here.
+    """An estimator that predicts and prints. A subclass gives what is only declared here.
 
     It declares its parameters as a dataclass's fields, whose defaults also serve older pickles.
     """
 
-    _kind: str  # its key in a model file
-    _model: Any  # what prediction needs, with a `schema`; a fit is complete once it has replaced this
-    _reading: dict[str, Any] | None = None  # how the training file was read, as JSON; saved with the model
     _groups: Any = None  # only during `_fit`; after `_training_data`, None or each row's group from 0 up
-    _fit: Callable[[Any, Any, Any], None]  # (frame, y, sample_weight)
     _text: Callable[[], str]
     _html: Callable[[], str]
     _size: Callable[[], dict[str, int]]  # counts by their plural nouns, for `opus evaluate`
-    _write: Callable[[], dict[str, Any]]  # the payload of a model file, apart from the parameters
-    _read: Callable[[Fields], None]  # sets `_model` and the fitted attributes from that, checking each field
-
-    def _check_parameters(self) -> None:
-        """Called before a fit, and on a loaded model's parameters."""
 
     def _validates(self) -> bool:
         """Whether a fit tests or validates on its own rows, and so must notice groups among them."""
@@ -119,26 +118,12 @@ class TableModel(TableEstimator):
         the like; None looks for such groups, and False takes the rows as independent. It may name a column of
         X, as may y and `sample_weight` here and in `score`.
         """
-        before = dict(vars(self))
-        try:
-            self.__dict__.pop("_reading", None)
-            self._check_parameters()
+        with self._unless_it_fails():
             options = {"groups": groups, "progress": getattr(self, "progress", False)}
             with with_outcome(X, y, sample_weight, **options) as (frame, y, sample_weight, self._groups):
                 self._outcome_names = frame.taken
                 self._fit(frame, y, sample_weight)
-        finally:
-            self.__dict__.pop("_groups", None)
-            if vars(self).get("_model") is before.get("_model"):
-                self.__dict__ = before
         return self
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, which `opus.load` reads."""
-        modelfile.save(self, path)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
 
     def __str__(self) -> str:
         return self._text() if hasattr(self, "_model") else repr(self)
@@ -150,10 +135,6 @@ class TableModel(TableEstimator):
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         page = {"text/html": self._repr_html_inner()} if get_config()["display"] == "diagram" else {}
         return {"text/plain": str(self), **page}
-
-    def _fitted(self) -> Any:
-        check_is_fitted(self)
-        return self._model
 
     def _encode(self, frame: Frame, y: np.ndarray, weights: np.ndarray | None) -> EncodedTable:
         """By the parameters of the same names. Noticed groups and left-out columns get a warning."""
@@ -169,24 +150,6 @@ class TableModel(TableEstimator):
         for note in table.schema.notes:
             warnings.warn(note, stacklevel=5)
         return table
-
-    def _to_payload(self) -> dict[str, Any]:
-        check_is_fitted(self)
-        payload = {**self._write(), "parameters": write_parameters(self.get_params(deep=False))}
-        return payload | ({"outcome_columns": list(self._outcome_names)} if self._outcome_names else {})
-
-    @classmethod
-    def _from_payload(cls, payload: dict[str, Any]) -> Self:
-        fields, names = Fields(payload), cls._get_param_names()
-        self = cls(**read_parameters(fields.child("parameters"), names)) if names else cls()
-        self._check_parameters()
-        self._read(fields)
-        self._remember_columns(self._model.schema.names)
-        if not fields.is_null("outcome_columns"):
-            self._outcome_names = tuple(fields.items("outcome_columns"))
-            are_names = all(type(name) in (str, int) for name in self._outcome_names)
-            fields.require(are_names, "outcome_columns", "names of columns")
-        return self
 
 
 class TableClassifier(ClassifierMixin, TableModel):
@@ -269,7 +232,3 @@ def _class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -
         if not isinstance(weight, int | float | np.number) or not 0 <= weight < np.inf:
             raise ValueError(f"class_weight of {label!r} must be a finite number, at least 0, not {weight!r}")
     return np.array([class_weight.get(label, 1) for label in known], dtype=np.float64)
-
-
-def _are_text(names: tuple[Name, ...]) -> bool:
-    return bool(names) and all(isinstance(name, str) for name in names)

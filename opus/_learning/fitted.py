@@ -12,7 +12,7 @@ _ADVICE = "a fitted model cannot be edited; work on a copy of the value, or fit 
 class Fitted(Generic[T]):
     """Declares one: `rules_ = Fitted[list[Rule]]()`. The estimator sets it with `self.__dict__.update`.
 
-    The value lives in the instance's dictionary under its own name, which is where pickles put it.
+    The value lives in the dictionary of the instance, under its own name.
     """
 
     def __set_name__(self, owner: type, name: str) -> None:

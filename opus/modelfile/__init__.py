@@ -1,4 +1,4 @@
-"""Model files: versioned JSON that is checked on the way in and never executed.
+"""Model files, and the fitted state in pickles: a versioned payload that is checked on the way in.
 
 A model class has a `_kind`, `_to_payload()` and a classmethod `_from_payload(payload)`; see `fields`.
 It may have a `_reading`, a JSON object that says how its training file was read.
@@ -10,33 +10,88 @@ import json
 import os
 import pkgutil
 import re
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from opus._util.files import atomic_write
 from opus._util.version import __version__
+from opus.modelfile import aliases, old_pickles
 from opus.modelfile.arrays import ARRAY_KEY, decode_array, encode_array
-from opus.modelfile.fields import Fields, plain
+from opus.modelfile.fields import ORIGINALS_KEY, Fields, plain
+from opus.modelfile.migration import migrated
 
 FORMAT = "opus-rules model"
-VERSION = 2
+VERSION = 3
 MAX_FILE_BYTES = 2**30
 MAX_ARRAY_BYTES = 2**31
 MAX_DEPTH = 32
 
 # A file chooses among these by key; it never names a module or a class.
 _KINDS = {
-    "cover": "opus.cover:CoverClassifier",
-    "rule_boost_classifier": "opus.boosting:RuleBoostClassifier",
-    "rule_boost_regressor": "opus.boosting:RuleBoostRegressor",
-    "segments": "opus.segments:Segments",
+    "cover": "opus:CoverClassifier",
+    "rule_boost_classifier": "opus:RuleBoostClassifier",
+    "rule_boost_regressor": "opus:RuleBoostRegressor",
+    "rule_features": "opus:RuleFeatures",
+    "rule_set": "opus:RuleSet",
+    "search_result": "opus:SearchResult",
+    "segments": "opus:Segments",
     "multitree": "multitree:MultiTreeClassifier",
     "multitree_regressor": "multitree:MultiTreeRegressor",
     "archetype": "multitree:Archetype",
     "archetype_regressor": "multitree.archetype:RegressionArchetype",
 }
 _SIGNATURE = re.compile(rb'"format"\s*:\s*"opus-rules model"')
+
+aliases.install()
+
+
+class Stored:
+    """Gives `save` and pickling to a value with a `_kind`, `_to_payload` and `_from_payload`."""
+
+    _kind: ClassVar[str]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, which `opus.load` reads. It holds conditions and figures, but no rows."""
+        save(self, path)
+
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        """A pickle names one of our classes by its kind, and a user's subclass as usual."""
+        cls, ours = type(self), pkgutil.resolve_name(_KINDS[self._kind])
+        known = {*dir(ours), *ours.__dataclass_fields__}
+        added = {name: value for name, value in vars(self).items() if name not in known}
+        payload = for_pickle(self._to_payload())
+        return restore, (self._kind, VERSION, payload, added, None if cls is ours else cls)
+
+    def __setstate__(self: Any, state: dict[str, Any]) -> None:
+        """Only the pickles of the first two releases come this way."""
+        if self._kind == "segments":
+            state = vars(
+                restore(self._kind, old_pickles.VERSION, for_pickle(old_pickles.segments(state)), {})
+            )
+        vars(self).update(state)
+
+
+def restore(kind: str, version: int, payload: Any, attributes: dict[str, Any], subclass: Any = None) -> Any:
+    """Pickles call this by name, so it must keep its place and its arguments."""
+    model = pkgutil.resolve_name(_KINDS[kind])._from_payload(current(kind, version, payload))
+    if subclass:
+        model, attributes = object.__new__(subclass), vars(model) | attributes
+    vars(model).update(attributes)
+    return model
+
+
+def current(kind: str, version: int, payload: dict[str, Any]) -> dict[str, Any]:
+    """A payload of any released format, in today's."""
+    _check_version(version)
+    return migrated(kind, version, payload)
+
+
+def for_pickle(value: Any) -> Any:
+    """A payload as it would come back from a file, without the cost of writing one."""
+    if isinstance(value, dict):
+        return {key: for_pickle(item) for key, item in value.items()}
+    return list(map(for_pickle, value)) if isinstance(value, list | tuple) else plain(value)
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -64,18 +119,20 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model written by `model.save(path)`.
+    """Read whatever `save(path)` wrote, or a rule set from a file of rule text.
 
     Nothing in the file is executed. A file that is cut short, edited, too large, inconsistent or from a
     newer format raises a ValueError that names the cause.
     """
     try:
-        document = _verified(_parse(_read(path)))
-        kind = pkgutil.resolve_name(_KINDS[document.text("kind", _KINDS)])
-        model = kind._from_payload(_Unpacker().unpack(document.child("model").mapping, "model"))
-        if not document.is_null("reading"):
-            model._reading = document.child("reading").mapping
-        return model
+        content = _read(path)
+        start = content[:4096].decode(json.detect_encoding(content), "replace").lstrip()
+        if start and start[0] not in "{[" and not _SIGNATURE.search(content):
+            return _from_text(content)
+        document = _verified(_parse(content))
+        payload = _Unpacker().unpack(document.child("model").mapping, "model")
+        reading = {} if document.is_null("reading") else {"_reading": document.child("reading").mapping}
+        return restore(document.text("kind", _KINDS), document.integer("version"), payload, reading)
     except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(f"cannot load {os.fspath(path)}: {error}") from error
 
@@ -100,6 +157,13 @@ def _read(path: str | os.PathLike[str]) -> bytes:
     return bytes(content)
 
 
+def _from_text(content: bytes) -> Any:
+    try:
+        return pkgutil.resolve_name(_KINDS["rule_set"]).parse(content.decode(json.detect_encoding(content)))
+    except ValueError as error:
+        raise ValueError(f"it is not a model file, and as rule text: {error}") from None
+
+
 def _parse(content: bytes) -> Any:
     if not content.strip():
         raise ValueError("the file is empty")
@@ -118,16 +182,19 @@ def _verified(document: Any) -> Fields:
         raise ValueError(f'it is not a model file (it lacks "format": "{FORMAT}")')
     fields = Fields(document, "file")
     # The version comes first: a later format may compute its checksum in another way.
-    version = fields.integer("version", low=1)
+    _check_version(fields.integer("version", low=1))
+    _check_depth(document, MAX_DEPTH)
+    if fields.text("checksum") != checksum(document):
+        raise ValueError("its checksum does not match: it was edited or damaged after it was saved")
+    return fields
+
+
+def _check_version(version: int) -> None:
     if version > VERSION:
         raise ValueError(
             f"it has format version {version}, which is newer than opus-rules {__version__} reads "
             f"(up to {VERSION}); upgrade opus-rules"
         )
-    _check_depth(document, MAX_DEPTH)
-    if fields.text("checksum") != checksum(document):
-        raise ValueError("its checksum does not match: it was edited or damaged after it was saved")
-    return fields
 
 
 def _check_depth(value: Any, levels_left: int) -> None:
@@ -152,7 +219,7 @@ class _Packer:
             # JSON would turn other keys into text silently.
             if not all(isinstance(key, str) and key != ARRAY_KEY for key in value):
                 raise TypeError(f"a model file cannot hold a mapping with the keys {list(value)}")
-            return {key: self.pack(item) for key, item in value.items()}
+            return {key: self.pack(item) for key, item in value.items() if key != ORIGINALS_KEY}
         if isinstance(value, list | tuple):
             return [self.pack(item) for item in value]
         return plain(value)

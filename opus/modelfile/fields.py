@@ -26,6 +26,8 @@ _LABEL_TYPES: dict[str, tuple[type, ...]] = {
 }
 # The most items that loading may pad. NumPy pads text to the longest, so past this, labels load as objects.
 _MAX_PADDED = 2**22
+# Labels that are objects, such as intervals, go into a file as plain values, into a pickle as they are.
+ORIGINALS_KEY = "$originals"
 
 
 def plain(value: Any) -> Any:
@@ -39,7 +41,8 @@ def pack_labels(labels: np.ndarray) -> dict[str, Any]:
     dtype = {"U": "str", "S": "bytes"}.get(labels.dtype.kind, labels.dtype.name)
     if dtype not in _LABEL_TYPES:
         raise TypeError(f"a model file cannot hold class labels of type {dtype}")
-    return {"dtype": dtype, "values": [value_to_json(plain_value(label)) for label in labels]}
+    packed = {"dtype": dtype, "values": [value_to_json(plain_value(label)) for label in labels]}
+    return packed | {ORIGINALS_KEY: labels} if dtype == "object" else packed
 
 
 class Fields:
@@ -108,6 +111,9 @@ class Fields:
     def labels(self, name: str) -> np.ndarray:
         """At least one label, all different, as written by `pack_labels`."""
         packed = self.child(name)
+        originals = packed.mapping.get(ORIGINALS_KEY)
+        if isinstance(originals, np.ndarray) and originals.dtype == object:
+            return originals
         dtype = packed.text("dtype", _LABEL_TYPES)
         values: list[Any] = [value_from_json(item) for item in packed.items("values")]
         fits = all(type(value) in _LABEL_TYPES[dtype] for value in values)

@@ -39,8 +39,6 @@ def _read(fields: Fields, name: str) -> Any:
         case {"objective": _}:
             call = fields.child(name)
             return _OBJECTIVES[call.text("objective", _OBJECTIVES)](**call.child("arguments").mapping)
-        case [[_, _], *_] as pairs:  # a multi-tree's class weights in version 1
-            return {value_from_json(label): weight for label, weight in pairs}
         case list() if name == "class_weight":
             return {value_from_json(i.raw("class")): i.number("weight", 0) for i in fields.children(name)}
         case list(items):

@@ -37,6 +37,11 @@ def new_rows():
     return X
 
 
+def lasting_lines(text):
+    """A multi-tree also reports its bytes and suspended splits, which a file does not keep."""
+    return [line.partition("open splits")[0] for line in text.splitlines()]
+
+
 @functools.cache
 def fitted(sort):
     X, y = table(0, 200)

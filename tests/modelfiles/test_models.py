@@ -6,20 +6,15 @@ import numpy as np
 import pytest
 
 import opus
-from tests.modelfiles.samples import ALL_SORTS, fitted, new_rows, table
+from tests.modelfiles.samples import ALL_SORTS, fitted, lasting_lines, new_rows, table
 from tests.support.engines import in_duckdb, in_python, in_sqlite
 from tests.support.learners import scores
-
-
-def lasting_lines(model):
-    """A multi-tree also reports its suspended splits, which are of use to growth only and are not kept."""
-    return [line for line in str(model).splitlines() if "suspended" not in line]
 
 
 def assert_same(copy, model):
     X = new_rows()
     assert type(copy) is type(model)
-    assert lasting_lines(copy) == lasting_lines(model)
+    assert lasting_lines(str(copy)) == lasting_lines(str(model))
     assert copy.predict(X).dtype == model.predict(X).dtype
     np.testing.assert_array_equal(copy.predict(X), model.predict(X))
     np.testing.assert_array_equal(scores(copy, X), scores(model, X))

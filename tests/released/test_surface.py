@@ -1,4 +1,4 @@
-"""Whatever a release offered is still offered. Never write these files again: a new release adds its own."""
+"""Whatever a release offered and the manual named is still offered. A new release adds a file of its own."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Pickles made by a release open in every later one. Never write these files again."""
+"""Pickles made by the first release open in every later one. Never write these files again."""
 
 import copy
 import json
@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 import opus
-from tests.modelfiles.samples import SORTS, new_rows, table
+from tests.modelfiles.samples import SORTS, lasting_lines, new_rows, table
 from tests.support.engines import in_duckdb
 
 FOLDER = Path(__file__).parents[1] / "modelfiles" / "version1"
 EXPECTED = json.loads((FOLDER / "pickles.json").read_text())
+TEXTS = json.loads((FOLDER / "texts.json").read_text())  # as the second release printed them
 
 
 def unpickled(name):
@@ -27,7 +28,8 @@ def test_a_model_predicts_prints_and_saves(sort, tmp_path):
     for each in model, copy.deepcopy(model), opus.load(tmp_path / "model.json"):
         assert each.predict(new_rows()).tolist() == EXPECTED[sort]["predict"]
         np.testing.assert_allclose(each.predict_proba(new_rows()), EXPECTED[sort]["predict_proba"], atol=1e-6)
-        assert str(each) and repr(each) and each._repr_mimebundle_()
+        assert lasting_lines(str(each)) == lasting_lines(TEXTS[sort])
+        assert "<" in each._repr_mimebundle_()["text/html"]
 
 
 @pytest.mark.parametrize("sort", [sort for sort in SORTS if sort != "archetype"])
@@ -39,7 +41,12 @@ def test_a_model_can_be_fitted_again(sort):
 
 @pytest.mark.parametrize(("name", "more"), [("warm-descents", "n_descents"), ("warm-openings", "n_openings")])
 def test_a_multitree_grows_on(name, more):
-    model = unpickled(name).set_params(**{more: 8}).fit(*table(0, 200))
+    """A fresh start would accept fewer trees, and would heed the new seed."""
+    model = unpickled(name)
+    made = getattr(model, f"{more}_")
+    with pytest.raises(ValueError, match=f"at least the {made} already made"):
+        model.set_params(**{more: made - 1}).fit(*table(0, 200))
+    model.set_params(**{more: 8}, random_state=99).fit(*table(0, 200))
     assert getattr(model, f"{more}_") == 8
     assert model.predict(new_rows()).tolist() == EXPECTED[name]
 
