@@ -14,9 +14,9 @@ OpenSplit = namedtuple("OpenSplit", "column low high children codes weight")
 SPLIT_FIELDS = ("node", "column", "low", "high", "n_branches", "weight")
 
 ctypedef fused record_t:
-    Node
+    OrNode
     Split
-    Tally
+    NodeTally
 
 
 cdef int check_index(size_t size) except -1 nogil:
@@ -38,11 +38,11 @@ cdef class Structure:
     """A bare root at first. Threads may share a structure as long as none changes it."""
 
     def __cinit__(self):
-        self.nodes.push_back(Node(NONE, 0, 0, 0))
+        self.nodes.push_back(OrNode(NONE, 0, 0, 0))
 
-    cdef int32_t open(self, int32_t node, Test test, int32_t n_branches) except -1 nogil:
+    cdef int32_t open(self, int32_t node, SplitTest test, int32_t n_branches) except -1 nogil:
         cdef int32_t index = self.splits.size(), first_child = self.nodes.size()
-        cdef Node bare = Node(NONE, 0, 0, 0)
+        cdef OrNode bare = OrNode(NONE, 0, 0, 0)
         check_index(self.nodes.size() + n_branches)
         for _ in range(n_branches):
             self.nodes.push_back(bare)
@@ -54,7 +54,7 @@ cdef class Structure:
         check_index(self.tallies.size())
         if self.nodes[node].n_tallies == 0:
             self.nodes[node].first_tally = self.tallies.size()
-        self.tallies.push_back(Tally(weight, label))
+        self.tallies.push_back(NodeTally(weight, label))
         self.nodes[node].n_tallies += 1
         return 0
 
@@ -79,14 +79,14 @@ cdef class Structure:
 
     cdef int64_t size(self) noexcept nogil:
         return (
-            self.nodes.size() * sizeof(Node)
+            self.nodes.size() * sizeof(OrNode)
             + self.splits.size() * sizeof(Split)
-            + self.tallies.size() * sizeof(Tally)
+            + self.tallies.size() * sizeof(NodeTally)
         )
 
-    cdef int32_t find(self, int32_t node, Test test) noexcept nogil:
+    cdef int32_t find(self, int32_t node, SplitTest test) noexcept nogil:
         cdef int32_t index = self.nodes[node].last_split
-        cdef Test* other
+        cdef SplitTest* other
         while index != NONE:
             other = &self.splits[index].test
             if other.column == test.column and other.low == test.low and other.high == test.high:
@@ -95,7 +95,7 @@ cdef class Structure:
         return index
 
     cdef int copy_node(self, int32_t node, Structure other, int32_t source) except -1 nogil:
-        cdef Node* original = &other.nodes[source]
+        cdef OrNode* original = &other.nodes[source]
         cdef int32_t i
         self.nodes[node].code = original.code
         for i in range(original.first_tally, original.first_tally + original.n_tallies):
@@ -189,7 +189,7 @@ cdef class Structure:
         """The weight of each class in a node: its tallies, or else the sum over the branches of one split."""
         cdef double[::1] weights = np.zeros(n_classes)
         cdef vector[int32_t] pending = [node]
-        cdef Node found
+        cdef OrNode found
         cdef int32_t i
         while not pending.empty():
             found = self.nodes.at(pending.back())
@@ -277,7 +277,7 @@ def from_arrays(arrays):
     structure.splits.reserve(splits.shape[1])
     structure.tallies.reserve(labels.shape[0])
     for i in range(splits.shape[1]):
-        structure.open(splits[0, i], Test(splits[1, i], splits[2, i], splits[3, i]), splits[4, i])
+        structure.open(splits[0, i], SplitTest(splits[1, i], splits[2, i], splits[3, i]), splits[4, i])
         structure.splits[i].weight = splits[5, i]
     for i in range(codes.shape[0]):
         structure.nodes[i].code = codes[i]

@@ -10,7 +10,7 @@ from multitree._engine.predict import FUSIONS
 from multitree.archetype import Archetype
 from multitree.ensemble import Ensemble
 from multitree.extraction import extract_classes
-from multitree.growth import Growth
+from multitree.growth import GrowthState
 from multitree.model import Model
 from multitree.payload import read_model
 from opus._learning.estimator import TableClassifier
@@ -153,11 +153,11 @@ class MultiTreeClassifier(TableClassifier, Ensemble):
         started, training = time.monotonic(), self._training_data(X, y, sample_weight)
         self._grow(X, training, len(self.classes_), started)
 
-    def _model_of(self, schema: Schema, growth: Growth, shrinkage: float) -> Model:
+    def _model_of(self, schema: Schema, growth: GrowthState, shrinkage: float) -> Model:
         smoothing = _SMOOTHING if growth.suspended is None else None
         return Model(schema, growth.structure, shrinkage, classes=self.classes_.copy(), smoothing=smoothing)
 
     def _read(self, fields: Fields) -> None:
         self._model = read_model(fields)
         self.__dict__["classes_"] = self._model.classes
-        self._read_growth(fields)
+        self._read_summary(fields)

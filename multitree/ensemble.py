@@ -1,7 +1,6 @@
 """What the classifier and the regressor share: growth within a budget, warm starts, display and files."""
 
 import warnings
-import zlib
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -10,15 +9,24 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from multitree._engine.codes import recode, reduce, widened
+from multitree._engine.suspended import SuspendedSplits
 from multitree._engine.thresholds import with_best_cuts
 from multitree._output import plots, text
 from multitree._output.outline import outline_structure
-from multitree._suspended import Suspended
-from multitree.archetype import Tree
-from multitree.growth import UNLIMITED, Growth, descend, open_splits, training_set
-from multitree.parameters import budget_of, check_parameters, rule_of
+from multitree.archetype import ArchetypeBase
+from multitree.growth import (
+    UNLIMITED,
+    EncodedRows,
+    FirstFit,
+    GrowthState,
+    descend,
+    open_splits,
+    training_set,
+)
+from multitree.parameters import check_parameters, limits_of, settings_of
 from multitree.payload import write_model
-from multitree.shrinkage import Rows, choose_shrinkage
+from multitree.shrinkage import choose_shrinkage
+from multitree.warm_start import check_unchanged, describe_fit, read_growth, write_growth
 from opus._learning.estimator import TableModel, Training
 from opus._learning.fitted import Fitted
 from opus._output import tables
@@ -31,14 +39,9 @@ from opus.modelfile.fields import Fields
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-T = TypeVar("T", bound=Tree)
+T = TypeVar("T", bound=ArchetypeBase)
 
 _STOP_REASONS = ("time_limit", "memory_limit", "exhausted", "interrupted")
-# A warm start may change the budget, but none of these.
-_SHAPING = (
-    "growth", "max_features", "random_splits", "min_samples_split", "max_depth", "selection", "forgetting",
-    "min_weight_fraction_leaf",
-)  # fmt: skip
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -65,11 +68,9 @@ class Ensemble(TableModel):
     n_bytes_ = Fitted[int]()
     stop_reason_ = Fitted[str | None]()
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """The first release had no shrinkage."""
-        super().__setstate__({"shrinkage": 0.0, **state})
+    _rebuilt = ("_growth",)
 
-    def _model_of(self, schema: Schema, growth: Growth, shrinkage: float) -> Any:
+    def _model_of(self, schema: Schema, growth: GrowthState, shrinkage: float) -> Any:
         raise NotImplementedError
 
     def _check_parameters(self) -> None:
@@ -84,33 +85,38 @@ class Ensemble(TableModel):
         table, y, weights = training
         if weights is not None and (weights == 1).all():
             weights = None
-        if not self._continues_on_quantiles():
+        earlier: GrowthState | None = getattr(self, "_growth", None) if self.warm_start else None
+        quantiles = table.schema
+        if earlier is None or earlier.first_fit.best_cuts:
             table = with_best_cuts(table, frame, y, n_classes, weights)
-        rows = Rows(table, y, n_classes, weights)
+        rows = EncodedRows(table, y, n_classes, weights)
+        fit = describe_fit(parameters, rows, table.schema != quantiles)
         data = training_set(*rows)
-        rule = rule_of(parameters, data.n_columns, data.total)
-        budget = budget_of(parameters, data.total, started)
-        growth = self._start(rows, budget.n_trees)
+        settings = settings_of(parameters, data.n_columns, data.total)
+        limits = limits_of(parameters, data.total, started)
+        growth = (
+            self._start(fit, rows) if earlier is None else self._resume(earlier, fit, rows, limits.n_trees)
+        )
 
         stop_reason: str | None = "interrupted"
         try:
-            total = None if budget.n_trees == UNLIMITED else budget.n_trees
+            total = None if limits.n_trees == UNLIMITED else limits.n_trees
             with count_bar(self.progress, total=total, desc="growing", unit=" trees") as report:
                 if self._validates() and growth.shrinkage is None:
-                    halfway = (started + budget.deadline) / 2
+                    halfway = (started + limits.deadline) / 2
                     growth.shrinkage = choose_shrinkage(
                         rows,
                         self._groups,
-                        rule,
+                        settings,
                         growth.seed,
                         halfway,
                         self.n_jobs,
                         lambda: report(growth.n_trees),
                     )
                 if growth.suspended is None:
-                    stop_reason = descend(data, rule, growth, budget, self.n_jobs, report)
+                    stop_reason = descend(data, settings, growth, limits, self.n_jobs, report)
                 else:
-                    stop_reason = open_splits(data, rule, growth, budget, report)
+                    stop_reason = open_splits(data, settings, growth, limits, report)
         except MemoryError:
             stop_reason = "memory_limit"
             raise
@@ -119,7 +125,7 @@ class Ensemble(TableModel):
                 self._adopt(rows.table.schema, growth, stop_reason)
         if not growth.n_trees:
             raise TooLargeError(
-                f"the first tree does not fit in {budget.max_bytes:,} bytes; raise memory_limit, or lower "
+                f"the first tree does not fit in {limits.max_bytes:,} bytes; raise memory_limit, or lower "
                 + ("max_depth" if growth.suspended is None else "max_bins or choose a forgetting policy")
             )
         if stop_reason == "memory_limit" and self.memory_limit is None:
@@ -127,33 +133,16 @@ class Ensemble(TableModel):
                 f"growth stopped at {growth.n_bytes:,} bytes; set memory_limit for more", stacklevel=4
             )
 
-    def _continues_on_quantiles(self) -> bool:
-        """Whether this warm start is of an earlier release's pickle, which has its whole schema."""
-        grown = self.warm_start and hasattr(self, "_growth")
-        return grown and isinstance(self._grown_with[1][0], Schema)
+    def _start(self, fit: FirstFit, rows: EncodedRows) -> GrowthState:
+        seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.int64))
+        opens = fit.shaping["growth"] == "openings"
+        suspended = SuspendedSplits(self.selection, self.forgetting, seed) if opens else None
+        return GrowthState(fit, seed, np.zeros(len(rows.table.codes)), suspended)
 
-    def _start(self, rows: Rows, n_trees: int) -> Growth:
-        """The growth to go on with, or a new one."""
-        shaping = {name: getattr(self, name, None) for name in _SHAPING}
-        arrays = (rows.table.codes, rows.y, rows.weights)
-        digest = (
-            _checksum(rows.table.schema),
-            self.classes_.tolist() if rows.n_classes else None,
-            [a is None or zlib.crc32(np.ascontiguousarray(a).data) for a in arrays],
-        )
-        growth: Growth | None = getattr(self, "_growth", None) if self.warm_start else None
-        if growth is None:
-            seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.int64))
-            opens = shaping["growth"] == "openings"
-            suspended = Suspended(self.selection, self.forgetting, seed) if opens else None
-            self._grown_with = shaping, digest
-            return Growth(seed, np.zeros(len(rows.table.codes)), suspended)
-        for name, value in self._grown_with[0].items():
-            if shaping[name] != value:
-                raise ValueError(f"warm_start cannot change {name}, which was {value!r}")
-        schema, *rest = self._grown_with[1]
-        if digest != (_checksum(schema) if self._continues_on_quantiles() else schema, *rest):
-            raise ValueError("warm_start needs the same rows, labels, weights and cuts as the first fit")
+    def _resume(self, growth: GrowthState, fit: FirstFit, rows: EncodedRows, n_trees: int) -> GrowthState:
+        """A copy of the growth so far, in the codes of the rows."""
+        same_classes = not rows.n_classes or self.classes_.tolist() == self._model.classes.tolist()
+        check_unchanged(growth, fit, rows.table.schema, same_classes)
         if n_trees < growth.n_trees:
             made, noun = self._made()
             raise ValueError(f"with warm_start, n_{noun}s must be at least the {made} already made")
@@ -161,9 +150,9 @@ class Ensemble(TableModel):
         recode(growth.structure, self._model.schema, rows.table.schema)
         return growth
 
-    def _adopt(self, schema: Schema, growth: Growth, stop_reason: str | None) -> None:
+    def _adopt(self, schema: Schema, growth: GrowthState, stop_reason: str | None) -> None:
         growth.shrink()
-        self._growth: Growth | None = growth
+        self._growth = growth
         by_descents = growth.suspended is None
         self.__dict__.update(
             feature_importances_=growth.gains / (growth.gains.sum() or 1),
@@ -175,7 +164,7 @@ class Ensemble(TableModel):
         self._model = self._model_of(reduce(growth.structure, schema), growth, float(shrinkage))
         self._measure(growth.suspended)
 
-    def _measure(self, suspended: Suspended | None) -> None:
+    def _measure(self, suspended: SuspendedSplits | None) -> None:
         structure = self._model.structure
         self.__dict__.update(
             n_nodes_=structure.n_nodes,
@@ -208,7 +197,7 @@ class Ensemble(TableModel):
         return model, model.codes(frame)
 
     def _as_archetype(self, tree: T, model: Any, figures: np.ndarray) -> T:
-        tree._adopt(model, figures)
+        tree._adopt_tree(model, figures)
         tree._remember_columns(self._column_names)
         tree._reading, tree._outcome_names = self._reading, self._outcome_names
         return tree
@@ -248,7 +237,7 @@ class Ensemble(TableModel):
             "stop_reason": self.stop_reason_,
         }
 
-    def _read_growth(self, fields: Fields) -> None:
+    def _read_summary(self, fields: Fields) -> None:
         """The rest of a file, once `_model` is set."""
         shape = (len(self._model.schema.columns),)
         self.__dict__.update(
@@ -257,11 +246,12 @@ class Ensemble(TableModel):
             n_openings_=fields.integer("n_openings"),
             stop_reason_=None if fields.is_null("stop_reason") else fields.text("stop_reason", _STOP_REASONS),
         )
-        if "shrinkage" not in fields.child("parameters").mapping:  # version 1
-            self.shrinkage: str | float = 0.0
         self._measure(None)
 
+    def _write_warm_start(self) -> dict[str, Any] | None:
+        """A model loaded from a file has no growth to go on with."""
+        return write_growth(self._growth) if hasattr(self, "_growth") else None
 
-def _checksum(schema: Any) -> int:
-    """It stands for the training schema, whose values a fitted model must not keep."""
-    return zlib.crc32(repr(schema.to_dict()["columns"]).encode())
+    def _read_warm_start(self, fields: Fields) -> None:
+        self._growth = read_growth(fields, self._model)
+        self._measure(self._growth.suspended)

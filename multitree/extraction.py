@@ -18,8 +18,9 @@ from sklearn.utils import check_random_state
 from multitree._engine.agreement import Agreement
 from multitree._engine.codes import reduce
 from multitree._engine.descent import Descent
+from multitree._engine.settings import SplitSettings
 from multitree._structure import SPLIT_FIELDS, Structure, from_arrays
-from multitree.growth import SplitRule, training_set
+from multitree.growth import training_set
 from multitree.model import MeanModel, Model
 from opus._util.checks import check_count, check_number
 from opus._util.parallel import stop_flag
@@ -36,7 +37,7 @@ _COLUMN_SHARE = 0.5
 
 
 @dataclass(frozen=True)
-class _Sample:
+class _PseudoLabelled:
     """Encoded rows, the real ones first, with the ensemble's labels."""
 
     codes: np.ndarray
@@ -64,8 +65,8 @@ def extract_classes(
 ) -> tuple[Model, np.ndarray]:
     """The tree, and for each of its nodes how the ensemble labels the rows of `codes` there."""
 
-    def labelled(codes: np.ndarray, n_real: int) -> _Sample:
-        return _Sample(codes, model.labels(codes, fusion), model.n_classes, n_real)
+    def labelled(codes: np.ndarray, n_real: int) -> _PseudoLabelled:
+        return _PseudoLabelled(codes, model.labels(codes, fusion), model.n_classes, n_real)
 
     tree, sample = _extract(model, codes, labelled, max_leaves, penalty, random_state)
     counts = sample.figures(tree)
@@ -79,12 +80,12 @@ def extract_means(
 ) -> tuple[MeanModel, np.ndarray]:
     """The tree, and for each node its rows of `codes` and the spread of the ensemble's answers there."""
 
-    def labelled(codes: np.ndarray, n_real: int) -> _Sample:
-        return _Sample(codes, _standardised(model.predict(codes))[0], None, n_real)
+    def labelled(codes: np.ndarray, n_real: int) -> _PseudoLabelled:
+        return _PseudoLabelled(codes, _standardised(model.predict(codes))[0], None, n_real)
 
     tree, _ = _extract(model, codes, labelled, max_leaves, penalty, random_state)
     answers, centre, scale = _standardised(model.predict(codes))
-    sizes, sums, squares = _Sample(codes, answers, None, len(answers)).figures(tree).T
+    sizes, sums, squares = _PseudoLabelled(codes, answers, None, len(answers)).figures(tree).T
     means = sums / sizes
     tallies = np.column_stack([sizes, sizes * (centre + scale * means)])
     tree = _with_tallies(tree, tallies, np.ones(tallies.shape, bool))
@@ -101,11 +102,11 @@ def _standardised(numbers: np.ndarray) -> tuple[np.ndarray, float, float]:
 def _extract(
     model: Model | MeanModel,
     codes: np.ndarray,
-    labelled: Callable[[np.ndarray, int], _Sample],
+    labelled: Callable[[np.ndarray, int], _PseudoLabelled],
     max_leaves: int | None,
     penalty: float,
     random_state: Any,
-) -> tuple[Structure, _Sample]:
+) -> tuple[Structure, _PseudoLabelled]:
     """The tree, without tallies, and the rows on which it was chosen."""
     check_count("max_leaves", max_leaves, 1, optional=True)
     check_number("leaf_penalty", penalty)
@@ -134,12 +135,12 @@ def _invent(codes: np.ndarray, random: np.random.RandomState) -> np.ndarray:
 
 
 def _with_alternatives(
-    tree: Structure, sample: _Sample, schema: Schema, random: np.random.RandomState
+    tree: Structure, sample: _PseudoLabelled, schema: Schema, random: np.random.RandomState
 ) -> Structure:
     """A copy of a two-way tree, with short descents on the ensemble's labels opened at its upper nodes."""
     n_codes = np.array([column.n_codes for column in schema.columns])
     seen = (sample.codes < n_codes[:, None]).all(axis=0)  # growth has no place for an unseen value
-    rule = SplitRule(
+    settings = SplitSettings(
         math.ceil(_COLUMN_SHARE * len(n_codes)), random_splits=0, max_depth=8, min_node=8, min_leaf=0
     )
     structure, stop = copy(tree), stop_flag()
@@ -151,7 +152,7 @@ def _with_alternatives(
         table = EncodedTable(schema, sample.codes.take(rows, axis=1))
         data = training_set(table, sample.labels[rows], sample.n_classes, None)
         for seed in random.randint(2**31 - 1, size=_N_DESCENTS):
-            if grown := Descent(data, rule, seed).run(stop):
+            if grown := Descent(data, settings, seed).run(stop):
                 structure.merge(grown.tree, node)
         for split in tree.splits_of(node):
             first = (split.low <= table.codes[split.column]) & (table.codes[split.column] <= split.high)
@@ -160,7 +161,7 @@ def _with_alternatives(
 
 
 def _best_tree(
-    structure: Structure, sample: _Sample, max_leaves: int | None, penalty: float
+    structure: Structure, sample: _PseudoLabelled, max_leaves: int | None, penalty: float
 ) -> tuple[float, Structure]:
     """The best tree inside a structure and its penalised agreement. The tree has no tallies yet."""
     agreement = sample.agreement(structure)

@@ -8,14 +8,16 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from multitree._engine.descent import Descent, Grown
 from multitree._engine.grower import Grower
+from multitree._engine.settings import SplitSettings
+from multitree._engine.suspended import SuspendedSplits
 from multitree._engine.training import TrainingSet
 from multitree._structure import Structure
-from multitree._suspended import Suspended
 from opus._util.parallel import poll, workers
 from opus.data.schema import EncodedTable, NominalColumn
 
@@ -27,7 +29,7 @@ _MAX_DESCENTS_PER_JOB = 8
 
 
 @dataclass(frozen=True)
-class Budget:
+class GrowthLimits:
     """`n_trees` counts the first tree too. That one is finished whatever the deadline."""
 
     n_trees: int
@@ -35,32 +37,38 @@ class Budget:
     max_bytes: int = 2**62
 
 
-@dataclass(frozen=True)
-class SplitRule:
-    """Openings heed `min_leaf` alone."""
+class EncodedRows(NamedTuple):
+    table: EncodedTable
+    y: np.ndarray
+    n_classes: int | None  # None for a numeric outcome
+    weights: np.ndarray | None
 
-    max_features: int
-    random_splits: float
-    max_depth: int
-    min_node: float  # the weight that a node needs to be split
-    min_leaf: float  # the weight that each branch needs
+
+class FirstFit(NamedTuple):
+    """What a warm start must repeat."""
+
+    shaping: dict[str, Any]  # the parameters that decide which trees grow
+    schema_checksum: int
+    checksums: list[int]  # of the codes, y and the weights
+    best_cuts: bool  # whether any cut moved off its quantile; if none did, a warm start need not look
 
 
 @dataclass
-class Growth:
+class GrowthState:
     """A structure and all that is needed to add to it, given the same rows again.
 
     Between fits the structure is the model's, in the codes of its reduced schema.
     """
 
+    first_fit: FirstFit
     seed: int
     gains: np.ndarray  # per column, summed over the trees
-    suspended: Suspended | None = None
+    suspended: SuspendedSplits | None = None
     structure: Structure = field(default_factory=Structure)
     n_trees: int = 0  # descents; or the first tree and one subtree per opening
     shrinkage: float | None = None  # what validation chose, if it has been asked
 
-    def copy(self) -> "Growth":
+    def copy(self) -> "GrowthState":
         """One to grow further, while another thread or a copy of the estimator may still read this."""
         parts = {name: copy(getattr(self, name)) for name in ("gains", "suspended", "structure")}
         return replace(self, **parts)
@@ -84,32 +92,32 @@ def training_set(
     return TrainingSet(table.codes, [c.n_codes for c in columns], nominal, labels, n_classes, weights)
 
 
-def _out_of_time(growth: Growth, budget: Budget, report: Callable[[int], object]) -> bool:
+def _out_of_time(growth: GrowthState, limits: GrowthLimits, report: Callable[[int], object]) -> bool:
     report(growth.n_trees)
-    return growth.n_trees > 0 and time.monotonic() >= budget.deadline
+    return growth.n_trees > 0 and time.monotonic() >= limits.deadline
 
 
 def descend(
     data: TrainingSet,
-    rule: SplitRule,
-    growth: Growth,
-    budget: Budget,
+    settings: SplitSettings,
+    growth: GrowthState,
+    limits: GrowthLimits,
     n_jobs: int | None,
     report: Callable[[int], object],
 ) -> str | None:
     """Add descents in the order of their numbers, which alone seed them. Returns the limit that struck."""
     per_job = min(max(1, _ROWS_PER_JOB // data.n_rows), _MAX_DESCENTS_PER_JOB)
-    numbers = range(growth.n_trees, budget.n_trees)
+    numbers = range(growth.n_trees, limits.n_trees)
     jobs = (numbers[start : start + per_job] for start in range(0, len(numbers), per_job))
-    with workers((data, rule, growth.seed), n_jobs) as pool:
+    with workers((data, settings, growth.seed), n_jobs) as pool:
         pending = deque(pool.submit(_descents, job) for job in islice(jobs, 2 * pool.size))
         while pending:
-            if _out_of_time(growth, budget, report):
+            if _out_of_time(growth, limits, report):
                 return "time_limit"
-            if poll(pool, [pending[0]], lambda: _out_of_time(growth, budget, report)):
+            if poll(pool, [pending[0]], lambda: _out_of_time(growth, limits, report)):
                 pending.extend(pool.submit(_descents, job) for job in islice(jobs, 1))
                 for tree, gains in pending.popleft().result():
-                    if (growth.n_bytes if growth.n_trees else 0) + tree.n_bytes > budget.max_bytes:
+                    if (growth.n_bytes if growth.n_trees else 0) + tree.n_bytes > limits.max_bytes:
                         return "memory_limit"
                     growth.structure.merge(tree)
                     growth.gains += gains
@@ -118,10 +126,10 @@ def descend(
 
 
 def _descents(
-    shared: tuple[TrainingSet, SplitRule, int], numbers: range, stop: np.ndarray
+    shared: tuple[TrainingSet, SplitSettings, int], numbers: range, stop: np.ndarray
 ) -> list[Grown | None]:
-    data, rule, seed = shared
-    return [Descent(data, rule, mix(seed, number)).run(stop) for number in numbers]
+    data, settings, seed = shared
+    return [Descent(data, settings, mix(seed, number)).run(stop) for number in numbers]
 
 
 def mix(seed: int, number: int) -> int:
@@ -129,23 +137,29 @@ def mix(seed: int, number: int) -> int:
 
 
 def open_splits(
-    data: TrainingSet, rule: SplitRule, growth: Growth, budget: Budget, report: Callable[[int], object]
+    data: TrainingSet,
+    settings: SplitSettings,
+    growth: GrowthState,
+    limits: GrowthLimits,
+    report: Callable[[int], object],
 ) -> str | None:
     """Open suspended splits. Each depends on those before it, so one thread does them all."""
     with workers(data, 1) as pool:
-        future = pool.submit(_openings, (rule, growth, budget))
-        finished = poll(pool, [future], lambda: _out_of_time(growth, budget, report))
+        future = pool.submit(_openings, (settings, growth, limits))
+        finished = poll(pool, [future], lambda: _out_of_time(growth, limits, report))
         return future.result() if finished else "time_limit"
 
 
-def _openings(data: TrainingSet, item: tuple[SplitRule, Growth, Budget], stop: np.ndarray) -> str | None:
-    rule, growth, budget = item
+def _openings(
+    data: TrainingSet, item: tuple[SplitSettings, GrowthState, GrowthLimits], stop: np.ndarray
+) -> str | None:
+    settings, growth, limits = item
     assert growth.suspended is not None
-    grower = Grower(data, growth.structure, growth.suspended, rule.min_leaf, budget.max_bytes)
-    while growth.n_trees < budget.n_trees:
+    grower = Grower(data, growth.structure, growth.suspended, settings.min_leaf, limits.max_bytes)
+    while growth.n_trees < limits.n_trees:
         if growth.n_trees and not growth.suspended:
             return "exhausted"
-        if growth.n_trees and time.monotonic() >= budget.deadline:
+        if growth.n_trees and time.monotonic() >= limits.deadline:
             return "time_limit"
         gains = grower.open_next(stop) if growth.n_trees else grower.grow_first(stop)
         if gains is None:  # If `stop` was the cause, nobody reads the answer.

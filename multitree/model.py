@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -38,9 +37,6 @@ class _Fused:
 
     def codes(self, frame: Frame) -> np.ndarray:
         return self.schema.encode(frame).for_trees()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "answers"}
 
     def _by_blocks(
         self, answer: Callable[..., np.ndarray], codes: np.ndarray, out: np.ndarray, n_jobs: int | None

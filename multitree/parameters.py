@@ -8,8 +8,9 @@ from typing import Any
 from numpy.random import RandomState
 
 from multitree._engine.predict import FUSIONS
-from multitree._suspended import FORGETTINGS, SELECTIONS
-from multitree.growth import UNLIMITED, Budget, SplitRule
+from multitree._engine.settings import SplitSettings
+from multitree._engine.suspended import FORGETTINGS, SELECTIONS
+from multitree.growth import UNLIMITED, GrowthLimits
 from opus._util.checks import check_choice, check_count, check_number
 from opus._util.memory import default_limit
 from opus._util.parallel import check_n_jobs
@@ -70,10 +71,10 @@ def columns_drawn(max_features: Any, n_columns: int) -> int:
     )
 
 
-def rule_of(values: Parameters, n_columns: int, weight: float) -> SplitRule:
+def settings_of(values: Parameters, n_columns: int, weight: float) -> SplitSettings:
     """`weight` is that of all rows."""
     min_node = values["min_samples_split"]
-    return SplitRule(
+    return SplitSettings(
         max_features=columns_drawn(values["max_features"], n_columns),
         random_splits=values["random_splits"],
         max_depth=min(values["max_depth"] or UNLIMITED, UNLIMITED),
@@ -82,7 +83,7 @@ def rule_of(values: Parameters, n_columns: int, weight: float) -> SplitRule:
     )
 
 
-def budget_of(values: Parameters, weight: float, started: float) -> Budget:
+def limits_of(values: Parameters, weight: float, started: float) -> GrowthLimits:
     count, seconds, max_bytes = values[_count_name(values)], values["time_limit"], values["memory_limit"]
     if count == "auto":  # Small tables gain most from further descents, and pay least for them.
         count = min(max(32, 100_000 // weight), 128)
@@ -90,6 +91,6 @@ def budget_of(values: Parameters, weight: float, started: float) -> Budget:
     n_trees = UNLIMITED if count is None else min(first_tree + int(count), UNLIMITED)
     deadline = math.inf if seconds is None else started + seconds
     # Vectors that double as they grow need three times their size for a moment.
-    return Budget(
+    return GrowthLimits(
         n_trees, deadline, default_limit() // 3 if max_bytes is None else int(min(max_bytes, 2**62))
     )

@@ -36,7 +36,7 @@ def read_mean_model(fields: Fields) -> MeanModel:
 
 def _read_common(fields: Fields, n_classes: int | None) -> tuple[Schema, Structure, float]:
     schema = Schema.from_dict(fields.raw("schema"))
-    shrinkage = 0.0 if fields.is_null("shrinkage") else fields.number("shrinkage", 0)
+    shrinkage = fields.number("shrinkage", 0)
     return schema, _read_structure(fields.child("structure"), schema, n_classes), shrinkage
 
 

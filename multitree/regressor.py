@@ -10,7 +10,7 @@ from multitree._output import export
 from multitree.archetype import RegressionArchetype
 from multitree.ensemble import Ensemble
 from multitree.extraction import extract_means
-from multitree.growth import Growth
+from multitree.growth import GrowthState
 from multitree.model import MAX_TARGET, MeanModel
 from multitree.payload import read_mean_model
 from opus._learning.estimator import TableRegressor
@@ -100,9 +100,9 @@ class MultiTreeRegressor(TableRegressor, Ensemble):
             raise ValueError(f"y reaches {largest:g}, but must stay within {MAX_TARGET:g}: rescale it")
         self._grow(X, training, None, started)
 
-    def _model_of(self, schema: Schema, growth: Growth, shrinkage: float) -> MeanModel:
+    def _model_of(self, schema: Schema, growth: GrowthState, shrinkage: float) -> MeanModel:
         return MeanModel(schema, growth.structure, shrinkage)
 
     def _read(self, fields: Fields) -> None:
         self._model = read_mean_model(fields)
-        self._read_growth(fields)
+        self._read_summary(fields)

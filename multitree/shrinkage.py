@@ -7,14 +7,14 @@ error of an endless ensemble, however few their descents.
 
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from multitree._engine.answers import average
 from multitree._engine.descent import Descent
+from multitree._engine.settings import SplitSettings
 from multitree._structure import Structure
-from multitree.growth import SplitRule, mix, training_set
+from multitree.growth import EncodedRows, mix, training_set
 from multitree.model import blocks, node_table
 from opus._inference.splits import group_folds
 from opus._util.parallel import poll, workers
@@ -26,17 +26,10 @@ _FEWEST_ROWS = 20
 _MOST_CLASSES = 32  # shrinkage keeps a number for each node and class, which would dwarf the structure
 
 
-class Rows(NamedTuple):
-    table: EncodedTable
-    y: np.ndarray
-    n_classes: int | None  # None for a numeric target
-    weights: np.ndarray | None
-
-
 def choose_shrinkage(
-    rows: Rows,
+    rows: EncodedRows,
     groups: np.ndarray | None,
-    rule: SplitRule,
+    settings: SplitSettings,
     seed: int,
     deadline: float,
     n_jobs: int | None,
@@ -57,7 +50,7 @@ def choose_shrinkage(
         fold_of = group_folds(groups, _N_FOLDS, np.random.default_rng(seed))
         folds = [weights * (fold_of == fold) for fold in range(n_folds)]
     losses = []
-    with workers((rows, weights, folds, rule, seed, n_descents), n_jobs) as pool:
+    with workers((rows, weights, folds, settings, seed, n_descents), n_jobs) as pool:
         for future in [pool.submit(_losses, fold) for fold in range(n_folds)]:
             if not poll(pool, [future], lambda: report() or time.monotonic() >= deadline):
                 break
@@ -70,7 +63,7 @@ def choose_shrinkage(
     return max(best, CANDIDATES[1]) if rows.n_classes else best
 
 
-def _order(rows: Rows) -> np.ndarray:
+def _order(rows: EncodedRows) -> np.ndarray:
     """By y and then by a hash of the codes, so that neither the order of rows nor their repeats matter."""
     key = np.zeros(len(rows.y), np.uint64)
     for column in rows.table.codes:
@@ -88,10 +81,12 @@ def held_out(weights: np.ndarray, order: np.ndarray, fold: int) -> np.ndarray:
 
 
 def _losses(
-    shared: tuple[Rows, np.ndarray, list[np.ndarray], SplitRule, int, int], fold: int, stop: np.ndarray
+    shared: tuple[EncodedRows, np.ndarray, list[np.ndarray], SplitSettings, int, int],
+    fold: int,
+    stop: np.ndarray,
 ) -> np.ndarray:
     """For each candidate, the squared error in one fold; for classes that is Brier's score."""
-    (table, y, n_classes, _), weights, folds, rule, seed, n_descents = shared
+    (table, y, n_classes, _), weights, folds, settings, seed, n_descents = shared
     out = folds[fold]
     train, test, loss = np.flatnonzero(weights > out), np.flatnonzero(out), np.zeros(len(CANDIDATES))
     if not len(train):
@@ -101,7 +96,7 @@ def _losses(
     data = training_set(part, y[train], n_classes, None if (left == 1).all() else left)
     pair = Structure(), Structure()
     for number in range(2 * n_descents):
-        grown = Descent(data, rule, mix(seed, -1 - _N_FOLDS * number - fold)).run(stop)
+        grown = Descent(data, settings, mix(seed, -1 - _N_FOLDS * number - fold)).run(stop)
         if grown is None:
             return loss
         pair[number % 2].merge(grown.tree)

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t
 from libcpp.vector cimport vector
 
 from multitree._engine.router cimport Visit, Walk
-from multitree._structure cimport NONE, WEIGHT, Node, Split, Structure, Tally
+from multitree._structure cimport NONE, WEIGHT, OrNode, Split, Structure, NodeTally
 
 import numpy as np
 
@@ -20,9 +20,9 @@ def node_answers(Structure structure not None, n_classes, double shrinkage):
     cdef Py_ssize_t i, k, child, width = n_classes or 1, n_nodes = structure.nodes.size()
     cdef double[:, ::1] own = np.zeros((n_nodes, width))
     cdef vector[double] weights = vector[double](n_nodes)
-    cdef const Node* node
+    cdef const OrNode* node
     cdef const Split* split
-    cdef Tally tally
+    cdef NodeTally tally
     cdef double taken
     with nogil:
         for i in range(n_nodes - 1, -1, -1):  # branches before their node

@@ -7,9 +7,9 @@ from libcpp.vector cimport vector
 
 from multitree._engine.histogram cimport Histogram, cut_between
 from multitree._engine.random cimport next_below, next_unit
-from multitree._engine.router cimport Reach, Router
+from multitree._engine.router cimport NodeRows, Router
 from multitree._engine.sums cimport Moments, Sums, between, contrast
-from multitree._structure cimport MULTIWAY, Split, Structure, Test
+from multitree._structure cimport MULTIWAY, Split, Structure, SplitTest
 from multitree._engine.training cimport TrainingSet
 
 from collections import namedtuple
@@ -28,15 +28,15 @@ cdef enum:
     MANY_CODES = 256
     ALL = -1
 
-cdef struct Task:
-    Reach reach
+cdef struct DescentTask:
+    NodeRows reach
     int32_t depth
     int32_t n_spent  # columns[:n_spent] cannot split these rows, nor therefore any part of them
     int32_t n_peels
 
-cdef struct Offer:
+cdef struct ScoredSplit:
     double purity  # rises as the impurity that the split leaves falls; negative for no split
-    Test test
+    SplitTest test
     bint peels  # one of more than MANY_CODES values
 
 
@@ -52,17 +52,17 @@ cdef class Descent:
     cdef uint64_t state
     cdef int32_t max_features, max_depth
     cdef double random_splits, min_node, min_leaf
-    cdef vector[Task] tasks
+    cdef vector[DescentTask] tasks
     cdef vector[int32_t] columns
     cdef vector[double] below
     cdef double[::1] gains
 
-    def __cinit__(self, TrainingSet data not None, rule, uint64_t seed):
+    def __cinit__(self, TrainingSet data not None, settings, uint64_t seed):
         self.data, self.state = data, seed
-        self.max_features, self.random_splits = rule.max_features, rule.random_splits
-        self.max_depth, self.min_node = rule.max_depth, rule.min_node
+        self.max_features, self.random_splits = settings.max_features, settings.random_splits
+        self.max_depth, self.min_node = settings.max_depth, settings.min_node
         # Under very uneven weights, a lighter remainder could be rounding alone.
-        self.min_leaf = max(rule.min_leaf, 1e-12 * data.total)
+        self.min_leaf = max(settings.min_leaf, 1e-12 * data.total)
         self.tree = Structure()
         self.router = Router(self.tree, data.array, data.n_rows)
         self.sums = Sums(data) if data.numeric else None
@@ -73,11 +73,11 @@ cdef class Descent:
 
     def run(self, const int32_t[::1] stop):
         """A `Grown`, or None once `stop[0]` is set."""
-        cdef Task task
-        cdef Offer best
+        cdef DescentTask task
+        cdef ScoredSplit best
         with nogil:
             self.data.reset(self.router)
-            self.tasks.push_back(Task(Reach(0, 0, self.data.n_rows), 0, 0, 0))
+            self.tasks.push_back(DescentTask(NodeRows(0, 0, self.data.n_rows), 0, 0, 0))
             while not self.tasks.empty() and not stop[0]:
                 task = self.tasks.back()
                 self.tasks.pop_back()
@@ -89,7 +89,7 @@ cdef class Descent:
                     self.branch_out(task, best)
         return None if stop[0] else Grown(self.tree, np.asarray(self.gains))
 
-    cdef int branch_out(self, Task task, Offer offer) except -1 nogil:
+    cdef int branch_out(self, DescentTask task, ScoredSplit offer) except -1 nogil:
         cdef int32_t branch, n_branches = 2
         cdef double purity = -1
         if offer.peels and task.n_peels >= MAX_PEELS:
@@ -111,9 +111,9 @@ cdef class Descent:
             self.tasks.push_back(task)
         return 0
 
-    cdef Offer choose(self, Task* task, const int32_t* stop) noexcept nogil:
+    cdef ScoredSplit choose(self, DescentTask* task, const int32_t* stop) noexcept nogil:
         """The best offer for the node in focus. A column without any does not count as drawn."""
-        cdef Offer offer, best = Offer(-1, Test(0, 0, 0), False)
+        cdef ScoredSplit offer, best = ScoredSplit(-1, SplitTest(0, 0, 0), False)
         if self.histogram.is_pure or self.histogram.total < self.min_node:
             return best
         if task.depth == self.max_depth:
@@ -134,9 +134,9 @@ cdef class Descent:
                 best = offer
         return best
 
-    cdef Offer offer_of(self, int32_t column) noexcept nogil:
+    cdef ScoredSplit offer_of(self, int32_t column) noexcept nogil:
         """One of the column's splits at random, or else its best."""
-        cdef Offer offer = Offer(-1, Test(column, 0, 0), False)
+        cdef ScoredSplit offer = ScoredSplit(-1, SplitTest(column, 0, 0), False)
         self.histogram.count(column)
         cdef const int32_t* codes = self.histogram.codes.data()
         cdef int32_t n = self.histogram.n_codes, i, lowest
@@ -161,7 +161,7 @@ cdef class Descent:
             self.try_cuts(&offer, ALL)
         return offer
 
-    cdef void try_value(self, Offer* offer, int32_t index) noexcept nogil:
+    cdef void try_value(self, ScoredSplit* offer, int32_t index) noexcept nogil:
         """One value against the rest."""
         cdef int32_t code = self.histogram.codes[index]
         cdef double weight, purity
@@ -177,7 +177,7 @@ cdef class Descent:
                 code = self.histogram.codes[1]
             offer.purity, offer.test.low, offer.test.high = purity, code, code
 
-    cdef void try_cuts(self, Offer* offer, int32_t only) noexcept nogil:
+    cdef void try_cuts(self, ScoredSplit* offer, int32_t only) noexcept nogil:
         """Every cut, or only that above one code; with the missing values below it, and then above it."""
         if self.sums is None:
             self.try_cuts_of_classes(offer, only)
@@ -188,7 +188,7 @@ cdef class Descent:
         return 2 if self.histogram.codes[0] == 0 else 1
 
     cdef inline void take_cut(
-        self, Offer* offer, double purity, int32_t first, int32_t i, double weight
+        self, ScoredSplit* offer, double purity, int32_t first, int32_t i, double weight
     ) noexcept nogil:
         """That after codes[i], with codes[first:i + 1], of this weight, below it."""
         cdef const int32_t* codes = self.histogram.codes.data()
@@ -196,7 +196,7 @@ cdef class Descent:
         offer.test.low = first if codes[0] == 0 else 2 * weight < self.histogram.total
         offer.purity, offer.test.high = purity, cut_between(codes[i], codes[i + 1])
 
-    cdef void try_cuts_of_sums(self, Offer* offer, int32_t only) noexcept nogil:
+    cdef void try_cuts_of_sums(self, ScoredSplit* offer, int32_t only) noexcept nogil:
         cdef const int32_t* codes = self.sums.codes.data()
         cdef const Moments* running = self.sums.running.data()
         cdef Moments whole = self.sums.whole
@@ -215,7 +215,7 @@ cdef class Descent:
             if best > offer.purity:
                 self.take_cut(offer, best, first, chosen, running[chosen + 1].weight)
 
-    cdef void try_cuts_of_classes(self, Offer* offer, int32_t only) noexcept nogil:
+    cdef void try_cuts_of_classes(self, ScoredSplit* offer, int32_t only) noexcept nogil:
         cdef size_t k, n = self.histogram.n_classes
         cdef const int32_t* codes = self.histogram.codes.data()
         cdef const double* cell

@@ -6,22 +6,22 @@ from libc.stdint cimport int32_t, int64_t
 from libcpp.vector cimport vector
 
 from multitree._engine.histogram cimport Histogram
-from multitree._engine.router cimport Reach, Router
-from multitree._engine.splits cimport Candidate, GainRatio, test_of
+from multitree._engine.router cimport NodeRows, Router
+from multitree._engine.splits cimport CandidateSplit, GainRatio, test_of
 from multitree._structure cimport MULTIWAY, NONE, Split, Structure
-from multitree._suspended cimport Record, Site, Suspended
+from multitree._engine.suspended cimport SuspendedSplit, NodeSummary, SuspendedSplits
 from multitree._engine.training cimport TrainingSet
 
 import numpy as np
 
-from multitree._suspended import SELECTIONS
+from multitree._engine.suspended import SELECTIONS
 
 cdef enum:
     # How many splits the discrepancy criterion compares. Each costs a pass over its node's rows.
     N_CONTENDERS = 8
 
-cdef struct Task:
-    Reach reach
+cdef struct GreedyTask:
+    NodeRows reach
     int32_t depth
 
 
@@ -31,17 +31,17 @@ cdef class Grower:
 
     cdef TrainingSet data
     cdef Structure structure
-    cdef Suspended suspended
+    cdef SuspendedSplits suspended
     cdef Router router
     cdef Histogram histogram
     cdef GainRatio scorer
     cdef bint by_discrepancy
     cdef int64_t max_bytes
-    cdef vector[Task] tasks
+    cdef vector[GreedyTask] tasks
     cdef double[::1] gains
 
     def __cinit__(
-        self, TrainingSet data not None, Structure structure not None, Suspended suspended not None,
+        self, TrainingSet data not None, Structure structure not None, SuspendedSplits suspended not None,
         double min_leaf, int64_t max_bytes,
     ):
         self.data, self.structure, self.suspended, self.max_bytes = data, structure, suspended, max_bytes
@@ -53,7 +53,7 @@ cdef class Grower:
     def grow_first(self, const int32_t[::1] stop):
         """Grow the first tree. Returns each column's gain; None, and a useless structure, if cut short."""
         cdef bint finished
-        cdef Task root
+        cdef GreedyTask root
         self.gains = np.zeros(self.data.n_columns)
         with nogil:
             self.locate(0, &root)
@@ -67,8 +67,8 @@ cdef class Grower:
         cdef int32_t first_split = self.structure.splits.size()
         cdef size_t n_tallies = self.structure.tallies.size()
         cdef bint finished = False
-        cdef Record record
-        cdef Task task
+        cdef SuspendedSplit record
+        cdef GreedyTask task
         self.gains = np.zeros(self.data.n_columns)
         with nogil:
             if self.by_discrepancy:
@@ -93,9 +93,9 @@ cdef class Grower:
 
     cdef int finish(self, const int32_t* stop) except -1 nogil:
         """Grow greedily below every task; false if stopped or out of bytes."""
-        cdef Task task
-        cdef Candidate best
-        cdef Site site
+        cdef GreedyTask task
+        cdef CandidateSplit best
+        cdef NodeSummary site
         while not self.tasks.empty():
             task = self.tasks.back()
             self.tasks.pop_back()
@@ -105,17 +105,17 @@ cdef class Grower:
                 self.histogram.record(self.structure, task.reach.node)
             if not self.scorer.candidates.empty():
                 best = self.scorer.take_best()
-                site = Site(task.reach.node, task.depth, best.optimality, self.histogram.impurity())
+                site = NodeSummary(task.reach.node, task.depth, best.optimality, self.histogram.impurity())
                 self.suspended.suspend(self.scorer.candidates, site)
                 self.branch_out(task, best.column, best.cut, best.gain)
             if stop[0] or self.structure.size() + self.suspended.size() > self.max_bytes:
                 return False
         return True
 
-    cdef void focus(self, Reach reach) noexcept nogil:
+    cdef void focus(self, NodeRows reach) noexcept nogil:
         self.histogram.focus(&self.router.rows[reach.begin], reach.end - reach.begin)
 
-    cdef const Split* open(self, Reach reach, int32_t column, int32_t cut) except NULL nogil:
+    cdef const Split* open(self, NodeRows reach, int32_t column, int32_t cut) except NULL nogil:
         """Open a split and divide the rows. A multiway split has a branch for each value that they hold."""
         cdef int32_t branch, n_branches = 2
         if cut == MULTIWAY:
@@ -132,15 +132,15 @@ cdef class Grower:
         self.router.divide(split, reach.begin, reach.end)
         return split
 
-    cdef int branch_out(self, Task task, int32_t column, int32_t cut, double gain) except -1 nogil:
+    cdef int branch_out(self, GreedyTask task, int32_t column, int32_t cut, double gain) except -1 nogil:
         cdef const Split* split = self.open(task.reach, column, cut)
         cdef int32_t branch
         self.gains[column] += gain
         for branch in range(split.n_branches - 1, -1, -1):
-            self.tasks.push_back(Task(self.router.branch(split, branch), task.depth + 1))
+            self.tasks.push_back(GreedyTask(self.router.branch(split, branch), task.depth + 1))
         return 0
 
-    cdef int locate(self, int32_t node, Task* task) except -1 nogil:
+    cdef int locate(self, int32_t node, GreedyTask* task) except -1 nogil:
         """Find a node's rows and depth by sending all rows down the path to it."""
         cdef vector[int32_t] path
         cdef const Split* split
@@ -148,25 +148,25 @@ cdef class Grower:
             path.push_back(node)
             node = self.structure.splits[self.structure.split_above(node)].node
         self.data.reset(self.router)
-        task[0] = Task(Reach(0, 0, self.data.n_rows), 0)
+        task[0] = GreedyTask(NodeRows(0, 0, self.data.n_rows), 0)
         while not path.empty():
             split = &self.structure.splits[self.structure.split_above(path.back())]
             self.router.divide(split, task.reach.begin, task.reach.end)
-            task[0] = Task(self.router.branch(split, path.back() - split.first_child), task.depth + 1)
+            task[0] = GreedyTask(self.router.branch(split, path.back() - split.first_child), task.depth + 1)
             path.pop_back()
         return 0
 
-    cdef int pop_most_discrepant(self, Record* chosen) except -1 nogil:
+    cdef int pop_most_discrepant(self, SuspendedSplit* chosen) except -1 nogil:
         """Of a few drawn splits, the one whose subtree should disagree most with the ensemble.
 
         Two unrelated subtrees at a node disagree on about its weight times its Gini impurity, and two that
         start with the same division agree. The estimate is that product, scaled by the split's novelty.
         """
-        cdef Record[N_CONTENDERS] contenders
+        cdef SuspendedSplit[N_CONTENDERS] contenders
         cdef double[N_CONTENDERS] impurities
         cdef size_t i, best = 0, n = min(<size_t>N_CONTENDERS, self.suspended.n_records)
         cdef double expected, most = -1
-        cdef Task task
+        cdef GreedyTask task
         for i in range(n):
             contenders[i] = self.suspended.pop()
             self.locate(contenders[i].node, &task)
@@ -182,7 +182,7 @@ cdef class Grower:
         chosen[0] = contenders[best]
         return 0
 
-    cdef double novelty(self, Reach reach, Record record) except -1 nogil:
+    cdef double novelty(self, NodeRows reach, SuspendedSplit record) except -1 nogil:
         """The distance from a suspended split to the nearest that is open at its node."""
         cdef int32_t index = self.structure.splits.size()
         cdef size_t n_tallies = self.structure.tallies.size()

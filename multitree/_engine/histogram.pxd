@@ -25,9 +25,6 @@ cdef class Histogram:
     cdef vector[int32_t] codes
     cdef vector[double] cells
 
-    cdef size_t n_words  # in the node's classes
-    cdef bint has_cover
-    cdef vector[uint64_t] cover  # the node's rows as a bitset, if `has_cover`
     cdef vector[uint64_t] marks  # a bit for each code met; all zero between calls
     cdef vector[uint32_t] lanes  # several counters for each code
     cdef vector[int32_t] row_class  # of each of `rows`
@@ -44,10 +41,6 @@ cdef class Histogram:
     cdef int record(self, Structure structure, int32_t node) except -1 nogil
     # Zeroes the cells of the last count.
     cdef void clear(self) noexcept nogil
-    # Sets `cover` from `rows`.
-    cdef void build_cover(self) noexcept nogil
-    # count() by popcounts, for a column with bitsets.
-    cdef void count_bits(self, int32_t column) noexcept nogil
     # Appends the code to `codes` if its cells hold any weight.
     cdef void keep_if_filled(self, int32_t code) noexcept nogil
 

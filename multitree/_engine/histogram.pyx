@@ -1,5 +1,5 @@
 # distutils: language = c++
-"""Class weights per code of one column in one node: by popcounts where it is dense, else from its rows."""
+"""Class weights per code of one column in one node."""
 
 cimport cython
 from libc.stdint cimport uint8_t, uint16_t
@@ -7,12 +7,9 @@ from libc.string cimport memset
 from libcpp.algorithm cimport sort, unique
 
 from multitree._engine.router cimport code_t, column_of
-from opus._bitset cimport kernels
 
 cdef enum:
     N_LANES = 4
-    # A kernel call, or one bitset in it, costs about as much as counting this many words.
-    CALL_WORDS = 16
 
 
 cdef inline int32_t count_below(const int32_t* rows, int32_t n, int32_t limit) noexcept nogil:
@@ -99,7 +96,6 @@ cdef class Histogram:
         self.totals.resize(data.n_classes)
         self.codes.resize(most_codes + 1)
         self.cells.resize(most_codes * data.n_classes + 1)
-        self.cover.resize(data.n_words)
         self.marks.resize(most_codes // 64 + 1)
         self.lanes.resize(N_LANES * most_codes)
         self.row_class.resize(data.n_rows)
@@ -109,9 +105,9 @@ cdef class Histogram:
         cdef int32_t* row_class = self.row_class.data()
         cdef double weight
         self.clear()
-        self.rows, self.n_rows, self.total, self.n_words, self.has_cover = rows, n_rows, 0, 0, False
+        self.rows, self.n_rows, self.total = rows, n_rows, 0
         while begin < n_rows:
-            label = self.data.word_label[rows[begin] >> 6]
+            label = self.data.labels[rows[begin]]
             end = begin + count_below(rows + begin, n_rows - begin, self.data.class_end[label])
             weight = end - begin
             if self.data.weighted:
@@ -122,18 +118,14 @@ cdef class Histogram:
                 row_class[i] = k
             self.labels[k], self.starts[k + 1], self.totals[k] = label, end, weight
             self.total += weight
-            self.n_words += (rows[end - 1] >> 6) - (rows[begin] >> 6) + 1 + CALL_WORDS
             begin = end
             k += 1
         self.n_classes, self.is_pure = k, k < 2
 
     cdef void count(self, int32_t column) noexcept nogil:
-        cdef int32_t n_bitsets = self.data.first_bitset[column + 1] - self.data.first_bitset[column]
         cdef const void* codes = column_of(&self.data.codes, column)
         self.clear()
-        if n_bitsets and self.n_rows > (n_bitsets - 1) * self.n_words * self.data.rows_per_word:
-            self.count_bits(column)
-        elif self.data.codes.width == 1:
+        if self.data.codes.width == 1:
             count_rows(self, <const uint8_t*>codes, self.data.n_codes[column])
         elif self.data.codes.width == 2:
             count_rows(self, <const uint16_t*>codes, self.data.n_codes[column])
@@ -168,43 +160,6 @@ cdef class Histogram:
             if n_classes > 2:
                 memset(cell + 2, 0, (n_classes - 2) * sizeof(double))
         self.n_codes = 0
-
-    @cython.final
-    cdef void build_cover(self) noexcept nogil:
-        cdef uint64_t* cover = self.cover.data()
-        cdef const int32_t* rows = self.rows
-        cdef uint64_t word = 0
-        cdef int32_t i, index, last_index = 0
-        memset(cover, 0, self.cover.size() * sizeof(uint64_t))
-        for i in range(self.n_rows):
-            index = rows[i] >> 6
-            word = (word & -<uint64_t>(index == last_index)) | 1ULL << (rows[i] & 63)
-            cover[index] = word
-            last_index = index
-        self.has_cover = True
-
-    @cython.final
-    cdef void count_bits(self, int32_t column) noexcept nogil:
-        """The last code gets what the others leave."""
-        cdef int32_t first = self.data.first_bitset[column]
-        cdef int32_t last = self.data.first_bitset[column + 1] - 1, k, bitset
-        cdef size_t word, n_words
-        cdef double found, left
-        if not self.has_cover:
-            self.build_cover()
-        for k in range(self.n_classes):
-            word = self.rows[self.starts[k]] >> 6
-            n_words = (self.rows[self.starts[k + 1] - 1] >> 6) - word + 1
-            left = self.totals[k]
-            for bitset in range(first, last):
-                found = kernels().count(
-                    &self.cover[word], &self.data.bitsets[bitset * self.data.n_words + word], n_words
-                )
-                self.cells[self.data.bitset_code[bitset] * self.n_classes + k] = found
-                left -= found
-            self.cells[self.data.bitset_code[last] * self.n_classes + k] = left
-        for bitset in range(first, last + 1):
-            self.keep_if_filled(self.data.bitset_code[bitset])
 
     @cython.final
     cdef void keep_if_filled(self, int32_t code) noexcept nogil:

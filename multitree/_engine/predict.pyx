@@ -9,7 +9,7 @@ from libc.math cimport exp, log1p, nextafter
 from libc.stdint cimport int32_t
 
 from multitree._engine.router cimport Visit, Walk
-from multitree._structure cimport NONE, Node, Structure, Tally
+from multitree._structure cimport NONE, OrNode, Structure, NodeTally
 
 import numpy as np
 
@@ -19,7 +19,7 @@ cdef enum:
     MEAN, MAXIMUM, SUM, PRODUCT
 
 
-cdef inline double total_of(const Tally* tallies, int32_t n) noexcept nogil:
+cdef inline double total_of(const NodeTally* tallies, int32_t n) noexcept nogil:
     cdef double total = 0
     cdef int32_t i
     for i in range(n):
@@ -55,8 +55,8 @@ def fuse(
     cdef bint raw = smoothing is None
     cdef double value, divisor, extra = smoothing or 0
     cdef Visit visit
-    cdef const Node* node
-    cdef const Tally* tallies
+    cdef const OrNode* node
+    cdef const NodeTally* tallies
     with nogil:
         while not stop[0] and walk.advance():
             for visit in walk.visits:

@@ -31,7 +31,7 @@ cdef inline uint32_t code_at(const Codes* codes, int32_t column, int32_t row) no
 
 
 # The rows of a node, as a range of a row list.
-cdef struct Reach:
+cdef struct NodeRows:
     int32_t node
     int32_t begin
     int32_t end
@@ -49,14 +49,14 @@ cdef class Router:
     # Reorders rows[begin:end] by the split's branches, and sets `bounds`.
     cdef int divide(self, const Split* split, int32_t begin, int32_t end) except -1 nogil
     # A branch of the split that was divided last.
-    cdef Reach branch(self, const Split* split, int32_t index) noexcept nogil
+    cdef NodeRows branch(self, const Split* split, int32_t index) noexcept nogil
     # The branch that a row takes, or n_branches if there is none.
     cdef int32_t branch_of(self, const Split* split, int32_t row) noexcept nogil
     # divide() for a multiway split, once `bounds` is zeroed.
     cdef void divide_many_ways(self, const Split* split, int32_t begin, int32_t end) noexcept nogil
 
 
-cdef struct Pending:
+cdef struct PendingSplit:
     int32_t split
     int32_t begin
     int32_t end
@@ -64,14 +64,14 @@ cdef struct Pending:
 
 # Rows that arrive at a node; or, if `stranded`, that stay there because a split has no branch for them.
 cdef struct Visit:
-    Reach reach
+    NodeRows reach
     bint stranded
     double share  # the node's part in a weighted mean
 
 
 cdef class Walk:
     cdef Router router
-    cdef vector[Pending] pending
+    cdef vector[PendingSplit] pending
     cdef vector[Visit] visits
     cdef const Split* passed  # the split that led to `visits`; NULL at the root
     cdef bint started
@@ -80,4 +80,4 @@ cdef class Walk:
     # Reaches the root, and then passes one split at a time; false when none is left. Ctrl-C raises here.
     cdef int advance(self) except -1 nogil
     # Lists a visit and queues the node's splits, unless it has no rows.
-    cdef int arrive(self, Reach reach, double share) except -1 nogil
+    cdef int arrive(self, NodeRows reach, double share) except -1 nogil

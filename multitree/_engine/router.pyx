@@ -10,7 +10,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport memcpy
 from libcpp.numeric cimport iota
 
-from multitree._structure cimport MULTIWAY, NONE, Node, Test
+from multitree._structure cimport MULTIWAY, NONE, OrNode, SplitTest
 
 
 cdef Codes codes_of(array) except *:
@@ -22,7 +22,7 @@ cdef Codes codes_of(array) except *:
 
 
 cdef inline int32_t divide_two_ways(
-    const code_t* column, Test test, int32_t* rows, int32_t n, int32_t* scratch
+    const code_t* column, SplitTest test, int32_t* rows, int32_t n, int32_t* scratch
 ) noexcept nogil:
     cdef uint32_t low = test.low, span = test.high - test.low
     cdef Py_ssize_t i, row, n_first = 0
@@ -65,14 +65,14 @@ cdef class Router:
         self.bounds[0], self.bounds[1], self.bounds[2] = begin, begin + n_first, end
         return 0
 
-    cdef Reach branch(self, const Split* split, int32_t index) noexcept nogil:
-        return Reach(split.first_child + index, self.bounds[index], self.bounds[index + 1])
+    cdef NodeRows branch(self, const Split* split, int32_t index) noexcept nogil:
+        return NodeRows(split.first_child + index, self.bounds[index], self.bounds[index + 1])
 
     cdef int32_t branch_of(self, const Split* split, int32_t row) noexcept nogil:
         cdef int32_t code = code_at(&self.codes, split.test.column, row)
         if split.test.low != MULTIWAY:
             return not split.test.low <= code <= split.test.high
-        cdef const Node* children = &self.structure.nodes[split.first_child]
+        cdef const OrNode* children = &self.structure.nodes[split.first_child]
         cdef int32_t found = 0, half, n = split.n_branches
         while n > 1:
             half = n // 2
@@ -112,11 +112,11 @@ cdef class Walk:
     cdef int advance(self) except -1 nogil:
         if not self.started:
             self.started = True
-            self.arrive(Reach(0, 0, self.router.rows.size()), 1)
+            self.arrive(NodeRows(0, 0, self.router.rows.size()), 1)
             return True
         if self.pending.empty():
             return False
-        cdef Pending top = self.pending.back()
+        cdef PendingSplit top = self.pending.back()
         cdef const Split* split = &self.router.structure.splits[top.split]
         cdef int32_t branch, placed
         self.pending.pop_back()
@@ -132,10 +132,10 @@ cdef class Walk:
             self.arrive(self.router.branch(split, branch), top.share)
         placed = self.router.bounds[split.n_branches]
         if placed < top.end:
-            self.visits.push_back(Visit(Reach(split.node, placed, top.end), True, top.share))
+            self.visits.push_back(Visit(NodeRows(split.node, placed, top.end), True, top.share))
         return True
 
-    cdef int arrive(self, Reach reach, double share) except -1 nogil:
+    cdef int arrive(self, NodeRows reach, double share) except -1 nogil:
         if reach.begin == reach.end:
             return 0
         self.visits.push_back(Visit(reach, False, share))
@@ -144,7 +144,7 @@ cdef class Walk:
         cdef size_t i, first = self.pending.size()
         cdef double total = 0
         while index != NONE:
-            self.pending.push_back(Pending(index, reach.begin, reach.end, splits[index].weight))
+            self.pending.push_back(PendingSplit(index, reach.begin, reach.end, splits[index].weight))
             total += splits[index].weight
             index = splits[index].previous
         for i in range(first, self.pending.size()):

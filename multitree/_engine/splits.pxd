@@ -2,23 +2,23 @@ from libc.stdint cimport int32_t
 from libcpp.vector cimport vector
 
 from multitree._engine.histogram cimport Histogram
-from multitree._structure cimport MULTIWAY, Test
+from multitree._structure cimport MULTIWAY, SplitTest
 
 # A published split: multiway if `cut` is MULTIWAY, else code <= cut, with missing below every number.
-cdef struct Candidate:
+cdef struct CandidateSplit:
     int32_t column
     int32_t cut
     double gain  # in nats, times the node's weight
     double optimality  # gain ratio
 
 
-cdef inline Test test_of(int32_t column, int32_t cut) noexcept nogil:
-    return Test(column, MULTIWAY if cut == MULTIWAY else 0, cut)
+cdef inline SplitTest test_of(int32_t column, int32_t cut) noexcept nogil:
+    return SplitTest(column, MULTIWAY if cut == MULTIWAY else 0, cut)
 
 
 cdef class GainRatio:
     cdef Histogram histogram
-    cdef vector[Candidate] candidates
+    cdef vector[CandidateSplit] candidates
     cdef vector[double] below  # each class's weight below a cut
     cdef vector[double] table
     cdef double information  # the node's entropy times its weight
@@ -27,7 +27,7 @@ cdef class GainRatio:
     # Fills `candidates` for the node in focus, by column and cut. A pure node has none.
     cdef int score(self, const int32_t* stop) except -1 nogil
     # Removes and returns the best candidate among those with at least average gain.
-    cdef Candidate take_best(self) noexcept nogil
+    cdef CandidateSplit take_best(self) noexcept nogil
     # The candidate of a nominal column that was just counted.
     cdef int add_multiway(self, int32_t column) except -1 nogil
     # The candidates of a numeric column that was just counted.

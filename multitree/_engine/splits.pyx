@@ -44,10 +44,10 @@ cdef class GainRatio:
                 self.add_multiway(column)
         return 0
 
-    cdef Candidate take_best(self) noexcept nogil:
+    cdef CandidateSplit take_best(self) noexcept nogil:
         cdef size_t i, best = 0
         cdef double least_gain = 0, best_ratio = -1
-        cdef Candidate candidate
+        cdef CandidateSplit candidate
         for i in range(self.candidates.size()):
             least_gain += self.candidates[i].gain
         least_gain = least_gain / self.candidates.size() - TOLERANCE * self.histogram.total
@@ -102,9 +102,9 @@ cdef class GainRatio:
         cdef double gain = self.information - (branches - cells)
         cdef double split_information = self.x_log_x(self.histogram.total) - branches
         if gain > TOLERANCE * self.histogram.total and split_information > 0:
-            self.candidates.push_back(Candidate(column, cut, gain, min(1.0, gain / split_information)))
+            self.candidates.push_back(CandidateSplit(column, cut, gain, min(1.0, gain / split_information)))
         else:
-            self.candidates.push_back(Candidate(column, cut, 0, 0))
+            self.candidates.push_back(CandidateSplit(column, cut, 0, 0))
         return 0
 
     cdef double x_log_x(self, double x) noexcept nogil:

@@ -1,4 +1,4 @@
-"""Moves the cuts beside a step in the target to the best threshold, which quantiles would only come near."""
+"""Moves the cuts beside a step in the outcome to the best threshold, which quantiles would only come near."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,7 +21,7 @@ _LEAST_GAIN = (
 _MAX_CELLS = 2**22  # codes or values, times classes
 
 
-class _Target(NamedTuple):
+class _WeightedOutcome(NamedTuple):
     y: np.ndarray  # class indices, or numbers of mean 0 and variance 1
     n_classes: int | None
     weights: np.ndarray
@@ -60,40 +60,40 @@ def with_best_cuts(
     if n_classes is None:
         y = y - np.average(y, weights=weights)
         y = y / (np.sqrt(np.average(y**2, weights=weights)) or 1)
-    target = _Target(y, n_classes, weights)
+    outcome = _WeightedOutcome(y, n_classes, weights)
     for i in coarse:
         read = cache(lambda i=i: whole_column(frame, i).as_quantities())
-        columns[i] = _moved(columns[i], table.codes[i], read, target)  # type: ignore[arg-type]
+        columns[i] = _moved(columns[i], table.codes[i], read, outcome)  # type: ignore[arg-type]
     return EncodedTable(replace(table.schema, columns=tuple(columns)), table.codes)
 
 
 def _moved(
-    column: NumericColumn, codes: np.ndarray, read: Callable[[], Quantities], target: _Target
+    column: NumericColumn, codes: np.ndarray, read: Callable[[], Quantities], outcome: _WeightedOutcome
 ) -> NumericColumn:
-    width = target.n_classes or 2
+    width = outcome.n_classes or 2
     if column.n_codes * width > _MAX_CELLS:
         return column
-    cuts, sums = list(column.cuts), target.sums(codes, column.n_codes, slice(None))
+    cuts, sums = list(column.cuts), outcome.sums(codes, column.n_codes, slice(None))
     pending = [(1, column.n_codes, 1)]
     while pending:
         start, stop, depth = pending.pop()
         if stop - start < 2:
             continue
-        gap, gain = target.best_gap(sums[start:stop])
+        gap, gain = outcome.best_gap(sums[start:stop])
         if gain < _LEAST_GAIN + width:
             continue
         code, found = start + gap, read()  # the step lies among the rows of this code and the next
         rows = np.flatnonzero((codes == code) | (codes == code + 1))
-        rows = rows[target.weights[rows] > 0]
+        rows = rows[outcome.weights[rows] > 0]
         distinct, index = np.unique(found.values[rows], return_inverse=True)
         if len(distinct) > 2 and len(distinct) * width <= _MAX_CELLS:
-            fine = target.sums(index, len(distinct), rows)
+            fine = outcome.sums(index, len(distinct), rows)
             fine[0] += sums[start:code].sum(axis=0)
             fine[-1] += sums[code + 2 : stop].sum(axis=0)
-            gap, _ = target.best_gap(fine)
+            gap, _ = outcome.best_gap(fine)
             if cut := write_cuts(distinct, [gap], dates=found.dates, utc=found.utc):
                 cuts[code - 1], codes[rows] = cut[0], code + (index > gap)
-                sums[code : code + 2] = target.sums(index > gap, 2, rows)
+                sums[code : code + 2] = outcome.sums(index > gap, 2, rows)
         if depth < _DEPTH:
             pending += [(start, code + 1, depth + 1), (code + 1, stop, depth + 1)]
     return replace(column, cuts=tuple(cuts))

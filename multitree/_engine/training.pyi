@@ -2,8 +2,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-ROWS_PER_WORD: float
-
 class TrainingSet:
     n_rows: int
     n_columns: int
@@ -17,5 +15,4 @@ class TrainingSet:
         labels: np.ndarray,
         n_classes: int | None,
         weights: np.ndarray | None,
-        rows_per_word: float = ...,
     ) -> None: ...

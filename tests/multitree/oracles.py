@@ -7,6 +7,8 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from multitree import ensemble
+
 
 def random_table(seed, n_rows=None, n_classes=None):
     """Nominal and numeric columns with gaps and ties, and a class that depends on them in part."""
@@ -33,6 +35,24 @@ def strangers(X, seed):
         odd = drawn + 0.1 if column.dtype.kind == "f" else "unseen"
         columns[name] = drawn.mask(random.random(40) < 0.15, odd).mask(random.random(40) < 0.1)
     return pd.DataFrame(columns)
+
+
+def trees_grown(monkeypatch):
+    """A list that gains, for each later fit, the number of trees that it added."""
+    grown = []
+
+    def counting(grow):
+        def counted(data, settings, growth, *rest):
+            before = growth.n_trees
+            stop_reason = grow(data, settings, growth, *rest)
+            grown.append(growth.n_trees - before)
+            return stop_reason
+
+        return counted
+
+    for name in ("descend", "open_splits"):
+        monkeypatch.setattr(ensemble, name, counting(getattr(ensemble, name)))
+    return grown
 
 
 def entropy(counts):

@@ -9,7 +9,7 @@ import pytest
 from sklearn.exceptions import NotFittedError
 
 from multitree import MultiTreeClassifier, ensemble, parameters
-from multitree._suspended import SELECTIONS
+from multitree._engine.suspended import SELECTIONS
 from tests.multitree import oracles
 
 X, y = oracles.random_table(4, n_rows=200)
@@ -27,13 +27,28 @@ def made(model):
 @pytest.mark.parametrize(
     "settings", [{}, *({"growth": "openings", "selection": s} for s in SELECTIONS)], ids=str
 )
-def test_a_warm_start_equals_one_fit_even_after_pickling(settings):
+def test_a_warm_start_grows_only_the_new_trees_even_after_pickling(settings, monkeypatch):
     stepwise = pickle.loads(pickle.dumps(sized(5, warm_start=True, **settings).fit(X, y)))
-    stepwise.set_params(n_descents=17, n_openings=17).fit(X, y)
+    assert stepwise.n_bytes_ == sized(5, **settings).fit(X, y).n_bytes_
+    with monkeypatch.context() as patch:
+        grown = oracles.trees_grown(patch)
+        stepwise.set_params(n_descents=17, n_openings=17).fit(X, y)
+    assert grown == [12]
     whole = sized(17, **settings).fit(X, y)
     assert oracles.same_structure(stepwise, whole)
     assert (made(stepwise), stepwise.n_suspended_) == (17, whole.n_suspended_)
     assert np.array_equal(stepwise.feature_importances_, whole.feature_importances_)
+
+
+@GROWTHS
+def test_a_warm_start_finds_the_moved_cuts_again(growth):
+    numbers = np.random.default_rng(0).random((300, 3))
+    labels = (numbers[:, 0] > 0.37) ^ (np.arange(300) % 10 == 0)
+    settings = {"growth": growth, "max_bins": 4, "warm_start": True}
+    model = pickle.loads(pickle.dumps(sized(2, **settings).fit(numbers, labels)))
+    assert model._growth.first_fit.best_cuts
+    model.set_params(n_descents=6, n_openings=6).fit(numbers, labels)
+    assert oracles.same_structure(model, sized(6, **settings).fit(numbers, labels))
 
 
 @pytest.mark.parametrize(
@@ -41,6 +56,7 @@ def test_a_warm_start_equals_one_fit_even_after_pickling(settings):
     [
         ({}, y[::-1], "same rows"),
         ({}, np.arange(200), "same rows"),
+        ({}, y + 10, "same rows"),
         ({"max_bins": 1}, y, "same rows"),
         ({"growth": "openings"}, y, "cannot change growth"),
         ({"n_descents": 2}, y, "at least the 5"),

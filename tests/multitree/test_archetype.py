@@ -5,8 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from multitree import MultiTreeClassifier
+from multitree import MultiTreeClassifier, MultiTreeRegressor
 from multitree._engine.agreement import Agreement
+from opus import RuleSet
+from opus.data.frames import as_frame
 from tests.multitree import oracles
 
 GROWTHS = pytest.mark.parametrize("growth", ["descents", "openings"])
@@ -84,6 +86,40 @@ def test_rules_sql_and_python_predict_as_the_tree_does(growth, seed):
     assert [rule.pos + rule.neg for rule in tree.rules_] == np.bincount(
         first_rule, minlength=tree.n_leaves_
     ).tolist()
+
+
+@GROWTHS
+@pytest.mark.parametrize("seed", range(3))
+def test_the_rule_set_answers_as_routing_down_the_tree_does(growth, seed):
+    model, X = fitted(growth, seed)
+    tree, new = model.archetype(X), oracles.strangers(X, seed)
+    rules = tree.rule_set_
+    assert len(rules) == tree.n_leaves_ - 1
+    for rows in new, *(new.assign(**{name: new[name].mask(new.index >= 0)}) for name in new):
+        routed = tree._model.probabilities(tree._model.codes(as_frame(rows)), "sum")
+        for each in tree, rules, RuleSet.parse(rules.to_text()):
+            assert np.array_equal(each.predict_proba(rows), routed)
+            assert np.array_equal(each.predict(rows), tree.classes_[routed.argmax(axis=1)])
+
+
+def test_a_regression_archetype_hands_out_its_rule_set():
+    X, y = oracles.random_table(4, 120)
+    tree, new = MultiTreeRegressor(n_descents=4).fit(X, y / 3).archetype(X), oracles.strangers(X, 0)
+    routed = tree._model.predict(tree._model.codes(as_frame(new)))
+    for each in tree, tree.rule_set_, RuleSet.parse(tree.rule_set_.to_text()):
+        assert np.array_equal(each.predict(new), routed)
+
+
+def test_an_archetype_exports_its_probability():
+    X, y = oracles.random_table(4, 120, n_classes=2)
+    tree, new = MultiTreeClassifier(n_descents=8).fit(X, y).archetype(X), oracles.strangers(X, 0)
+    expected, namespace = tree.predict_proba(new)[:, 1], {}
+    exec(tree.to_python(output="probability"), namespace)
+    np.testing.assert_allclose([namespace["predict"](row) for row in new.to_dict("records")], expected)
+    with closing(sqlite3.connect(":memory:")) as database:
+        new.to_sql("rows", database, index=False)
+        found = database.execute(f"SELECT {tree.to_sql('sqlite', output='probability')} FROM rows").fetchall()
+    np.testing.assert_allclose(np.ravel(found), expected)
 
 
 @GROWTHS

@@ -1,5 +1,3 @@
-import math
-
 import distributed
 import joblib
 import numpy as np
@@ -8,8 +6,8 @@ import pytest
 
 from multitree import MultiTreeClassifier
 from multitree._engine.descent import Descent
+from multitree._engine.settings import SplitSettings
 from multitree._engine.training import TrainingSet
-from multitree.growth import SplitRule
 from opus._util.parallel import stop_flag
 from tests.multitree import oracles
 
@@ -41,7 +39,7 @@ def test_with_every_column_and_cut_a_descent_takes_the_best_gini_split(seed):
 
 
 def descent(data):
-    return Descent(data, SplitRule(2, 0.5, 99, 2, 0), 5).run(stop_flag())[0].to_arrays()
+    return Descent(data, SplitSettings(2, 0.5, 99, 2, 0), 5).run(stop_flag())[0].to_arrays()
 
 
 @pytest.mark.parametrize("n_rows", [1, 63, 64, 65, 129, 3000])
@@ -51,13 +49,12 @@ def test_every_way_of_counting_grows_the_same_tree(n_rows):
     codes = np.array([random.integers(n, size=n_rows) for n in n_codes], np.uint8)
     labels = (codes[0] + (codes[4] > 99) + (random.random(n_rows) < 0.2)) % 3
     singly = descent(TrainingSet(codes, n_codes, nominal, labels, 3, np.ones(n_rows)))
-    for dtype, sizes, rows_per_word in (
-        (np.uint8, n_codes, 0),  # popcounts wherever there are bitsets
-        (np.uint8, n_codes, math.inf),  # row lists alone
-        (np.uint16, [*n_codes[:-1], 5000], 0.5),  # sorted codes in small nodes
-        (np.uint32, [*n_codes[:-1], 70_000], 0.5),
+    for dtype, sizes in (
+        (np.uint8, n_codes),  # lanes in large nodes
+        (np.uint16, [*n_codes[:-1], 5000]),  # sorted codes in small nodes
+        (np.uint32, [*n_codes[:-1], 70_000]),
     ):
-        tree = descent(TrainingSet(codes.astype(dtype), sizes, nominal, labels, 3, None, rows_per_word))
+        tree = descent(TrainingSet(codes.astype(dtype), sizes, nominal, labels, 3, None))
         assert all(np.array_equal(tree[name], singly[name]) for name in singly)
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from multitree import MultiTreeClassifier
-from multitree._suspended import FORGETTINGS, SELECTIONS
+from multitree._engine.suspended import FORGETTINGS, SELECTIONS
 from tests.multitree import oracles
 
 published = MultiTreeClassifier.as_published

@@ -1,11 +1,13 @@
 import copy
 import pickle
+import pickletools
 
 import numpy as np
 import pytest
 
 import opus
 from multitree import Archetype, MultiTreeClassifier
+from opus.modelfile.fields import Fields
 from tests.multitree import oracles
 
 X, y = oracles.random_table(4, n_rows=60)
@@ -24,7 +26,35 @@ def test_files_and_pickles_predict_the_same(model, tmp_path):
     for twin in (opus.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
         assert np.array_equal(twin.predict_proba(NEW), model.predict_proba(NEW))
         assert twin.to_dot() == model.to_dot()
+        assert str(twin).split("\n\n")[1] == str(model).split("\n\n")[1]
         assert twin.get_params() == model.get_params()
+
+
+def test_a_pickle_prints_the_same_and_names_only_public_classes(model):
+    pickled = pickle.dumps(model)
+    assert str(pickle.loads(pickled)) == str(model)
+    texts = {value for _, value, _ in pickletools.genops(pickled) if isinstance(value, str)}
+    assert {text for text in texts if text.startswith(("multitree.", "opus."))} == {type(model).__module__}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("node", 10**6), ("node", -1), ("column", 99), ("cut", -2), ("priority", np.nan)]
+)
+def test_a_damaged_suspended_split_is_refused(name, value):
+    model = MultiTreeClassifier(growth="openings", n_openings=3).fit(X, y)
+    growth = model._write_warm_start()
+    growth["suspended"][name][0] = value
+    with pytest.raises(ValueError, match=f"suspended.{name} must be"):
+        model._read_warm_start(Fields(growth))
+
+
+def test_a_suspended_cut_beyond_its_column_is_never_opened():
+    model = MultiTreeClassifier(growth="openings", n_openings=3, warm_start=True).fit(X, y)
+    growth = model._write_warm_start()
+    growth["suspended"]["cut"][0] = 10**6
+    model._read_warm_start(Fields(growth))
+    with pytest.raises(ValueError, match="a cut that its column lacks"):
+        model.set_params(n_openings=9).fit(X, y)
 
 
 def test_a_loaded_model_keeps_its_parameters_and_can_be_refitted(tmp_path):
@@ -62,7 +92,10 @@ def test_a_damaged_structure_is_refused_or_harmless(model):
             n_refused += 1
             continue
         np.testing.assert_allclose(loaded.predict_proba(NEW).sum(axis=1), 1)
-        assert str(loaded) and loaded.to_dot()
+        again = type(model)._from_payload(loaded._to_payload())
+        assert (str(loaded), loaded.to_dot()) == (str(again), again.to_dot())
+        assert str(loaded).split("\n\n")[1].startswith("all rows")
+        assert 'n0 [label="all rows' in loaded.to_dot()
     assert 100 < n_refused < 200
 
 

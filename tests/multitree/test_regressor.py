@@ -5,8 +5,8 @@ from sklearn.utils import estimator_checks
 
 from multitree import MultiTreeRegressor
 from multitree._engine.descent import Descent
+from multitree._engine.settings import SplitSettings
 from multitree._engine.training import TrainingSet
-from multitree.growth import SplitRule
 from opus._util.parallel import stop_flag
 from tests.multitree import oracles
 from tests.support.engines import in_duckdb, in_python, in_sqlite
@@ -53,7 +53,7 @@ def test_every_way_of_summing_grows_the_same_tree(n_rows):
     y, trees = codes[0] + (codes[2] > 99) + random.random(n_rows), []
     for dtype, n_codes in (np.uint8, [3, 18, 250]), (np.uint16, [999] * 3), (np.uint32, [70_000] * 3):
         data = TrainingSet(codes.astype(dtype), n_codes, [False] * 3, y, None, None)
-        trees.append(Descent(data, SplitRule(2, 0.5, 99, 2, 0), 5).run(stop_flag())[0].to_arrays())
+        trees.append(Descent(data, SplitSettings(2, 0.5, 99, 2, 0), 5).run(stop_flag())[0].to_arrays())
     assert all(np.array_equal(tree[name], trees[0][name]) for tree in trees for name in tree)
 
 

@@ -14,10 +14,12 @@ from libc.string cimport memcpy
 
 from multitree._engine.random cimport next_below, next_unit
 
+import numpy as np
+
 cdef extern from "<algorithm>" namespace "std" nogil:
-    ctypedef bint (*Order)(const Record&, const Record&) noexcept nogil
-    void push_heap(Record* first, Record* last, Order before)
-    void pop_heap(Record* first, Record* last, Order before)
+    ctypedef bint (*Order)(const SuspendedSplit&, const SuspendedSplit&) noexcept nogil
+    void push_heap(SuspendedSplit* first, SuspendedSplit* last, Order before)
+    void pop_heap(SuspendedSplit* first, SuspendedSplit* last, Order before)
 
 SELECTIONS = (
     "bottom", "topmost", "rival_absolute", "rival_ratio", "rival_ratio_depth", "random", "random_depth",
@@ -32,7 +34,7 @@ cdef enum:
     KEEP_ALL, CONSTANT, LOG, LOG_DEPTH
 
 
-cdef bint opens_later(const Record& a, const Record& b) noexcept nogil:
+cdef bint opens_later(const SuspendedSplit& a, const SuspendedSplit& b) noexcept nogil:
     """A total order, so that the result does not depend on the C++ library's heap."""
     if a.priority != b.priority:
         return a.priority < b.priority
@@ -53,7 +55,7 @@ cdef size_t n_kept(int forgetting, size_t n_rejected, int32_t depth) noexcept no
 
 
 @cython.final
-cdef class Suspended:
+cdef class SuspendedSplits:
     def __cinit__(self, str selection, str forgetting, uint64_t seed):
         self.selection, self.forgetting = SELECTIONS.index(selection), FORGETTINGS.index(forgetting)
         self.state = seed
@@ -63,35 +65,35 @@ cdef class Suspended:
 
     cdef int resize(self, size_t capacity) except -1 nogil:
         """The list can take gigabytes, which realloc remaps where a vector would copy them."""
-        cdef Record* records = NULL
-        if capacity < SIZE_MAX // sizeof(Record):
-            records = <Record*>realloc(self.records, (capacity + 1) * sizeof(Record))
+        cdef SuspendedSplit* records = NULL
+        if capacity < SIZE_MAX // sizeof(SuspendedSplit):
+            records = <SuspendedSplit*>realloc(self.records, (capacity + 1) * sizeof(SuspendedSplit))
         if records == NULL:
             with gil:
                 raise MemoryError("no room for the suspended splits; set memory_limit or forgetting")
         self.records, self.capacity = records, capacity
         return 0
 
-    cdef int append(self, Record record) except -1 nogil:
+    cdef int append(self, SuspendedSplit record) except -1 nogil:
         if self.n_records == self.capacity:
             self.resize(2 * self.capacity + 64)
         self.records[self.n_records] = record
         self.n_records += 1
         return 0
 
-    cdef int suspend(self, vector[Candidate]& rejected, Site site) except -1 nogil:
+    cdef int suspend(self, vector[CandidateSplit]& rejected, NodeSummary site) except -1 nogil:
         cdef size_t i, drawn, n = rejected.size(), kept = n_kept(self.forgetting, n, site.depth)
-        cdef Candidate candidate
+        cdef CandidateSplit candidate
         for i in range(kept):
             drawn = i if kept == n else i + next_below(&self.state, n - i)
             candidate, rejected[drawn] = rejected[drawn], rejected[i]
-            self.append(Record(
+            self.append(SuspendedSplit(
                 self.priority(candidate.optimality, site), site.node, candidate.column, candidate.cut,
                 candidate.gain,
             ))
         return 0
 
-    cdef double priority(self, double optimality, Site site) noexcept nogil:
+    cdef double priority(self, double optimality, NodeSummary site) noexcept nogil:
         # Gain ratios lie in [0, 1], so a step of 2 per level leaves them the ties alone.
         if self.selection == BOTTOM:
             return optimality + 2.0 * site.depth
@@ -119,19 +121,19 @@ cdef class Suspended:
     cdef void discard(self) noexcept nogil:
         self.n_records = self.n_committed
 
-    cdef Record pop(self) noexcept nogil:
+    cdef SuspendedSplit pop(self) noexcept nogil:
         pop_heap(self.records, self.records + self.n_committed, opens_later)
         self.n_records = self.n_committed = self.n_committed - 1
         self.now = self.records[self.n_records].priority
         return self.records[self.n_records]
 
-    cdef int put_back(self, Record record) except -1 nogil:
+    cdef int put_back(self, SuspendedSplit record) except -1 nogil:
         self.append(record)
         self.commit()
         return 0
 
     cdef int64_t size(self) noexcept nogil:
-        return self.n_records * sizeof(Record)
+        return self.n_records * sizeof(SuspendedSplit)
 
     @property
     def n_bytes(self):
@@ -144,14 +146,53 @@ cdef class Suspended:
         """Give back the room kept for growth."""
         self.resize(self.n_records)
 
-    def __reduce__(self):
-        records = (<char*>self.records)[:self.size()] if self.size() else b""
-        arguments = SELECTIONS[self.selection], FORGETTINGS[self.forgetting], self.state
-        return Suspended, arguments, (self.now, records)
+    def __copy__(self):
+        cdef SuspendedSplits other = SuspendedSplits(
+            SELECTIONS[self.selection], FORGETTINGS[self.forgetting], self.state
+        )
+        other.resize(self.n_records)
+        other.now, other.n_records, other.n_committed = self.now, self.n_records, self.n_committed
+        if self.n_records:
+            memcpy(other.records, self.records, self.size())
+        return other
 
-    def __setstate__(self, state):
-        cdef bytes records
-        self.now, records = state
-        self.resize(len(records) // sizeof(Record))
-        self.n_records = self.n_committed = self.capacity
-        memcpy(self.records, <const char*>records, self.size())
+    def to_payload(self):
+        """The criteria, the random state and the clock, and an array for each field of the splits."""
+        cdef double[::1] priority = np.empty(self.n_records)
+        cdef int32_t[:, ::1] places = np.empty((3, self.n_records), np.int32)
+        cdef float[::1] gain = np.empty(self.n_records, np.float32)
+        cdef SuspendedSplit split
+        cdef size_t i
+        for i in range(self.n_records):
+            split = self.records[i]
+            priority[i], gain[i] = split.priority, split.gain
+            places[0, i], places[1, i], places[2, i] = split.node, split.column, split.cut
+        return {
+            "selection": SELECTIONS[self.selection],
+            "forgetting": FORGETTINGS[self.forgetting],
+            "state": self.state,
+            "now": self.now,
+            "priority": np.asarray(priority),
+            "gain": np.asarray(gain),
+            **dict(zip(("node", "column", "cut"), np.asarray(places))),
+        }
+
+    def restore(
+        self, double now, const double[::1] priority, const int32_t[::1] node, const int32_t[::1] column,
+        const int32_t[::1] cut, const float[::1] gain,
+    ):
+        """Fill an empty list. It trusts the arrays, which pass `multitree.warm_start` first."""
+        cdef Py_ssize_t i
+        self.now = now
+        self.resize(priority.shape[0])
+        for i in range(priority.shape[0]):
+            self.append(SuspendedSplit(priority[i], node[i], column[i], cut[i], gain[i]))
+        self.commit()
+
+    def cuts_within(self, const int64_t[::1] n_codes):
+        """Whether each cut has a code of its column above it."""
+        cdef size_t i
+        for i in range(self.n_records):
+            if self.records[i].cut >= n_codes[self.records[i].column] - 1:
+                return False
+        return True
