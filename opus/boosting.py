@@ -1,34 +1,31 @@
 """Weighted sums of rules, with a budget in conditions: for classes, and for numbers."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
 
-from opus._boosting import display, export
 from opus._boosting.assemble import assemble
 from opus._boosting.fitting import logistic, softmax, squared
 from opus._boosting.grow import BoostSettings, learn
-from opus._boosting.model import RuleSum, Slope, n_scores, total, winners
 from opus._boosting.rows import DistinctRows, Term, distinct_rows
 from opus._boosting.thresholds import coarse_columns
-from opus._learning.estimator import TableClassifier, TableModel, TableRegressor
+from opus._learning.estimator import TableClassifier, TableRegressor
 from opus._learning.fitted import Fitted
-from opus._output import records
+from opus._learning.rule_model import RuleSetModel, outcome_name, text_columns
+from opus._rule_sets import display
+from opus._rule_sets.model import Slope, n_scores
 from opus._util.checks import check_count, check_number
 from opus.data.labels import check_weights
+from opus.data.values import Name
 from opus.data.weights import as_counts, is_frequency_table
 from opus.modelfile.fields import Fields
-from opus.rules import Rule
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
+from opus.rule_set import RuleSet
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _RuleBoost(TableModel):
+class _RuleBoost(RuleSetModel):
     max_conditions: int | str = "auto"
     slopes: bool = False
     max_length: int = 4
@@ -38,59 +35,9 @@ class _RuleBoost(TableModel):
     max_states: int | str | None = "auto"
     progress: bool | None = None
 
-    rules_ = Fitted[list[Rule]]()
     slopes_ = Fitted[list[Slope | None]]()
     weights_ = Fitted[np.ndarray]()
     intercept_ = Fitted[float | np.ndarray]()
-    n_conditions_ = Fitted[int]()
-
-    def explain(self, X: Any) -> "pd.DataFrame":
-        """For each row: the `prediction`, then the `base` and the points of each rule, under its text.
-
-        They add up to a regressor's prediction, to the log-odds of the second of two classes, or to the score
-        of the predicted one among more. A classifier also gives that class's `probability`.
-        """
-        import pandas as pd
-
-        model, frame = self._fitted(), self._predict_frame(X)
-        amounts = np.array(list(model.amounts(frame)), np.float64).reshape(len(model.rules), frame.n_rows)
-        scores = total(model.intercept, model.weights, amounts, frame.n_rows)
-        shown = scores.argmax(axis=1)
-        table = pd.DataFrame((amounts * model.weights[:, shown]).T + 0.0, columns=display.reasons(model))
-        table.insert(0, "base", model.intercept[shown])
-        if model.classes is not None:
-            table.insert(0, "probability", _probabilities(scores, model.classes).max(axis=1))
-        table.insert(0, "prediction", _predictions(scores, model.classes))
-        return table.set_index(X.index) if isinstance(X, pd.DataFrame) else table
-
-    def to_frame(self) -> "pd.DataFrame":
-        """One row per rule: its text, its points, and its figures on the training rows."""
-        import pandas as pd
-
-        model = self._fitted()
-        names = ["points"] if len(model.intercept) == 1 else [f"points({label})" for label in model.classes]
-        figures = records.to_frame(model.rules).drop(columns=["rule", "value", "p_value"])
-        points = pd.DataFrame(model.weights, columns=names, copy=True)
-        return pd.concat([pd.Series(display.reasons(model), name="rule"), points, figures], axis=1)
-
-    def to_sql(self, dialect: str) -> str:
-        """A SQL expression that gives what `predict` does. `dialect` is as in `Rule.to_sql`."""
-        return export.to_sql(self._fitted(), dialect)
-
-    def to_python(self, name: str = "predict") -> str:
-        """The source of a function without dependencies that predicts one row."""
-        return export.to_python(self._fitted(), name)
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw each rule's points: as bars, or with more than two classes as a grid of colours."""
-        return display.plot_model(self._fitted(), ax)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Each row's total, or for a classifier the class that it favours."""
-        return _predictions(self._scores(X), self._model.classes)
-
-    def _scores(self, X: Any) -> np.ndarray:
-        return self._fitted().scores(self._predict_frame(X))
 
     def _check_parameters(self) -> None:
         if self.max_conditions != "auto":
@@ -108,6 +55,7 @@ class _RuleBoost(TableModel):
         return self.max_conditions == "auto"
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        outcome = outcome_name(X, y)
         table, y, weights = self._training_data(X, y, sample_weight)
         classes = self.classes_ if is_classifier(self) else None
         given = check_weights(sample_weight, len(y))
@@ -128,35 +76,31 @@ class _RuleBoost(TableModel):
         fit, final, proved = learn(
             rows, with_values, settings, self.max_conditions, most_classes, self.progress
         )
-        self._adopt(assemble(fit, final, proved, classes, centre, unit))
+        rule_set = assemble(fit, final, proved, classes, centre, unit, outcome)
+        self._adopt(rule_set, text_columns(table.schema, rule_set))
 
-    def _adopt(self, model: RuleSum) -> None:
-        if model.classes is not None:
-            self.__dict__.update(classes_=model.classes)
-        is_one = len(model.intercept) == 1
+    def _adopt(self, rule_set: RuleSet, holds_text: dict[Name, bool]) -> None:
+        points, base = rule_set.values[:-1], rule_set.values[-1]
         self.__dict__.update(
-            rules_=list(model.rules),
-            slopes_=list(model.slopes),
-            weights_=model.weights[:, 0] if is_one else model.weights,
-            intercept_=float(model.intercept[0]) if is_one else model.intercept,
-            n_conditions_=model.n_conditions,
+            slopes_=list(rule_set.slopes),
+            weights_=points[:, 0] if len(base) == 1 else points,
+            intercept_=float(base[0]) if len(base) == 1 else base,
         )
-        self._model = model
+        super()._adopt(rule_set, holds_text)
 
-    def _text(self) -> str:
-        return display.model_text(self._model)
-
-    def _html(self) -> str:
-        return display.model_html(self._model)
-
-    def _size(self) -> dict[str, int]:
-        return {"rules": len(self.rules_), "conditions": self.n_conditions_}
-
-    def _write(self) -> dict[str, Any]:
-        return self._model.to_payload()
+    def _footer(self) -> list[str]:
+        lines = display.footer(self.rule_set_)
+        if proved := sum(rule.optimal for rule in self.rules_):
+            lines.append(f"Proved best in some round, for the cuts tried: {proved} of {len(self.rules_)}.")
+        if not self.rules_:
+            lines.append(
+                'No rule was worth its conditions. A number for max_conditions is less cautious than "auto".'
+            )
+        return lines
 
     def _read(self, fields: Fields) -> None:
-        self._adopt(RuleSum.from_payload(fields, is_classifier(self)))
+        fields.child("rule_set").text("combine", ["sum"])
+        super()._read(fields)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -173,7 +117,7 @@ class RuleBoostRegressor(TableRegressor, _RuleBoost):
     max_length : int
         The most conditions in one rule.
     l2 : float or "auto"
-        The ridge penalty on the weights. "auto" follows the noise in the training rows.
+        The ridge penalty on the points. "auto" follows the noise in the training rows.
     categorical, max_bins
         As in `opus.search`.
     max_states : int, "auto" or None
@@ -184,12 +128,15 @@ class RuleBoostRegressor(TableRegressor, _RuleBoost):
 
     Attributes
     ----------
+    rule_set_ : RuleSet
+        The model itself, to edit, evaluate or export.
     rules_ : list of Rule
-        Most influential first, with their figures on the training rows. `value` is a rule's weight.
+        Most influential first, with their figures on the training rows. `value` is a rule's points.
     weights_ : array of shape (rules,)
+        Each rule's points.
     intercept_ : float
     slopes_ : list
-        For each rule None, or the (column, start, stop) over which its weight counts per unit.
+        For each rule None, or the (column, start, stop) over which its points count per unit.
     n_conditions_ : int
     n_features_in_, feature_names_in_
         As in scikit-learn.
@@ -224,20 +171,8 @@ class RuleBoostClassifier(TableClassifier, _RuleBoost):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Each row's total: the log-odds of the second of two classes, or a column for each of more."""
-        scores = self._scores(X)
-        return scores[:, 0] if len(self.classes_) == 2 else scores
+        return self._rule_set().decision_function(self._checked(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's probability, in the order of `classes_`."""
-        return _probabilities(self._scores(X), self.classes_)
-
-
-def _predictions(scores: np.ndarray, classes: np.ndarray | None) -> np.ndarray:
-    return scores[:, 0] if classes is None else classes[winners(scores, classes)]
-
-
-def _probabilities(scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    if len(classes) == 2:
-        scores = np.c_[np.zeros(len(scores)), scores]
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+        return self._rule_set().predict_proba(self._checked(X))

@@ -2,38 +2,32 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from opus._core.operators import candidates
-from opus._cover import text
+from opus._cover.assemble import assemble, by_laplace
 from opus._cover.cost import Validation
 from opus._cover.grow import Covering, CoverRule, grow
-from opus._cover.model import RuleList, assemble, by_laplace
-from opus._cover.plot import plot_model
 from opus._cover.prune import Pruning, prune
-from opus._cover.rows import TrainingRows
-from opus._cover.values import ColumnValues, binned_columns
+from opus._cover.rows import ColumnValues, TrainingRows
+from opus._cover.text import Remarks
 from opus._learning.estimator import TableClassifier
 from opus._learning.fitted import Fitted
-from opus._output import python, records, sql
+from opus._learning.rule_model import RuleSetModel, outcome_name, text_columns
 from opus._solve.preference import resolve
-from opus._solve.thresholds import Thresholds
+from opus._solve.thresholds import Thresholds, binned_columns
 from opus._util.checks import check_count, check_number
 from opus.data.labels import check_weights
-from opus.data.values import listing, plain_value
+from opus.data.values import Name, listing, plain_value
 from opus.data.weights import counts_and_costs
 from opus.modelfile.fields import Fields
-from opus.rules import Rule
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
+from opus.rule_set import RuleSet
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class CoverClassifier(TableClassifier):
+class CoverClassifier(TableClassifier, RuleSetModel):
     """A small list of rules. Print a fitted model to read it.
 
     For each class, Cover searches for the best rule for the rows of that class not yet covered, again and
@@ -73,6 +67,8 @@ class CoverClassifier(TableClassifier):
 
     Attributes
     ----------
+    rule_set_ : RuleSet
+        The model itself, to edit, evaluate or export.
     rules_ : list of Rule
         In the order in which they decide. Their counts are for the whole training set. `value` is what
         the search gave the rule in its round; `optimal` says that it was proved best there and has not
@@ -85,11 +81,10 @@ class CoverClassifier(TableClassifier):
     """
 
     _kind = "cover"
+    _rebuilt = (*RuleSetModel._rebuilt, "_remarks")
 
     classes_ = Fitted[np.ndarray]()
-    rules_ = Fitted[list[Rule]]()
     default_class_ = Fitted[Any]()
-    n_conditions_ = Fitted[int]()
 
     target: Any = None
     objective: Any = None
@@ -124,60 +119,17 @@ class CoverClassifier(TableClassifier):
         }
         return cls(objective=objective, **(published | parameters))
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The class of the first of `rules_` that covers each row, else `default_class_`."""
-        deciders = self._deciders(X)
-        return self.classes_[self._model.labels[deciders]]
-
     def predict_proba(self, X: Any) -> np.ndarray:
         """The smoothed class shares of the deciding rule's training rows, in the order of `classes_`."""
-        deciders = self._deciders(X)
-        return self._model.probabilities[deciders]
-
-    def explain(self, X: Any) -> "pd.DataFrame":
-        """For each row: the `prediction`, its `probability`, and the rule that decided it.
-
-        `rule` is a position in `rules_`, or -1 for the default; `reason` is its text.
-        """
-        import pandas as pd
-
-        deciders = self._deciders(X)
-        model = self._model
-        columns = {
-            "prediction": self.classes_[model.labels[deciders]],
-            "probability": model.probabilities.max(axis=1)[deciders],
-            "rule": np.where(deciders < len(model.rules), deciders, -1),
-            "reason": np.array(text.reasons(model), dtype=object)[deciders],
-        }
-        return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
-
-    def to_frame(self) -> "pd.DataFrame":
-        """One row per rule. `decided` and `right` count the training rows that no earlier rule covers."""
-        model = self._fitted()
-        frame = records.to_frame(model.rules).drop(columns="p_value")
-        return frame.assign(decided=model.decided.sum(axis=1)[:-1], right=model.right[:-1])
-
-    def to_sql(self, dialect: str) -> str:
-        """A SQL CASE expression that gives what `predict` does. `dialect` is as in `Rule.to_sql`."""
-        branches, default = self._fitted().branches()
-        return sql.sql_case(branches, default, dialect)
-
-    def to_python(self, name: str = "predict") -> str:
-        """The source of a function without dependencies that predicts one row."""
-        branches, default = self._fitted().branches()
-        return python.python_function(branches, default, name=name)
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw a bar for each rule: the training rows that it decides, right and wrong."""
-        return plot_model(self._fitted(), ax)
+        return self._rule_set().predict_proba(self._checked(X))
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         table, labels, weights = self._training_data(X, y, sample_weight)
         given = check_weights(sample_weight, len(labels))
         counts, costs = counts_and_costs(table, labels, given)
-        binned = binned_columns(table.schema) if self.max_bins == "auto" else []
+        binned = binned_columns(table.schema)
         values: Any = ColumnValues(X, binned)
-        thresholds = Thresholds(values, table) if binned else None
+        thresholds = Thresholds(values, table) if binned and self.max_bins == "auto" else None
         rows = TrainingRows(
             table,
             labels,
@@ -189,7 +141,10 @@ class CoverClassifier(TableClassifier):
         )
         # The price of a condition is the chance variation of rows that are independent and cost the same.
         every_rule = any(each is not None for each in (self.class_weight, costs, self._groups))
-        self._adopt(assemble(self._learn(rows, every_rule), rows, self.classes_, bool(self.ordered), given))
+        learned, ordered = self._learn(rows, every_rule), bool(self.ordered)
+        rule_set = assemble(learned, rows, self.classes_, ordered, given, outcome_name(X, y))
+        self._remarks = Remarks(ordered, rows.target, bool(binned))
+        self._adopt(rule_set, text_columns(table.schema, rule_set))
 
     def _validates(self) -> bool:
         return self.condition_cost is not None
@@ -240,29 +195,22 @@ class CoverClassifier(TableClassifier):
             return validation.pruned(pruning, every_rule)
         return prune(learned, rows, pruning)
 
-    def _adopt(self, model: RuleList) -> None:
-        self.__dict__.update(
-            classes_=model.classes,
-            rules_=list(model.rules),
-            default_class_=model.default,
-            n_conditions_=model.n_conditions,
-        )
-        self._model = model
+    def _adopt(self, rule_set: RuleSet, holds_text: dict[Name, bool]) -> None:
+        self.__dict__.update(default_class_=rule_set.default)
+        super()._adopt(rule_set, holds_text)
 
-    def _deciders(self, X: Any) -> np.ndarray:
-        return self._fitted().deciders(self._predict_frame(X))
+    def _title(self) -> list[str]:
+        return self._remarks.title(self.rule_set_)
 
-    def _text(self) -> str:
-        return text.model_text(self._model, self.class_weight is not None)
-
-    def _html(self) -> str:
-        return text.model_html(self._model, self.class_weight is not None)
-
-    def _size(self) -> dict[str, int]:
-        return {"rules": len(self.rules_), "conditions": self.n_conditions_}
+    def _footer(self) -> list[str]:
+        return self._remarks.footer(self.rule_set_, self.class_weight is not None)
 
     def _write(self) -> dict[str, Any]:
-        return self._model.to_payload()
+        return super()._write() | self._remarks._asdict()
 
     def _read(self, fields: Fields) -> None:
-        self._adopt(RuleList.from_payload(fields))
+        super()._read(fields)
+        is_list = self.rule_set_.combine == "first" and self.rule_set_.counts is not None
+        fields.require(is_list, "rule_set", "a list of rules with their counts")
+        target = None if fields.is_null("target") else fields.integer("target", high=len(self.classes_) - 1)
+        self._remarks = Remarks(fields.flag("ordered"), target, fields.flag("binned"))

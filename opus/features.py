@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import TransformerMixin
@@ -10,7 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from opus._core.operators import candidates
 from opus._learning.estimator import TableEstimator, class_labels, cuts_tried
+from opus._learning.fitted import Fitted
 from opus._output.text import describe
+from opus._rule_sets.payload import read_rules, write_rules
 from opus._solve.constraints import constrained
 from opus._solve.options import Options
 from opus._solve.preference import resolve
@@ -18,10 +20,11 @@ from opus._solve.prepared import PreparedSearch
 from opus._solve.results import result_of
 from opus._solve.thresholds import Thresholds
 from opus.conditions import Condition, covers_of
-from opus.data.frames import Frame, with_outcome
+from opus.data.frames import Frame
 from opus.data.labels import check_weights
 from opus.data.table import fit_table
 from opus.data.values import Name
+from opus.modelfile.fields import Fields
 from opus.rules import Rule
 
 
@@ -55,6 +58,10 @@ class RuleFeatures(TransformerMixin, TableEstimator):
         Only if X has text column names.
     """
 
+    _kind = "rule_features"
+
+    rules_ = Fitted[list[Rule]]()
+
     top_k: int = 10
     _: KW_ONLY
     target: Any = None
@@ -73,15 +80,9 @@ class RuleFeatures(TransformerMixin, TableEstimator):
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Search for the rules. y and `sample_weight` may name columns of X."""
-        self.__dict__.pop("rules_", None)
-        with with_outcome(X, y, sample_weight) as (frame, y, sample_weight):
-            self._outcome_names = frame.taken
-            self.rules_ = self._search(
-                self._fit_frame(frame, y), y, check_weights(sample_weight, frame.n_rows)
-            )
-        return self
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        frame = self._fit_frame(X, y)
+        self._adopt(self._search(frame, y, check_weights(sample_weight, frame.n_rows)))
 
     def _search(self, frame: Frame, y: Any, weights: np.ndarray | None) -> list[Rule]:
         options = Options(
@@ -107,19 +108,19 @@ class RuleFeatures(TransformerMixin, TableEstimator):
                 found.setdefault(frozenset(rule.conditions), rule)
         found.pop(frozenset(), None)
         for note in table.schema.notes:
-            warnings.warn(note, stacklevel=3)
+            warnings.warn(note, stacklevel=4)
         if not found:
-            warnings.warn("no rule was found, so there are no features", stacklevel=3)
+            warnings.warn("no rule was found, so there are no features", stacklevel=4)
         return list(found.values())
 
     def transform(self, X: Any) -> np.ndarray:
         """A float64 array of rows by rules, holding 0 and 1."""
-        frame = self._predict_frame(X, fitted="rules_")
+        frame = self._predict_frame(X)
         return covers_of([rule.conditions for rule in self.rules_], frame).T.astype(np.float64)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The text of each rule. `input_features` names the columns of a table that had no names."""
-        check_is_fitted(self, "rules_")
+        check_is_fitted(self)
         names = self._renaming(input_features)
         texts = [
             describe([Condition(names[c.column], c.operator, c.value) for c in rule.conditions])
@@ -137,3 +138,12 @@ class RuleFeatures(TransformerMixin, TableEstimator):
                 f"got {len(given)}"
             )
         return dict(zip(self._column_names, given, strict=True))
+
+    def _adopt(self, rules: list[Rule]) -> None:
+        self._model = self.__dict__["rules_"] = rules
+
+    def _write(self) -> dict[str, Any]:
+        return {"rules": write_rules(self.rules_)}
+
+    def _read(self, fields: Fields) -> None:
+        self._adopt(read_rules(fields.children("rules")))

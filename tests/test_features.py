@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
@@ -45,3 +47,21 @@ def test_what_was_left_out_or_not_found_is_said():
         assert opus.RuleFeatures().fit_transform(ids, np.arange(60) % 2).shape == (60, 0)
     first, second = (str(warning.message) for warning in caught)
     assert "'id' was left out" in first and "no rule" in second
+
+
+def test_a_failed_fit_keeps_the_rules():
+    features = opus.RuleFeatures(2, max_length=1).fit(X, y)
+    before = features.transform(X)
+    with pytest.raises(ValueError, match="rows"):
+        features.fit(X.iloc[:, :2], y[:10])
+    assert np.array_equal(features.transform(X), before)
+
+
+@pytest.mark.parametrize("objective", ["wracc", "mean_shift"])
+def test_files_and_pickles(objective, tmp_path):
+    table = X.assign(kind=y)
+    features = opus.RuleFeatures(2, objective=objective, max_length=2).fit(table, "kind")
+    features.save(tmp_path / "features.json")
+    for copy in (opus.load(tmp_path / "features.json"), pickle.loads(pickle.dumps(features))):
+        assert (copy.rules_, copy.get_params()) == (features.rules_, features.get_params())
+        assert np.array_equal(copy.transform(table), features.transform(table))

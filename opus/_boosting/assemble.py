@@ -1,17 +1,15 @@
 """From fitted terms to the model that is printed, with its points rounded as they are shown."""
 
 import math
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from opus._boosting.fitting import Fit
-from opus._boosting.model import RuleSum, Slope, favoured, winners
 from opus._boosting.rows import DistinctRows, Term, decimals
-from opus.conditions import CUTS, Condition
-from opus.data.schema import Schema
-from opus.data.values import sort_key
+from opus._rule_sets.model import Slope, winners
+from opus.data.values import Name
+from opus.modelfile.fields import plain
+from opus.rule_set import RuleSet
 from opus.rules import Rule
 
 # Rounded points can tie. Each class gives way to those before it by this much, which is far above the
@@ -20,8 +18,14 @@ PRECEDENCE = 1e-9
 
 
 def assemble(
-    fit: Fit, rows: DistinctRows, proved: set[Term], classes: np.ndarray | None, centre: float, unit: float
-) -> RuleSum:
+    fit: Fit,
+    rows: DistinctRows,
+    proved: set[Term],
+    classes: np.ndarray | None,
+    centre: float,
+    unit: float,
+    outcome: Name | None,
+) -> RuleSet:
     """A regressor's y is `centre + unit * rows.y`. The figures count rows by the user's own weights."""
     scales = np.array([[rows.sloped[slope.column].scale if slope else 1.0] for _, slope in fit.terms]) * unit
     points = fit.points * scales
@@ -46,7 +50,7 @@ def assemble(
     rules = [
         Rule(
             tuple(map(rows.condition, term.ops)),
-            favoured(classes, line),
+            None if classes is None else plain(classes[winners(line, classes)]),
             float(line.max()),
             optimal=term in proved,
             **figures,
@@ -55,24 +59,16 @@ def assemble(
             terms, points[order], _figures(terms, points[order], rows, classes, centre, unit), strict=True
         )
     ]
-    slopes = tuple(_slope(term, rows) for term in terms)
-    training = float(rows.given.sum()), float(quality)
-    conditions = [condition for rule in rules for condition in rule.conditions]
-    schema = _with_cuts(rows, conditions).reduced(conditions, {slope.column for slope in slopes if slope})
-    return RuleSum(schema, classes, tuple(rules), slopes, points[order], points[0], *training)
-
-
-def _with_cuts(rows: DistinctRows, conditions: list[Condition]) -> Schema:
-    """A column whose thresholds were free to move has those of the conditions as its cuts."""
-    columns: list[Any] = list(rows.table.schema.columns)
-    for at in rows.values:
-        cuts = {
-            sort_key(c.value): c.value
-            for c in conditions
-            if c.column == columns[at].name and c.operator in CUTS
-        }
-        columns[at] = replace(columns[at], cuts=tuple(cuts[key] for key in sorted(cuts)))
-    return Schema(tuple(columns))
+    return RuleSet(
+        "sum",
+        rules,
+        points[[*order, 0]],
+        classes=classes,
+        slopes=[_slope(term, rows) for term in terms],
+        outcome=outcome,
+        counts=np.array([*(rule.pos + rule.neg for rule in rules), rows.given.sum()], np.float64)[:, None],
+        quality=float(quality),
+    )
 
 
 def _slope(term: Term, rows: DistinctRows) -> Slope | None:

@@ -12,8 +12,8 @@ from functools import cached_property
 
 import numpy as np
 
+from opus._cover.assemble import by_laplace
 from opus._cover.grow import Covering, CoverRule, grow
-from opus._cover.model import by_laplace
 from opus._cover.prune import Pruning, prune
 from opus._cover.rows import TrainingRows
 from opus._cover.significance import significant

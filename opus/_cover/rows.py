@@ -1,17 +1,35 @@
 """Sets of rows as Python integers, one bit a row, so that `&`, `|` and `bit_count` run in C."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from operator import and_, or_
+from typing import Any
 
 import numpy as np
 
 from opus._inference.repeats import Clustering
 from opus._solve.thresholds import Thresholds
 from opus.conditions import Condition, code_range
+from opus.data.columns import Column
+from opus.data.frames import Frame
 from opus.data.schema import EncodedTable
 
 Conjunction = tuple[Condition, ...]
+
+
+@dataclass(frozen=True)
+class ColumnValues:
+    """Reads as a frame does. It is pickled with the columns read, since a worker cannot see the frame."""
+
+    source: Frame | dict[int, Column]
+    positions: Sequence[int]
+
+    def read(self, position: int) -> Column:
+        return self.source[position] if isinstance(self.source, dict) else self.source.read(position)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ColumnValues, ({position: self.read(position) for position in self.positions}, self.positions)
 
 
 class RowSets:
