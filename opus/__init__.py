@@ -12,6 +12,7 @@ from opus.conditions import Condition
 from opus.objective import Objective
 from opus.objectives import FBeta, MeanShift, MEstimate
 from opus.result import SearchResult
+from opus.rule_set import RuleSet
 from opus.rules import Rule
 from opus.search import search
 from opus.segments import Segment, Segments, row_errors, segments
@@ -47,6 +48,7 @@ __all__ = [
     "RuleBoostClassifier",
     "RuleBoostRegressor",
     "RuleFeatures",
+    "RuleSet",
     "SearchResult",
     "Searcher",
     "Segment",

@@ -2,15 +2,27 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from opus._output import records, sql, tables
+from opus._rule_sets import payload
+from opus._rule_sets.figures import other_than
 from opus.data.frames import with_outcome
+from opus.data.values import sort_key, value_from_json, value_to_json
+from opus.modelfile import Stored
+from opus.modelfile.fields import Fields, plain
+from opus.rule_set import RuleSet
 from opus.rules import Rule
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+
+_FLAGS = ("optimal", "binned", "evaluated", "refined")
+_AS_THEY_ARE = ("stop_reason", "objective", "max_length", "proved_length")
+_STEP = ("seconds", "best", "bound")
 
 
 @dataclass(frozen=True)
@@ -23,7 +35,7 @@ class SearchStats:
 
 
 @dataclass(frozen=True, repr=False)
-class SearchResult:
+class SearchResult(Stored):
     """The rules that a search found, and what it proved about them. Print it for a table.
 
     Attributes
@@ -54,7 +66,11 @@ class SearchResult:
     refined : bool
         Whether the best rule's thresholds were then moved to the best of all values, so that it may beat
         every rule on the cuts tried.
+    classes : tuple
+        Those of y; empty for a numeric target.
     """
+
+    _kind = "search_result"
 
     rules: list[Rule]
     optimal: bool
@@ -70,6 +86,32 @@ class SearchResult:
     proved_length: int = 0
     evaluated: bool = False
     refined: bool = False
+    classes: tuple[Any, ...] = ()
+
+    @property
+    def rule_set(self) -> RuleSet:
+        """The rules as a list, in which the first that covers a row gives it its class or mean.
+
+        Other rows get the overall mean, the other class ("not X" if there are several), or the largest one
+        if the rules describe more than one. Each rule's figures are still those of all the rows it covers.
+        """
+        if not self.rules:
+            raise ValueError("the search found no rule, so it has no rule set")
+        first, targets = self.rules[0], [rule.target for rule in self.rules]
+        if first.mean is not None:
+            return RuleSet(
+                "first", (*self.rules,), np.array([*(r.mean for r in self.rules), first.overall_mean])
+            )
+        others = [label for label in self.classes if label not in targets]
+        if len(set(targets)) > 1:
+            default = max(self.rules, key=lambda rule: rule.total_pos).target
+        else:
+            default = others[0] if len(others) == 1 else other_than(first.target)
+        is_binary = len(set(targets)) == 1 and len(others) != 1
+        labels = [default, first.target] if is_binary else sorted({*targets, default, *others}, key=sort_key)
+        dtype = None if all(isinstance(label, int | float) for label in labels) else object
+        values, classes = np.array([*targets, default], dtype), np.array(labels, dtype)
+        return RuleSet("first", (*self.rules,), values, classes=classes)
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> "SearchResult":
         """The same rules, in the same order, with every figure taken on other rows. See `Rule.evaluate`.
@@ -107,6 +149,42 @@ class SearchResult:
         from opus._output import plots
 
         return plots.plot_progress(self, ax)
+
+    def _to_payload(self) -> dict[str, Any]:
+        return {
+            **{name: plain(getattr(self, name)) for name in (*_FLAGS, *_AS_THEY_ARE)},
+            "rules": payload.write_rules(self.rules),
+            "upper_bound": payload.write_figure(self.upper_bound),
+            "states": plain(self.stats.states),
+            "seconds": plain(self.stats.seconds),
+            "pruned": {name: plain(count) for name, count in self.stats.pruned.items()},
+            "notes": list(self.notes),
+            "history": [
+                dict(zip(_STEP, map(payload.write_figure, step), strict=True)) for step in self.history
+            ],
+            "classes": list(map(value_to_json, self.classes)),
+        }
+
+    @classmethod
+    def _from_payload(cls, mapping: dict[str, Any]) -> Self:
+        fields = Fields(mapping)
+        pruned = {name: fields.child("pruned").integer(name) for name in fields.child("pruned").mapping}
+        parts: dict[str, Any] = {
+            "rules": payload.read_rules(fields.children("rules")),
+            "upper_bound": payload.read_figure(fields, "upper_bound"),
+            "stop_reason": None if fields.is_null("stop_reason") else fields.text("stop_reason"),
+            "stats": SearchStats(fields.integer("states"), fields.number("seconds", low=0), pruned),
+            "objective": fields.text("objective"),
+            "notes": tuple(map(str, fields.items("notes"))),
+            "history": tuple(
+                tuple(payload.read_figure(step, name) for name in _STEP)
+                for step in fields.children("history")
+            ),
+            "max_length": None if fields.is_null("max_length") else fields.integer("max_length"),
+            "proved_length": fields.integer("proved_length"),
+            "classes": tuple(map(value_from_json, fields.items("classes"))),
+        }
+        return cls(**parts, **{name: fields.flag(name) for name in _FLAGS})  # type: ignore[arg-type]
 
     def __repr__(self) -> str:
         return tables.result_text(self)

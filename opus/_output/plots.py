@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from opus._output.protocols import ResultLike, RuleLike
 from opus._output.tables import verdict
 from opus._output.text import describe, show_value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from opus.result import SearchResult
-    from opus.rules import Rule
 
 _MAX_LISTED = 12
 _MARKERS = "osD^vph"
@@ -37,7 +35,7 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$") if rcParams["text.parse_math"] else text
 
 
-def plot_rules(rules: Sequence["Rule"], ax: "Axes | None" = None) -> "Axes":
+def plot_rules(rules: Sequence[RuleLike], ax: "Axes | None" = None) -> "Axes":
     """Draw numbered rules in coverage space, or by size and mean. A new figure also lists them."""
     own_figure = ax is None
     if ax is None:
@@ -63,7 +61,7 @@ def plot_rules(rules: Sequence["Rule"], ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def plot_progress(result: "SearchResult", ax: "Axes | None" = None) -> "Axes":
+def plot_progress(result: ResultLike, ax: "Axes | None" = None) -> "Axes":
     """Draw the best value and the upper bound as they close in, for each of the result's searches in turn."""
     if ax is None:
         ax = new_axes()
@@ -83,7 +81,7 @@ def plot_progress(result: "SearchResult", ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def _coverage_space(ax: "Axes", rules: Sequence["Rule"], as_shares: bool) -> list[tuple[float, float]]:
+def _coverage_space(ax: "Axes", rules: Sequence[RuleLike], as_shares: bool) -> list[tuple[float, float]]:
     """Set the axes up and return each rule's point. Classes differ in size, so several need shares."""
     if as_shares:
         width = height = 100.0
@@ -101,7 +99,7 @@ def _coverage_space(ax: "Axes", rules: Sequence["Rule"], as_shares: bool) -> lis
     return points
 
 
-def _mean_space(ax: "Axes", rules: Sequence["Rule"]) -> list[tuple[float, float]]:
+def _mean_space(ax: "Axes", rules: Sequence[RuleLike]) -> list[tuple[float, float]]:
     sizes = [rule.pos for rule in rules]
     if rules[0]._has_interval:
         low, high = np.array([rule.confidence_interval() for rule in rules]).T
@@ -145,7 +143,7 @@ def _reach(values: Sequence[float], total: float) -> float:
     return min(total, 1.4 * max(values)) or total
 
 
-def _list_rules(ax: "Axes", rules: Sequence["Rule"]) -> None:
+def _list_rules(ax: "Axes", rules: Sequence[RuleLike]) -> None:
     lines = [f"{i}. {describe(rule.conditions)}" for i, rule in enumerate(rules[:_MAX_LISTED], 1)]
     lines = [literal(line if len(line) <= 105 else f"{line[:102]}...") for line in lines]
     if len(rules) > _MAX_LISTED:

@@ -118,8 +118,10 @@ def _clause(group: list[Condition]) -> str:
         cell, *values = (f"when({term})" for term in (f"x({column!r}, dated=True)", *values))
     elif isinstance(members[0], time):
         cell, *values = (f"clock({term})" for term in (cell, *values))
+    if operator in CUTS and len(group) == 1:
+        return f"{cell} {operator} {values[0]}"
     if operator in CUTS:
-        return f"{cell} {operator} {values[0]}" if len(group) == 1 else f"{values[0]} < {cell} <= {values[1]}"
+        return f"{values[0]} {operator.replace('>', '<')} {cell} {group[1].operator} {values[1]}"
     negate = operator in NEGATIONS
     if len(values) == 1:
         test = f"{cell} {'!=' if negate else '=='} {values[0]}"

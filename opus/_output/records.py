@@ -1,22 +1,20 @@
 """Rules as records: a DataFrame, CSV or JSON."""
 
 import csv
-import io
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
+from opus._output.protocols import ResultLike, RuleLike
 from opus._output.text import describe
 from opus.conditions import Condition
 from opus.modelfile.fields import plain
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from opus.result import SearchResult
-    from opus.rules import Rule
 
 _CLASS_COLUMNS = ("target", "value", "pos", "neg", "coverage", "precision", "recall")
 _MEAN_COLUMNS = ("value", "size", "coverage", "mean", "std", "overall_mean")
@@ -41,18 +39,18 @@ def _is_formula(found: re.Match[str]) -> bool:
     return starts_with_control or bool(_FORMULA.match(found[0]) and not _NUMBER.fullmatch(found[0]))
 
 
-def to_frame(rules: Sequence["Rule"]) -> "pd.DataFrame":
+def to_frame(rules: Sequence[RuleLike]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame([_record(rule) for rule in rules], columns=_columns(rules))
 
 
-def to_csv(rules: Sequence["Rule"]) -> str:
+def to_csv(rules: Sequence[RuleLike]) -> str:
     lines = [_columns(rules), *(list(_record(rule).values()) for rule in rules)]
     return "".join(map(csv_line, lines))
 
 
-def to_json(result: "SearchResult") -> str:
+def to_json(result: ResultLike) -> str:
     document = {
         "objective": result.objective,
         "optimal": bool(result.optimal),
@@ -75,13 +73,13 @@ def with_conditions(record: dict[str, Any], conditions: Sequence[Condition]) -> 
     return cells | {"conditions": [condition._to_dict() for condition in conditions]}
 
 
-def _columns(rules: Sequence["Rule"]) -> list[str]:
+def _columns(rules: Sequence[RuleLike]) -> list[str]:
     figures = _MEAN_COLUMNS if rules and rules[0].mean is not None else _CLASS_COLUMNS
     interval = ("ci_low", "ci_high") if rules and rules[0]._has_interval else ()
     return ["rule", *figures, "lift", *interval, "p_value", "length", "optimal"]
 
 
-def _record(rule: "Rule") -> dict[str, Any]:
+def _record(rule: RuleLike) -> dict[str, Any]:
     low, high = rule.confidence_interval() if rule._has_interval else (None, None)
     derived = {
         "rule": describe(rule.conditions),
@@ -96,10 +94,15 @@ def _record(rule: "Rule") -> dict[str, Any]:
 
 def csv_line(cells: Sequence[Any]) -> str:
     """One row, defused, with NaN as an empty cell."""
-    # The writer quotes a cell for the characters of its own line end only, so it has to be given both.
-    line = io.StringIO()
-    csv.writer(line, lineterminator="\r\n").writerow(map(_csv_cell, cells))
-    return line.getvalue()[:-2] + "\n"
+    return csv_text([map(_csv_cell, cells)])
+
+
+def csv_text(rows: Iterable[Iterable[Any]]) -> str:
+    """Rows whose cells have been defused."""
+    # The writer quotes a cell for the characters of its own line end only, so it keeps its "\r\n".
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)
+    return "".join([line[:-2] + "\n" for line in lines])
 
 
 def _csv_cell(cell: Any) -> Any:

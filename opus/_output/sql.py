@@ -3,24 +3,15 @@
 The clauses are those that all databases share. What differs between them is in `dialects`.
 """
 
+import re
 from collections.abc import Sequence
 from datetime import date, datetime, time
 from typing import Any
 
-from opus._output.dialects import (
-    as_text,
-    check_dialect,
-    exact_literal,
-    exact_text,
-    sql_column,
-    sql_literal,
-    sql_number,
-)
+from opus._output.dialects import as_text, check_dialect, exact_literal, exact_text, sql_column, sql_literal
 from opus._output.text import grouped, without_orders
 from opus.conditions import CUTS, NEGATIONS, Condition
 from opus.data.values import clock
-
-__all__ = ["sql_case", "sql_column", "sql_condition", "sql_literal", "sql_number"]
 
 
 def sql_condition(conditions: Sequence[Condition], dialect: str) -> str:
@@ -50,9 +41,7 @@ def _clause(group: list[Condition], dialect: str) -> str:
     if dialect == "sqlite" and all(isinstance(member, date) for member in present):
         cell = f"REPLACE({column}, 'T', ' ')"
     if operator in CUTS:
-        return " AND ".join(
-            f"{cell} {c.operator} {sql_literal(_cut(c.value, dialect), dialect)}" for c in group
-        )
+        return " AND ".join(f"{cell} {c.operator} {sql_literal(_cut(c, dialect), dialect)}" for c in group)
 
     if any(isinstance(member, str) and clock(member) is None for member in present):
         cell = exact_text(column, dialect)
@@ -76,9 +65,15 @@ def _typed(members: list[Any], group: list[Condition], dialect: str) -> list[Any
     return [words.get(member, member) for member in members]
 
 
-def _cut(value: Any, dialect: str) -> Any:
-    """SQLite compares dates and times as text, so there a cut is as long as any spelling that is stored."""
-    return as_text(value) if dialect == "sqlite" and isinstance(value, date | time) else value
+def _cut(condition: Condition, dialect: str) -> Any:
+    """SQLite compares dates and times as text, so there a cut is the longest or the shortest spelling."""
+    value = condition.value
+    if dialect != "sqlite" or not isinstance(value, date | time):
+        return value
+    if condition.operator in ("<=", ">"):
+        return as_text(value)
+    naive = value.replace(tzinfo=None) if isinstance(value, datetime) else value
+    return re.sub(r"( 00:00:00|:00)?\.0+$|0+$", "", as_text(naive))
 
 
 def _forms(value: Any, dialect: str) -> list[Any]:

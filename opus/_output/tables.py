@@ -1,19 +1,15 @@
-"""Results and models as tables, for a terminal and for a notebook."""
+"""A search's result as a table, for a terminal and for a notebook."""
 
-import html
 import math
 import shutil
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
 
+from opus._output.html import table_html
+from opus._output.protocols import ResultLike, RuleLike
 from opus._output.text import clauses, describe, show_number, show_share, show_value
 from opus._util.text import aligned, counted
 from opus.data.targets import ClassTarget, MeanTarget
-
-if TYPE_CHECKING:
-    from opus.result import SearchResult
-    from opus.rules import Rule
 
 _STOPS = {
     "time_limit": "stopped at the time limit",
@@ -24,13 +20,13 @@ _STOPS = {
 _MIN_RULE_WIDTH = 40
 
 
-def result_text(result: "SearchResult") -> str:
+def result_text(result: ResultLike) -> str:
     rules = [clauses(rule.conditions) for rule in result.rules]
     table = ["", beside_rules(_figures(result.rules), rules, "rule"), ""] if rules else []
     return "\n".join([_headline(result), *table, *_footer(result)])
 
 
-def result_html(result: "SearchResult") -> str:
+def result_html(result: ResultLike) -> str:
     figures, texts = _figures(result.rules), [describe(rule.conditions) for rule in result.rules]
     columns = {"#": figures.pop("#"), "rule": texts, **figures}
     rows = list(zip(*columns.values(), strict=True))
@@ -55,43 +51,6 @@ def beside_rules(columns: Mapping[str, Sequence[str]], rules: Sequence[Sequence[
     return "\n".join(lines)
 
 
-def table_html(
-    header: Sequence[str],
-    rows: Sequence[Sequence[object]],
-    *,
-    title: str,
-    footer: Sequence[str] = (),
-    left: Collection[str] = (),
-) -> str:
-    """A titled table, for a `_repr_html_`; the columns named in `left` hold text. All text is escaped."""
-    styles = ["text-align:left" if name in left else "text-align:right;white-space:nowrap" for name in header]
-
-    def line(tag: str, cells: Sequence[object]) -> str:
-        pairs = zip(styles, cells, strict=True)
-        return "<tr>" + "".join(f'<{tag} style="{s}">{_escape(cell)}</{tag}>' for s, cell in pairs) + "</tr>"
-
-    body = "\n".join(line("td", row) for row in rows)
-    table = f"<table>\n<thead>{line('th', header)}</thead>\n<tbody>\n{body}\n</tbody>\n</table>"
-    return _panel(title, table if rows else "", footer)
-
-
-def text_html(text: str, *, title: str, footer: Sequence[str] = ()) -> str:
-    """Titled preformatted text such as a printed tree, for a `_repr_html_`. All text is escaped."""
-    return _panel(title, f'<pre style="max-height:40em;overflow:auto">{_escape(text)}</pre>', footer)
-
-
-def _panel(title: str, body: str, footer: Sequence[str]) -> str:
-    # The classes keep a notebook's MathJax from typesetting text between two dollar signs.
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore">\n<p><strong>{_escape(title)}</strong></p>\n{body}\n'
-        f"<p>{'<br>'.join(map(_escape, footer))}</p>\n</div>"
-    )
-
-
-def _escape(value: object) -> str:
-    return html.escape(str(value))
-
-
 def _wrap(parts: Sequence[str], width: int) -> list[str]:
     lines = [parts[0]]
     for part in parts[1:]:
@@ -102,13 +61,13 @@ def _wrap(parts: Sequence[str], width: int) -> list[str]:
     return lines
 
 
-def _interval(rule: "Rule") -> str:
+def _interval(rule: RuleLike) -> str:
     if rule.mean is not None:
         return " to ".join(map(show_number, rule.confidence_interval()))
     return "-".join(map(show_share, rule.confidence_interval())).replace("%-", "-")
 
 
-_FIGURES: dict[str, Callable[["Rule"], str]] = {
+_FIGURES: dict[str, Callable[[RuleLike], str]] = {
     "size": lambda rule: show_number(rule.pos),
     "pos": lambda rule: show_number(rule.pos),
     "neg": lambda rule: show_number(rule.neg),
@@ -121,7 +80,7 @@ _FIGURES: dict[str, Callable[["Rule"], str]] = {
 }
 
 
-def _figures(rules: Sequence["Rule"]) -> dict[str, list[str]]:
+def _figures(rules: Sequence[RuleLike]) -> dict[str, list[str]]:
     """The table's columns by heading, all but the rule's text."""
     shown = {
         name: _FIGURES[name]
@@ -139,11 +98,11 @@ def _figures(rules: Sequence["Rule"]) -> dict[str, list[str]]:
     return columns | {name: [show(rule) for rule in rules] for name, show in shown.items()}
 
 
-def _has_several_classes(rules: Sequence["Rule"]) -> bool:
+def _has_several_classes(rules: Sequence[RuleLike]) -> bool:
     return any(rule.target != rules[0].target for rule in rules)
 
 
-def _headline(result: "SearchResult") -> str:
+def _headline(result: ResultLike) -> str:
     rules = result.rules
     if not rules and result.evaluated:
         return "No rule to evaluate."
@@ -162,7 +121,7 @@ def _headline(result: "SearchResult") -> str:
     return f"{start} for class {show_value(first.target)} ({show_number(first.total_pos)} of {size})"
 
 
-def _footer(result: "SearchResult") -> list[str]:
+def _footer(result: ResultLike) -> list[str]:
     states, seconds = result.stats.states, result.stats.seconds
     elapsed = f"{show_number(seconds, 3)} s" if seconds >= 1 else f"{show_number(seconds * 1000, 3)} ms"
     lines = [verdict(result)]
@@ -181,7 +140,7 @@ def _footer(result: "SearchResult") -> list[str]:
     return lines + [f"Note: {note}" for note in result.notes]
 
 
-def verdict(result: "SearchResult") -> str:
+def verdict(result: ResultLike) -> str:
     if result.evaluated:
         return "These figures hold if the search had not seen the rows."
     limit = result.max_length

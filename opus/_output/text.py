@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
-from opus.conditions import CUTS, Condition
+from opus.conditions import CUTS, FROM_BELOW, Condition
 from opus.data.values import name_text, plain_value, set_text, value_text
 
 
@@ -20,18 +20,22 @@ def clauses(conditions: Sequence[Condition]) -> list[str]:
 
 
 def grouped(conditions: Sequence[Condition]) -> list[list[Condition]]:
-    """The conditions in order, but with each column's `!=` together, and its `>` before its `<=`."""
+    """The conditions in order, but with each column's `!=` together, and its lower cut before its upper."""
     groups: dict[Any, list[Condition]] = {}
     for i, condition in enumerate(conditions):
         key: Any = i
         if condition.operator == "!=":
             key = (condition.column, "not in")
-        elif condition.operator in ("<=", ">"):
+        elif condition.operator in CUTS:
             key = (condition.column, "range")
-            if any(other.operator == condition.operator for other in groups.get(key, ())):
+            if _is_upper(condition) in map(_is_upper, groups.get(key, ())):
                 key = i
         groups.setdefault(key, []).append(condition)
-    return [sorted(group, key=lambda condition: condition.operator != ">") for group in groups.values()]
+    return [sorted(group, key=_is_upper) for group in groups.values()]
+
+
+def _is_upper(condition: Condition) -> bool:
+    return condition.operator not in FROM_BELOW
 
 
 def without_orders(conditions: Sequence[Condition]) -> list[Condition]:
@@ -57,8 +61,8 @@ def _clause(group: list[Condition]) -> str:
     first = group[0]
     if len(group) == 1:
         return str(first)
-    if first.operator == ">":
-        return f"{value_text(first.value)} < {group[1]}"
+    if first.operator in FROM_BELOW:
+        return f"{value_text(first.value)} {first.operator.replace('>', '<')} {group[1]}"
     return f"{name_text(first.column)} not in {set_text(c.value for c in group)}"
 
 

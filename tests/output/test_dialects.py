@@ -10,8 +10,8 @@ import sqlglot
 from sqlglot import exp
 
 from opus import Condition, Rule
-from opus._output.dialects import DIALECTS
-from opus._output.sql import sql_case, sql_number
+from opus._output.dialects import DIALECTS, sql_number
+from opus._output.sql import sql_case
 from tests.output.test_export import COLUMNS, ODD, every_condition, rule_of
 from tests.support import servers
 from tests.support.engines import in_duckdb, in_sqlite

@@ -12,7 +12,7 @@ import pytest
 
 from opus import Condition, Rule, SearchResult
 from opus._output.records import defuse
-from opus._output.tables import text_html
+from opus._output.html import text_html
 from opus.result import SearchStats
 from tests.support.engines import in_sqlite
 
