@@ -10,7 +10,7 @@ from opus._core.scorers cimport Scorer, at_most
 from opus._core.problem cimport Problem
 from opus._core.tally cimport Tally
 from opus._core.types cimport (
-    MAX_DEPTH, Bar, Child, Counts, Node, PruningRule, Settings, Stop, View, clears, same_counts
+    MAX_DEPTH, Child, Counts, Incumbent, Node, PruningRule, SearchSettings, Stop, View, clears, same_counts
 )
 
 
@@ -45,8 +45,8 @@ cdef class Search:
     cdef Scorer scorer
     cdef Collector collector
     cdef Budget budget
-    cdef const Settings* settings
-    cdef const Bar* bar
+    cdef const SearchSettings* settings
+    cdef const Incumbent* incumbent
     cdef bint sized
     cdef double support        # The least size that bounds may assume, or without sizes pos + neg.
     cdef bint has_stages       # Whether it gains by searching for shorter rules first.
@@ -70,7 +70,7 @@ cdef class Search:
     cdef vector[Leftover] leftovers
 
     # For a strategy to define: finds good rules quickly, with no proof,
-    cdef int sketch(self) except -1 nogil
+    cdef int heuristic_pass(self) except -1 nogil
     # searches below the start state,
     cdef int explore(self, Node* start) except -1 nogil
     # below some children of the node at `depth`, if it can be paused,
@@ -101,7 +101,7 @@ cdef class Search:
     # Offers the node's children, and keeps those whose operators could still lead to a rule to keep.
     cdef int generate(self, Node* node, const Child* active, size_t n_active, int32_t taken, Reach reach
                       ) except -1 nogil
-    # Shows the collector the node's rule, or a child's, if its counts could beat the bar.
+    # Shows the collector the node's rule, or a child's, if its counts could beat the incumbent.
     cdef int offer(self, Node* node) except -1 nogil
     cdef int offer_child(self, Child* child) except -1 nogil
     # Records that a stop left unexamined the states below the node,
@@ -136,10 +136,11 @@ cdef inline double optimistic(Search search, const Node* node, double pos, doubl
     return bound_of(search, pos, max(neg, node.least.neg), max(size, node.least.size), length, node.ceiling)
 
 
-cdef inline bint worthwhile(Search search, double bound, double pos, size_t length, double floor
+cdef inline bint worthwhile(Search search, double bound, double pos, size_t length, double parent_value
                             ) noexcept nogil:
     """Optimistic pruning: whether rules with this bound could be kept."""
-    if (bound > floor and clears(search.bar, bound, pos, length)) or not uses(search, PruningRule.OPTIMISTIC):
+    if (bound > parent_value and clears(search.incumbent, bound, pos, length)
+            or not uses(search, PruningRule.OPTIMISTIC)):
         return True
     search.pruned[<int>PruningRule.OPTIMISTIC] += 1
     return False

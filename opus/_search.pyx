@@ -24,7 +24,7 @@ cdef inline bint is_hopeful(Search self, const Node* node, const Child* op, doub
     """Whether an operator could be of use, if its child has at most this pos, at least this neg and size."""
     cdef size_t length = self.path.size() + 1
     cdef double bound = optimistic(self, node, pos, neg - reach.beyond.neg, size - reach.beyond.size, length)
-    return worthwhile(self, bound, pos, length, max(node.floor, op.floor))
+    return worthwhile(self, bound, pos, length, max(node.parent_value, op.parent_value))
 
 
 cdef int count_lists(Search self, const uint64_t* cover, size_t first, size_t n_words, const double* weights,
@@ -72,7 +72,7 @@ cdef int examine(Search self, Node* node, const Child* active, size_t n, const R
         if is_hopeful(self, node, op, self.sums[i], op.counts.neg - reach.lost.neg,
                       op.counts.size - reach.lost.size, reach):
             node.children.push_back(
-                Child(op.op, op.slot, Counts(self.sums[i], 0, 0), max(node.floor, op.floor)))
+                Child(op.op, op.slot, Counts(self.sums[i], 0, 0), max(node.parent_value, op.parent_value)))
             self.picked[n_kept] = self.picked[i]
             n_kept += 1
     if n_kept == 0:
@@ -87,7 +87,8 @@ cdef int examine(Search self, Node* node, const Child* active, size_t n, const R
             chain = &self.by_group[self.problem.group[op.op]]
             chain.neg, chain.size = op.counts.neg - child.counts.neg, op.counts.size - child.counts.size
         if is_viable(self, node, &child.counts):
-            if may_clear(self.scorer, self.bar, &child.counts, self.path.size() + 1, child.floor):
+            if may_clear(self.scorer, self.incumbent, &child.counts, self.path.size() + 1,
+                         child.parent_value):
                 self.offer_child(child)
             node.children[n_kept] = child[0]
             n_kept += 1
@@ -99,10 +100,10 @@ cdef class Search:
     def __cinit__(self, Collector collector):
         self.collector, self.problem = collector, collector.problem
         self.scorer, self.budget = collector.scorer, collector.budget
-        self.settings, self.bar = &collector.settings, &collector.bar
+        self.settings, self.incumbent = &collector.settings, &collector.incumbent
         self.horizon = self.start_bound = INFINITY
 
-    cdef int sketch(self) except -1 nogil:
+    cdef int heuristic_pass(self) except -1 nogil:
         return 0
 
     cdef int explore(self, Node* start) except -1 nogil:
@@ -158,14 +159,15 @@ cdef class Search:
         cdef Node* node = self.node_at(0)
         node.view = self.problem.view
         self.problem.cover_of(self.path.data(), self.path.size(), &node.cover)
-        node.floor, node.least = -INFINITY, Counts(0, 0, 0)
+        node.parent_value, node.least = -INFINITY, Counts(0, 0, 0)
         self.measure(node)
         return node
 
     cdef Node* step(self, size_t depth, const Child* child) except NULL nogil:
         cdef Node* node = self.node_at(depth + 1)
         cdef const Node* parent = &self.nodes[depth]
-        node.view, node.counts, node.floor, node.least = parent.view, child.counts, child.floor, parent.least
+        node.view, node.least = parent.view, parent.least
+        node.counts, node.parent_value = child.counts, child.parent_value
         node.cover.resize(width(&node.view))
         kernels().intersect(node.cover.data(), parent.cover.const_data(), row(&node.view, child.slot),
                             node.cover.size())
@@ -277,20 +279,20 @@ cdef class Search:
                     n = 0
                     if self.budget.stop != Stop.RUNNING:
                         return 0
-            elif pos == known.pos and op.floor <= node.floor and not self.sized:
+            elif pos == known.pos and op.parent_value <= node.parent_value and not self.sized:
                 hopeless_neg = neg
         return examine(self, node, active, n, &reach)
 
     cdef int offer(self, Node* node) except -1 nogil:
-        if may_clear(self.scorer, self.bar, &node.counts, self.path.size(), node.floor):
-            self.collector.offer(self.path, node.counts, &node.floor)
+        if may_clear(self.scorer, self.incumbent, &node.counts, self.path.size(), node.parent_value):
+            self.collector.offer(self.path, node.counts, &node.parent_value)
         return 0
 
     cdef int offer_child(self, Child* child) except -1 nogil:
         if not halted(self.budget) and may_clear(
-                self.scorer, self.bar, &child.counts, self.path.size() + 1, child.floor):
+                self.scorer, self.incumbent, &child.counts, self.path.size() + 1, child.parent_value):
             self.path.push_back(child.op)
-            self.collector.offer(self.path, child.counts, &child.floor)
+            self.collector.offer(self.path, child.counts, &child.parent_value)
             self.path.pop_back()
         return 0
 

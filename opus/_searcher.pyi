@@ -4,7 +4,7 @@ from numpy.typing import ArrayLike
 
 from opus._core.bitmatrix import BitMatrix
 
-class Findings:
+class SearcherResult:
     @property
     def indices(self) -> list[list[int]]: ...
     @property
@@ -37,4 +37,4 @@ class Searcher:
         weights: ArrayLike | None = None,
         *,
         hessians: ArrayLike | None = None,
-    ) -> Findings: ...
+    ) -> SearcherResult: ...

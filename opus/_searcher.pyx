@@ -18,13 +18,13 @@ from opus._core.buffers cimport flags, numbers
 from opus._core.chains cimport find_chains
 from opus._core.collector cimport Entry
 from opus._solve.engine cimport Engine
-from opus._core.layout cimport Rows
+from opus._core.layout cimport RowArrays
 from opus._core.problem cimport Problem
 from opus._core.types cimport Stop
 
 
 @cython.auto_pickle(True)
-cdef class Findings:
+cdef class SearcherResult:
     """What Searcher.run found: per rule, best first, its conditions' `indices` and its value in `values`."""
 
     cdef readonly list indices, values
@@ -33,7 +33,7 @@ cdef class Findings:
     cdef readonly long long states
 
     def __repr__(self):
-        return f"<Findings: indices={self.indices}, values={self.values}, optimal={self.optimal}>"
+        return f"<SearcherResult: indices={self.indices}, values={self.values}, optimal={self.optimal}>"
 
 
 cdef int refuse(const char* problem, size_t row) except -1 nogil:
@@ -41,7 +41,7 @@ cdef int refuse(const char* problem, size_t row) except -1 nogil:
         raise ValueError(f"{problem.decode()} in row {row}")
 
 
-cdef int check_weights(const Rows* rows) except -1 nogil:
+cdef int check_weights(const RowArrays* rows) except -1 nogil:
     """Returns whether the weights are signed. If so, `positive` may only repeat their signs."""
     cdef bint is_signed = rows.positive == NULL or rows.sizes != NULL
     cdef size_t i
@@ -106,7 +106,7 @@ cdef class Searcher:
             for each in (preference, SUM, gain(l2))
         ]
         self.for_gains.problem.mirror = Problem()
-        self.finds_chains = options.in_ranges and keep != "all"
+        self.finds_chains = options.uses_intervals and keep != "all"
         self.latest = <void*>self.for_classes
 
     def run(self, positive=None, rows=None, weights=None, *, hessians=None):
@@ -122,19 +122,19 @@ cdef class Searcher:
         cdef const uint8_t[::1] rows_view = per_row("rows", rows, BOOL, self.n_rows)
         cdef const double[::1] weights_view = per_row("weights", weights, FLOAT, self.n_rows)
         cdef const double[::1] hessians_view = per_row("hessians", hessians, FLOAT, self.n_rows)
-        cdef Rows given = Rows(self.n_rows, flags(positive_view), flags(rows_view), NULL,
-                               numbers(weights_view), numbers(hessians_view))
+        cdef RowArrays given = RowArrays(self.n_rows, flags(positive_view), flags(rows_view), NULL,
+                                         numbers(weights_view), numbers(hessians_view))
         claim(self)
         try:
             with nogil:
                 solve(self, &given)
-            return findings(<Engine>self.latest)
+            return result_of(<Engine>self.latest)
         finally:
             self.busy.store(0)
 
     cdef Py_ssize_t find(self, const uint8_t* positive, const uint8_t* rows, const double* weights,
                          const double* hessians) except -1 nogil:
-        cdef Rows given = Rows(self.n_rows, positive, rows, NULL, weights, hessians)
+        cdef RowArrays given = RowArrays(self.n_rows, positive, rows, NULL, weights, hessians)
         claim(self)
         try:
             solve(self, &given)
@@ -143,7 +143,7 @@ cdef class Searcher:
         return (<Engine>self.latest).collector.ranked.size()
 
 
-cdef int solve(Searcher self, Rows* rows) except -1 nogil:
+cdef int solve(Searcher self, RowArrays* rows) except -1 nogil:
     if rows.weights == NULL and (rows.positive == NULL or rows.sizes != NULL):
         with gil:
             raise ValueError("run needs positive, or weights; hessians go with weights")
@@ -157,7 +157,7 @@ cdef int solve(Searcher self, Rows* rows) except -1 nogil:
     return search(self, <Engine>self.latest, rows)
 
 
-cdef int search(Searcher self, Engine engine, const Rows* rows) except -1 nogil:
+cdef int search(Searcher self, Engine engine, const RowArrays* rows) except -1 nogil:
     cdef size_t n_words = (self.n_rows + 63) // 64, i
     cdef Entry* entry
     # For every run, since the caller may have changed the matrix.
@@ -180,8 +180,8 @@ cdef int claim(Searcher searcher) except -1 nogil:
     return 0
 
 
-cdef Findings findings(Engine engine):
-    cdef Findings result = Findings.__new__(Findings)
+cdef SearcherResult result_of(Engine engine):
+    cdef SearcherResult result = SearcherResult.__new__(SearcherResult)
     cdef Entry* entry
     result.indices, result.values = [], []
     for entry in engine.collector.ranked:

@@ -29,9 +29,9 @@ def _measure(arena: Arena, n_rows: int, n_columns: int) -> Timing:
         raise Skipped("peak memory is read from /proc")
     require(run.proved or run.stopped, f"{title}: the search gave up")
     proof = "proved" if run.proved else f"best {max(run.values, default=0):.4f}, bound {run.bound:.4f}"
-    allowance = n_rows * n_columns * (2 * CONDITIONS_PER_COLUMN / 8 + 1)  # Twice the bitsets, and the codes.
-    memory = f"peak {mebibytes(run.peak)} (target {mebibytes(allowance)})"
-    arena.report.check(f"{title}: {timing}, {run.states:,} states, {proof}, {memory}", run.peak < allowance)
+    limit = n_rows * n_columns * (2 * CONDITIONS_PER_COLUMN / 8 + 1)  # Twice the bitsets, and the codes.
+    memory = f"peak {mebibytes(run.peak)} (target {mebibytes(limit)})"
+    arena.report.check(f"{title}: {timing}, {run.states:,} states, {proof}, {memory}", run.peak < limit)
     return timing
 
 

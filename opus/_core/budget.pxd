@@ -13,7 +13,7 @@ cdef class Budget:
     cdef int64_t checks_left  # If positive, every check is a poll, and the last one ends the time.
     cdef double start, deadline, next_tick
     cdef const int32_t* flag  # Set by another thread to stop this one.
-    cdef bint is_sketch       # Whether there is time for the warm start only.
+    cdef bint is_heuristic    # Whether there is time for the warm start only.
     cdef Scorer scorer
     cdef object on_tick, error
     cdef char margin_after[128]

@@ -8,7 +8,7 @@ from opus._core.budget cimport Budget
 from opus._core.scorers cimport Scorer
 from opus._core.layout cimport Layout
 from opus._core.problem cimport Problem
-from opus._core.types cimport Bar, Counts, Settings
+from opus._core.types cimport Counts, Incumbent, SearchSettings
 
 
 # Sorts best first: (-value, -pos), then (length, the order in which the rules were found).
@@ -38,8 +38,8 @@ cdef class Collector:
     cdef Problem problem
     cdef Scorer scorer
     cdef Budget budget
-    cdef Settings settings
-    cdef Bar bar
+    cdef SearchSettings settings
+    cdef Incumbent incumbent
     cdef vector[Entry] entries        # In no order, and some of them
     cdef vector[size_t] vacant        # unused.
     cdef map[Rank, size_t] by_rank
@@ -58,13 +58,13 @@ cdef class Collector:
 
     # As `clear`, for rows whose totals may have changed.
     cdef void restart(self, Layout layout) noexcept nogil
-    # Forgets the rules, and lowers the bar.
+    # Forgets the rules, and the incumbent with them.
     cdef void clear(self) noexcept nogil
     # Makes this rule an earlier finding.
     cdef int avoid(self, const vector[int32_t]& ops) except -1 nogil
-    # Keeps a rule if it earns its place. `counts` are by the words' weights. Raises `floor` to the rule's
-    # value where that is known and only productive rules are wanted.
-    cdef int offer(self, const vector[int32_t]& ops, Counts counts, double* floor) except -1 nogil
+    # Keeps a rule if it earns its place. `counts` are by the words' weights. Raises `parent_value` to the
+    # rule's value where that is known and only productive rules are wanted.
+    cdef int offer(self, const vector[int32_t]& ops, Counts counts, double* parent_value) except -1 nogil
     # Keeps the candidate, which a collector of this problem has kept before.
     cdef int readmit(self) except -1 nogil
     # Fills self.ranked.

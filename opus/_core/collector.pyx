@@ -16,7 +16,7 @@ from opus._core.scorers cimport Scorer
 from opus._core.layout cimport Layout
 from opus._core.problem cimport Problem
 from opus._core.types cimport (
-    SHORT_RULE, Bar, Counts, Keep, Stop, assign, clears, fingerprint, refill, same_counts, width
+    SHORT_RULE, Counts, Incumbent, Keep, Stop, assign, clears, fingerprint, refill, same_counts, width
 )
 
 
@@ -28,13 +28,14 @@ cdef inline int64_t bytes_of(const Entry* entry) noexcept nogil:
     return 64 * entry.ops.size() + 1024  # Mostly the Python objects made at the end.
 
 
-cdef inline Bar bar_of(Collector self, const Entry* entry) noexcept nogil:
-    return Bar(entry.value, entry.counts.pos, entry.ops.size() * (self.settings.max_length <= SHORT_RULE))
+cdef inline Incumbent incumbent_of(Collector self, const Entry* entry) noexcept nogil:
+    cdef size_t length = entry.ops.size() * (self.settings.max_length <= SHORT_RULE)
+    return Incumbent(entry.value, entry.counts.pos, length)
 
 
 cdef inline Rank rank_of(Collector self, const Entry* entry) noexcept nogil:
-    cdef Bar bar = Bar(entry.value, 0, 0) if self.settings.ties else bar_of(self, entry)
-    return Rank(pair[double, double](-bar.value, -bar.pos), pair[size_t, int64_t](bar.length, entry.serial))
+    cdef Incumbent key = Incumbent(entry.value, 0, 0) if self.settings.ties else incumbent_of(self, entry)
+    return Rank(pair[double, double](-key.value, -key.pos), pair[size_t, int64_t](key.length, entry.serial))
 
 
 cdef int has_rival(Collector self, const uint64_t* cover, size_t first, size_t length) except -1 nogil:
@@ -147,9 +148,9 @@ cdef int is_productive(Collector self) except -1 nogil:
 
 
 cdef int insert(Collector self) except -1 nogil:
-    if self.settings.ties and self.candidate.value > self.bar.value:
+    if self.settings.ties and self.candidate.value > self.incumbent.value:
         self.clear()
-        self.bar = Bar(self.candidate.value, -INFINITY, 0)
+        self.incumbent = Incumbent(self.candidate.value, -INFINITY, 0)
     if self.vacant.empty():
         self.entries.resize(self.entries.size() + 1)
         self.vacant.push_back(self.entries.size() - 1)
@@ -163,7 +164,7 @@ cdef int insert(Collector self) except -1 nogil:
 
 
 cdef int enter(Collector self, size_t index) except -1 nogil:
-    """Takes up the entry that was last vacated, and renews the bar."""
+    """Takes up the entry that was last vacated, and renews the incumbent."""
     cdef Entry* entry = &self.entries[index]
     self.by_rank.insert(pair[Rank, size_t](rank_of(self, entry), index))
     self.by_key.insert(Keyed(entry.key, index))
@@ -172,7 +173,7 @@ cdef int enter(Collector self, size_t index) except -1 nogil:
     if not self.settings.ties and self.by_rank.size() >= self.settings.top_k:
         if self.by_rank.size() > self.settings.top_k:
             forget(self, worst(self))
-        self.bar = bar_of(self, &self.entries[worst(self)])
+        self.incumbent = incumbent_of(self, &self.entries[worst(self)])
     return 0
 
 
@@ -241,7 +242,7 @@ cdef class Collector:
         self.by_key.clear()
         self.ranked.clear()
         self.n_bytes = 0
-        self.bar = Bar(max(self.scorer.min_val, self.settings.min_value), INFINITY, 0)
+        self.incumbent = Incumbent(max(self.scorer.min_val, self.settings.min_value), INFINITY, 0)
 
     cdef int avoid(self, const vector[int32_t]& ops) except -1 nogil:
         self.earlier.resize(self.earlier.size() + 1)
@@ -249,7 +250,7 @@ cdef class Collector:
         self.earlier.back().support = self.problem.layout.support(self.earlier.back().cover.data())
         return 0
 
-    cdef int offer(self, const vector[int32_t]& ops, Counts counts, double* floor) except -1 nogil:
+    cdef int offer(self, const vector[int32_t]& ops, Counts counts, double* parent_value) except -1 nogil:
         cdef bint exact = self.problem.layout.is_exact()
         cdef bint productive = self.settings.keep == Keep.PRODUCTIVE and not is_single(self)
         cdef bint distinct = self.settings.keep == Keep.DISTINCT
@@ -266,11 +267,11 @@ cdef class Collector:
                 or support_of(counts) < self.min_support):
             return 0
         entry.value = self.scorer.value(counts.pos, counts.neg, counts.size, ops.size())
-        if self.scorer.failed or not entry.value > floor[0]:
+        if self.scorer.failed or not entry.value > parent_value[0]:
             return 0
         if productive:
-            floor[0] = entry.value
-        if not clears(&self.bar, entry.value, counts.pos, ops.size()) or (exact and overlaps(self)):
+            parent_value[0] = entry.value
+        if not clears(&self.incumbent, entry.value, counts.pos, ops.size()) or (exact and overlaps(self)):
             return 0
 
         entry.counts = counts

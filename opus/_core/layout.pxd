@@ -5,7 +5,7 @@ from opus._core.types cimport Counts, View
 
 
 # The rows of one search. Any pointer may be NULL, but not both `positive` and `weights`.
-cdef struct Rows:
+cdef struct RowArrays:
     size_t n
     const uint8_t* positive  # Without it, a row is positive if its weight is.
     const uint8_t* active    # Other rows do not exist.
@@ -28,7 +28,7 @@ cdef class Layout:
     cdef vector[double] bit_weights, bit_sizes      # Empty where the words' are exact.
 
     # Gives each row its bit.
-    cdef int arrange(self, const Rows* rows) except -1 nogil
+    cdef int arrange(self, const RowArrays* rows) except -1 nogil
     # Becomes the layout of the opposite sign: the other's negative words, then its positive ones.
     cdef int mirror(self, Layout other) except -1 nogil
     # Whether each row weighs what its word does.

@@ -63,7 +63,7 @@ cdef inline bint selected(const unsigned char* mask, size_t i) noexcept nogil:
     return mask == NULL or mask[i]
 
 
-cdef inline bint is_positive(const Rows* rows, size_t i) noexcept nogil:
+cdef inline bint is_positive(const RowArrays* rows, size_t i) noexcept nogil:
     return rows.positive[i] != 0 if rows.positive != NULL else rows.weights[i] > 0
 
 
@@ -73,7 +73,7 @@ cdef inline uint64_t bits_of(double value) noexcept nogil:
     return bits
 
 
-cdef Scale scale_of(const double* values, const Rows* rows, int band_bits) noexcept nogil:
+cdef Scale scale_of(const double* values, const RowArrays* rows, int band_bits) noexcept nogil:
     cdef Scale scale
     cdef double total[2]
     cdef uint64_t n[2]
@@ -104,7 +104,7 @@ cdef inline double rounded(const Scale* scale, double value) noexcept nogil:
     return max(rint(value / scale.quantum), 1.0) * scale.quantum if value > 0 else 0
 
 
-cdef inline double size_of(const Scale* scale, const Rows* rows, size_t i) noexcept nogil:
+cdef inline double size_of(const Scale* scale, const RowArrays* rows, size_t i) noexcept nogil:
     if rows.sizes == NULL:
         return 0
     # Slopes divide by the size.
@@ -125,7 +125,7 @@ cdef bint steepest_first(const Band& a, const Band& b) noexcept nogil:
     return a.key > b.key
 
 
-cdef int band_bits(const Rows* rows) noexcept nogil:
+cdef int band_bits(const RowArrays* rows) noexcept nogil:
     """Finer bands give tighter bounds, but each band pads half a word."""
     cdef int bits = min(max(ilogb(rows.n + 1.0) - 8, 4), 10)
     cdef size_t i
@@ -135,7 +135,7 @@ cdef int band_bits(const Rows* rows) noexcept nogil:
     return bits
 
 
-cdef int sort_into_bands(Layout self, const Rows* rows, Banding* banding) except -1 nogil:
+cdef int sort_into_bands(Layout self, const RowArrays* rows, Banding* banding) except -1 nogil:
     cdef int bits = band_bits(rows)
     cdef unordered_map[uint64_t, size_t] index_of
     cdef unordered_map[uint64_t, size_t].iterator known
@@ -206,7 +206,7 @@ cdef int allot_words(Layout self, Banding* banding) except -1 nogil:
     return 0
 
 
-cdef int place_rows(Layout self, const Rows* rows, Banding* banding) except -1 nogil:
+cdef int place_rows(Layout self, const RowArrays* rows, Banding* banding) except -1 nogil:
     cdef size_t i, at
     self.bit_weights.resize(0 if banding.exact_weights else self.order.size())
     self.bit_sizes.resize(0 if banding.exact_sizes else self.order.size())
@@ -242,7 +242,7 @@ cdef void occupy(Layout self, size_t first_word, size_t n_bits) noexcept nogil:
         self.occupied[first_word + n_bits // 64] = (<uint64_t>1 << n_bits % 64) - 1
 
 
-cdef int arrange_unweighted(Layout self, const Rows* rows) except -1 nogil:
+cdef int arrange_unweighted(Layout self, const RowArrays* rows) except -1 nogil:
     cdef size_t n_active = 0, n_active_pos = 0, n_placed = 0, n_pos = 0, i, next_pos = 0, next_neg
     cdef bint active, placed, positive
     for i in range(rows.n):
@@ -266,7 +266,7 @@ cdef int arrange_unweighted(Layout self, const Rows* rows) except -1 nogil:
     return 0
 
 
-cdef int arrange_weighted(Layout self, const Rows* rows) except -1 nogil:
+cdef int arrange_weighted(Layout self, const RowArrays* rows) except -1 nogil:
     cdef Banding banding
     sort_into_bands(self, rows, &banding)
     allot_words(self, &banding)
@@ -297,7 +297,7 @@ cdef double total_of(Layout self, const uint64_t* cover, size_t first, size_t n_
 
 
 cdef class Layout:
-    cdef int arrange(self, const Rows* rows) except -1 nogil:
+    cdef int arrange(self, const RowArrays* rows) except -1 nogil:
         self.total = Counts(0, 0, 0)
         self.slack = self.error = self.relative_error = 0
         self.view.weights = self.view.sizes = NULL

@@ -11,7 +11,7 @@ from opus.data.schema import NominalColumn
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from opus._core.lists cimport Lists, length_of
-from opus._core.problem cimport Problem, Source
+from opus._core.problem cimport Problem, CodeSource
 from opus._core.types cimport width
 
 # The most rows for a chain: the first of these with which the matrix stays within ROOMY bytes, or the last.
@@ -24,7 +24,7 @@ BYTES_PER_OPERATOR, BYTES_PER_ROW_OR_LIST = 40, 300
 
 
 cdef class Packing:
-    """A plan for an arranged problem. Without `in_ranges`, every operator gets a row."""
+    """A plan for an arranged problem. Without `uses_intervals`, every operator gets a row."""
 
     cdef Problem problem
     cdef object table, operators, order
@@ -32,13 +32,13 @@ cdef class Packing:
     cdef set listed     # Columns.
     cdef readonly object n_bytes, n_extra_bytes  # Of the covers, and of what is kept besides.
 
-    def __cinit__(self, Problem problem, table, operators, bint in_ranges):
+    def __cinit__(self, Problem problem, table, operators, bint uses_intervals):
         self.problem, self.table, self.operators = problem, table, operators
         self.order = <int32_t[:problem.layout.order.size()]>problem.layout.order.data()
         self.starts = np.searchsorted(operators.column, np.arange(len(table.schema.columns) + 1)).tolist()
         self.make_lists()
         cdef int64_t n_words = width(&problem.view), longest = -1, grid = len(operators) + 1
-        for choice in GRIDS if in_ranges else ():
+        for choice in GRIDS if uses_intervals else ():
             # A listed bit costs as much to count as about eight words, but the lists are there already.
             grid, longest = choice, n_words // 4 if choice == GRIDS[0] else 4 * n_words
             if self.allot(grid, longest) * n_words * 8 <= ROOMY:
@@ -149,7 +149,7 @@ cdef class Packing:
         return reason
 
 
-cdef Source source_of(table, operators):
+cdef CodeSource source_of(table, operators):
     cdef const uint8_t[:, ::1] codes = table.codes.view(np.uint8)
     cdef const int32_t[::1] column = operators.column, low = operators.low, high = operators.high
-    return Source(&codes[0, 0], table.n_rows, table.codes.itemsize, &column[0], &low[0], &high[0])
+    return CodeSource(&codes[0, 0], table.n_rows, table.codes.itemsize, &column[0], &low[0], &high[0])

@@ -1,13 +1,13 @@
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
-from opus._core.layout cimport Layout, Rows
+from opus._core.layout cimport Layout, RowArrays
 from opus._core.lists cimport Lists
 from opus._core.types cimport Counts, View
 
 
 # A table's codes and its operators' ranges of them.
-cdef struct Source:
+cdef struct CodeSource:
     const uint8_t* codes
     size_t n_rows, code_size
     const int32_t* column
@@ -16,7 +16,8 @@ cdef struct Source:
 
 
 # A chain is a group of consecutive operators whose covers are nested, loosest first. A cover is a row of the
-# matrix, or a list of bits, or lies between two rows of its chain; only `Ranges` reads the last two kinds.
+# matrix, or a list of bits, or lies between two rows of its chain; only `IntervalSearch` reads the last two
+# kinds.
 cdef class Problem:
     cdef Layout layout
     cdef View view
@@ -30,13 +31,13 @@ cdef class Problem:
     cdef vector[Counts] shares   # By row of a chain: its share of the positives and of the negatives.
     cdef Lists lists
     cdef bint is_mirror
-    cdef Source source           # For the operators between rows.
+    cdef CodeSource source           # For the operators between rows.
     cdef Problem mirror          # The same for the opposite sign, where both are sought; otherwise None.
     cdef object storage          # What `view` and `source` point to.
     cdef vector[uint64_t] matrix, transposed
 
     # Lays out the rows, and copies the covers from these rows of a matrix in the table's own order.
-    cdef int load(self, const Rows* rows, const uint64_t* matrix, size_t n_words, const int32_t* picked
+    cdef int load(self, const RowArrays* rows, const uint64_t* matrix, size_t n_words, const int32_t* picked
                   ) except -1 nogil
     # Brings the shares and the mirror up to date.
     cdef int refresh(self) except -1 nogil

@@ -9,7 +9,7 @@ from libcpp.vector cimport vector
 
 from opus._bitset cimport kernels, lowest_bit, permute
 from opus._core.buffers cimport flags, numbers
-from opus._core.layout cimport Layout, Rows
+from opus._core.layout cimport Layout, RowArrays
 from opus._core.types cimport Counts, assign, fingerprint, refill, row, weigh, width
 
 MAX_SIDE = 2**30  # Rows and conditions are numbered with 32 bits, and the layout adds padding.
@@ -73,14 +73,14 @@ cdef class Problem:
         assign(self.op_at, self.ops)
 
     def arrange(self, size_t n_rows, positive, active, within, weights, sizes):
-        """Lays out the rows. Arrays are as in `Rows`."""
-        cdef Rows rows = Rows(
+        """Lays out the rows. Arrays are as in `RowArrays`."""
+        cdef RowArrays rows = RowArrays(
             n_rows, flags(positive), flags(active), flags(within), numbers(weights), numbers(sizes))
         with nogil:
             self.layout.arrange(&rows)
         self.view = self.layout.view
 
-    cdef int load(self, const Rows* rows, const uint64_t* matrix, size_t n_words, const int32_t* picked
+    cdef int load(self, const RowArrays* rows, const uint64_t* matrix, size_t n_words, const int32_t* picked
                   ) except -1 nogil:
         self.layout.arrange(rows)
         self.view = self.layout.view

@@ -1,6 +1,6 @@
 from libc.math cimport INFINITY
 
-from opus._core.types cimport Bar, Counts, clears
+from opus._core.types cimport Counts, Incumbent, clears
 from opus.objective cimport Objective
 
 
@@ -53,10 +53,10 @@ cdef inline double at_most(Scorer scorer, double pos, double neg, double size, s
     return scorer.bound(pos, neg, size, length, ceiling)
 
 
-cdef inline bint may_clear(Scorer scorer, const Bar* bar, const Counts* counts, size_t length, double floor
-                           ) noexcept nogil:
-    """Whether a rule with no more pos, and no less neg and size, could beat both the bar and the floor."""
+cdef inline bint may_clear(Scorer scorer, const Incumbent* incumbent, const Counts* counts, size_t length,
+                           double parent_value) noexcept nogil:
+    """Whether a rule with no more pos, and no less neg and size, could beat the incumbent and its parents."""
     if counts.pos <= 0:
         return False
     cdef double value = at_most(scorer, counts.pos, counts.neg, counts.size, length, INFINITY)
-    return value > floor and clears(bar, value, counts.pos, length)
+    return value > parent_value and clears(incumbent, value, counts.pos, length)

@@ -20,7 +20,7 @@ class Estimate(Scorer):
 class Laplace(Scorer):
     def __init__(self, n_classes: float) -> None: ...
 
-class FBeta(Scorer):
+class FScore(Scorer):
     def __init__(self, beta: float) -> None: ...
 
 class Shift(Scorer):

@@ -101,7 +101,7 @@ cdef class Lift(Scorer):
         return pos / (pos + neg) * ((self.total.pos + self.total.neg) / self.total.pos)
 
 
-cdef class FBeta(Scorer):
+cdef class FScore(Scorer):
     cdef double beta_squared
 
     def __init__(self, double beta):

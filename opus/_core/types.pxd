@@ -39,14 +39,14 @@ cdef struct Child:
     int32_t op
     int32_t slot  # The operator's row in the node's view.
     Counts counts
-    double floor  # The best known value of a generalisation, which a productive rule must beat.
+    double parent_value  # The best known value of a generalisation, which a productive rule must beat.
 
 
 cdef struct Node:
     View view
     vector[uint64_t] cover
     Counts counts
-    double floor
+    double parent_value
     Counts least    # No state below has less neg or size.
     double ceiling  # With sizes: no subset of the cover has a higher value.
     vector[Child] children
@@ -58,7 +58,7 @@ cdef struct Node:
 
 
 # The rank that a rule must beat to be kept. Rules rank by value, then positives, then brevity.
-cdef struct Bar:
+cdef struct Incumbent:
     double value
     double pos
     size_t length
@@ -86,7 +86,7 @@ cdef enum:
     MAX_DEPTH = 500
 
 
-cdef struct Settings:
+cdef struct SearchSettings:
     size_t max_length
     size_t top_k
     Keep keep
@@ -120,10 +120,10 @@ cdef inline uint64_t fingerprint(const uint64_t* words, size_t n_words) noexcept
     return total
 
 
-cdef inline bint clears(const Bar* bar, double value, double pos, size_t length) noexcept nogil:
-    if value != bar.value:
-        return value > bar.value
-    return pos > bar.pos or (pos == bar.pos and length < bar.length)
+cdef inline bint clears(const Incumbent* incumbent, double value, double pos, size_t length) noexcept nogil:
+    if value != incumbent.value:
+        return value > incumbent.value
+    return pos > incumbent.pos or (pos == incumbent.pos and length < incumbent.length)
 
 
 cdef inline bint same_counts(const Counts* a, const Counts* b) noexcept nogil:

@@ -1,1 +1,1 @@
-"""From the arguments of a search to its outcome: options, limits, rounds and workers."""
+"""From the arguments of a search to its result: options, limits, rounds and workers."""

@@ -21,8 +21,8 @@ cdef class Engine:
     cdef int restart(self, double seconds, int64_t max_states) except -1 nogil
     # Points everything at the problem, or with side 1 at its mirror.
     cdef int turn_to(self, int side) except -1 nogil
-    # Searches each side from its start state: a sketch, some short lengths, and then, unless it is past
-    # `last_length`, the proof.
+    # Searches each side from its start state: a heuristic pass, some short lengths, and then, unless it is
+    # past `last_length`, the proof.
     cdef int search_all(self, size_t last_length) except -1 nogil
     # Simplifies the rules of each side.
     cdef int simplify(self) except -1 nogil

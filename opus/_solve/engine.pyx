@@ -3,11 +3,11 @@
 
 from itertools import groupby
 
-from opus._solve.records import Found, Subtree
+from opus._solve.records import RawRule, Subtree
 from opus._strategies.best_first import BestFirst
 from opus._strategies.consistent import Consistent
 from opus._strategies.depth_first import DepthFirst
-from opus._strategies.ranges import Ranges
+from opus._strategies.interval_search import IntervalSearch
 
 from libc.math cimport INFINITY
 from libc.stdint cimport INT64_MAX, SIZE_MAX, int32_t, int64_t, uint8_t, uint64_t
@@ -19,7 +19,9 @@ from opus._core.scorers cimport Scorer
 from opus._core.types cimport Counts, Keep, Node, PruningRule, Stop, clears
 from opus._search cimport Leftover
 
-STRATEGIES = {"best_first": BestFirst, "depth_first": DepthFirst, "consistent": Consistent, "ranges": Ranges}
+STRATEGIES = {
+    "best_first": BestFirst, "depth_first": DepthFirst, "consistent": Consistent, "intervals": IntervalSearch
+}
 KEEPS = {"productive": Keep.PRODUCTIVE, "distinct": Keep.DISTINCT, "all": Keep.ALL}
 PRUNING_RULES = {
     "optimistic": PruningRule.OPTIMISTIC, "negative_neutral": PruningRule.NEGATIVE_NEUTRAL,
@@ -82,12 +84,12 @@ cdef class Engine:
         cdef int64_t pause_at = self.budget.pause_at
         cdef bint in_stages = self.search.has_stages and (self.in_stages or last_length < longest)
         cdef int n_sides = 1 + (self.problem.mirror is not None), side
-        self.budget.pause_at, self.budget.is_sketch = INT64_MAX, last_length < longest
+        self.budget.pause_at, self.budget.is_heuristic = INT64_MAX, last_length < longest
         for side in range(n_sides):
             self.turn_to(side)
             if self.search.begin() != NULL and self.budget.allow(1) and (
                     longest > 2 or in_stages or not self.search.has_stages):
-                self.search.sketch()
+                self.search.heuristic_pass()
         # Without cuts the third stage can double a short search, so it waits for `prove_short_rules`. The
         # order does not depend on the limits, so that one that never strikes breaks no tie another way.
         if in_stages:
@@ -114,7 +116,9 @@ cdef class Engine:
         return 0
 
     cdef double best_value(self) noexcept nogil:
-        return self.collector.bar.value if self.collector.best() == NULL else self.collector.best().value
+        if self.collector.best() == NULL:
+            return self.collector.incumbent.value
+        return self.collector.best().value
 
     def run(self, subtrees=None, *, pause_after=None, on_tick=None, last_length=None):
         """Searches these subtrees, or else everything. Returns the subtrees that a pause leaves, in order."""
@@ -142,7 +146,7 @@ cdef class Engine:
         self.check()
 
     def improve(self, int64_t patience):
-        """Tries to raise the bar, by no exhaustive means, until `patience` states in a row bring nothing."""
+        """Improves the incumbent by local search, until `patience` states in a row bring nothing."""
         with nogil:
             self.search.improve(patience)
         self.check()
@@ -165,7 +169,7 @@ cdef class Engine:
             self.search.offer(self.search.enter())
 
     def admits(self, rule):
-        return clears(&self.collector.bar, rule.value, rule.pos, len(rule.ops))
+        return clears(&self.collector.incumbent, rule.value, rule.pos, len(rule.ops))
 
     def rules(self, bint simplified=False):
         cdef Entry* entry
@@ -175,8 +179,8 @@ cdef class Engine:
             self.check()
         self.collector.rank()
         return [
-            Found(tuple(<list>entry.ops), entry.value, entry.counts.pos, entry.counts.neg, entry.counts.size,
-                  entry.side)
+            RawRule(tuple(<list>entry.ops), entry.value, entry.counts.pos, entry.counts.neg,
+                    entry.counts.size, entry.side)
             for entry in self.collector.ranked
         ]
 

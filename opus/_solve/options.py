@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from opus._solve.engine import KEEPS, PRUNING_RULES
-from opus._solve.preference import Context, Preference
+from opus._solve.preference import Context, ResolvedObjective
 from opus._util.checks import check_choice, check_count, check_number
 
 STRATEGIES = ("auto", "best_first", "depth_first")
@@ -60,8 +60,8 @@ class Options:
         return self.time_limit is not None or self.max_states is not None
 
     @property
-    def in_ranges(self) -> bool:
-        """Whether the strategy is `Ranges`, which needs no bitset for most cuts."""
+    def uses_intervals(self) -> bool:
+        """Whether the strategy is `IntervalSearch`, which needs no bitset for most cuts."""
         return (
             self.strategy == "auto" and self.pruning is None and (self.max_length or UNLIMITED) <= SHORT_RULE
         )
@@ -75,7 +75,7 @@ class Options:
             and not (self.ties and self.keep == "productive")
         )
 
-    def sound_pruning(self, preference: Preference) -> set[str]:
+    def sound_pruning(self, preference: ResolvedObjective) -> set[str]:
         """The rules to use. Raises if one that was asked for by name could lose a result."""
         objections = self._objections(preference)
         if self.pruning is None:
@@ -85,7 +85,7 @@ class Options:
                 raise ValueError(f"pruning rule {name!r} is unsound here: {objections[name]}")
         return set(self.pruning)
 
-    def _objections(self, preference: Preference) -> dict[str, str]:
+    def _objections(self, preference: ResolvedObjective) -> dict[str, str]:
         scorer = preference.scorer(Context())
         several = self.top_k > 1 or self.ties
         substituting = ("relative_cover", "positive_neutral")
@@ -110,14 +110,14 @@ class Options:
         ]
         return {name: reason for applies, names, reason in reasons if applies for name in names}
 
-    def settings(self, preference: Preference, memory: float, n_required: int = 0) -> dict[str, Any]:
-        """For an Engine: its strategy, and the fields of Settings."""
+    def settings(self, preference: ResolvedObjective, memory: float, n_required: int = 0) -> dict[str, Any]:
+        """For an Engine: its strategy, and the fields of SearchSettings."""
         pruning = self.sound_pruning(preference)
         strategy = "consistent" if pruning >= set(PRUNING_RULES) else "depth_first"
-        strategy = "ranges" if self.in_ranges else strategy
+        strategy = "intervals" if self.uses_intervals else strategy
         return {
             "strategy": "best_first" if self.strategy == "best_first" else strategy,
-            "in_stages": self.in_ranges or self.is_limited,
+            "in_stages": self.uses_intervals or self.is_limited,
             "max_length": 2**31 if self.max_length is None else min(self.max_length - n_required, 2**31),
             "top_k": 1 if self.in_rounds else min(self.top_k, 2**31),
             "keep": self.keep,

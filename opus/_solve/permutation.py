@@ -46,8 +46,10 @@ def p_values(
 ) -> list[float]:
     matched = np.array(values) - 1e-12 * np.abs(values)  # A tie must not be lost to rounding.
     # No shuffle needs the best rule if that is worse than every rule tested, which prunes nearly everything.
-    floor = float(np.nextafter(matched.min(), -np.inf))
-    options = replace(search.options, top_k=1, ties=False, max_overlap=None, pruning=None, min_value=floor)
+    min_value = float(np.nextafter(matched.min(), -np.inf))
+    options = replace(
+        search.options, top_k=1, ties=False, max_overlap=None, pruning=None, min_value=min_value
+    )
     first = search.targets[0]
     weights = np.ones(len(first.y)) if first.weights is None else first.weights
     places = search.table.row_order(search.within)

@@ -25,7 +25,7 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Preference:
+class ResolvedObjective:
     name: str
     scorer: Callable[[Context], scorers.Scorer]
     sign: int = 0  # For a numeric target: 1 up, -1 down.
@@ -63,24 +63,26 @@ _PARAMETRIC = {"m_estimate": MEstimate, "f_beta": FBeta, "mean_shift": MeanShift
 NAMES = (*_PLAIN, *_PARAMETRIC)
 
 
-SUM = Preference("sum", lambda _: scorers.Shift(1))
+SUM = ResolvedObjective("sum", lambda _: scorers.Shift(1))
 
 
-def gain(l2: float) -> Preference:
-    return Preference("gain", lambda _: scorers.Gain(l2))
+def gain(l2: float) -> ResolvedObjective:
+    return ResolvedObjective("gain", lambda _: scorers.Gain(l2))
 
 
-def resolve(objective: Any) -> Preference:
+def resolve(objective: Any) -> ResolvedObjective:
     match objective:
         case str(name):
             check_choice("objective", name, NAMES)
-            return Preference(name, _PLAIN[name]) if name in _PLAIN else resolve(_PARAMETRIC[name]())
+            return ResolvedObjective(name, _PLAIN[name]) if name in _PLAIN else resolve(_PARAMETRIC[name]())
         case MEstimate(m, penalty):
-            return Preference("m_estimate", lambda context: scorers.Estimate(m, penalty, context.n_required))
+            return ResolvedObjective(
+                "m_estimate", lambda context: scorers.Estimate(m, penalty, context.n_required)
+            )
         case FBeta(beta):
-            return Preference("f_beta", lambda _: scorers.FBeta(beta))
+            return ResolvedObjective("f_beta", lambda _: scorers.FScore(beta))
         case MeanShift(a, direction):
-            return Preference(
+            return ResolvedObjective(
                 "mean_shift",
                 lambda context: scorers.Shift(a, context.noise),
                 sign=1 if direction == "up" else -1,
@@ -88,7 +90,7 @@ def resolve(objective: Any) -> Preference:
         case Objective() if hasattr(objective, "value"):  # Python cannot see a method written in Cython.
             return _from_python(type(objective).__name__, objective.value)
         case Objective():
-            return Preference(
+            return ResolvedObjective(
                 type(objective).__name__,
                 lambda _: scorers.Compiled(objective),
                 function=lambda *counts: scorers.compiled_value(objective, *counts),
@@ -102,14 +104,14 @@ def resolve(objective: Any) -> Preference:
     return _from_python(name, lambda pos, neg, *_: objective(pos, neg))
 
 
-def _from_python(name: str, function: Function) -> Preference:
+def _from_python(name: str, function: Function) -> ResolvedObjective:
     def checked(*counts: float) -> float:
         value = float(function(*(int(count) if count.is_integer() else count for count in counts)))
         if math.isnan(value):
             raise ValueError(f"the objective {name} is NaN at pos={counts[0]:g}, neg={counts[1]:g}")
         return value
 
-    return Preference(name, lambda _: scorers.Callback(checked), function=checked)
+    return ResolvedObjective(name, lambda _: scorers.Callback(checked), function=checked)
 
 
 def _samples(total: float) -> list[float]:

@@ -13,8 +13,8 @@ from opus._core.packing import Packing
 from opus._core.problem import MAX_SIDE, Problem
 from opus._solve.engine import Engine
 from opus._solve.options import Options
-from opus._solve.preference import Context, Preference
-from opus._solve.records import Found
+from opus._solve.preference import Context, ResolvedObjective
+from opus._solve.records import RawRule
 from opus._util.memory import TooLargeError, default_limit, show_bytes
 from opus._util.progress import count_bar
 from opus.data.schema import EncodedTable
@@ -52,7 +52,7 @@ class PreparedSearch:
     table: EncodedTable
     operators: Operators
     targets: Sequence[Target]
-    preference: Preference
+    preference: ResolvedObjective
     options: Options
     rows: np.ndarray | None = None  # Other rows do not exist.
     within: np.ndarray | None = None  # The cover of the conditions that every rule must have,
@@ -77,7 +77,7 @@ class PreparedSearch:
             cover &= self.table.cover(self.operators.codes(op))
         return cover
 
-    def rows_of(self, rule: Found) -> np.ndarray:
+    def rows_of(self, rule: RawRule) -> np.ndarray:
         if rule.moved is None:
             return self.cover(rule.ops)
         return np.unpackbits(np.frombuffer(rule.moved.cover, np.uint8), count=self.table.n_rows).view(bool)
@@ -97,15 +97,15 @@ class PreparedSearch:
     def engine(
         self,
         packed: Packed,
-        earlier: Sequence[Found],
+        earlier: Sequence[RawRule],
         *limits: Any,
-        rules: Sequence[Found] = (),
-        sketch: bool = False,
+        rules: Sequence[RawRule] = (),
+        heuristic: bool = False,
         n_sharing: int = 1,
     ) -> Engine:
         """An engine for a target's rules; in rounds, for the one that follows the `earlier` ones."""
         options = self.options
-        if sketch and options.strategy == "best_first":
+        if heuristic and options.strategy == "best_first":
             options = replace(options, strategy="depth_first")
         if options.in_rounds and not earlier:
             options = replace(options, top_k=1)
@@ -122,7 +122,7 @@ class PreparedSearch:
         flags = (_contiguous(mask, np.bool_, np.uint8) for mask in (rows.positive, self.rows, self.within))
         numbers = (_contiguous(array, np.float64, np.float64) for array in (rows.weights, rows.sizes))
         problem.arrange(n_rows, *flags, *numbers)
-        packing = Packing(problem, self.table, self.operators, self.options.in_ranges)
+        packing = Packing(problem, self.table, self.operators, self.options.uses_intervals)
         # The paper's bound keeps a second copy of the negatives.
         needed = packing.n_bytes * (1 + (self.options.strategy == "best_first")) * (1 + rows.both_signs)
         limit = default_limit() if self.options.memory_limit is None else self.options.memory_limit
@@ -136,7 +136,9 @@ class PreparedSearch:
         n_columns = len(self.table.schema.columns)
         with count_bar(self._latest.progress, total=n_columns, desc="packing", unit="column") as show:
             stop_reason = packing.fill(self.allowed, deadline, share, show)
-        copies = problem.merge_equal(self.options.in_ranges) if self.options.merges_equal_operators else {}
+        copies = (
+            problem.merge_equal(self.options.uses_intervals) if self.options.merges_equal_operators else {}
+        )
         if rows.both_signs:
             problem.add_mirror()
         context = Context(target.n_classes, self.n_required, rows.noise)

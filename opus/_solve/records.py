@@ -13,7 +13,7 @@ class Moved(NamedTuple):
     cover: bytes  # As from `np.packbits`.
 
 
-class Found(NamedTuple):
+class RawRule(NamedTuple):
     """A rule. With `side` 1, its pos and neg are those of the target's opposite sign."""
 
     ops: tuple[int, ...]

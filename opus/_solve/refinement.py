@@ -7,7 +7,7 @@ import numpy as np
 
 from opus._solve.preference import Context
 from opus._solve.prepared import PreparedSearch
-from opus._solve.records import Found, Moved
+from opus._solve.records import Moved, RawRule
 from opus._solve.thresholds import Thresholds
 
 
@@ -23,8 +23,8 @@ class Refinement:
             Any, Moved | None
         ] = {}  # By the target and the operators of the rules up to this one.
 
-    def __call__(self, target: int, rules: Sequence[Found]) -> list[Found]:
-        options, done = self._search.options, list[Found]()
+    def __call__(self, target: int, rules: Sequence[RawRule]) -> list[RawRule]:
+        options, done = self._search.options, list[RawRule]()
         for rule in rules if options.in_rounds or options.ties else rules[:1]:
             earlier = done if options.in_rounds else []
             if (key := (target, *(each.ops for each in earlier), rule.ops)) not in self._known:
@@ -35,7 +35,7 @@ class Refinement:
             return list({r.moved.conditions: r for r in done if r.moved and r.moved.value == best}.values())
         return [*done, *rules[len(done) :]]
 
-    def _move(self, index: int, rule: Found, earlier: Sequence[Found]) -> Moved | None:
+    def _move(self, index: int, rule: RawRule, earlier: Sequence[RawRule]) -> Moved | None:
         search, target = self._search, self._search.targets[index]
         conditions = [search.operators[op] for op in rule.ops]
         if not any(map(self._thresholds.is_movable, conditions)):

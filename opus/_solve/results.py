@@ -10,10 +10,10 @@ import numpy as np
 from opus._core.packing import GRIDS
 from opus._solve.permutation import p_values
 from opus._solve.prepared import PreparedSearch
-from opus._solve.records import Found
+from opus._solve.records import RawRule
 from opus._solve.refinement import Refinement
-from opus._solve.rounds import Outcome, solve_within, unchanged
-from opus._solve.spending import Spending
+from opus._solve.rounds import RawResult, solve_within, unchanged
+from opus._solve.shared_budget import SharedBudget
 from opus._solve.thresholds import Thresholds
 from opus._util.progress import search_bar
 from opus.conditions import Condition
@@ -40,17 +40,19 @@ def result_of(
     search.show_packing(progress)
     refine = unchanged if thresholds is None else Refinement(search, thresholds)
     with search_bar(progress) as report:
-        spending = Spending(search.options, report=report)
-        outcomes = solve_within(search, spending, n_jobs, refine)
-    has_time = all(outcome.stop_reason in (None, "max_states") for outcome in outcomes)
+        budget = SharedBudget(search.options, report=report)
+        raw_results = solve_within(search, budget, n_jobs, refine)
+    has_time = all(raw.stop_reason in (None, "max_states") for raw in raw_results)
     if is_refined := thresholds is not None and (has_time or search.options.in_rounds):
-        outcomes = [replace(each, found=refine(target, each.found)) for target, each in enumerate(outcomes)]
-    rules, found = _rules(search, required, outcomes, spending.time_to_report())
-    result = _summary(search, required, rules, outcomes, spending)
+        raw_results = [
+            replace(each, found=refine(target, each.found)) for target, each in enumerate(raw_results)
+        ]
+    rules, found = _rules(search, required, raw_results, budget.time_to_report())
+    result = _summary(search, required, rules, raw_results, budget)
     result = replace(result, refined=is_refined and result.binned)
     try:
-        if spending.error is not None:
-            raise spending.error
+        if budget.error is not None:
+            raise budget.error
         if permutations and rules:
             # Like with like: the values on the cuts, here and on each shuffle.
             ps = p_values(
@@ -67,26 +69,26 @@ def _summary(
     search: PreparedSearch,
     required: tuple[Condition, ...],
     rules: list[Rule],
-    outcomes: list[Outcome],
-    spending: Spending,
+    raw_results: list[RawResult],
+    budget: SharedBudget,
 ) -> SearchResult:
-    reasons = [outcome.stop_reason for outcome in outcomes if outcome.stop_reason is not None]
-    notes = _costly_column(search) if reasons or spending.seconds > LONG_SECONDS else []
-    if n_left := sum(len(outcome.found) for outcome in outcomes) - len(rules):
-        reasons.append("interrupted" if spending.is_interrupted else "time_limit")
+    reasons = [raw.stop_reason for raw in raw_results if raw.stop_reason is not None]
+    notes = _costly_column(search) if reasons or budget.seconds > LONG_SECONDS else []
+    if n_left := sum(len(raw.found) for raw in raw_results) - len(rules):
+        reasons.append("interrupted" if budget.is_interrupted else "time_limit")
         notes.append(f"there was no time to count the rows of the last {n_left:,} rules that were found")
-    length = min((outcome.proved_length for outcome in outcomes if outcome.stop_reason), default=0)
+    length = min((raw.proved_length for raw in raw_results if raw.stop_reason), default=0)
     schema = search.table.schema
     searched = [schema.columns[position] for position in np.unique(search.operators.column)]
     return SearchResult(
         rules,
         optimal=not reasons,
-        upper_bound=max([outcome.upper_bound for outcome in outcomes] + [rule.value for rule in rules]),
+        upper_bound=max([raw.upper_bound for raw in raw_results] + [rule.value for rule in rules]),
         stop_reason="interrupted" if "interrupted" in reasons else next(iter(reasons), None),
-        stats=SearchStats(spending.states, spending.seconds, spending.pruned),
+        stats=SearchStats(budget.states, budget.seconds, budget.pruned),
         objective=search.preference.name,
         notes=(*schema.notes, *notes),
-        history=tuple(spending.history),
+        history=tuple(budget.history),
         binned=any(isinstance(column, NumericColumn) and not column.all_cuts for column in searched),
         max_length=search.options.max_length,
         proved_length=length and length + len(required),
@@ -94,20 +96,20 @@ def _summary(
 
 
 def _rules(
-    search: PreparedSearch, required: tuple[Condition, ...], outcomes: list[Outcome], seconds: float
-) -> tuple[list[Rule], list[Found]]:
+    search: PreparedSearch, required: tuple[Condition, ...], raw_results: list[RawResult], seconds: float
+) -> tuple[list[Rule], list[RawRule]]:
     """Each target's best rules, and as many of its others as there is time for; best first."""
     end = time.perf_counter() + seconds
     condition = functools.cache(search.operators.__getitem__)
-    per_target: list[list[tuple[Rule, Found]]] = [[] for _ in outcomes]
-    for rank in range(max(len(outcome.found) for outcome in outcomes)):
+    per_target: list[list[tuple[Rule, RawRule]]] = [[] for _ in raw_results]
+    for rank in range(max(len(raw.found) for raw in raw_results)):
         if rank >= ALWAYS_REPORTED and time.perf_counter() > end:
             break
-        for rules, target, outcome in zip(per_target, search.targets, outcomes, strict=True):
-            if rank < len(outcome.found):
-                found = outcome.found[rank]
+        for rules, target, raw in zip(per_target, search.targets, raw_results, strict=True):
+            if rank < len(raw.found):
+                found = raw.found[rank]
                 conditions = found.moved.conditions if found.moved else map(condition, found.ops)
-                rules.append((_rule(search, (*required, *conditions), target, outcome, found), found))
+                rules.append((_rule(search, (*required, *conditions), target, raw, found), found))
     ranked = sorted(itertools.chain(*per_target), key=lambda item: -item[0].value)
     return [rule for rule, _ in ranked], [found for _, found in ranked]
 
@@ -116,7 +118,7 @@ def _costly_column(search: PreparedSearch) -> list[str]:
     """Names a column with most of the conditions. The cuts of a chain are searched together, so few count."""
     columns = search.table.schema.columns
     counts = np.bincount(search.operators.column, minlength=len(columns))
-    if search.options.in_ranges:
+    if search.options.uses_intervals:
         in_chains = np.minimum(counts, 2 * GRIDS[0])  # The rows of a chain in each direction.
         counts = np.where([isinstance(c, NominalColumn) for c in columns], counts, in_chains)
     if np.count_nonzero(counts) < 2 or counts.max() <= max(100, counts.sum() / 2):
@@ -126,9 +128,9 @@ def _costly_column(search: PreparedSearch) -> list[str]:
 
 
 def _rule(
-    search: PreparedSearch, conditions: tuple[Condition, ...], target: Target, outcome: Outcome, found: Found
+    search: PreparedSearch, conditions: tuple[Condition, ...], target: Target, raw: RawResult, found: RawRule
 ) -> Rule:
-    pos, neg, total_pos, total_neg = (int(count) for count in (found.pos, found.neg, *outcome.totals))
+    pos, neg, total_pos, total_neg = (int(count) for count in (found.pos, found.neg, *raw.totals))
     value = (found.moved or found).value
     rule = Rule(conditions, target.label, value, pos, neg, total_pos, total_neg, optimal=found.optimal)
     if isinstance(target, ClassTarget) and target.weights is None and not found.moved:

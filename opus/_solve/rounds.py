@@ -12,24 +12,24 @@ from typing import Any
 import numpy as np
 
 from opus._solve.prepared import PreparedSearch
-from opus._solve.records import Found
-from opus._solve.spending import Spending
+from opus._solve.records import RawRule
+from opus._solve.shared_budget import SharedBudget
 from opus._solve.subtrees import Round
 from opus._util.parallel import configured_jobs, workers
 
 # Under a limit, every rule is proved up to this length before any is proved further.
 FIRST_LENGTH = 3
 
-Refine = Callable[[int, Sequence[Found]], list[Found]]  # Of a target's rules.
+Refine = Callable[[int, Sequence[RawRule]], list[RawRule]]  # Of a target's rules.
 
 
-def unchanged(target: int, rules: Sequence[Found]) -> list[Found]:
+def unchanged(target: int, rules: Sequence[RawRule]) -> list[RawRule]:
     return list(rules)
 
 
 @dataclass(frozen=True)
-class Outcome:
-    found: list[Found]
+class RawResult:
+    found: list[RawRule]
     upper_bound: float
     stop_reason: str | None
     totals: tuple[float, float]  # Of the positives and of the negatives.
@@ -42,12 +42,12 @@ class _Rounds:
     The first `n_proved` rounds are exact. Those after them are the best that was found in a hurry.
     """
 
-    def __init__(self, search: PreparedSearch, target: int, spending: Spending, refine: Refine) -> None:
-        self._search, self._target, self._spending, self._refine = search, target, spending, refine
+    def __init__(self, search: PreparedSearch, target: int, budget: SharedBudget, refine: Refine) -> None:
+        self._search, self._target, self._spending, self._refine = search, target, budget, refine
         self._n_rounds = search.options.top_k if search.options.in_rounds else 1
-        self._rounds: list[list[Found]] = []
+        self._rounds: list[list[RawRule]] = []
         self._lengths: list[int] = []  # Up to which each round is proved.
-        self._hints: list[Found] = []  # Rules that rested on an answer that was since improved.
+        self._hints: list[RawRule] = []  # Rules that rested on an answer that was since improved.
         self._n_proved = 0
         self._upper_bound = math.inf
         self._stop_reason: str | None = None
@@ -79,14 +79,14 @@ class _Rounds:
         self._n_proved += is_final  # Last, so that Ctrl-C cannot leave an old answer marked as proved.
         return current.stop_reason
 
-    def _obstacle(self, *, sketch: bool = False) -> str | None:
+    def _obstacle(self, *, heuristic: bool = False) -> str | None:
         """Why nothing more can be packed or searched. A call's first search always starts."""
-        spending = self._spending
-        return spending.exhausted(sketch=sketch) if spending.has_begun or spending.is_interrupted else None
+        budget = self._spending
+        return budget.exhausted(heuristic=heuristic) if budget.has_begun or budget.is_interrupted else None
 
-    def sketch(self) -> None:
-        """Fills the rounds that have no answer yet with a sketch each."""
-        while not self._is_complete(len(self._rounds)) and not self._obstacle(sketch=True):
+    def heuristic_pass(self) -> None:
+        """Fills the rounds that have no answer yet with a heuristic pass each."""
+        while not self._is_complete(len(self._rounds)) and not self._obstacle(heuristic=True):
             self._run(len(self._rounds), None, 0)
 
     def prove_short_rules(self) -> None:
@@ -102,7 +102,7 @@ class _Rounds:
         ):
             self._stop_reason = self._obstacle() or self._run(self._n_proved, get_pool, None)
 
-    def outcome(self) -> Outcome:
+    def raw(self) -> RawResult:
         options = self._search.options
         found = [
             rule._replace(optimal=i < self._n_proved)
@@ -116,14 +116,14 @@ class _Rounds:
         upper_bound = max([self._upper_bound, *(rule.value for rule in found)])
         stop_reason = None if self._is_complete(self._n_proved) else self._stop_reason or "interrupted"
         lengths = self._lengths[self._n_proved :] if self._is_complete(len(self._rounds)) else [0]
-        return Outcome(found, upper_bound, stop_reason, self._totals, min(lengths, default=0))
+        return RawResult(found, upper_bound, stop_reason, self._totals, min(lengths, default=0))
 
 
-def _values(rules: list[Found]) -> list[float]:
+def _values(rules: list[RawRule]) -> list[float]:
     return [rule.value for rule in rules]
 
 
-def _with_copies(found: list[Found], copies: dict[int, list[int]], top_k: int) -> list[Found]:
+def _with_copies(found: list[RawRule], copies: dict[int, list[int]], top_k: int) -> list[RawRule]:
     """Each rule, followed by those that spell its cover with the operators that were merged away."""
     spellings = (
         rule._replace(ops=tuple(sorted(ops)))
@@ -133,53 +133,53 @@ def _with_copies(found: list[Found], copies: dict[int, list[int]], top_k: int) -
     return list(itertools.islice(spellings, min(top_k, 2**31)))
 
 
-def solve(search: PreparedSearch, n_jobs: int | None = 1, stop: np.ndarray | None = None) -> list[Outcome]:
-    """An outcome per target. Setting `stop[0]` interrupts the search."""
-    spending = Spending(search.options, stop)
-    outcomes = solve_within(search, spending, n_jobs)
-    if spending.error is not None:
-        raise spending.error
-    return outcomes
+def solve(search: PreparedSearch, n_jobs: int | None = 1, stop: np.ndarray | None = None) -> list[RawResult]:
+    """A result per target. Setting `stop[0]` interrupts the search."""
+    budget = SharedBudget(search.options, stop)
+    raw_results = solve_within(search, budget, n_jobs)
+    if budget.error is not None:
+        raise budget.error
+    return raw_results
 
 
 def solve_within(
-    search: PreparedSearch, spending: Spending, n_jobs: int | None, refine: Refine = unchanged
-) -> list[Outcome]:
-    """As `solve`, but Ctrl-C is left in `spending.error`, so that the rules so far come back.
+    search: PreparedSearch, budget: SharedBudget, n_jobs: int | None, refine: Refine = unchanged
+) -> list[RawResult]:
+    """As `solve`, but Ctrl-C is left in `budget.error`, so that the rules so far come back.
 
     Under `max_overlap` a rule is compared with the earlier ones as `refine` leaves them.
     """
-    per_target = [_Rounds(search, target, spending, refine) for target in range(len(search.targets))]
+    per_target = [_Rounds(search, target, budget, refine) for target in range(len(search.targets))]
     try:
-        _pursue(per_target, search, spending, n_jobs)
+        _pursue(per_target, search, budget, n_jobs)
     except KeyboardInterrupt as error:
-        spending.error = error
-    return [rounds.outcome() for rounds in per_target]
+        budget.error = error
+    return [rounds.raw() for rounds in per_target]
 
 
 def _pursue(
-    per_target: list[_Rounds], search: PreparedSearch, spending: Spending, n_jobs: int | None
+    per_target: list[_Rounds], search: PreparedSearch, budget: SharedBudget, n_jobs: int | None
 ) -> None:
     options = search.options
-    # Under a limit, one hard proof must not leave other targets or rounds without an answer. So sketches
-    # come first, then short rules, then each target's best rule, then the rest.
+    # Under a limit, one hard proof must not leave other targets or rounds without an answer. So heuristic
+    # passes come first, then short rules, then each target's best rule, then the rest.
     in_stages = options.is_limited and (len(per_target) > 1 or options.in_rounds)
     for rounds in per_target if in_stages else ():
         start = time.perf_counter()
-        rounds.sketch()
+        rounds.heuristic_pass()
         if options.in_rounds:
-            seconds, states = spending.reserve
-            spending.reserve = max(seconds, time.perf_counter() - start), max(states, rounds.states)
+            seconds, states = budget.reserve
+            budget.reserve = max(seconds, time.perf_counter() - start), max(states, rounds.states)
     for rounds in (
         per_target
         if in_stages and (options.max_length or math.inf) > FIRST_LENGTH + search.n_required
         else ()
     ):
         rounds.prove_short_rules()
-        rounds.sketch()
+        rounds.heuristic_pass()
     with contextlib.ExitStack() as stack:
         open_pool = functools.cache(lambda: stack.enter_context(workers(search, n_jobs)))
         for n_rounds in (1, math.inf) if in_stages else (math.inf,):
             for rounds in per_target:
                 rounds.prove(None if configured_jobs(n_jobs) == 1 else open_pool, n_rounds)
-                rounds.sketch()
+                rounds.heuristic_pass()

@@ -16,8 +16,8 @@ import numpy as np
 
 from opus._solve.options import UNLIMITED
 from opus._solve.prepared import PreparedSearch
-from opus._solve.records import Found, Subtree
-from opus._solve.spending import Spending
+from opus._solve.records import RawRule, Subtree
+from opus._solve.shared_budget import SharedBudget
 from opus._util.parallel import poll
 
 # The words to count before a search is cut up: a hundredth of a second or two.
@@ -29,8 +29,8 @@ GRACE_SECONDS = 0.3
 
 class Job(NamedTuple):
     target: int
-    earlier: Sequence[Found]
-    rules: list[Found]
+    earlier: Sequence[RawRule]
+    rules: list[RawRule]
     subtrees: list[Subtree]
     n_sharing: int  # The jobs among which the memory is divided.
     seconds: float  # A job that starts late overruns, so at its own deadline the caller interrupts it.
@@ -38,7 +38,7 @@ class Job(NamedTuple):
 
 
 class Report(NamedTuple):
-    rules: list[Found]
+    rules: list[RawRule]
     open_bound: float
     stop_reason: str | None
     states: int
@@ -75,17 +75,17 @@ class Round:
         self,
         search: PreparedSearch,
         target: int,
-        earlier: Sequence[Found],
-        spending: Spending,
+        earlier: Sequence[RawRule],
+        budget: SharedBudget,
         last_length: int | None = None,
-        hints: Sequence[Found] = (),
+        hints: Sequence[RawRule] = (),
     ) -> None:
-        """With `last_length` it is a sketch, which proves no longer rules and starts from the `hints`."""
-        self._search, self._target, self._earlier, self._spending = search, target, earlier, spending
-        self._last_length, self._sketch = last_length, last_length is not None
-        self.packed = search.packed(target, spending.deadline)
-        limits = spending.allowance_after_packing(sketch=last_length == 0)
-        self._engine = search.engine(self.packed, earlier, *limits, spending.flag, sketch=self._sketch)
+        """With `last_length`, a heuristic pass: it proves no longer rules, and starts from the `hints`."""
+        self._search, self._target, self._earlier, self._spending = search, target, earlier, budget
+        self._last_length, self._heuristic = last_length, last_length is not None
+        self.packed = search.packed(target, budget.deadline)
+        limits = budget.remaining_after_packing(heuristic=last_length == 0)
+        self._engine = search.engine(self.packed, earlier, *limits, budget.flag, heuristic=self._heuristic)
         self._engine.suggest(hints)
         self._start = time.perf_counter()
         self._pending_bound: float | None = None  # Of the subtrees not yet settled.
@@ -95,30 +95,32 @@ class Round:
         self.stop_reason: str | None = None
         self.proved_length = 0
 
-    def run(self, get_pool: Callable[[], Any] | None) -> tuple[list[Found], float]:
+    def run(self, get_pool: Callable[[], Any] | None) -> tuple[list[RawRule], float]:
         """The rules, and an upper bound."""
-        engine, spending = self._engine, self._spending
+        engine, budget = self._engine, self._spending
         try:
             self._explore(get_pool)
         except KeyboardInterrupt as error:
-            spending.error, self.stop_reason = error, "interrupted"
+            budget.error, self.stop_reason = error, "interrupted"
         if (self._jobs or self._reports) and get_pool is not None:
             self._salvage(get_pool())
         self.stop_reason = self.stop_reason or engine.stop_reason or self.packed.stop_reason
         self.proved_length = 0 if self.packed.stop_reason else engine.proved_length
         rules = engine.rules(simplified=True)
-        if spending.is_interrupted and self.stop_reason is not None:
+        if budget.is_interrupted and self.stop_reason is not None:
             self.stop_reason = "interrupted"
         self._observe()
-        spending.charge(engine.states, engine.pruned)
-        spending.seconds += time.perf_counter() - self._start
+        budget.charge(engine.states, engine.pruned)
+        budget.seconds += time.perf_counter() - self._start
         return rules, max(engine.best, self._bound())
 
     def _explore(self, get_pool: Callable[[], Any] | None) -> None:
         options = self._search.options
         if options.max_states is not None:  # It is spent in one order, by one thread.
             get_pool = None
-        whole = self._sketch or self.packed.stop_reason or (options.max_states and not options.in_ranges)
+        whole = (
+            self._heuristic or self.packed.stop_reason or (options.max_states and not options.uses_intervals)
+        )
         pause_after = None if whole else WORDS_BEFORE_SPLIT // (self.packed.problem.n_words + 32)
         run = self._engine.run
         if subtrees := run(pause_after=pause_after, on_tick=self._observe, last_length=self._last_length):
@@ -134,7 +136,7 @@ class Round:
 
     def _observe(self) -> None:
         engine = self._engine
-        if not self._sketch:
+        if not self._heuristic:
             self._spending.observe(
                 time.perf_counter() - self._start, engine.states, engine.best, self._bound()
             )
@@ -186,7 +188,7 @@ class Round:
         """Bounds do not foretell the work: a sixteenth of the subtrees may hold 80% of it. So a job that
         proves long hands back its remainder, which is cut finer.
         """
-        spending, jobs, reports, turn = self._spending, self._jobs, self._reports, 0
+        budget, jobs, reports, turn = self._spending, self._jobs, self._reports, 0
         waiting: list[tuple[int, int]] = []  # A heap of ranges of subtrees.
 
         def queue(start: int, stop: int, size: int) -> None:
@@ -210,15 +212,15 @@ class Round:
             elif waiting and (len(jobs) < 2 * pool.size or waiting[0][0] == turn):
                 first, stop = heapq.heappop(waiting)
                 rules = self._engine.rules() if first == turn else self._latest_rules()
-                limits = pool.size, spending.allowance()[0], 2 * pool.job_seconds
+                limits = pool.size, budget.remaining()[0], 2 * pool.job_seconds
                 job = Job(self._target, self._earlier, rules, subtrees[first:stop], *limits)
                 jobs[first] = job, pool.submit(_work, job)
             else:
                 pool.wait([future for _, future in jobs.values()])
                 self._observe()
-                self.stop_reason = spending.exhausted()
+                self.stop_reason = budget.exhausted()
 
-    def _latest_rules(self) -> list[Found]:
+    def _latest_rules(self) -> list[RawRule]:
         """The best guess at the rules that will be settled by the turn of a job that starts now."""
         finished = [report.rules for _, report in self._reports.values()]
         return max(
@@ -237,8 +239,8 @@ class Round:
             self._spending.charge(report.states, report.pruned)
             self._engine.adopt(self._engine.rules() + report.rules)
 
-    def _settle(self, started_from: list[Found], report: Report) -> bool:
-        """Takes a job's findings in its turn. Returns False if it must be run again."""
+    def _settle(self, started_from: list[RawRule], report: Report) -> bool:
+        """Takes a job's rules in its turn. Returns False if it must be run again."""
         self._spending.charge(report.states, report.pruned)
         settled = self._engine.rules()
         if started_from == settled:

@@ -1,5 +1,5 @@
 # distutils: language = c++
-"""A beam search before the exact one. It raises the bar early, and gives a stopped search good rules."""
+"""A beam search before the exact one. Its incumbent prunes from the start, and serves a stopped search."""
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t
@@ -66,7 +66,7 @@ cdef int extend(Search search, vector[Seed]* greedy, vector[Seed]* broad) except
         child = &node.children[i]
         c = child.counts
         bound = optimistic(search, node, c.pos, 0, 0, length + 1)
-        if c.pos > 0 and worthwhile(search, bound, c.pos, length + 1, child.floor):
+        if c.pos > 0 and worthwhile(search, bound, c.pos, length + 1, child.parent_value):
             consider(greedy, search, child, search.scorer.value(c.pos, c.neg, c.size, length))
             consider(broad, search, child, (c.pos * total.neg - c.neg * total.pos) / sqrt(c.pos + c.neg))
     return 0

@@ -53,7 +53,7 @@ cdef class BestFirst(Search):
         return 0
 
     cdef bint is_promising(self, double bound, double pos, size_t length) noexcept nogil:
-        # min_val stands even without optimistic pruning: it is the floor of an acceptable solution.
+        # min_val stands even without optimistic pruning: it is the least value of an acceptable solution.
         return worthwhile(self, bound, pos, length, -INFINITY) and bound > self.scorer.min_val
 
     cdef Node* reopen(self, const uint64_t* sets) except NULL nogil:

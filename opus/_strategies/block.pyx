@@ -9,9 +9,9 @@ from libc.stdint cimport int32_t, uint64_t
 from opus._bitset cimport Batch, kernels
 from opus._core.budget cimport spend
 from opus._core.types cimport View, refill, row, weigh_batch, width
-from opus._strategies.frames cimport Frames
+from opus._strategies.cut_interval cimport CutInterval, IntervalNode
+from opus._strategies.interval_path cimport IntervalPath
 from opus._strategies.partners cimport Partners
-from opus._strategies.spans cimport Frame, Span
 
 cdef enum:
     MOST = 16
@@ -20,7 +20,7 @@ cdef enum:
 CACHE = 2**23
 
 
-cdef void count_partner(Block self, const View* view, const Span* partner, size_t j) noexcept nogil:
+cdef void count_partner(Block self, const View* view, const CutInterval* partner, size_t j) noexcept nogil:
     cdef int32_t members[MOST]
     cdef double pos[MOST]
     cdef double neg[MOST]
@@ -41,11 +41,11 @@ cdef class Block:
     def __cinit__(self):
         self.cache = CACHE
 
-    cdef int fill(self, Frames search, Partners partners, const Frame* frame, size_t first, size_t last
-                  ) except -1 nogil:
+    cdef int fill(self, IntervalPath search, Partners partners, const IntervalNode* node, size_t first,
+                  size_t last) except -1 nogil:
         cdef const View* view = &search.view
-        cdef const Span* children = frame.children.const_data()
-        cdef size_t n = frame.children.size(), n_words = width(view), n_pos = view.pos_words, k, j
+        cdef const CutInterval* children = node.children.const_data()
+        cdef size_t n = node.children.size(), n_words = width(view), n_pos = view.pos_words, k, j
         cdef size_t size = min(last - first, <size_t>MOST, self.cache // (16 * n_words))
         cdef uint64_t* cover
         self.first = self.last = first
@@ -59,10 +59,10 @@ cdef class Block:
             if children[first + k].family >= 0:  # Its kin are counted apart.
                 continue
             cover = self.covers.data() + k * n_words
-            kernels().intersect(cover, frame.loose, row(view, children[first + k].loose), n_pos)
-            kernels().intersect(cover + n_pos, frame.tight + n_pos,
+            kernels().intersect(cover, node.loose, row(view, children[first + k].loose), n_pos)
+            kernels().intersect(cover + n_pos, node.tight + n_pos,
                                 row(view, children[first + k].tight) + n_pos, view.neg_words)
-            for j in range(<size_t>partners.pick(search, &search.allowances, frame, first + k)):
+            for j in range(<size_t>partners.pick(search, &search.max_negs, node, first + k)):
                 self.wanted[partners.picked[j]] |= 1 << k
         self.last = first + size
         for j in range(n):
@@ -72,7 +72,8 @@ cdef class Block:
                 self.wanted[j] = 0
         return 0
 
-    cdef int look_up(self, const Frame* frame, size_t i, const int32_t* picked, size_t n) except -1 nogil:
+    cdef int look_up(self, const IntervalNode* node, size_t i, const int32_t* picked,
+                     size_t n) except -1 nogil:
         cdef size_t k = i - self.first, j
         if not self.first <= i < self.last:
             return False
@@ -80,7 +81,7 @@ cdef class Block:
         for j in range(n):
             if not self.wanted[picked[j]] >> k & 1:
                 return False
-            self.counted[j] = frame.children[picked[j]]
+            self.counted[j] = node.children[picked[j]]
             self.counted[j].counts.pos = self.pos[k * self.wanted.size() + picked[j]]
             self.counted[j].counts.neg = self.neg[k * self.wanted.size() + picked[j]]
         return True

@@ -12,6 +12,6 @@ cdef class Chord(Scorer):
     cdef Scorer curve
     cdef Piece piece
 
-    # Cuts the sizes from `least` to `most` into pieces for a bar of `value`, those nearest `likely` first.
+    # Cuts the sizes from `least` to `most` into pieces for rules above `value`, those nearest `likely` first.
     cdef int cut(self, double value, double least, double likely, double most, vector[Piece]* pieces
                  ) except -1 nogil

@@ -19,8 +19,8 @@ from opus._strategies.pruning cimport (
 from opus._search cimport Part, Search, must_stop
 from opus._core.types cimport Child, Counts, Node, PruningRule, Stop, assign, narrow, row, width
 
-# A sketch may examine each operator this many times.
-cdef int64_t SKETCH_PASSES = 200
+# A heuristic pass may examine each operator this many times.
+cdef int64_t HEURISTIC_STATES_PER_OPERATOR = 200
 
 
 cdef inline bint is_drawn(int32_t op, uint64_t attempt) noexcept nogil:
@@ -51,13 +51,13 @@ cdef class Consistent(Search):
     cdef vector[uint64_t] hardest   # Of the negatives.
     cdef vector[uint8_t] excluding  # By child: whether it excludes the chosen one of them.
 
-    cdef int sketch(self) except -1 nogil:
+    cdef int heuristic_pass(self) except -1 nogil:
         return self.dive(self.enter())
 
     cdef int explore(self, Node* start) except -1 nogil:
-        if self.budget.is_sketch:
+        if self.budget.is_heuristic:
             self.budget.max_states = min(
-                self.budget.max_states, SKETCH_PASSES * <int64_t>self.everything.size())
+                self.budget.max_states, HEURISTIC_STATES_PER_OPERATOR * <int64_t>self.everything.size())
         return self.expand(0, self.everything.data(), self.everything.size())
 
     cdef int dive(self, Node* node) except -1 nogil:
@@ -105,14 +105,14 @@ cdef class Consistent(Search):
                 if not is_drawn(op, attempt):
                     self.path.push_back(op)
             attempt += 1
-            before = self.bar.value
+            before = self.incumbent.value
             start = self.enter()
             assign(self.node_at(1)[0], start[0])  # Depth 0 would compare all pairs of operators.
             self.budget.pause_at = self.budget.states + patience // 10
             self.expand(1, self.everything.data(), self.everything.size())
             self.leftovers.clear()
             self.budget.resume()
-            if self.bar.value > before:
+            if self.incumbent.value > before:
                 improved_at = self.budget.states
         return 0
 
@@ -135,7 +135,7 @@ cdef class Consistent(Search):
             if not include_required(self, node):
                 break
             self.measure(node)
-            if node.counts.pos <= self.bar.value:
+            if node.counts.pos <= self.incumbent.value:
                 return 0
             self.spare.swap(node.children)
             active, n_active = self.spare.data(), self.spare.size()
@@ -152,14 +152,14 @@ cdef class Consistent(Search):
 
     cdef int offer_simplified(self, Node* node) except -1 nogil:
         """Later conditions often make earlier ones needless, and dropping those wins back positives."""
-        cdef double before = self.bar.value
+        cdef double before = self.incumbent.value
         self.offer(node)
-        return self.collector.simplify() if self.bar.value > before else 0
+        return self.collector.simplify() if self.incumbent.value > before else 0
 
     cdef int keep_promising(self, Node* node, const Child* active, size_t n_active) except -1 nogil:
         """Optimistic pruning: a consistent rule's value is its positives."""
         cdef size_t n = self.budget.allow(n_active), n_kept = 0, i
-        cdef double to_beat = self.bar.value, least = self.settings.min_pos
+        cdef double to_beat = self.incumbent.value, least = self.settings.min_pos
         cdef int32_t* picked = self.picked.data()
         cdef const double* pos = self.sums.data()
         for i in range(n):
@@ -192,11 +192,11 @@ cdef class Consistent(Search):
         power of them, not at 1, cut the states of Wisconsin tenfold and of splice eightfold.
         """
         cdef size_t n = node.children.size(), first = node.view.pos_words, n_words = node.view.neg_words, i
-        cdef double share, total = 0, most_spare = node.children[0].counts.pos - self.bar.value
+        cdef double share, total = 0, most_spare = node.children[0].counts.pos - self.incumbent.value
         self.costs.resize(n)
         self.spares.resize(n)
         for i in range(n):
-            share = (node.children[i].counts.pos - self.bar.value) / most_spare
+            share = (node.children[i].counts.pos - self.incumbent.value) / most_spare
             self.spares[i] = share * share * share * share * share
             self.slots[i] = node.children[i].slot
             total += self.spares[i]
@@ -266,7 +266,7 @@ cdef class Consistent(Search):
             child = &node.children[i]
             if i and self.problem.nested[child.op] and group[child.op] == group[node.children[i - 1].op]:
                 continue
-            if child.counts.pos <= self.bar.value:
+            if child.counts.pos <= self.incumbent.value:
                 self.pruned[<int>PruningRule.OPTIMISTIC] += 1
             elif must_stop(self, depth):
                 self.defer(i, child.counts.pos, untold, node.children.size() * sizeof(Child))

@@ -26,7 +26,7 @@ cdef class DepthFirst(Search):
     def __cinit__(self):
         self.has_stages = True
 
-    cdef int sketch(self) except -1 nogil:
+    cdef int heuristic_pass(self) except -1 nogil:
         return warm_start(self)
 
     cdef int explore(self, Node* start) except -1 nogil:
@@ -78,7 +78,7 @@ cdef class DepthFirst(Search):
             else:
                 least = Counts(0, unavoidable_neg(node, i), 0)
             bound = optimistic(self, node, child.counts.pos, least.neg, least.size, length + 2)
-            if i and i >= first and worthwhile(self, bound, child.counts.pos, length + 2, child.floor):
+            if i and i >= first and worthwhile(self, bound, child.counts.pos, length + 2, child.parent_value):
                 if must_stop(self, depth):
                     self.defer(i, bound, untold, node.children.size() * sizeof(Child))
                     untold = NULL

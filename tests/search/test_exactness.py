@@ -201,7 +201,7 @@ def test_a_search_cut_into_subtrees(monkeypatch, n_jobs):
         assert_matches(result, brute_force(X, score, **shared)[:top_k], X, score)
 
 
-def test_improving_a_paused_consistent_search_raises_the_bar_and_keeps_the_optimum(monkeypatch):
+def test_improving_a_paused_consistent_search_raises_the_incumbent_and_keeps_the_optimum(monkeypatch):
     options = {"objective": "max_consistent", "conditions": "not_equal", "categorical": "all"}
     split, gains = subtrees.Round._split, []
 

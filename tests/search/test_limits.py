@@ -11,7 +11,7 @@ import pytest
 import opus
 from opus import _bitset
 from opus._solve import subtrees
-from opus._solve.spending import Spending
+from opus._solve.shared_budget import SharedBudget
 from opus._util.memory import TooLargeError
 from tests.search.cases import STRATEGIES, random_table, random_weights
 
@@ -161,7 +161,7 @@ def test_a_deadline_that_passes_while_packing_leaves_a_bound_on_all_columns():
 def test_rules_that_there_is_no_time_to_count_are_left_out_and_said_to_be(monkeypatch):
     X, y = noise(100, 4)
     whole = opus.search(X, y, [False, True], top_k=30)
-    monkeypatch.setattr(Spending, "time_to_report", lambda self: -1)
+    monkeypatch.setattr(SharedBudget, "time_to_report", lambda self: -1)
     result = opus.search(X, y, [False, True], top_k=30)
     assert (result.optimal, result.stop_reason, len(result.rules)) == (False, "time_limit", 20)
     assert [r for r in result.rules if r.target] == [r for r in whole.rules if r.target][:10]

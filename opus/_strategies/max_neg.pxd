@@ -1,4 +1,4 @@
-# An allowance is the most neg that a rule with some pos may have and still be kept; below 0 if none will do.
+# `max_neg` is the most neg that a rule with some pos may have and still be kept; below 0 if none will do.
 # It turns a bound on any objective into a comparison of counts.
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int64_t, uint64_t
@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from opus._core.scorers cimport Line
-from opus._core.types cimport Bar, clears
+from opus._core.types cimport Incumbent, clears
 from opus._search cimport Search, bound_of
 
 
@@ -17,34 +17,34 @@ cdef enum:
 
 cdef struct Memo:
     uint64_t key
-    double allowance
+    double max_neg
 
 
-# Allowances found by bisection. They are for a bar of their own, which may lag: that only makes them larger.
-cdef struct Allowances:
+# Values of `max_neg` found by bisection. Their incumbent may lag the search's: that only makes them larger.
+cdef struct MaxNegTable:
     vector[Memo] memos
-    Bar bar
+    Incumbent incumbent
     uint64_t epoch
     int64_t renewed_at  # In states.
     bint is_linear
 
 
-# What the allowances of one node's children have in common.
+# What `max_neg` needs that is the same for all of a node's children.
 cdef struct Terms:
     Line line
     double least_pos, most_pos, support
     size_t length
 
 
-cdef inline void renew(Allowances* self, Search search) noexcept nogil:
+cdef inline void renew(MaxNegTable* self, Search search) noexcept nogil:
     self.renewed_at = search.budget.states
-    if (self.bar.value != search.bar.value or self.bar.pos != search.bar.pos
-            or self.bar.length != search.bar.length):
-        self.bar = search.bar[0]
+    if (self.incumbent.value != search.incumbent.value or self.incumbent.pos != search.incumbent.pos
+            or self.incumbent.length != search.incumbent.length):
+        self.incumbent = search.incumbent[0]
         self.epoch += 1
 
 
-cdef inline int reset(Allowances* self, Search search) except -1 nogil:
+cdef inline int reset(MaxNegTable* self, Search search) except -1 nogil:
     self.is_linear = not isnan(search.scorer.isoline(1, 1).offset)
     self.memos.resize(0 if self.is_linear else MEMOS)
     self.epoch += 1
@@ -52,22 +52,22 @@ cdef inline int reset(Allowances* self, Search search) except -1 nogil:
     return 0
 
 
-cdef inline double bisect(const Allowances* self, Search search, double pos, size_t length) noexcept nogil:
+cdef inline double bisect(const MaxNegTable* self, Search search, double pos, size_t length) noexcept nogil:
     cdef bint weighted = search.problem.view.weights != NULL
     cdef double step = search.scorer.total.neg / 16384 if weighted else 1
     cdef int64_t passing = -1, failing = 16385 if weighted else <int64_t>search.scorer.total.neg + 1, middle
     while passing + 1 < failing:
         middle = (passing + failing) // 2 if passing >= 0 else 0
-        if clears(&self.bar, bound_of(search, pos, middle * step, 0, length, INFINITY), pos, length):
+        if clears(&self.incumbent, bound_of(search, pos, middle * step, 0, length, INFINITY), pos, length):
             passing = middle
         else:
             failing = middle
     return -INFINITY if passing < 0 else (passing + weighted) * step
 
 
-cdef inline Terms terms_of(Search search, size_t length, double most_pos, double floor, double ceiling
+cdef inline Terms terms_of(Search search, size_t length, double most_pos, double parent_value, double ceiling
                            ) noexcept nogil:
-    cdef Line line = search.scorer.isoline(max(search.bar.value, floor), ceiling)
+    cdef Line line = search.scorer.isoline(max(search.incumbent.value, parent_value), ceiling)
     # The margin is far above the rounding errors of both the line and the value.
     cdef double sized_pos = search.scorer.total.pos * (search.problem.view.sizes != NULL)
     line.offset += 1e-11 * (search.scorer.total.neg + sized_pos - line.offset)
@@ -75,7 +75,7 @@ cdef inline Terms terms_of(Search search, size_t length, double most_pos, double
                  0 if search.sized else search.support, length)
 
 
-cdef inline double allowance(Allowances* self, Search search, const Terms* terms, double pos) noexcept nogil:
+cdef inline double max_neg(MaxNegTable* self, Search search, const Terms* terms, double pos) noexcept nogil:
     cdef double most
     cdef uint64_t bits, key
     cdef size_t length = terms.length
@@ -94,4 +94,4 @@ cdef inline double allowance(Allowances* self, Search search, const Terms* terms
         bits <<= DROPPED_BITS
         memcpy(&pos, &bits, sizeof(bits))
         memo[0] = Memo(key, bisect(self, search, pos, length))
-    return memo.allowance
+    return memo.max_neg

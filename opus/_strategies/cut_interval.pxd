@@ -1,6 +1,7 @@
-# A span is a run of neighbouring cuts of one chain, searched as one operator: it has the positives of its
-# loosest cut, and the negatives and the size of its tightest. So its counts bound those of every cut in it.
-# Any other operator is a span of one.
+# An interval is a run of neighbouring cuts of one chain, searched as one operator: it has the positives of
+# its loosest cut, and the negatives and the size of its tightest. So its counts bound those of every cut in
+# it.
+# Any other operator is an interval of one.
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libcpp.vector cimport vector
@@ -13,7 +14,7 @@ cdef enum:
     UNKNOWN = 1  # A dependence that bounds nothing.
 
 
-cdef struct Span:
+cdef struct CutInterval:
     int32_t first, last  # Operators.
     int32_t loose, tight  # Slots.
     int32_t group, family
@@ -27,25 +28,25 @@ cdef struct Span:
 
 # A condition of the rule in hand.
 cdef struct Step:
-    Span span
+    CutInterval interval
     const uint64_t* loose
     const uint64_t* tight
 
 
-# A state, or all the states that the spans on its path stand for.
-cdef struct Frame:
+# A state, or all the states that the intervals on its path stand for.
+cdef struct IntervalNode:
     const uint64_t* loose  # Covers. Only the words that are counted are valid.
     const uint64_t* tight
     Counts counts
     double most_pos  # Of any rule below that overlaps the earlier ones little enough.
-    double floor, ceiling
+    double parent_value, ceiling
     double start_pos  # That of the start state.
-    Counts beyond    # The most that a rule below sheds besides what its child does.
-    bint is_hot      # Whether one of its own rules might be kept.
-    bint is_beaten   # Whether it took truer counts than its own to show that none can.
-    vector[Span] children
+    Counts beyond      # The most that a rule below sheds besides what its child does.
+    bint is_promising  # Whether one of its own rules might be kept.
+    bint is_beaten     # Whether it took truer counts than its own to show that none can.
+    vector[CutInterval] children
     vector[uint64_t] own_loose, own_tight, own_row
-    Frame* below
+    IntervalNode* below
 
 
 cdef inline Counts share_of(Problem problem, int32_t op) noexcept nogil:
@@ -57,25 +58,27 @@ cdef inline Counts share_of(Problem problem, int32_t op) noexcept nogil:
     return Counts(ends.pos + part * (ends[1].pos - ends.pos), ends.neg + part * (ends[1].neg - ends.neg), 0)
 
 
-cdef inline Span span_of(Problem problem, int32_t first, int32_t last) noexcept nogil:
+cdef inline CutInterval interval_of(Problem problem, int32_t first, int32_t last) noexcept nogil:
     cdef int32_t family = -1 if problem.family.empty() else problem.family[first]
-    cdef Span span = Span(first, last, problem.slot[first], tight_slot(problem, last), problem.group[first],
-                          family, -1, 0, UNKNOWN, Counts(0, 0, 0), 0)
+    cdef CutInterval interval = CutInterval(first, last, problem.slot[first], tight_slot(problem, last),
+                                            problem.group[first], family, -1, 0, UNKNOWN, Counts(0, 0, 0), 0)
     cdef Counts loose, tight
     cdef double pos, neg
     if first < last:
         loose, tight = share_of(problem, first), share_of(problem, last)
         pos, neg = max(loose.pos - tight.pos, 0.0), max(loose.neg - tight.neg, 0.0)
-        span.width = sqrt(pos * neg) + (pos + neg) / 16
-    return span
+        interval.width = sqrt(pos * neg) + (pos + neg) / 16
+    return interval
 
 
-cdef inline bint splits_at_a_row(Problem problem, const Span* span) noexcept nogil:
-    return span.first < span.last and problem.slot[span.last] > span.loose
+cdef inline bint splits_at_a_row(Problem problem, const CutInterval* interval) noexcept nogil:
+    return interval.first < interval.last and problem.slot[interval.last] > interval.loose
 
 
-cdef inline Span half_of(Problem problem, const Span* span, bint tighter) noexcept nogil:
-    cdef int32_t middle = span.first + (span.last - span.first + 1) // 2
-    if splits_at_a_row(problem, span):
-        middle = problem.op_at[(span.loose + problem.slot[span.last] + 1) // 2]
-    return span_of(problem, middle, span.last) if tighter else span_of(problem, span.first, middle - 1)
+cdef inline CutInterval half_of(Problem problem, const CutInterval* interval, bint tighter) noexcept nogil:
+    cdef int32_t middle = interval.first + (interval.last - interval.first + 1) // 2
+    if splits_at_a_row(problem, interval):
+        middle = problem.op_at[(interval.loose + problem.slot[interval.last] + 1) // 2]
+    if tighter:
+        return interval_of(problem, middle, interval.last)
+    return interval_of(problem, interval.first, middle - 1)

@@ -10,7 +10,7 @@ from opus._solve.options import UNLIMITED, Options
 from opus._util.progress import Report
 
 
-class Spending:
+class SharedBudget:
     def __init__(
         self, options: Options, flag: np.ndarray | None = None, report: Report | None = None
     ) -> None:
@@ -21,7 +21,7 @@ class Spending:
         self.pruned = dict.fromkeys(PRUNING_RULES, 0)
         self.history: list[tuple[float, float, float]] = []
         self.error: KeyboardInterrupt | None = None
-        self.reserve = (0.0, 0)  # Seconds and states that exact searches leave for sketches.
+        self.reserve = (0.0, 0)  # Seconds and states that exact searches leave for heuristic passes.
         self.deadline = time.perf_counter() + (math.inf if options.time_limit is None else options.time_limit)
         self._grace = (options.time_limit or 0) / 2
         self._max_states = min(options.max_states or UNLIMITED, UNLIMITED)
@@ -31,25 +31,25 @@ class Spending:
     def is_interrupted(self) -> bool:
         return self.error is not None or (self.flag is not None and bool(self.flag[0]))
 
-    def allowance(self, *, sketch: bool = False) -> tuple[float, int]:
+    def remaining(self, *, heuristic: bool = False) -> tuple[float, int]:
         if self.is_interrupted:
             return 0, 0
-        seconds, states = (0, 0) if sketch else self.reserve
+        seconds, states = (0, 0) if heuristic else self.reserve
         left = self.deadline - time.perf_counter() - seconds
         return left, max(self._max_states - self.states - states, 0)
 
-    def allowance_after_packing(self, *, sketch: bool) -> tuple[float, int]:
+    def remaining_after_packing(self, *, heuristic: bool) -> tuple[float, int]:
         """Where packing took all the time, the first search gets a little more, to find an answer."""
-        seconds, states = self.allowance(sketch=sketch)
+        seconds, states = self.remaining(heuristic=heuristic)
         return max(seconds, 0 if self.has_begun else self._grace), states
 
     def time_to_report(self) -> float:
         """The seconds in which to take the figures of the rules that were found."""
         return 0.5 if self.is_interrupted else max(self.deadline - time.perf_counter(), self._grace, 0.1)
 
-    def exhausted(self, *, sketch: bool = False) -> str | None:
+    def exhausted(self, *, heuristic: bool = False) -> str | None:
         """Why no search can start, if none can."""
-        seconds, states = self.allowance(sketch=sketch)
+        seconds, states = self.remaining(heuristic=heuristic)
         if self.is_interrupted:
             return "interrupted"
         return "time_limit" if seconds <= 0 else None if states else "max_states"
