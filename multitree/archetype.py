@@ -13,8 +13,8 @@ from multitree.model import MeanModel, Model
 from multitree.payload import read_mean_model, read_model, write_model
 from opus._learning.estimator import TableClassifier, TableRegressor
 from opus._learning.fitted import Fitted, _read_only
-from opus._learning.rule_model import RuleSetModel
-from opus._output import tables
+from opus._learning.rule_model import RuleSetModel, text_columns
+from opus._output.html import text_html
 from opus._output.text import show_share
 from opus._util.text import counted
 from opus.modelfile.fields import Fields, plain
@@ -32,7 +32,7 @@ class ArchetypeBase(RuleSetModel):
     A subclass gives `_leaf`, `_rules`, `_summary` and `_adopt_tree`.
     """
 
-    _rebuilt = ("_counts",)
+    _rebuilt = (*RuleSetModel._rebuilt, "_counts")
     _counts: np.ndarray  # a row of figures for each node, about the rows of X that reach it
 
     n_leaves_ = Fitted[int]()
@@ -46,7 +46,7 @@ class ArchetypeBase(RuleSetModel):
         """For each row: the `prediction`, its leaf's position in `rules_` as `rule`, and the `reason`."""
         import pandas as pd
 
-        tree, frame = self._fitted(), self._predict_frame(X)
+        tree, frame = self._fitted(), self._checked(X)
         rule = self.rule_set_.deciders(frame).astype(np.intp)
         columns = zip(tree.schema.names, tree.codes(frame), strict=True)
         by_node = reasons(tree, {name for name, codes in columns if not codes.all()})
@@ -68,6 +68,7 @@ class ArchetypeBase(RuleSetModel):
         raise TypeError("an archetype is not fitted by itself: fit an ensemble, and call its archetype(X)")
 
     def _publish(self, rule_set: RuleSet, fidelity: float) -> None:
+        self._holds_text = text_columns(self._model.schema, rule_set)
         n_splits = self._model.structure.n_splits
         self.__dict__.update(
             rule_set_=rule_set, fidelity_=fidelity, n_conditions_=n_splits, n_leaves_=n_splits + 1
@@ -80,7 +81,7 @@ class ArchetypeBase(RuleSetModel):
         return f"{self._summary()}\n\n{text.text(self._outline())}"
 
     def _html(self) -> str:
-        return tables.text_html(text.text(self._outline()), title=self._summary())
+        return text_html(text.text(self._outline()), title=self._summary())
 
     def _size(self) -> dict[str, int]:
         return {"leaves": self.n_leaves_}
@@ -114,7 +115,7 @@ class Archetype(TableClassifier, ArchetypeBase):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The shares of the ensemble's answers in each row's leaf, in the order of `classes_`."""
-        return self._rule_set().predict_proba(self._predict_frame(X))
+        return self._rule_set().predict_proba(self._checked(X))
 
     def _rules(self, leaves: Iterable[tuple[Conditions, int]]) -> list[Rule]:
         rules, counts = [], self._counts.tolist()
@@ -142,6 +143,7 @@ class Archetype(TableClassifier, ArchetypeBase):
             tree.classes[labels],
             classes=tree.classes,
             probabilities=shares,
+            counts=counts[nodes],
         )
         self._publish(rule_set, int(counts[nodes, labels].sum()) / max(1, int(counts[0].sum())))
 
@@ -191,7 +193,10 @@ class RegressionArchetype(TableRegressor, ArchetypeBase):
         nodes = [node for _, node in leaves]
         squares = figures[:, 0] * figures[:, 1] ** 2
         fidelity = float(1 - squares[sorted(nodes)].sum() / squares[0]) if squares[0] else 1.0
-        self._publish(RuleSet("first", self._rules(leaves[:-1]), tree.answers[nodes, 0]), fidelity)
+        rule_set = RuleSet(
+            "first", self._rules(leaves[:-1]), tree.answers[nodes, 0], counts=figures[nodes, :1]
+        )
+        self._publish(rule_set, fidelity)
 
     def _answer(self, node: int) -> float:
         return float(self._model.answers[node, 0])

@@ -29,7 +29,7 @@ from multitree.shrinkage import choose_shrinkage
 from multitree.warm_start import check_unchanged, describe_fit, read_growth, write_growth
 from opus._learning.estimator import TableModel, Training
 from opus._learning.fitted import Fitted
-from opus._output import tables
+from opus._output.html import text_html
 from opus._util.memory import TooLargeError
 from opus._util.progress import count_bar
 from opus.data.frames import Frame
@@ -223,7 +223,7 @@ class Ensemble(TableModel):
         return f"{self._summary()}\n\n{text.text(outline_structure(self._model, 1, 5))}"
 
     def _html(self) -> str:
-        return tables.text_html(text.text(outline_structure(self._model, 2, 3)), title=self._summary())
+        return text_html(text.text(outline_structure(self._model, 2, 3)), title=self._summary())
 
     def _size(self) -> dict[str, int]:
         return {"nodes": self.n_nodes_, "bytes": self.n_bytes_}
