@@ -7,25 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from opus._inference.groups import Groups, find_groups
+from opus._inference.inputs import Observations, opened
+from opus._inference.outcome import OutcomeSpec
 from opus._inference.splits import held_out_rows
 from opus._segments.discover import Discovery
-from opus._segments.effects import deciding
 from opus._segments.errors import row_errors
-from opus._segments.figures import LEVEL, Method, Segment, figures_of
-from opus._segments.found import Segments
-from opus._segments.question import Question, opened
-from opus._segments.settings import Settings
+from opus._segments.result import Segments
+from opus._segments.segment import LEVEL, Method, Segment, figures_of
+from opus._segments.settings import SegmentSettings
 from opus._util.checks import check_count, check_number
 from opus._util.parallel import check_n_jobs
 from opus._util.progress import count_bar
 from opus.data.frames import as_list
-from opus.data.table import fit_table
 
 __all__ = ["Segment", "Segments", "row_errors", "segments"]
-
-MAX_BINS = 253  # the most whose codes fit a byte
-LEAK, DECIDES = 0.9, 0.8  # the share of the variance, of the outcome and of between's groups, in one column
 
 
 def segments(
@@ -94,7 +89,7 @@ def segments(
     n_jobs, progress
         As for `opus.search`.
     """
-    settings = Settings(direction, top_k, max_length, min_size, max_size, min_rate, holdout, alpha)
+    settings = SegmentSettings(direction, top_k, max_length, min_size, max_size, min_rate, holdout, alpha)
     check_count("random_state", random_state, 0, optional=True)
     check_number("time_limit", time_limit, optional=True)
     check_n_jobs(n_jobs)
@@ -103,81 +98,40 @@ def segments(
     with opened(table, outcome, sample_weight, groups, **scope) as (frame, outcome, sample_weight, groups):
         if not frame.n_rows:
             raise ValueError("too few rows: the table has none")
-        question, sample = Question.ask(frame, outcome, target, between, sample_weight)
-        unused = frame.positions(exclude) | question.roles(frame)
-        if grouping := find_groups(frame, sample.y, groups, exclude=unused, counted=sample.counted):
-            question, sample = replace(question, groups=grouping.column), replace(sample, groups=grouping.ids)
-            unused |= question.roles(frame)
+        spec, sample = OutcomeSpec.of(frame, outcome, target, between, sample_weight)
+        observations = Observations.of(frame, spec, sample, groups, exclude)
+        spec, sample = observations.spec, observations.sample
         rng, held_out = np.random.default_rng(random_state), None
         if settings.can_hold_out(sample):
             held_out = held_out_rows(sample.counted, holdout, rng, sample.groups)
         sizes = settings.sizes(sample)
-        positions = [position for position in range(len(frame.names)) if position not in unused]
-        if not positions:
-            raise ValueError("the table has no column to search, besides the outcome and those excluded")
-        encoded = fit_table(
-            frame,
-            categorical=categorical,
-            max_bins=MAX_BINS,
-            weights=None if sample.counted.all() else sample.counted * 1.0,
-            exclude=[frame.names[position] for position in unused],
-            progress=progress,
-        )
-        dividing = []
-        if sample.second is not None:
-            dividing = deciding(encoded, positions, sample.second * 1.0, sample.counted, DECIDES)
-            positions = [position for position in positions if position not in dividing]
+        encoded, positions, notes = observations.covariates(categorical, progress)
         search = Discovery(
             frame, encoded, positions, sample, held_out, settings, sizes, rng, n_jobs, deadline
         )
         with count_bar(progress, total=top_k, desc="segments") as show:
-            findings, stop = search.run(show)
+            confirmed, stop = search.run(show)
 
     tested = sample if held_out is None else sample.part(held_out)
     # Without held-out rows, an interval must hold for all the rules that the search could have chosen.
-    levels = [1 - max((1 - LEVEL) * math.exp(-f.cost / 2), 1e-12) for f in findings if held_out is None]
-    rules = [{term.condition: term.cover for term in finding.terms} for finding in findings]
-    *plain, rest = figures_of(rules, tested, question, levels)
+    levels = [1 - max((1 - LEVEL) * math.exp(-f.cost / 2), 1e-12) for f in confirmed if held_out is None]
+    rules = [{selector.condition: selector.cover for selector in rule.selectors} for rule in confirmed]
+    *plain, rest = figures_of(rules, tested, spec, levels)
     found = tuple(
-        replace(segment, p_value=finding.p_value, direction="up" if finding.sign > 0 else "down")
-        for segment, finding in zip(plain, findings, strict=True)
+        replace(segment, p_value=rule.p_value, direction="up" if rule.sign > 0 else "down")
+        for segment, rule in zip(plain, confirmed, strict=True)
     )
     n_searched, n_tested = (int(np.count_nonzero(part.counted)) for part in (search.seen, tested))
-    test, proved = "permutation" if held_out is None else "holdout", not search.proposer.stop_reason
+    proved = not search.proposer.stop_reason
     timed_out = deadline is not None and (stop == "time_limit" or not proved)
-    n_rows, n_groups = int(np.count_nonzero(sample.counted)), tested.count(tested.counted) if grouping else 0
-    method = Method(
-        test, n_rows, n_searched, n_tested, len(positions), rest.baseline, stop, proved, timed_out, n_groups
-    )
-    notes = _notes(search, method, grouping, dividing, frame.positions(exclude))
-    return Segments(found, rest, notes, question, settings, method)
-
-
-def _notes(
-    search: Discovery, method: Method, grouping: Groups | None, dividing: list[int], excluded: set[int]
-) -> tuple[str, ...]:
-    sample, names = search.sample, search.frame.names
-    # Notes go into reports and files, which must not quote a column's values.
-    notes = [note.partition(" such as ")[0] for note in search.table.schema.notes]
-    notes += [grouping.note] if grouping and grouping.note else []
-    for name in search.frame.taken:
-        if name in names and names.index(name) not in excluded:
-            notes.append(
-                f"column {name!r} was left out, since it was given as the outcome, weights or groups"
-            )
-    for position in dividing:
-        notes.append(
-            f"column {names[position]!r} was left out, since it all but decides the groups of between"
-        )
-    notes += sample.notes
-    for position in deciding(search.table, search.positions, sample.y, sample.counted, LEAK):
-        notes.append(
-            f"column {names[position]!r} all but determines the outcome: if that is a leak, exclude it"
-        )
-    if method.test == "permutation" and search.settings.holdout:
+    n_rows = int(np.count_nonzero(sample.counted))
+    counts = n_rows, n_searched, n_tested, len(positions)
+    test: Any = "permutation" if held_out is None else "holdout"
+    method = Method(test, *counts, rest.baseline, stop, proved, timed_out, tested.n_groups)
+    if held_out is None and holdout:
         part = ", or a group in it," if sample.second is not None else ", or a class in it," * sample.is_rate
-        cause = "there are too few groups" if grouping else f"the table{part} is too small"
+        cause = "there are too few groups" if tested.n_groups else f"the table{part} is too small"
         notes.append(f"{cause} to hold rows out, so a permutation test stands in")
-    if not method.proved:
+    if not proved:
         notes.append("a limit cut a search short, so a better segment may have been missed (see time_limit)")
-    return tuple(notes)
+    return Segments(found, rest, tuple(notes), spec, settings, method)

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from opus._util.intervals import wilson_interval
+from opus._util.intervals import mean_interval, wilson_interval
 
 PAIRED_GROUPS = 10
 
 
-class Cell(NamedTuple):
+class SampleMean(NamedTuple):
     """The mean of some rows. Weights are those of a sample: scaling them changes nothing."""
 
     n_rows: int
@@ -47,14 +47,14 @@ class Cell(NamedTuple):
         sums = np.bincount(ids, y if weights is None else y * weights, n_groups)
         if (n_present := int(np.count_nonzero(present := mass > 0))) == 0:
             return alone._replace(pulls=mass)
-        cell = cls.of(sums[present] / mass[present], mass[present], is_rate)
-        size = cell.size
+        part = cls.of(sums[present] / mass[present], mass[present], is_rate)
+        size = part.size
         if is_rate and n_present > 1:  # The variance of few groups is itself unsure (Korn and Graubard).
             from scipy.special import ndtri, stdtrit
 
             size = min(size * float(ndtri(0.975) / stdtrit(n_present - 1, 0.975)) ** 2, alone.size)
         pulls = (sums - alone.mean * mass) / mass.sum()
-        return cell._replace(n_rows=len(y), mean=alone.mean, size=size, pulls=pulls)
+        return part._replace(n_rows=len(y), mean=alone.mean, size=size, pulls=pulls)
 
     def interval(self, level: float) -> tuple[float, float]:
         """Wilson's for a rate. For a mean Student's, stretched towards a long tail by Johnson's shift."""
@@ -62,66 +62,65 @@ class Cell(NamedTuple):
             return wilson_interval(self.mean, self.size, level)
         if not self.size > 1:
             return -math.inf, math.inf
-        from scipy.special import stdtrit
-
-        t, error = -float(stdtrit(self.size - 1, (1 - level) / 2)), math.sqrt(self.variance)
+        # That of a mean of 0 with a standard error of 1 ends at Student's t.
+        t, error = mean_interval(0, math.sqrt(self.size - 1), self.size, level)[1], math.sqrt(self.variance)
         shift = self.skew * (2 * t * t + 1) / 6
         return self.mean - (t - min(shift, 0)) * error, self.mean + (t + max(shift, 0)) * error
 
 
-class Figure(NamedTuple):
-    """A rate or a mean; with two cells, the second's less the first's."""
+class SampleEstimate(NamedTuple):
+    """A rate or a mean; with two parts, the second's less the first's."""
 
-    cells: tuple[Cell, ...]
+    parts: tuple[SampleMean, ...]
 
     @property
     def value(self) -> float:
-        return self.cells[-1].mean - (self.cells[0].mean if len(self.cells) > 1 else 0)
+        return self.parts[-1].mean - (self.parts[0].mean if len(self.parts) > 1 else 0)
 
     def interval(self, level: float) -> tuple[float, float]:
-        """That of a difference combines the two cells' own, as Newcombe's does."""
-        if len(self.cells) == 1:
-            return self.cells[0].interval(level)
+        """That of a difference combines the two parts' own, as Newcombe's does."""
+        if len(self.parts) == 1:
+            return self.parts[0].interval(level)
         (first, (low_1, high_1)), (second, (low_2, high_2)) = (
-            (c.mean, c.interval(level)) for c in self.cells
+            (c.mean, c.interval(level)) for c in self.parts
         )
         below, above = math.hypot(second - low_2, high_1 - first), math.hypot(high_2 - second, first - low_1)
-        shared = _shared(self.cells[1:], self.cells[:1])
+        shared = _shared(self.parts[1:], self.parts[:1])
         return self.value - below * shared, self.value + above * shared
 
-    def z_above(self, other: "Figure") -> float:
+    def z_above(self, other: "SampleEstimate") -> float:
         """How surely this figure exceeds that of other rows, as a normal deviate; -inf if it does not.
 
         Welch's test, but never bolder than the test that pools variances: a few rows of a long-tailed
         outcome often miss the tail, and then look both low and sure.
         """
-        cells, gap = (*self.cells, *other.cells), self.value - other.value
-        if not gap > 0 or not all(cell.size > 1 for cell in cells):
+        parts, gap = (*self.parts, *other.parts), self.value - other.value
+        if not gap > 0 or not all(part.size > 1 for part in parts):
             return -math.inf
-        shared = _shared(self.cells[-1:] + other.cells[:-1], other.cells[-1:] + self.cells[:-1])
-        if len(cells) == 2 and cells[0].is_rate:  # Anscombe's transform gives every rate the same variance
-            high, low = (math.asin(math.sqrt((c.mean * c.size + 3 / 8) / (c.size + 3 / 4))) for c in cells)
-            return 2 * (high - low) / shared / math.sqrt(sum(1 / cell.size for cell in cells))
+        shared = _shared(self.parts[-1:] + other.parts[:-1], other.parts[-1:] + self.parts[:-1])
+        if len(parts) == 2 and parts[0].is_rate:  # Anscombe's transform gives every rate the same variance
+            high, low = (math.asin(math.sqrt((c.mean * c.size + 3 / 8) / (c.size + 3 / 4))) for c in parts)
+            return 2 * (high - low) / shared / math.sqrt(sum(1 / part.size for part in parts))
         from scipy.special import ndtri, stdtr
 
-        own = sum(cell.variance for cell in cells)
+        own = sum(part.variance for part in parts)
         pooled = sum(
             (a.variance * a.size**2 + b.variance * b.size**2) / (a.size * b.size)
-            for a, b in zip(self.cells, other.cells, strict=True)
+            for a, b in zip(self.parts, other.parts, strict=True)
         )
         if not own:
             return math.inf
-        freedom = 1 / sum((cell.variance / own) ** 2 / (cell.size - 1) for cell in cells)
+        freedom = 1 / sum((part.variance / own) ** 2 / (part.size - 1) for part in parts)
         return -float(ndtri(stdtr(freedom, -gap / shared / math.sqrt(max(own, pooled)))))
 
 
-def _shared(added: tuple[Cell, ...], subtracted: tuple[Cell, ...]) -> float:
-    """The standard error of a contrast, over what it would be if no group had rows in two of its cells."""
+def _shared(added: tuple[SampleMean, ...], subtracted: tuple[SampleMean, ...]) -> float:
+    """The standard error of a contrast, over what it would be if no group had rows in two of its parts."""
     pulls = [
-        sign * cell.pulls
-        for sign, cells in ((1, added), (-1, subtracted))
-        for cell in cells
-        if cell.pulls is not None
+        sign * part.pulls
+        for sign, parts in ((1, added), (-1, subtracted))
+        for part in parts
+        if part.pulls is not None
     ]
     if not (apart := sum(float(some @ some) for some in pulls)) > 0:
         return 1
@@ -136,7 +135,7 @@ def p_value(z: float) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class OutcomeSample:
     """A table's outcomes. Only the `counted` rows have one."""
 
     y: np.ndarray
@@ -160,25 +159,30 @@ class Sample:
     def notes(self) -> tuple[str, ...]:
         return (f"left out {' and '.join(self.left_out)}",) if self.left_out else ()
 
+    @property
+    def n_groups(self) -> int:
+        """0 if the rows are independent."""
+        return 0 if self.groups is None else self.count(self.counted)
+
     def count(self, rows: np.ndarray) -> int:
         """Of the counted rows within a mask, or of their groups."""
         rows = rows & self.counted
         return int(np.count_nonzero(rows if self.groups is None else np.bincount(self.groups[rows])))
 
-    def figure(self, rows: np.ndarray) -> Figure:
+    def estimate(self, rows: np.ndarray) -> SampleEstimate:
         """Of the counted rows within a mask."""
         rows = rows & self.counted
         parts = [rows] if self.second is None else [rows & ~self.second, rows & self.second]
-        return Figure(tuple(map(self._cell, map(np.flatnonzero, parts))))
+        return SampleEstimate(tuple(map(self._part, map(np.flatnonzero, parts))))
 
-    def _cell(self, rows: np.ndarray) -> Cell:
+    def _part(self, rows: np.ndarray) -> SampleMean:
         y, weights = self.y[rows], None if self.weights is None else self.weights[rows]
         if self.groups is None:
-            return Cell.of(y, weights, self.is_rate)
-        return Cell.of_groups(y, weights, self.is_rate, self.groups[rows], int(self.groups.max()) + 1)
+            return SampleMean.of(y, weights, self.is_rate)
+        return SampleMean.of_groups(y, weights, self.is_rate, self.groups[rows], int(self.groups.max()) + 1)
 
     def z_beyond(self, inside: np.ndarray, outside: np.ndarray, sign: int) -> float:
-        first, second = self.figure(inside), self.figure(outside)
+        first, second = self.estimate(inside), self.estimate(outside)
         return first.z_above(second) if sign > 0 else second.z_above(first)
 
     def mass(self, rows: np.ndarray) -> float:

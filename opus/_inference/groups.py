@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opus._inference.repeats import ALIKE, FEW_GROUPS, Clustering, Glance
+from opus._inference.repeats import ALIKE, FEW_GROUPS, Clustering, LeadingRows
 from opus.data.columns import Categories, Column
 from opus.data.convert import as_column
 from opus.data.frames import Frame, blame
@@ -92,14 +92,14 @@ def _noticed(frame: Frame, y: np.ndarray, exclude: Collection[int], counted: Any
     if np.count_nonzero(counted) < LEAST_ROWS or frame.source.sparse:
         return None
     used = [position for position in range(len(frame.names)) if position not in exclude]
-    glance = Glance(frame, used[:MOST_COLUMNS], y, counted)
+    head = LeadingRows(frame, used[:MOST_COLUMNS], y, counted)
     named = [position for position, name in enumerate(frame.names) if _is_named_as_id(name)]
     found: list[tuple[float, int, np.ndarray]] = []
-    for position in dict.fromkeys([*named[:MOST_COLUMNS], *glance.labels()]):
+    for position in dict.fromkeys([*named[:MOST_COLUMNS], *head.labels()]):
         with suppress(TypeError, ValueError):  # An excluded column may hold anything.
             ids = _ids(frame.read(position))
             clustering = Clustering.of(ids[counted], y[counted])
-            if _is_id(glance, position, ids, clustering, position in named):
+            if _is_id(head, position, ids, clustering, position in named):
                 found.append((clustering.design_effect, position, ids))
     advice = "(groups= names other groups, and groups=False takes rows as independent)"
     if found:
@@ -109,7 +109,7 @@ def _noticed(frame: Frame, y: np.ndarray, exclude: Collection[int], counted: Any
             f"column {name!r} looks like a repeated id, so its {n_groups:,} groups of rows count as one each"
         )
         return Groups(ids, name, f"{note} {advice}")
-    if not (positions := glance.repeating_columns()):
+    if not (positions := head.repeating_columns()):
         return None
     ids = np.zeros(len(y), np.intp)
     for position in positions:
@@ -119,12 +119,12 @@ def _noticed(frame: Frame, y: np.ndarray, exclude: Collection[int], counted: Any
     return Groups(ids, None, f"{note} {advice}")
 
 
-def _is_id(glance: Glance, position: int, ids: np.ndarray, found: Clustering, is_named: bool) -> bool:
+def _is_id(head: LeadingRows, position: int, ids: np.ndarray, found: Clustering, is_named: bool) -> bool:
     """Unless outcomes are alike within its groups, the rows are as good as independent."""
     if found.n_groups < FEW_GROUPS or found.z < (2 if is_named else 5):
         return False
-    traits = [at for at in glance.constant_within(ids) if at != position]
-    if glance.is_decided_by(traits):
+    traits = [at for at in head.constant_within(ids) if at != position]
+    if head.is_decided_by(traits):
         return False
     if is_named:
         has_traits = len(traits) >= (1 if found.n_groups > FEW_VALUES and found.share > 0.9 else 2)

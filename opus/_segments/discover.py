@@ -9,15 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opus._inference.estimates import Sample, p_value
+from opus._inference.effects import as_effects, within_groups
+from opus._inference.estimates import OutcomeSample, p_value
 from opus._inference.splits import shuffled
-from opus._segments.effects import as_effects, within_groups
-from opus._segments.merit import Merit, Term
+from opus._segments.distinct import DistinctValues
+from opus._segments.objective import SegmentObjective, Selector
 from opus._segments.polish import Polisher
 from opus._segments.propose import Proposer
-from opus._segments.scene import Scene
-from opus._segments.settings import SIGNS, Settings
-from opus._segments.values import Values
+from opus._segments.remaining import RemainingRows
+from opus._segments.segment import Stop
+from opus._segments.settings import SIGNS, SegmentSettings
 from opus.data.frames import Frame
 from opus.data.schema import EncodedTable
 
@@ -38,20 +39,20 @@ WORDS, SHUFFLED_SHARE = 10**10, 30
 REFUND = 0.4
 
 
-class Finding(NamedTuple):
-    terms: list[Term]
+class ConfirmedRule(NamedTuple):
+    selectors: list[Selector]
     sign: int
     p_value: float
     cost: float  # twice the logarithm of the number of rules like it
 
 
-class _Candidate(NamedTuple):
-    terms: list[Term]
-    worth: float
-    scene: Scene
-    merit: Merit
+class SegmentCandidate(NamedTuple):
+    selectors: list[Selector]
+    score: float
+    rest: RemainingRows
+    objective: SegmentObjective
     masses: tuple[float, float]
-    proposed: float  # the worth before polishing
+    proposed: float  # the score before polishing
 
 
 @dataclass
@@ -59,9 +60,9 @@ class Discovery:
     frame: Frame
     table: EncodedTable
     positions: list[int]  # the columns to use
-    sample: Sample
+    sample: OutcomeSample
     held_out: np.ndarray | None
-    settings: Settings
+    settings: SegmentSettings
     sizes: tuple[float, float]  # the least of one segment and the most of all, as shares
     rng: np.random.Generator
     n_jobs: int | None
@@ -72,7 +73,7 @@ class Discovery:
         words = WORDS // (SHUFFLED_SHARE if self.held_out is None else 1)
         states = None if self.deadline else max(words // (int(searched.sum()) // 64 + 100), 10**6)
         self.proposer = Proposer(self.positions, self.settings.max_length, self.n_jobs, self._seconds, states)
-        self.values = cache(partial(Values.of, self.frame, self.table))
+        self.values = cache(partial(DistinctValues.of, self.frame, self.table))
         seen = self.sample.part(searched)
         if seen.weights is not None:
             seen = replace(seen, weights=seen.weights / seen.weights[searched].mean())
@@ -83,7 +84,7 @@ class Discovery:
             share = seen.second[searched].mean()
             self.least_mass /= min(share, 1 - share)
             seen = as_effects(self.table, self.positions, seen)
-        self.seen, self.overall = seen, seen.figure(searched).value
+        self.seen, self.overall = seen, seen.estimate(searched).value
         n_conditions = sum(min(2 * self.table.schema.columns[at].n_codes - 4, 24) for at in self.positions)
         self.cost = 2 * math.log(max(n_conditions, 20))
         self.refund = 0 if self.held_out is None else REFUND * self.cost
@@ -92,123 +93,129 @@ class Discovery:
         """A third of what is left, so that one hard proof leaves time for the next segments."""
         return None if self.deadline is None else max(self.deadline - time.perf_counter(), 0) / 3
 
-    def run(self, show: Callable[[int], None]) -> tuple[list[Finding], str]:
+    def run(self, show: Callable[[int], None]) -> tuple[list[ConfirmedRule], Stop]:
         """The segments, and why there are no more."""
-        findings: list[Finding] = []
+        confirmed: list[ConfirmedRule] = []
         left = np.ones(self.table.n_rows, bool)
-        while len(findings) < self.settings.top_k:
+        while len(confirmed) < self.settings.top_k:
             budget = self.sizes[1] - self.sample.share(~left)
             if budget < self.sizes[0] * (1 - 1e-9) and self.settings.max_size is not None:
-                return findings, "max_size"
-            if findings and self._seconds() == 0:
-                return findings, "time_limit"
+                return confirmed, "max_size"
+            if confirmed and self._seconds() == 0:
+                return confirmed, "time_limit"
             if (candidate := self._candidate(left, budget)) is None:
-                return findings, "search"
-            cover, sign = candidate.scene.cover(candidate.terms), candidate.scene.sign
+                return confirmed, "search"
+            cover, sign = candidate.rest.cover(candidate.selectors), candidate.rest.sign
             p = self._shuffled_p(candidate) if self.held_out is None else self._p(cover, left, sign)
             if p is None:
-                return findings, "time_limit"
+                return confirmed, "time_limit"
             tested = self.sample.counted if self.held_out is None else self.held_out
-            estimate = self.sample.figure(cover & tested).value
-            gaps = (estimate - self.sample.figure(rows).value for rows in (tested, self.sample.counted))
+            estimate = self.sample.estimate(cover & tested).value
+            gaps = (estimate - self.sample.estimate(rows).value for rows in (tested, self.sample.counted))
             if p > self.settings.alpha or not all(sign * gap > 0 for gap in gaps):
-                return findings, "test"
+                return confirmed, "test"
             if self.settings.min_rate is not None and estimate < self.settings.min_rate:
-                return findings, "min_rate"
-            cost = sum(self.cost + term.extra for term in candidate.terms)
-            findings.append(Finding(candidate.terms, sign, p, cost))
+                return confirmed, "min_rate"
+            cost = sum(self.cost + selector.extra for selector in candidate.selectors)
+            confirmed.append(ConfirmedRule(candidate.selectors, sign, p, cost))
             left = left & ~cover
-            show(len(findings))
-        return findings, "top_k"
+            show(len(confirmed))
+        return confirmed, "top_k"
 
-    def _candidate(self, left: np.ndarray, budget: float) -> _Candidate | None:
+    def _candidate(self, left: np.ndarray, budget: float) -> SegmentCandidate | None:
         for margin in MARGINS if self.settings.min_rate is not None else (0.0,):
             best = None
-            for scene in self._scenes(self.seen, left):
-                merit = self._merit(scene, budget, margin)
-                found = self._large_enough(scene, merit, best.proposed if best else 0)
-                best = found if found and (not best or found.worth > best.worth) else best
+            for rest in self._remaining(self.seen, left):
+                objective = self._objective(rest, budget, margin)
+                found = self._large_enough(rest, objective, best.proposed if best else 0)
+                best = found if found and (not best or found.score > best.score) else best
             if best:
                 return best
         return None
 
-    def _scenes(self, seen: Sample, left: np.ndarray) -> list[Scene]:
+    def _remaining(self, seen: OutcomeSample, left: np.ndarray) -> list[RemainingRows]:
         """A segment must lie beyond both the whole table and the rows that are left."""
-        scenes, within = [], None if seen.groups is None else within_groups(seen, left)
+        found, within = [], None if seen.groups is None else within_groups(seen, left)
         for sample in [seen] if within is None else [seen, within]:
-            (cell,) = sample.figure(left).cells
-            for sign in SIGNS[self.settings.direction] if cell.variance > 0 else ():
-                centre = sign * max(sign * self.overall, sign * cell.mean)
+            (part,) = sample.estimate(left).parts
+            for sign in SIGNS[self.settings.direction] if part.variance > 0 else ():
+                centre = sign * max(sign * self.overall, sign * part.mean)
                 # Groups that balance out, as races with one winner do, make no row surer than it is alone.
                 (alone,) = (
-                    (cell,) if sample.groups is None else replace(sample, groups=None).figure(left).cells
+                    (part,) if sample.groups is None else replace(sample, groups=None).estimate(left).parts
                 )
-                deviation = math.sqrt(max(cell.variance, alone.variance) * cell.n_rows)
-                scenes.append(Scene(self.table, sample, left, sign, centre, deviation))
-        return scenes
+                deviation = math.sqrt(max(part.variance, alone.variance) * part.n_rows)
+                found.append(RemainingRows(self.table, sample, left, sign, centre, deviation))
+        return found
 
-    def _merit(self, scene: Scene, budget: float, margin: float) -> Merit:
-        merit = Merit(self.cost, self.refund, self.sizes[0], budget, self.least_mass)
+    def _objective(self, rest: RemainingRows, budget: float, margin: float) -> SegmentObjective:
+        objective = SegmentObjective(self.cost, self.refund, self.sizes[0], budget, self.least_mass)
         if (floor := self.settings.min_rate) is None:
-            return merit
-        if scene.sample.is_rate:
-            margin *= math.sqrt(max(floor * (1 - floor), 0)) / scene.deviation
-        return replace(merit, floor=(floor - scene.centre) / scene.deviation, margin=margin)
+            return objective
+        if rest.sample.is_rate:
+            margin *= math.sqrt(max(floor * (1 - floor), 0)) / rest.deviation
+        return replace(objective, floor=(floor - rest.centre) / rest.deviation, margin=margin)
 
-    def _large_enough(self, scene: Scene, merit: Merit, floor: float) -> _Candidate | None:
+    def _large_enough(
+        self, rest: RemainingRows, objective: SegmentObjective, floor: float
+    ) -> SegmentCandidate | None:
         """The best candidate. Unless `min_size` is set, a small one must be sure enough for its test."""
         total = self.seen.mass(self.seen.counted)
-        ample = min(SMALL, merit.most_size / 2) * total if self.settings.min_size is None else 0
+        ample = min(SMALL, objective.most_size / 2) * total if self.settings.min_size is None else 0
         while True:
-            found, mass = self._polished(scene, merit, floor)
-            if max(mass, merit.least_mass) >= ample or (found and self._is_sure(found)):
+            found, mass = self._polished(rest, objective, floor)
+            if max(mass, objective.least_mass) >= ample or (found and self._is_sure(found)):
                 return found
-            merit = replace(merit, least_mass=min(max(mass, merit.least_mass) * GROWTH, ample))
+            objective = replace(objective, least_mass=min(max(mass, objective.least_mass) * GROWTH, ample))
 
-    def _is_sure(self, candidate: _Candidate) -> bool:
+    def _is_sure(self, candidate: SegmentCandidate) -> bool:
         """Whether its z^2, less what the best of such rules has on noise, promises a passed test."""
-        scene, cover = candidate.scene, candidate.scene.cover(candidate.terms)
-        z = max(scene.sample.z_beyond(cover, scene.left & ~cover, scene.sign), 0)
-        lead = z * z - sum(self.cost + term.extra for term in candidate.terms)
+        rest, cover = candidate.rest, candidate.rest.cover(candidate.selectors)
+        z = max(rest.sample.z_beyond(cover, rest.left & ~cover, rest.sign), 0)
+        lead = z * z - sum(self.cost + selector.extra for selector in candidate.selectors)
         return lead >= (0 if self.held_out is None else SURE**2 * (1 / self.settings.holdout - 1))
 
-    def _polished(self, scene: Scene, merit: Merit, floor: float) -> tuple[_Candidate | None, float]:
+    def _polished(
+        self, rest: RemainingRows, objective: SegmentObjective, floor: float
+    ) -> tuple[SegmentCandidate | None, float]:
         """A candidate, and the mass of the last rule that was considered; infinite if there was none.
 
         Sizes are shares of the whole table, of which the engine sees a part: it may need another try.
         """
         total, mass = self.seen.mass(self.seen.counted), math.inf
-        least = max(merit.least_size * total, merit.least_mass)
-        most = math.inf if self.settings.max_size is None else merit.most_size * total
+        least = max(objective.least_size * total, objective.least_mass)
+        most = math.inf if self.settings.max_size is None else objective.most_size * total
         for _ in range(RETRIES):
-            if (proposal := self.proposer.best(scene, merit, (least, most), floor)) is None:
+            if (proposal := self.proposer.best(rest, objective, (least, most), floor)) is None:
                 break
-            polisher = Polisher(scene, merit, self.values)
-            finished = filter(None, map(polisher.finish, [proposal.terms, *proposal.beaten]))
-            if not (terms := max(finished, key=polisher.worth, default=None)):
-                return None, scene.totals(scene.cover(proposal.terms))[1]
-            excess, mass, size = scene.totals(scene.cover(terms))
-            if replace(merit, margin=0).allows(excess, mass, size):
-                worth = float(merit.worth(excess, mass, terms))
-                return _Candidate(terms, worth, scene, merit, (least, most), proposal.worth), mass
-            if merit.fits(mass, size):  # Only a condition that did not earn its place met the floor.
+            polisher = Polisher(rest, objective, self.values)
+            finished = filter(None, map(polisher.finish, [proposal.selectors, *proposal.beaten]))
+            if not (selectors := max(finished, key=polisher.score, default=None)):
+                return None, rest.totals(rest.cover(proposal.selectors))[1]
+            excess, mass, size = rest.totals(rest.cover(selectors))
+            if replace(objective, margin=0).allows(excess, mass, size):
+                score = float(objective.score(excess, mass, selectors))
+                return SegmentCandidate(
+                    selectors, score, rest, objective, (least, most), proposal.score
+                ), mass
+            if objective.fits(mass, size):  # Only a condition that did not earn its place met the floor.
                 break
-            if size < merit.least_size:
-                least = max(least, mass) * merit.least_size / size * 1.01
+            if size < objective.least_size:
+                least = max(least, mass) * objective.least_size / size * 1.01
             else:
-                most = min(most, mass) * min(merit.most_size / size, 1) * 0.99
+                most = min(most, mass) * min(objective.most_size / size, 1) * 0.99
         return None, mass
 
     def _p(self, cover: np.ndarray, left: np.ndarray, sign: int) -> float:
         assert self.held_out is not None
         return held_out_p(self.sample.part(self.held_out), cover, left, sign)
 
-    def _shuffled_p(self, candidate: _Candidate) -> float | None:
+    def _shuffled_p(self, candidate: SegmentCandidate) -> float | None:
         """How often the search does as well with the outcomes shuffled among the rows that are left.
 
         None if the time ran out first.
         """
-        rows, left = candidate.scene.rows, candidate.scene.left
+        rows, left = candidate.rest.rows, candidate.rest.left
         n_shuffles, n_matched = max(99, math.ceil(2 / self.settings.alpha) - 1), 0
         for _ in range(n_shuffles):
             y = self.seen.y.copy()
@@ -216,8 +223,10 @@ class Discovery:
                 y[rows], self.rng, None if self.seen.groups is None else self.seen.groups[rows]
             )
             rivals = [
-                self.proposer.best(scene, candidate.merit, candidate.masses, candidate.proposed * (1 - 1e-9))
-                for scene in self._scenes(replace(self.seen, y=y), left)
+                self.proposer.best(
+                    rest, candidate.objective, candidate.masses, candidate.proposed * (1 - 1e-9)
+                )
+                for rest in self._remaining(replace(self.seen, y=y), left)
             ]
             n_matched += any(rivals)
             if self.proposer.stop_reason and self._seconds() == 0:
@@ -227,7 +236,7 @@ class Discovery:
         return (1 + n_matched) / (1 + n_shuffles)
 
 
-def held_out_p(sample: Sample, cover: np.ndarray, left: np.ndarray, sign: int) -> float:
+def held_out_p(sample: OutcomeSample, cover: np.ndarray, left: np.ndarray, sign: int) -> float:
     """The larger p-value of two: against all other rows, and against those that no earlier segment took."""
     rivals = [~cover] if left.all() else [~cover, left & ~cover]
     return p_value(min(sample.z_beyond(cover, others, sign) for others in rivals))

@@ -2,59 +2,57 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
-from opus._output.tables import beside_rules
+from opus._output.report import EstimateRow, EstimateTable
 from opus._output.text import clauses, show_number, show_share, show_value
-from opus._segments.figures import Segment
+from opus._segments.segment import Segment, SegmentList
 from opus._util.text import counted
 from opus.data.values import name_text
-
-if TYPE_CHECKING:
-    from opus._segments.found import Segments
 
 _SIDES = {"up": "above", "down": "below", "both": "above or below"}
 
 
-def measure(found: "Segments") -> str:
+def measure(found: SegmentList) -> str:
     """Such as "rate of churn = yes"."""
-    question = found._question
-    if question.target is None:
-        name = f"mean {question.label}"
+    spec = found._spec
+    if spec.target is None:
+        name = f"mean {spec.label}"
     else:
-        name = f"rate of {question.label} = {show_value(question.target)}"
-    if question.between is None:
+        name = f"rate of {spec.label} = {show_value(spec.target)}"
+    if spec.between is None:
         return name
-    column, first, second = question.between
+    column, first, second = spec.between
     return f"difference in {name} ({name_text(column)}: {show_value(second)} minus {show_value(first)})"
 
 
-def _decimals(found: "Segments") -> int:
+def _decimals(found: SegmentList) -> int:
     """Enough to show the narrowest interval's width to two digits."""
     widths = [high - low for low, high in (segment.interval for segment in (*found, found.rest))]
     return 1 - math.floor(math.log10(min((width for width in widths if 0 < width < math.inf), default=1e300)))
 
 
-def show_level(found: "Segments", value: float) -> str:
+def show_level(found: SegmentList, value: float) -> str:
     if not value or not math.isfinite(value):
-        return show_number(value) if found._question.target is None else show_share(value)
-    if found._question.target is None:
+        return show_number(value) if found._spec.target is None else show_share(value)
+    if found._spec.target is None:
         return show_number(value, min(max(3, _decimals(found) + math.ceil(math.log10(abs(value)))), 15))
     return show_share(value) if value >= 0.01 else f"{show_number(100 * value, 2)}%"
 
 
-def show_gap(found: "Segments", value: float) -> str:
+def show_gap(found: SegmentList, value: float) -> str:
     """A difference; of rates, in percentage points."""
-    if found._question.target is None or not math.isfinite(value):
+    if found._spec.target is None or not math.isfinite(value):
         return "+" * (value > 0) + show_number(value, 3)
     return f"{100 * value:+.{max(_decimals(found) - 2, 1)}f} pts"
 
 
-def show_estimate(found: "Segments", value: float) -> str:
-    return (show_level if found._question.between is None else show_gap)(found, value)
+def show_estimate(found: SegmentList, value: float) -> str:
+    return (show_level if found._spec.between is None else show_gap)(found, value)
 
 
-def headline(found: "Segments") -> str:
+def headline(found: SegmentList) -> str:
     side, overall = _SIDES[found._settings.direction], show_estimate(found, found.baseline)
     subject, what = counted(len(found), "segment"), measure(found)
     if found._method.test == "evaluated":
@@ -69,14 +67,14 @@ def headline(found: "Segments") -> str:
     return f"No segment stands out: {figure}"
 
 
-def columns(found: "Segments") -> dict[str, list[str]]:
+def columns(found: SegmentList) -> dict[str, list[str]]:
     """The table's columns by heading, without the rules: a cell for each segment, and one for the rest."""
-    question, settings = found._question, found._settings
-    is_rate = question.target is not None
+    spec, settings = found._spec, found._settings
+    is_rate = spec.target is not None
 
     def interval(segment: Segment) -> str:
         low, high = (show_estimate(found, end) for end in segment.interval)
-        if is_rate and question.between is None:
+        if is_rate and spec.between is None:
             return f"{low.removesuffix('%')}-{high}"
         return f"{low.removesuffix(' pts')} to {high.removesuffix(' pts')}"
 
@@ -84,13 +82,13 @@ def columns(found: "Segments") -> dict[str, list[str]]:
         return lambda s: f"{show_level(found, s.groups[index].estimate)} of {s.groups[index].n_rows:,}"
 
     shown: dict[str, Callable[[Segment], str]] = {"size": lambda segment: show_share(segment.size)}
-    if question.between is not None:
-        for index, value in enumerate(question.between[1:]):
-            column = "" if isinstance(value, str) else f"{name_text(question.between[0])} = "
+    if spec.between is not None:
+        for index, value in enumerate(spec.between[1:]):
+            column = "" if isinstance(value, str) else f"{name_text(spec.between[0])} = "
             shown[f"in {column}{show_value(value)}"] = group(index)
-    name = "difference" if question.between else "rate" if is_rate else "mean"
+    name = "difference" if spec.between else "rate" if is_rate else "mean"
     shown |= {name: lambda segment: show_estimate(found, segment.estimate), "95% CI": interval}
-    if is_rate and question.between is None:
+    if is_rate and spec.between is None:
         shown["lift"] = lambda segment: "-" if math.isnan(segment.lift) else f"{segment.lift:.2f}"
     shown["p"] = lambda segment: "<0.001" if segment.p_value < 0.001 else f"{segment.p_value:.3f}"
     if found._method.test == "holdout" and not all(math.isnan(s.observed) for s in found):
@@ -107,7 +105,7 @@ def columns(found: "Segments") -> dict[str, list[str]]:
     return table
 
 
-def footer(found: "Segments") -> list[str]:
+def footer(found: SegmentList) -> list[str]:
     method, lines = found._method, []
     rows, tested = f"{method.n_rows:,} rows", f"{method.n_tested:,}"
     groups = f", in {counted(method.n_groups, 'group')}," * bool(method.n_groups)
@@ -125,7 +123,7 @@ def footer(found: "Segments") -> list[str]:
     return lines + [f"Note: {note}" for note in found.notes]
 
 
-def _stop(found: "Segments") -> str:
+def _stop(found: SegmentList) -> str:
     settings, method = found._settings, found._method
     floor = "" if settings.min_rate is None else f"min_rate={settings.min_rate:g}"
     budget = "" if settings.max_size is None else f"max_size={settings.max_size:g}"
@@ -145,13 +143,29 @@ def _stop(found: "Segments") -> str:
     }[method.stop]
 
 
-def text(found: "Segments") -> str:
-    rules = [*(clauses(segment.conditions) for segment in found), [str(found.rest)]]
-    table = ["", beside_rules(columns(found), rules, "segment"), ""] if found else []
-    return "\n".join([headline(found), *table, *footer(found)])
+def estimate_table(found: SegmentList) -> EstimateTable:
+    rows = [
+        EstimateRow(
+            clauses(s.conditions), s.estimate, s.interval, s.direction, f"{show_share(s.size)} of rows"
+        )
+        for s in (*found, found.rest)
+    ]
+    rows[-1] = rows[-1]._replace(clauses=[str(found.rest)], direction="rest")
+    is_rate, is_gap = found._spec.target is not None, found._spec.between is not None
+    return EstimateTable(
+        headline(found),
+        "segment",
+        rows,
+        columns(found),
+        footer(found),
+        found.baseline,
+        partial(show_estimate, found),
+        unit=("points" if is_gap else "%") if is_rate else "",
+        from_zero=is_rate or is_gap,
+    )
 
 
-def record(found: "Segments", segment: Segment) -> dict[str, Any]:
+def record(found: SegmentList, segment: Segment) -> dict[str, Any]:
     """A row of `to_frame`."""
     cells = {"segment": str(segment)}
     cells |= {name: getattr(segment, name) for name in ("size", "n_rows", "estimate", "baseline")}
@@ -159,8 +173,8 @@ def record(found: "Segments", segment: Segment) -> dict[str, Any]:
     for order, group in zip(("first", "second"), segment.groups, strict=False):
         figures |= {f"{order}_rows": group.n_rows, f"{order}_estimate": group.estimate}
     names = ["p_value", "n_tested", "cumulative_size"]
-    if found._question.between is None:
+    if found._spec.between is None:
         names = ["lift", *names]
-        if found._question.target is not None:
+        if found._spec.target is not None:
             names += ["cumulative_precision", "cumulative_recall"]
     return {**cells, **figures, **{name: getattr(segment, name) for name in [*names, "observed"]}}

@@ -6,141 +6,146 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from opus._segments.merit import KEEP, Merit, Term, set_terms
-from opus._segments.scene import Scene
-from opus._segments.values import Values
+from opus._segments.distinct import DistinctValues
+from opus._segments.objective import KEEP, SegmentObjective, Selector, set_penalties
+from opus._segments.remaining import RemainingRows
 from opus._solve.sets import MOST_LISTED, RARE, shrunk_means
 from opus.conditions import CUTS
 from opus.data.schema import NominalColumn, OrderedColumn
 
 Z = 1.96
-MOST_LOST = (
-    0.02  # The share of its worth that a rule may lose to a rounder cut, however noisy the rows between.
-)
+# The share of its score that a rule may lose to a rounder cut, however noisy the rows between.
+MOST_LOST = 0.02
 MOST_PASSES = 4
 FEW_VALUES = 100  # Among so few, as among ages, every cut reads well.
 
 
 @dataclass(frozen=True)
 class Polisher:
-    scene: Scene
-    merit: Merit
-    values: Callable[[int], Values]  # of the column at a position
+    rest: RemainingRows
+    objective: SegmentObjective
+    values: Callable[[int], DistinctValues]  # of the column at a position
 
-    def finish(self, terms: list[Term]) -> list[Term]:
+    def finish(self, rule: list[Selector]) -> list[Selector]:
         """Empty if no condition earns its place. The result may break a limit that the rule broke before."""
-        terms = self._settle(terms)
-        while terms and (fewer := self._without_weakest(terms)) is not None:
-            terms = fewer
-        for rounding in (False, False, True) if len(terms) > 1 else (True,):
-            for index in range(len(terms)):
-                terms[index] = self._placed(terms[index], _others(terms, index), rounding)
-        return terms
+        rule = self._settle(rule)
+        while rule and (fewer := self._without_weakest(rule)) is not None:
+            rule = fewer
+        for rounding in (False, False, True) if len(rule) > 1 else (True,):
+            for index in range(len(rule)):
+                rule[index] = self._placed(rule[index], _others(rule, index), rounding)
+        return rule
 
-    def worth(self, terms: list[Term]) -> float:
+    def score(self, rule: list[Selector]) -> float:
         """Minus infinity for a rule that is not allowed."""
-        excess, mass, size = self.scene.totals(self.scene.cover(terms))
-        allowed = self.merit.allows(excess, mass, size)
-        return float(self.merit.worth(excess, mass, terms)) if allowed else -math.inf
+        excess, mass, size = self.rest.totals(self.rest.cover(rule))
+        allowed = self.objective.allows(excess, mass, size)
+        return float(self.objective.score(excess, mass, rule)) if allowed else -math.inf
 
-    def _settle(self, terms: list[Term]) -> list[Term]:
-        terms, worth, n_settled = list(terms), self.worth(terms), 0
-        for step in range(MOST_PASSES * len(terms)):
-            index = step % len(terms)
-            term, others = terms[index], _others(terms, index)
-            if term.condition.operator in CUTS:
-                worths, _ = self._cut_worths(term, others, self._sums(term, others))
-                if is_better := worths.max() > worth + 1e-6:
-                    term = self.scene.cut(term.position, term.condition.operator, 1 + int(worths.argmax()))
-                    worth = worths.max()
+    def _settle(self, rule: list[Selector]) -> list[Selector]:
+        rule, score, n_settled = list(rule), self.score(rule), 0
+        for step in range(MOST_PASSES * len(rule)):
+            index = step % len(rule)
+            selector, others = rule[index], _others(rule, index)
+            if selector.condition.operator in CUTS:
+                scores, _ = self._cut_scores(selector, others, self._sums(selector, others))
+                if is_better := scores.max() > score + 1e-6:
+                    selector = self.rest.cut(
+                        selector.position, selector.condition.operator, 1 + int(scores.argmax())
+                    )
+                    score = scores.max()
             else:
-                found = self._better_set(term, others, worth)
-                is_better, (term, worth) = found is not None, found or (term, worth)
-            terms[index], n_settled = term, 1 if is_better else n_settled + 1
-            if n_settled == len(terms):
+                found = self._better_set(selector, others, score)
+                is_better, (selector, score) = found is not None, found or (selector, score)
+            rule[index], n_settled = selector, 1 if is_better else n_settled + 1
+            if n_settled == len(rule):
                 break
-        return terms
+        return rule
 
-    def _sums(self, term: Term, others: list[Term]) -> np.ndarray:
-        """The excess, mass and size at each code of the term's column, where the others hold."""
-        scene, position = self.scene, term.position
-        return scene.sums_by(scene.table.column(position), scene.n_codes(position), scene.cover(others))
+    def _sums(self, selector: Selector, others: list[Selector]) -> np.ndarray:
+        """The excess, mass and size at each code of the selector's column, where the others hold."""
+        rest, position = self.rest, selector.position
+        return rest.sums_by(rest.table.column(position), rest.n_codes(position), rest.cover(others))
 
-    def _cut_worths(
-        self, term: Term, others: list[Term], by_code: np.ndarray
+    def _cut_scores(
+        self, selector: Selector, others: list[Selector], by_code: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The rule's worth and mass with the cut above each code from 1."""
+        """The rule's score and mass with the cut above each code from 1."""
         below = np.cumsum(by_code[:, 1:], axis=1)
-        sums = below[:, :-1] if term.condition.operator == "<=" else below[:, -1:] - below[:, :-1]
-        worths = self.merit.worth(sums[0], sums[1], others, KEEP, self.merit.cost)
-        return np.where(self.merit.allows(*sums), worths, -math.inf), sums[1]
+        sums = below[:, :-1] if selector.condition.operator == "<=" else below[:, -1:] - below[:, :-1]
+        scores = self.objective.score(sums[0], sums[1], others, KEEP, self.objective.cost)
+        return np.where(self.objective.allows(*sums), scores, -math.inf), sums[1]
 
-    def _better_set(self, term: Term, others: list[Term], worth: float) -> tuple[Term, float] | None:
+    def _better_set(
+        self, selector: Selector, others: list[Selector], score: float
+    ) -> tuple[Selector, float] | None:
         """The best of the sets that list the highest values, or that shut out the lowest."""
-        if not isinstance(self.scene.table.schema.columns[term.position], NominalColumn):
+        if not isinstance(self.rest.table.schema.columns[selector.position], NominalColumn):
             return None
-        sums, best = self._sums(term, others), None
+        sums, best = self._sums(selector, others), None
         known = np.flatnonzero(sums[1] >= RARE)
         order = known[np.argsort(-shrunk_means(*sums[:2])[0][known], kind="stable")]
         for negate in (False, True) if len(order) else ():
             listed = (order[::-1] if negate else order)[:MOST_LISTED]
             inside = np.cumsum(sums[:, listed], axis=1)
             inside = sums.sum(axis=1, keepdims=True) - inside if negate else inside
-            keep, extra = set_terms(1 + np.arange(len(listed)), self.scene.n_values(term.position))
-            worths = self.merit.worth(inside[0], inside[1], others, keep, extra + self.merit.cost)
-            worths[~self.merit.allows(*inside)] = -math.inf
-            if worths.max() > worth + 1e-6:
-                worth = worths.max()
-                best = self.scene.among(term.position, listed[: 1 + worths.argmax()], negate), worth
+            keep, extra = set_penalties(1 + np.arange(len(listed)), self.rest.n_values(selector.position))
+            scores = self.objective.score(inside[0], inside[1], others, keep, extra + self.objective.cost)
+            scores[~self.objective.allows(*inside)] = -math.inf
+            if scores.max() > score + 1e-6:
+                score = scores.max()
+                best = self.rest.among(selector.position, listed[: 1 + scores.argmax()], negate), score
         return best
 
-    def _without_weakest(self, terms: list[Term]) -> list[Term] | None:
+    def _without_weakest(self, rule: list[Selector]) -> list[Selector] | None:
         """None if every condition earns its place, or is all that keeps the segment within the budget.
 
-        The worth assumes one variance for all rows, and rewards whatever meets a limit. So a condition must
+        The score assumes one variance for all rows, and rewards whatever meets a limit. So a condition must
         also tell the segment from the rows that it alone shuts out, by their own variances.
         """
-        scene, cover, worth = self.scene, self.scene.cover(terms), self.worth(terms)
+        rest, cover, score = self.rest, self.rest.cover(rule), self.score(rule)
         spare = []
-        for index, term in enumerate(terms):
-            others = _others(terms, index)
-            z = scene.sample.z_beyond(cover, scene.cover(others) & ~cover, scene.sign)
-            lead = z - math.sqrt(self.merit.cost + term.extra - self.merit.refund)
+        for index, selector in enumerate(rule):
+            others = _others(rule, index)
+            z = rest.sample.z_beyond(cover, rest.cover(others) & ~cover, rest.sign)
+            lead = z - math.sqrt(self.objective.cost + selector.extra - self.objective.refund)
             if not others:
                 return [] if lead < 0 else None
-            if lead < 0 or self.worth(others) >= worth > -math.inf:
+            if lead < 0 or self.score(others) >= score > -math.inf:
                 spare.append((lead, index))
-        shorter = (self._settle(_others(terms, index)) for _, index in sorted(spare))
-        return next((rule for rule in shorter if self.merit.fits(*scene.totals(scene.cover(rule))[1:])), None)
+        shorter = (self._settle(_others(rule, index)) for _, index in sorted(spare))
+        return next(
+            (rule for rule in shorter if self.objective.fits(*rest.totals(rest.cover(rule))[1:])), None
+        )
 
-    def _placed(self, term: Term, others: list[Term], rounding: bool) -> Term:
+    def _placed(self, selector: Selector, others: list[Selector], rounding: bool) -> Selector:
         """The best cut among all the column's values, or the roundest that the data cannot tell from it."""
-        scene, column = self.scene, self.scene.table.schema.columns[term.position]
-        if term.condition.operator not in CUTS or isinstance(column, OrderedColumn):
-            return term
-        values = self.values(term.position)
-        sums = scene.sums_by(values.codes, len(values.distinct) + 1, scene.cover(others))
-        worths, masses = self._cut_worths(term, others, sums)
-        if (top := worths.max()) <= 0:
-            return term
-        best, slack = int(worths.argmax()), 1e-9 * top
+        rest, column = self.rest, self.rest.table.schema.columns[selector.position]
+        if selector.condition.operator not in CUTS or isinstance(column, OrderedColumn):
+            return selector
+        values = self.values(selector.position)
+        sums = rest.sums_by(values.codes, len(values.distinct) + 1, rest.cover(others))
+        scores, masses = self._cut_scores(selector, others, sums)
+        if (top := scores.max()) <= 0:
+            return selector
+        best, slack = int(scores.argmax()), 1e-9 * top
         if rounding and len(values.distinct) > FEW_VALUES:
-            inside = scene.cover([term, *others])
-            cells = (scene.sample.figure(rows).cells[0] for rows in (inside, scene.cover(others) & ~inside))
+            inside = rest.cover([selector, *others])
+            parts = (rest.sample.estimate(rows).parts[0] for rows in (inside, rest.cover(others) & ~inside))
             within, beyond = np.nan_to_num(
-                [cell.variance * cell.n_rows / scene.deviation**2 for cell in cells]
+                [part.variance * part.n_rows / rest.deviation**2 for part in parts]
             )
             spread = min(max(within, beyond), 4 * within)  # Without noise, no row is given up.
             # Moving a share s of the rows changes z^2 by a noise of 2 z sqrt(s).
             noise = 2 * np.sqrt(top * spread * abs(masses - masses[best]) / masses[best])
             slack += np.maximum(Z**2 * spread, np.minimum(Z * noise, MOST_LOST * top))
-        if (found := values.roundest(worths >= top - slack, best)) is None:
-            return term
+        if (found := values.roundest(scores >= top - slack, best)) is None:
+            return selector
         cut, gap = found
         above = values.codes > gap + 1
-        cover = above if term.condition.operator == ">" else ~above & (values.codes > 0)
-        return term._replace(condition=replace(term.condition, value=cut), cover=cover)
+        cover = above if selector.condition.operator == ">" else ~above & (values.codes > 0)
+        return selector._replace(condition=replace(selector.condition, value=cut), cover=cover)
 
 
-def _others(terms: list[Term], index: int) -> list[Term]:
-    return terms[:index] + terms[index + 1 :]
+def _others(rule: list[Selector], index: int) -> list[Selector]:
+    return rule[:index] + rule[index + 1 :]

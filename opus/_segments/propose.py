@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from opus._core.operators import candidates
-from opus._segments.merit import KEEP, Merit, Term
-from opus._segments.scene import Scene
+from opus._segments.objective import KEEP, SegmentObjective, Selector
+from opus._segments.remaining import RemainingRows
 from opus._solve.options import Options
-from opus._solve.preference import Preference
+from opus._solve.preference import ResolvedObjective
 from opus._solve.prepared import PreparedSearch
 from opus._solve.rounds import solve
 from opus._solve.sets import chain_codes, ranking, shorter_list, shrunk_means
@@ -32,10 +32,10 @@ COMMON = 0.02  # The share of rows that gives a value conditions of its own.
 RARE_EVIDENCE = 4.0  # So does a z above this.
 MOST_COMMON = 64
 EVIDENCE = 1.0  # in standard deviations
-TOLERANCE = 0.05  # The engine charges all conditions alike. A set may cost this share of the worth more.
+TOLERANCE = 0.05  # The engine charges all conditions alike. A set may cost this share of the score more.
 
 
-class View(NamedTuple):
+class CoarseColumn(NamedTuple):
     """A column as the engine sees it: cut at a few codes, by its common values, or as a chain of sets."""
 
     position: int
@@ -45,9 +45,9 @@ class View(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    terms: list[Term]
-    worth: float
-    beaten: list[list[Term]]  # rules with a dear set, which may win once polishing has shortened it
+    selectors: list[Selector]
+    score: float
+    beaten: list[list[Selector]]  # rules with a dear set, which may win once polishing has shortened it
 
 
 @dataclass
@@ -59,83 +59,95 @@ class Proposer:
     max_states: int | None
     stop_reason: str | None = None  # of any search so far
 
-    def best(self, scene: Scene, merit: Merit, masses: tuple[float, float], floor: float) -> Proposal | None:
-        """The rule of the highest worth above `floor`, with a mass between the two given."""
-        views = [view for position in self.positions for view in _views(scene, position, masses[0])]
+    def best(
+        self, rest: RemainingRows, objective: SegmentObjective, masses: tuple[float, float], floor: float
+    ) -> Proposal | None:
+        """The rule of the highest score above `floor`, with a mass between the two given."""
+        columns = [column for position in self.positions for column in _coarsened(rest, position, masses[0])]
         best: Proposal | None = None
-        while terms := self._solve(scene, views, merit, masses, floor):
-            excess, mass, _ = scene.totals(scene.cover(terms))
-            worth = float(merit.worth(excess, mass, terms))
-            if worth > floor:
-                best, floor = Proposal(terms, worth, [*best.beaten, best.terms] if best else []), worth
-            plain = [term._replace(keep=KEEP, extra=0) for term in terms]
-            if worth >= (1 - TOLERANCE) * merit.worth(excess, mass, plain):
+        while rule := self._solve(rest, columns, objective, masses, floor):
+            excess, mass, _ = rest.totals(rest.cover(rule))
+            score = float(objective.score(excess, mass, rule))
+            if score > floor:
+                best, floor = Proposal(rule, score, [*best.beaten, best.selectors] if best else []), score
+            plain = [selector._replace(keep=KEEP, extra=0) for selector in rule]
+            if score >= (1 - TOLERANCE) * objective.score(excess, mass, plain):
                 break
-            dearest = max(terms, key=lambda term: term.extra + abs(worth) * (1 - term.keep / KEEP))
-            kinds = [view.kind for view in views if view.position == dearest.position]
-            views = [view for view in views if (view.position, view.kind) != (dearest.position, kinds[-1])]
+            dearest = max(rule, key=lambda selector: selector.extra + abs(score) * (1 - selector.keep / KEEP))
+            kinds = [column.kind for column in columns if column.position == dearest.position]
+            columns = [
+                column
+                for column in columns
+                if (column.position, column.kind) != (dearest.position, kinds[-1])
+            ]
         return best
 
     def _solve(
-        self, scene: Scene, views: list[View], merit: Merit, masses: tuple[float, float], floor: float
-    ) -> list[Term]:
-        total = len(scene.rows) if scene.weights is None else float(scene.weights.sum())
+        self,
+        rest: RemainingRows,
+        columns: list[CoarseColumn],
+        objective: SegmentObjective,
+        masses: tuple[float, float],
+        floor: float,
+    ) -> list[Selector]:
+        total = len(rest.rows) if rest.weights is None else float(rest.weights.sum())
         least, most = masses
-        if not views or least >= total or least > most:
+        if not columns or least >= total or least > most:
             return []
-        codes = np.empty((len(views), len(scene.rows)), np.uint8)
-        for view, out in zip(views, codes, strict=True):
-            view.lookup.take(scene.codes(view.position), out=out)
-        table = EncodedTable(Schema(tuple(map(_column, range(len(views)), views))), codes)
-        chains = {index: "<=" for index, view in enumerate(views) if view.kind == "sets"}
+        codes = np.empty((len(columns), len(rest.rows)), np.uint8)
+        for column, out in zip(columns, codes, strict=True):
+            column.lookup.take(rest.codes(column.position), out=out)
+        table = EncodedTable(Schema(tuple(map(_column, range(len(columns)), columns))), codes)
+        chains = {index: "<=" for index, column in enumerate(columns) if column.kind == "sets"}
         operators = candidates(table, directions=chains)
-        target, steps = _target(scene)
+        target, steps = _target(rest)
         most = most if most < total else math.inf
-        preference = Preference("worth", lambda _: merit.scorer(most, steps))
+        preference = ResolvedObjective("score", lambda _: objective.scorer(most, steps))
         options = Options(self.max_length, min_support=least / total, min_value=floor)
         limited = replace(options, time_limit=self.seconds(), max_states=self.max_states)
         (outcome,) = solve(PreparedSearch(table, operators, [target], preference, limited), self.n_jobs)
         found = list(outcome.found)
-        if (
-            outcome.stop_reason
-        ):  # Single conditions take one pass over the table, so no limit applies to them.
+        if outcome.stop_reason:
+            # Single conditions take one pass over the table, so no limit applies to them.
             self.stop_reason, short = outcome.stop_reason, replace(options, max_length=1)
             found += solve(PreparedSearch(table, operators, [target], preference, short))[0].found
         ranges = [operators.codes(op) for op in max(found, key=lambda rule: rule.value).ops] if found else []
-        return [_term(scene, views[codes.column], codes) for codes in ranges]
+        return [_selector(rest, columns[codes.column], codes) for codes in ranges]
 
 
-def _target(scene: Scene) -> tuple[Target, tuple[float, float] | None]:
+def _target(rest: RemainingRows) -> tuple[Target, tuple[float, float] | None]:
     """Classes are counted, which is faster than summing."""
-    if not scene.sample.is_rate:
-        return GradientTarget(scene.excess, scene.weights, both_signs=False), None
-    positive = scene.sample.y[scene.rows] == (scene.sign > 0)
-    centre = scene.centre if scene.sign > 0 else 1 - scene.centre
-    steps = (1 - centre) / scene.deviation, centre / scene.deviation
-    return ClassTarget(positive.view(np.uint8), scene.weights), steps
+    if not rest.sample.is_rate:
+        return GradientTarget(rest.excess, rest.weights, both_signs=False), None
+    positive = rest.sample.y[rest.rows] == (rest.sign > 0)
+    centre = rest.centre if rest.sign > 0 else 1 - rest.centre
+    steps = (1 - centre) / rest.deviation, centre / rest.deviation
+    return ClassTarget(positive.view(np.uint8), rest.weights), steps
 
 
-def _column(index: int, view: View) -> SchemaColumn:
-    n_codes = int(view.lookup.max())
-    if view.kind == "values":
+def _column(index: int, column: CoarseColumn) -> SchemaColumn:
+    n_codes = int(column.lookup.max())
+    if column.kind == "values":
         return NominalColumn(index, tuple(range(n_codes)), has_missing=False)
-    return NumericColumn(index, tuple(range(n_codes - 1)), bool(view.present[0] and not view.lookup[0]), True)
+    return NumericColumn(
+        index, tuple(range(n_codes - 1)), bool(column.present[0] and not column.lookup[0]), True
+    )
 
 
-def _term(scene: Scene, view: View, codes: CodeRange) -> Term:
-    holds = codes.holds(view.lookup)
-    if view.kind != "cuts":
-        return scene.among(view.position, *shorter_list(holds, view.present))
+def _selector(rest: RemainingRows, column: CoarseColumn, codes: CodeRange) -> Selector:
+    holds = codes.holds(column.lookup)
+    if column.kind != "cuts":
+        return rest.among(column.position, *shorter_list(holds, column.present))
     if codes.high == 0:
-        return scene.among(view.position, np.array([0]), codes.negate)
+        return rest.among(column.position, np.array([0]), codes.negate)
     passing = np.flatnonzero(holds)
     if holds[1]:
-        return scene.cut(view.position, "<=", int(passing[-1]))
-    return scene.cut(view.position, ">", int(passing[0]) - 1)
+        return rest.cut(column.position, "<=", int(passing[-1]))
+    return rest.cut(column.position, ">", int(passing[0]) - 1)
 
 
-def _views(scene: Scene, position: int, least: float) -> list[View]:
-    column, (excess, mass) = scene.table.schema.columns[position], scene.by_code(position)
+def _coarsened(rest: RemainingRows, position: int, least: float) -> list[CoarseColumn]:
+    column, (excess, mass) = rest.table.schema.columns[position], rest.by_code(position)
     if np.count_nonzero(mass) < 2:
         return []
     lookups: dict[str, np.ndarray | None] = {}
@@ -146,7 +158,7 @@ def _views(scene: Scene, position: int, least: float) -> list[View]:
     if isinstance(column, NominalColumn):
         lookups["sets"] = _chain(excess, mass)
     return [
-        View(position, kind, lookup.astype(np.uint8), mass > 0)
+        CoarseColumn(position, kind, lookup.astype(np.uint8), mass > 0)
         for kind, lookup in lookups.items()
         if lookup is not None
     ]

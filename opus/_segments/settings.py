@@ -5,7 +5,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from opus._inference.estimates import Sample
+from opus._inference.estimates import OutcomeSample
 from opus._output.text import show_number, show_share
 from opus._util.checks import check_choice, check_count, check_number
 
@@ -17,7 +17,7 @@ LEAST_GROUPS, HELD_OUT_GROUPS = 10, 20  # of rows that are not independent
 
 
 @dataclass(frozen=True)
-class Settings:
+class SegmentSettings:
     direction: str
     top_k: int
     max_length: int
@@ -43,7 +43,7 @@ class Settings:
             if self.direction != "up":
                 raise ValueError(f"min_rate is a floor, so it does not go with direction={self.direction!r}")
 
-    def sizes(self, sample: Sample) -> tuple[float, float]:
+    def sizes(self, sample: OutcomeSample) -> tuple[float, float]:
         """`min_size` and `max_size` as shares. Raises if no segment could meet the limits."""
         total, n_rows = sample.mass(sample.counted), int(np.count_nonzero(sample.counted))
         min_size = self.min_size or 0
@@ -70,7 +70,7 @@ class Settings:
             )
         return least, most
 
-    def can_hold_out(self, sample: Sample) -> bool:
+    def can_hold_out(self, sample: OutcomeSample) -> bool:
         """Raises if there are too few rows for any test."""
         n_rows = int(np.count_nonzero(sample.counted))
         if n_rows < LEAST_ROWS:
@@ -83,7 +83,7 @@ class Settings:
                 raise ValueError(f"too few groups: there are {n_groups}, and a test needs {LEAST_GROUPS}")
             counts.append((n_groups, HELD_OUT_GROUPS))
         if sample.second is not None:
-            smaller = min(cell.n_rows for cell in sample.figure(sample.counted).cells)
+            smaller = min(part.n_rows for part in sample.estimate(sample.counted).parts)
             if smaller < LEAST_PER_GROUP:
                 raise ValueError(
                     f"too few rows: a group of between has {smaller}, and each needs {LEAST_PER_GROUP}"
@@ -94,7 +94,7 @@ class Settings:
         return all(count * self.holdout >= needed for count, needed in counts)
 
 
-def _highest(sample: Sample, least: float) -> float:
+def _highest(sample: OutcomeSample, least: float) -> float:
     """No set of rows of this share has a higher estimate."""
     y = sample.y[sample.counted]
     if sample.second is not None:

@@ -1,4 +1,4 @@
-"""The compiled worth, and the sets of `opus.search`, against brute force."""
+"""The compiled score, and the sets of `opus.search`, against brute force."""
 
 import itertools
 import math
@@ -9,9 +9,9 @@ import pytest
 
 import opus
 from opus._core.operators import candidates
-from opus._segments.merit import KEEP, Merit
+from opus._segments.objective import KEEP, SegmentObjective
 from opus._solve.options import Options
-from opus._solve.preference import Preference
+from opus._solve.preference import ResolvedObjective
 from opus._solve.prepared import PreparedSearch
 from opus._solve.rounds import solve
 from opus.data.table import fit_table
@@ -31,19 +31,21 @@ def test_the_engine_finds_the_highest_worth_within_the_limits(seed):
     else:
         excess, steps = (rng.normal(size=n) + 2 * signal - 0.6) * weights, None
         target = GradientTarget(excess, weights if weighted else None, both_signs=False)
-    merit = Merit(rng.uniform(0.2, 3), 0.1, 0, 1, 12.5, floor=0.45 * floored, margin=seed % 3 / 2)
+    objective = SegmentObjective(
+        rng.uniform(0.2, 3), 0.1, 0, 1, 12.5, floor=0.45 * floored, margin=seed % 3 / 2
+    )
     most = 30.5 + seed if capped else math.inf
     table = fit_table(X)
     operators = candidates(table)
-    preference = Preference("worth", lambda _: merit.scorer(most, steps))
+    preference = ResolvedObjective("score", lambda _: objective.scorer(most, steps))
     (outcome,) = solve(PreparedSearch(table, operators, [target], preference, Options(3, min_support=12.5)))
 
     covers, best = np.array([table.cover(operators.codes(op)) for op in range(len(operators))]), 0
     for length in 1, 2, 3:
         rules = covers[np.array(list(itertools.combinations(range(len(covers)), length)))].all(axis=1)
         sums, masses = rules @ excess, rules @ weights
-        worths = merit.worth(sums, masses, [], KEEP**length, merit.cost * length)
-        best = max(best, worths[merit.allows(sums, masses, 0.5) & (masses <= most)].max(initial=0))
+        scores = objective.score(sums, masses, [], KEEP**length, objective.cost * length)
+        best = max(best, scores[objective.allows(sums, masses, 0.5) & (masses <= most)].max(initial=0))
     assert max((rule.value for rule in outcome.found), default=0) == pytest.approx(best)
 
 

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import opus
-from opus._inference.estimates import Sample, p_value
+from opus._inference.estimates import OutcomeSample, p_value
 from opus._inference.groups import find_groups
 from opus._inference.splits import group_folds, held_out_rows, shuffled
 from opus.data.frames import as_frame
@@ -51,6 +51,23 @@ def test_ordinary_tables_have_no_groups():
     assert noticed(table.assign(user_id=rng.integers(500, size=n)), rng.random(n)) is None
 
 
+def test_amounts_that_repeat_by_accident_hide_no_customers():
+    table, y, ids = orders(n=300, rows_each=20)
+    amounts = np.random.default_rng(1).lognormal(3, 1, (6, len(y))).round(2)
+    found = noticed(table.assign(**{f"amount{i}": column for i, column in enumerate(amounts)}), y)
+    assert (found.ids == pd.factorize(ids)[0]).all()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_readings_that_decide_the_outcome_are_no_groups(seed):
+    """As in the shuttle data: sensors repeat together, and most values of one show a single class."""
+    rng, n = np.random.default_rng(seed), 30_000
+    a, b = rng.integers(40, size=(2, n))
+    table = pd.DataFrame({"a": a, "b": b, "sum": a + b, "gap": a - b, "noise": rng.integers(60, size=n)})
+    odd = rng.random((40, 40))[a, b] < 0.01
+    assert noticed(table, ((a > 35) & (b > 35)) | ((a < 4) & (b < 20)) | odd) is None
+
+
 def test_repeated_customers_are_no_evidence():
     draws = [orders(seed) for seed in range(6)]
     assert sum(bool(opus.segments(table, y)) for table, y, _ in draws) <= 1
@@ -80,17 +97,17 @@ def test_splits_and_shuffles_keep_groups_whole():
 
 def test_copies_of_rows_change_no_interval():
     y, ids = np.random.default_rng(0).normal(size=50), np.arange(350) % 50
-    once = Sample(y, None, np.ones(50, bool), False)
-    copied = Sample(y[ids], None, np.ones(350, bool), False, groups=ids)
-    assert copied.figure(copied.counted).interval(0.95) == pytest.approx(
-        once.figure(once.counted).interval(0.95)
+    once = OutcomeSample(y, None, np.ones(50, bool), False)
+    copied = OutcomeSample(y[ids], None, np.ones(350, bool), False, groups=ids)
+    assert copied.estimate(copied.counted).interval(0.95) == pytest.approx(
+        once.estimate(once.counted).interval(0.95)
     )
 
 
 def test_groups_on_both_sides_get_about_the_paired_test():
     rng, ids, later = np.random.default_rng(0), np.arange(400) % 200, np.arange(400) >= 200
     y = 2 * rng.normal(size=200)[ids] + rng.normal(size=400) + 0.2 * later
-    z = Sample(y, None, np.ones(400, bool), False, groups=ids).z_beyond(later, ~later, 1)
+    z = OutcomeSample(y, None, np.ones(400, bool), False, groups=ids).z_beyond(later, ~later, 1)
     assert p_value(z) == pytest.approx(
         stats.ttest_rel(y[later], y[~later], alternative="greater").pvalue, rel=0.2
     )

@@ -203,6 +203,34 @@ def test_a_time_limit_is_the_first_thing_said_and_leaves_a_plain_segment():
     assert nothing.startswith("Time ran out before") and "stands out" not in nothing
 
 
+def test_text_and_python_give_the_numbers_of_assign(shop):
+    found = opus.segments(shop, "churn")
+    expected = np.zeros(len(shop), int)
+    for number, segment in reversed(list(enumerate(found, 1))):
+        expected[opus.Rule.parse(str(segment), shop).covers(shop)] = number
+    assert len(found) > 1 and (found.assign(shop) == expected).all()
+    assert (opus.RuleSet.parse(found.to_text()).predict(shop) == expected).all()
+    exec(found.to_python(), names := {})
+    assert [names["segment"](row) for row in shop[:500].to_dict("records")] == expected[:500].tolist()
+
+
+@pytest.mark.parametrize(
+    ("part", "change", "message"),
+    [
+        ("method", {"stop": "tired"}, "model.method.stop must be one of"),
+        ("method", {"n_rows": -1}, "model.method.n_rows must be an integer"),
+        ("method", {"proved": 1}, "model.method.proved must be bool"),
+        ("spec", {"outcome": True}, "model.spec.outcome must be str or int"),
+        ("spec", {"between": ["arm", "a"]}, "model.spec.between must be a list of 3"),
+        ("spec", {"between": ["arm", "a", "b"]}, "groups must be those of between"),
+    ],
+)
+def test_a_payload_is_checked(shop, part, change, message):
+    payload = opus.segments(shop, "churn", top_k=1)._to_payload()
+    with pytest.raises(ValueError, match=message):
+        opus.Segments._from_payload(payload | {part: payload[part] | change})
+
+
 @pytest.mark.parametrize("options", [{}, {"between": ("arm", "a", "b"), "max_size": np.int64(3000)}])
 def test_files_and_pickles_keep_everything(shop, options, tmp_path):
     table = shop.assign(churn=shop.churn.where(shop.arm != "a", "no")) if options else shop

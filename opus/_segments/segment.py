@@ -1,29 +1,32 @@
-"""A segment, and the figures of the rows that it decides."""
+"""A segment, a list of them, and the figures of the rows that each decides."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from opus._inference.estimates import Sample
+from opus._inference.estimates import OutcomeSample
+from opus._inference.outcome import OutcomeSpec
 from opus._output.text import describe, grouped, show_number, show_share
-from opus._segments.question import Question
+from opus._segments.settings import SegmentSettings
 from opus.conditions import Condition
+from opus.data.values import Value
 
 LEVEL = 0.95
+Stop = Literal["top_k", "max_size", "time_limit", "search", "test", "min_rate"]
 
 
-class Group(NamedTuple):
+class GroupEstimate(NamedTuple):
     """One of the two groups of `between` within a segment: its value, tested rows and rate or mean."""
 
-    value: Any
+    value: Value
     n_rows: int
     estimate: float
 
 
-class Without(NamedTuple):
+class Ablation(NamedTuple):
     """What a segment would be without one condition, or without both ends of a range."""
 
     size: float
@@ -65,13 +68,13 @@ class Segment:
     baseline: float
     interval: tuple[float, float]
     n_tested: int
-    groups: tuple[Group, ...]
-    without: tuple[Without, ...]
+    groups: tuple[GroupEstimate, ...]
+    without: tuple[Ablation, ...]
     cumulative_size: float
     cumulative_precision: float
     cumulative_recall: float
     p_value: float = math.nan
-    direction: str = "up"
+    direction: Literal["up", "down"] = "up"
     observed: float = math.nan
 
     @property
@@ -91,53 +94,76 @@ class Segment:
 class Method:
     """How the figures were obtained."""
 
-    test: str  # "holdout", "permutation" or "evaluated"
+    test: Literal["holdout", "permutation", "evaluated"]
     n_rows: int  # that sizes are shares of
     n_searched: int
     n_tested: int
     n_columns: int
     overall: float  # the estimate of all rows, held out or not
-    stop: str  # why there are no more segments
+    stop: Stop  # why there are no more segments
     proved: bool  # every search ran to its end
-    timed_out: bool = False
-    n_groups: int = 0  # among the tested rows; 0 if rows are independent
+    timed_out: bool
+    n_groups: int  # among the tested rows; 0 if rows are independent
+
+
+@dataclass(frozen=True, repr=False)
+class SegmentList(Sequence[Segment]):
+    """What `Segments` holds."""
+
+    _segments: tuple[Segment, ...]
+    rest: Segment
+    notes: tuple[str, ...]
+    _spec: OutcomeSpec
+    _settings: SegmentSettings
+    _method: Method
+
+    @property
+    def baseline(self) -> float:
+        return self.rest.baseline
+
+    def __len__(self) -> int:
+        return len(self._segments)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._segments[index]
 
 
 def figures_of(
     rules: Sequence[Mapping[Condition, np.ndarray]],
-    sample: Sample,
-    question: Question,
+    sample: OutcomeSample,
+    spec: OutcomeSpec,
     levels: Sequence[float] = (),
 ) -> list[Segment]:
     """A segment for each rule, given each condition's cover, and one for the rest."""
     left, segments = np.ones(len(sample.y), bool), []
     whole = replace(sample, counted=sample.sized, groups=None)
-    baseline, positive = whole.figure(left).value, sample.counted & (sample.y > 0)
+    baseline, positive = whole.estimate(left).value, sample.counted & (sample.y > 0)
     for index, rule in enumerate([*rules, {}]):
         cover = np.logical_and.reduce([left, *rule.values()])
         wider = [
             np.logical_and.reduce([left, *(rows for c, rows in rule.items() if c not in clause)])
             for clause in grouped(list(rule))
         ]
-        left, figure = left & ~cover, sample.figure(cover)
+        left, estimate = left & ~cover, sample.estimate(cover)
         precision = recall = math.nan
         if sample.is_rate and sample.second is None:
-            precision = sample.figure(~left).value
+            precision = sample.estimate(~left).value
             recall = sample.mass(positive & ~left) / (sample.mass(positive) or math.nan)
-        values = () if question.between is None else question.between[1:]
+        values = () if spec.between is None else spec.between[1:]
         segment = Segment(
             conditions=tuple(rule),
             size=sample.share(cover),
             n_rows=int(np.count_nonzero(cover & sample.sized)),
-            estimate=figure.value,
-            observed=whole.figure(cover).value,
+            estimate=estimate.value,
+            observed=whole.estimate(cover).value,
             baseline=baseline,
-            interval=figure.interval(levels[index] if index < len(levels) else LEVEL),
-            n_tested=sum(cell.n_rows for cell in figure.cells),
+            interval=estimate.interval(levels[index] if index < len(levels) else LEVEL),
+            n_tested=sum(part.n_rows for part in estimate.parts),
             groups=tuple(
-                Group(v, cell.n_rows, cell.mean) for v, cell in zip(values, figure.cells, strict=False)
+                GroupEstimate(v, part.n_rows, part.mean)
+                for v, part in zip(values, estimate.parts, strict=False)
             ),
-            without=tuple(Without(sample.share(rows), sample.figure(rows).value) for rows in wider),
+            without=tuple(Ablation(sample.share(rows), sample.estimate(rows).value) for rows in wider),
             cumulative_size=sample.share(~left),
             cumulative_precision=precision,
             cumulative_recall=recall,

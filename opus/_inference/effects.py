@@ -1,16 +1,16 @@
-"""What the search sees of a difference between two groups, and of a column that gives the outcome away."""
+"""What a search sees of a difference between two groups, and of a column that gives the outcome away."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from opus._inference.estimates import Sample
+from opus._inference.estimates import OutcomeSample
 from opus.data.schema import EncodedTable, NumericColumn
 
 BINS = 16
 
 
-def as_effects(table: EncodedTable, positions: list[int], sample: Sample) -> Sample:
+def as_effects(table: EncodedTable, positions: list[int], sample: OutcomeSample) -> OutcomeSample:
     """One number per row, whose mean over a set of rows estimates the difference between the groups there.
 
     It is the product of the row's group and its outcome, each less what the columns' main effects predict
@@ -25,7 +25,7 @@ def as_effects(table: EncodedTable, positions: list[int], sample: Sample) -> Sam
     spread = max(np.average(group**2, weights=weights), 1e-12)
     common = np.average(group * y, weights=weights) / spread
     effects = np.zeros(len(sample.y))
-    effects[rows] = sample.figure(sample.counted).value + group * (y - common * group) / spread
+    effects[rows] = sample.estimate(sample.counted).value + group * (y - common * group) / spread
     return replace(sample, y=effects, is_rate=False, second=None)
 
 
@@ -61,7 +61,7 @@ def _one_way(codes: np.ndarray, centred: np.ndarray, weights: np.ndarray) -> tup
     )
 
 
-def within_groups(sample: Sample, left: np.ndarray) -> Sample | None:
+def within_groups(sample: OutcomeSample, left: np.ndarray) -> OutcomeSample | None:
     """The outcomes less their group's mean; None if no group's vary.
 
     Where groups differ much, only this shows what tells the rows of one group apart.

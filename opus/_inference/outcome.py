@@ -1,26 +1,24 @@
 """What is asked of a table: its outcome, the class sought, the two groups and the weights."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
-from opus._inference.estimates import Sample
+from opus._inference.estimates import OutcomeSample
 from opus._output.text import show_value
 from opus._util import text
 from opus.data.columns import Column, Quantities
 from opus.data.convert import as_column
-from opus.data.frames import Frame, blame, with_outcome
+from opus.data.frames import Frame, blame
 from opus.data.labels import check_weights
 from opus.data.targets import LARGEST_TOTAL, SMALLEST_TOTAL
 from opus.data.values import Name, Value, listing, name_text, plain_name, plain_value, sort_key
 
 
 @dataclass(frozen=True)
-class Question:
+class OutcomeSpec:
     """`outcome` and `weights` name columns, or are None where values were given."""
 
     outcome: Name | None
@@ -31,42 +29,40 @@ class Question:
     groups: Name | None = None  # the column that says which rows belong together
 
     @classmethod
-    def ask(cls, frame: Frame, outcome: Any, target: Any, between: Any, weights: Any) -> tuple[Self, Sample]:
+    def of(
+        cls, frame: Frame, outcome: Any, target: Any, between: Any, weights: Any
+    ) -> tuple[Self, OutcomeSample]:
         """Settles what the arguments leave open, and refuses an outcome that says nothing."""
         name = _named(frame, outcome)
         label = name_text(name) if name is not None else getattr(outcome, "name", None)
         if label is None and len(headings := list(getattr(outcome, "columns", ()))) == 1:
             label = headings[0]
         label = label if isinstance(label, str) and label else "outcome"
-        question = cls(name, label, None, _checked_between(frame, between), _named(frame, weights, str))
-        roles = [
-            role
-            for role in (name, question.weights, question.between and question.between[0])
-            if role is not None
-        ]
+        spec = cls(name, label, None, _checked_between(frame, between), _named(frame, weights, str))
+        roles = [role for role in (name, spec.weights, spec.between and spec.between[0]) if role is not None]
         if len(set(roles)) < len(roles):
             raise ValueError("the outcome, the column of between and the weights must be different columns")
-        column = question._column(frame, outcome)
-        question = replace(question, target=_choose_target(column, target, question.subject))
-        sample = question._sample(frame, column, weights)
+        column = spec._column(frame, outcome)
+        spec = replace(spec, target=_choose_target(column, target, spec.subject))
+        sample = spec._sample(frame, column, weights)
         if np.ptp(values := sample.y[sample.counted]) == 0:
             always = f"always {values[0]:g}"
             if sample.is_rate:
-                always = f"{'always' if values[0] else 'never'} {show_value(question.target)}"
-            raise ValueError(f"{question.subject} never varies: in the rows that count it is {always}")
-        return question, sample
+                always = f"{'always' if values[0] else 'never'} {show_value(spec.target)}"
+            raise ValueError(f"{spec.subject} never varies: in the rows that count it is {always}")
+        return spec, sample
 
     @property
     def subject(self) -> str:
         return "the outcome" if self.outcome is None else f"the outcome {self.outcome!r}"
 
     def roles(self, frame: Frame) -> set[int]:
-        """The columns that the question itself uses, by name or as copies."""
+        """The columns that have a role, by name or as copies."""
         names = self.outcome, self.weights, self.between and self.between[0], self.groups, *frame.taken
         return {position for position, name in enumerate(frame.names) if name in names}
 
-    def read(self, frame: Frame, outcome: Any, weights: Any) -> Sample:
-        """The same question of other rows."""
+    def read(self, frame: Frame, outcome: Any, weights: Any) -> OutcomeSample:
+        """The same outcome, read from other rows."""
         if outcome is None and self.outcome is None:
             raise ValueError("the outcome was given as values, so give it for these rows too")
         column = self._column(frame, self.outcome if outcome is None else outcome)
@@ -86,7 +82,7 @@ class Question:
             raise ValueError(f"{self.subject} is missing in every row")
         return column
 
-    def _sample(self, frame: Frame, column: Column, weights: Any) -> Sample:
+    def _sample(self, frame: Frame, column: Column, weights: Any) -> OutcomeSample:
         counted, second = ~column.missing(), None
         causes = {"without an outcome": ~counted}
         if self.target is None:
@@ -117,16 +113,7 @@ class Question:
         left_out = [
             f"{text.counted(int(rows.sum()), 'row')} {why}" for why, rows in causes.items() if rows.any()
         ]
-        return Sample(y, weights, counted, self.target is not None, second, tuple(left_out))
-
-
-@contextmanager
-def opened(table: Any, outcome: Any, weights: Any, groups: Any, **options: Any) -> Iterator[tuple[Any, ...]]:
-    """As `with_outcome`, but columns that are named stay in the frame, and so all keep their positions."""
-    given = outcome, weights, groups
-    y, sample_weight, ids = (None if isinstance(item, str | Integral) else item for item in given)
-    with with_outcome(table, y, sample_weight, groups=ids, keep=True, **options) as (frame, *paired):
-        yield frame, *(item if values is None else values for item, values in zip(given, paired, strict=True))
+        return OutcomeSample(y, weights, counted, self.target is not None, second, tuple(left_out))
 
 
 def _named(frame: Frame, given: Any, kinds: Any = str | Integral) -> Name | None:

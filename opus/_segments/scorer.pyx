@@ -1,12 +1,12 @@
 # distutils: language = c++
-"""What a segment is worth to the engine: see `merit.Merit`, which holds the same sums for NumPy."""
+"""A segment's score for the engine. `objective.SegmentObjective` holds the same sums for NumPy."""
 
 from libc.math cimport INFINITY, NAN, pow, sqrt
 
 from opus._core.scorers cimport Line, Scorer
 
 
-cdef class Worth(Scorer):
+cdef class SegmentScorer(Scorer):
     """z^2 * keep^length - cost * length + refund, with z = excess / sqrt(size); 0 beyond a limit.
 
     With `counted`, a positive adds `up` to the excess and a negative takes `down` from it. Otherwise pos

@@ -10,7 +10,7 @@ from opus.data.frames import Frame
 from opus.data.schema import EncodedTable, TimeColumn
 
 
-class Values(NamedTuple):
+class DistinctValues(NamedTuple):
     """Gap i lies between the distinct values i and i + 1."""
 
     distinct: np.ndarray

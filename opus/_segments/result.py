@@ -1,31 +1,35 @@
 """What `opus.segments` returns."""
 
 import json
+import math
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from opus._inference.groups import find_groups
+from opus._inference.inputs import Observations, opened
+from opus._inference.outcome import OutcomeSpec
 from opus._output import records, sql
-from opus._segments import display, payload
+from opus._output.text import grouped, show_share
+from opus._segments import display
 from opus._segments.discover import held_out_p
-from opus._segments.figures import Method, Segment, figures_of
-from opus._segments.question import Question, opened
-from opus._segments.settings import Settings
-from opus._util.files import atomic_write
+from opus._segments.segment import Method, Segment, SegmentList, figures_of
+from opus._segments.settings import SegmentSettings
 from opus.conditions import covers_of
-from opus.data.frames import with_outcome
+from opus.modelfile import Stored
+from opus.modelfile.annotated import read_field, read_record, write_value
+from opus.modelfile.fields import Fields
+from opus.rule_set import RuleSet
+from opus.rules import Rule
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
 
-@dataclass(frozen=True, repr=False)
-class Segments(Sequence[Segment]):
+class Segments(SegmentList, Stored):
     """Disjoint segments, the strongest first: a row belongs to the first that covers it. May be empty.
 
     Attributes
@@ -38,36 +42,30 @@ class Segments(Sequence[Segment]):
         What to know about the data, such as a column that gives the outcome away.
     """
 
-    _segments: tuple[Segment, ...]
-    rest: Segment
-    notes: tuple[str, ...]
-    _question: Question
-    _settings: Settings
-    _method: Method
     _kind: ClassVar[str] = "segments"
 
     @property
-    def baseline(self) -> float:
-        return self.rest.baseline
-
-    def __len__(self) -> int:
-        return len(self._segments)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._segments[index]
-
-    def __iter__(self) -> Iterator[Segment]:
-        return iter(self._segments)
+    def rule_set(self) -> RuleSet:
+        """Gives each row the number of its segment, from 1, or 0."""
+        rules = [Rule(segment.conditions, None, math.nan, 0, 0, 0, 0) for segment in self]
+        return RuleSet("first", rules, np.array([*range(1, len(self) + 1), 0]))
 
     def assign(self, table: Any) -> np.ndarray:
         """For each row the number of its segment, from 1, or 0."""
-        with with_outcome(table, None) as (frame, _, _):
-            covers = covers_of([segment.conditions for segment in self], frame)
-        return np.vstack([~covers.any(axis=0), covers]).argmax(axis=0)
+        return self.rule_set.predict(table)
 
     def to_sql(self, dialect: str) -> str:
         """A SQL CASE expression with the numbers of `assign`, and NULL for 0."""
-        return sql.sql_case([(segment.conditions, i) for i, segment in enumerate(self, 1)], None, dialect)
+        numbered = [(rule.conditions, number) for number, rule in enumerate(self.rule_set.rules, 1)]
+        return sql.sql_case(numbered, None, dialect)
+
+    def to_python(self, name: str = "segment") -> str:
+        """The source of a function that gives one row the number of `assign`."""
+        return self.rule_set.to_python(name)
+
+    def to_text(self) -> str:
+        """The text of `rule_set`, which `opus.RuleSet.parse` reads."""
+        return self.rule_set.to_text()
 
     def evaluate(
         self, table: Any, outcome: Any = None, sample_weight: Any = None, groups: Any = None
@@ -77,17 +75,15 @@ class Segments(Sequence[Segment]):
         `outcome`, `sample_weight` and `groups` default to the columns that were named for them.
         """
         with opened(table, outcome, sample_weight, groups) as (frame, outcome, sample_weight, groups):
-            sample = self._question.read(frame, outcome, sample_weight)
-            if groups is None and self._question.groups in frame.names:
-                groups = self._question.groups
-            roles = self._question.roles(frame) | frame.positions(
-                outcome if isinstance(outcome, str) else None
-            )
-            grouping = find_groups(frame, sample.y, groups, exclude=roles, counted=sample.counted)
-            sample = replace(sample, groups=grouping.ids if grouping else None)
+            sample = self._spec.read(frame, outcome, sample_weight)
+            if groups is None and self._spec.groups in frame.names:
+                groups = self._spec.groups
+            named = outcome if isinstance(outcome, str) else None
+            observations = Observations.of(frame, self._spec, sample, groups, exclude=named)
+            sample = observations.sample
             covers = iter(covers_of([[c] for segment in self for c in segment.conditions], frame))
         rules = [{condition: next(covers) for condition in segment.conditions} for segment in self]
-        *segments, rest = figures_of(rules, sample, self._question)
+        *segments, rest = figures_of(rules, sample, self._spec)
         left = np.ones(len(sample.y), bool)
         for index, (old, rule) in enumerate(zip(self, rules, strict=True)):
             cover = np.logical_and.reduce([left, *rule.values()])
@@ -96,8 +92,7 @@ class Segments(Sequence[Segment]):
             left = left & ~cover
         n_counted = int(np.count_nonzero(sample.counted))
         method = replace(self._method, test="evaluated", n_rows=n_counted, n_tested=n_counted)
-        method = replace(method, n_groups=sample.count(sample.counted) if grouping else 0)
-        notes = sample.notes + ((grouping.note,) if grouping and grouping.note else ())
+        method, notes = replace(method, n_groups=sample.n_groups), sample.notes + observations.notes
         return replace(self, _segments=tuple(segments), rest=rest, notes=notes, _method=method)
 
     def to_frame(self) -> "pd.DataFrame":
@@ -121,38 +116,49 @@ class Segments(Sequence[Segment]):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each segment's estimate and interval against the baseline."""
-        from opus._segments.pictures import plot
-
-        return plot(self, ax)
+        return display.estimate_table(self).plot(ax)
 
     def report(self, path: str | os.PathLike[str], dialect: str | None = None) -> None:
         """Write one HTML file that needs no other: table, chart, each condition's part and method.
 
         With a `dialect` it also has the SQL.
         """
-        from opus._segments.pictures import page
-
-        text = page("report.html.jinja", self, sql=dialect and self.to_sql(dialect), dialect=dialect)
-        with atomic_write(path) as stream:
-            stream.write(text)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, which `opus.load` reads. It holds conditions and figures, but no rows."""
-        from opus import modelfile
-
-        modelfile.save(self, path)
+        words = {
+            "measure": display.measure(self),
+            "share": show_share,
+            "gap": partial(display.show_gap, self),
+        }
+        code = {"sql": dialect and self.to_sql(dialect), "dialect": dialect}
+        display.estimate_table(self).report(path, "segments.html.jinja", found=self, **words, **code)
 
     def _to_payload(self) -> dict[str, Any]:
-        return payload.write(self)
+        parts = {"notes": self.notes, "spec": self._spec, "settings": self._settings, "method": self._method}
+        return {
+            "rule_set": self.rule_set._to_payload(),
+            "figures": [write_value(segment, "conditions") for segment in (*self, self.rest)],
+            **{name: write_value(part) for name, part in parts.items()},
+        }
 
     @classmethod
-    def _from_payload(cls, fields: dict[str, Any]) -> Self:
-        return cls(*payload.read(fields))
+    def _from_payload(cls, payload: dict[str, Any]) -> Self:
+        fields = Fields(payload)
+        rules = [*(rule.conditions for rule in RuleSet._from_payload(fields.child("rule_set")).rules), ()]
+        figures, spec = fields.children("figures"), read_field(OutcomeSpec, fields, "spec")
+        fields.require(len(figures) == len(rules), "figures", "one for each rule, and one for the rest")
+        segments = []
+        for rule, item in zip(rules, figures, strict=True):
+            segments.append(segment := read_record(Segment, item, conditions=rule))
+            item.require(len(segment.groups) == 2 * bool(spec.between), "groups", "those of between")
+            item.require(len(segment.without) == len(grouped(rule)), "without", "one for each clause")
+        notes = read_field(tuple[str, ...], fields, "notes")
+        settings, method = (
+            read_field(SegmentSettings, fields, "settings"),
+            read_field(Method, fields, "method"),
+        )
+        return cls(tuple(segments[:-1]), segments[-1], notes, spec, settings, method)
 
     def __repr__(self) -> str:
-        return display.text(self)
+        return display.estimate_table(self).text()
 
     def _repr_html_(self) -> str:
-        from opus._segments.pictures import page
-
-        return page("notebook.html.jinja", self)
+        return display.estimate_table(self).html()

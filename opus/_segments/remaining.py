@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from opus._inference.estimates import Sample
-from opus._segments.merit import KEEP, Term, set_terms
+from opus._inference.estimates import OutcomeSample
+from opus._segments.objective import KEEP, Selector, set_penalties
 from opus.conditions import Condition
 from opus.data.schema import EncodedTable, NominalColumn, OrderedColumn
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class RemainingRows:
     table: EncodedTable
-    sample: Sample  # what the search sees: it counts the searched rows, and has no `second`
+    sample: OutcomeSample  # what the search sees: it counts the searched rows, and has no `second`
     left: np.ndarray  # the rows of the whole table that no earlier segment covers
     sign: int
     centre: float
@@ -39,8 +39,8 @@ class Scene:
             self._codes[position] = self.table.column(position)[self.rows]
         return self._codes[position]
 
-    def cover(self, terms: list[Term]) -> np.ndarray:
-        return np.logical_and.reduce([self.left, *(term.cover for term in terms)])
+    def cover(self, rule: list[Selector]) -> np.ndarray:
+        return np.logical_and.reduce([self.left, *(selector.cover for selector in rule)])
 
     def totals(self, cover: np.ndarray) -> tuple[float, float, float]:
         """The excess and mass of the searched rows in a cover, and its share of the whole table."""
@@ -68,27 +68,29 @@ class Scene:
     def n_values(self, position: int) -> int:
         return self.n_codes(position) - (not self.table.schema.columns[position].has_missing)
 
-    def cut(self, position: int, operator: str, code: int) -> Term:
+    def cut(self, position: int, operator: str, code: int) -> Selector:
         """The cut between this code and the next."""
         column = self.table.schema.columns[position]
         assert not isinstance(column, NominalColumn)
         order = column.values if isinstance(column, OrderedColumn) else None
         codes = self.table.column(position)
         cover = codes > code if operator == ">" else (codes <= code) & (codes > 0)
-        return Term(Condition(column.name, operator, column.cuts[code - 1], order=order), position, cover)
+        return Selector(Condition(column.name, operator, column.cuts[code - 1], order=order), position, cover)
 
-    def among(self, position: int, listed: np.ndarray, negate: bool) -> Term:
+    def among(self, position: int, listed: np.ndarray, negate: bool) -> Selector:
         """The rows with, or without, one of these codes; in the plainest words."""
         column = self.table.schema.columns[position]
         holds = np.isin(np.arange(column.n_codes + 1), listed, invert=negate)
         cover = holds.take(self.table.column(position))
         if listed.tolist() == [0]:
-            return Term(Condition(column.name, "is not missing" if negate else "is missing"), position, cover)
+            return Selector(
+                Condition(column.name, "is not missing" if negate else "is missing"), position, cover
+            )
         assert isinstance(column, NominalColumn | OrderedColumn)
         values = [column.values[code - 1] if code else None for code in listed.tolist()]
         if len(values) == 1:
             condition = Condition(column.name, "!=" if negate else "=", values[0])
         else:
             condition = Condition(column.name, "not in" if negate else "in", values)
-        keep, extra = set_terms(np.array(len(values)), self.n_values(position))
-        return Term(condition, position, cover, min(float(keep), KEEP), float(extra))
+        keep, extra = set_penalties(np.array(len(values)), self.n_values(position))
+        return Selector(condition, position, cover, min(float(keep), KEEP), float(extra))

@@ -1,6 +1,6 @@
 from opus._core.scorers import Scorer
 
-class Worth(Scorer):
+class SegmentScorer(Scorer):
     def __init__(
         self,
         counted: bool,

@@ -1,0 +1,53 @@
+"""Dataclasses and named tuples in a payload: written by their fields, and checked by their annotations."""
+
+import math
+from dataclasses import is_dataclass
+from types import NoneType, UnionType
+from typing import Any, Literal, get_args, get_origin, get_type_hints
+
+from opus.data.values import value_from_json, value_to_json
+from opus.modelfile.fields import Fields, plain
+
+
+def write_value(value: Any, *omitted: str) -> Any:
+    """NaN is null. The fields that are `omitted` must be given to `read_record`."""
+    if is_dataclass(value) or hasattr(value, "_fields"):
+        names = get_type_hints(type(value))
+        return {name: write_value(getattr(value, name)) for name in names if name not in omitted}
+    if isinstance(value, tuple):
+        return list(map(write_value, value))
+    value = plain(value)
+    return None if isinstance(value, float) and math.isnan(value) else value_to_json(value)
+
+
+def read_record(kind: Any, fields: Fields, **given: Any) -> Any:
+    hints = {name: hint for name, hint in get_type_hints(kind).items() if name not in given}
+    return kind(**given, **{name: read_field(hint, fields, name) for name, hint in hints.items()})
+
+
+def read_field(kind: Any, fields: Fields, name: str) -> Any:
+    """`kind` is a record, a tuple, a Literal of text, or one or more scalar types. An int is a count."""
+    item, origin, arguments = fields.raw(name), get_origin(kind), get_args(kind)
+    kinds = [other for other in arguments if other is not NoneType] if origin is UnionType else [kind]
+    if item is None and (NoneType in arguments or kind is float):
+        return math.nan if kind is float else None
+    if origin is UnionType and len(kinds) == 1:
+        return read_field(kinds[0], fields, name)
+    if origin is Literal:
+        return fields.text(name, arguments)
+    if origin is tuple:
+        items = {f"{name}[{index}]": part for index, part in enumerate(fields.items(name))}
+        arguments = arguments[:1] * len(items) if arguments[-1] is ... else arguments
+        fields.require(len(items) == len(arguments), name, f"a list of {len(arguments)}")
+        parts = Fields(items, fields._where)
+        return tuple(read_field(part, parts, key) for part, key in zip(arguments, items, strict=True))
+    if is_dataclass(kind) or hasattr(kind, "_fields"):
+        return read_record(kind, fields.child(name))
+    if kind is int:
+        return fields.integer(name)
+    if kind is float and not isinstance(item, dict):
+        return fields.number(name)
+    value = None if item is None else value_from_json(item)
+    fits = isinstance(value, tuple(kinds)) and (bool in kinds or not isinstance(value, bool))
+    fields.require(fits, name, " or ".join(other.__name__ for other in kinds))
+    return value
