@@ -14,6 +14,7 @@ from sklearn.inspection import permutation_importance
 import opus
 from multitree import MultiTreeClassifier, MultiTreeRegressor
 from opus.modelfile.fields import Fields
+from opus.modelfile.migration import migrated
 from opus.modelfile.parameters import read_parameters
 from tests.modelfiles.samples import ALL_SORTS, fitted, new_rows, table
 
@@ -44,9 +45,10 @@ def test_a_share_of_columns_stays_a_share_and_a_generator_is_left_out(tmp_path):
     assert (repr(loaded.max_features), loaded.random_state) == ("1.0", 0)
 
 
-def test_both_forms_of_class_weights_are_read():
-    for form in [["a", 2]], [{"class": "a", "weight": 2}]:
-        assert read_parameters(Fields({"class_weight": form}), ["class_weight"]) == {"class_weight": {"a": 2}}
+def test_the_class_weights_of_format_1_are_read():
+    old = {"parameters": {"class_weight": [["a", 2]]}, "schema": {"columns": []}}
+    parameters = Fields(migrated("multitree", 1, old)["parameters"])
+    assert read_parameters(parameters, ["class_weight"]) == {"class_weight": {"a": 2}}
 
 
 @each_learner

@@ -66,13 +66,10 @@ class TableEstimator(StoredEstimator):
         self._remember_columns(frame.names)
         return frame
 
-    def _predict_frame(self, X: Any, fitted: str = "_model") -> Frame:
-        """X under the names of the training columns, for `Schema.encode` or `cover_of`.
-
-        `fitted` names an attribute that only a completed fit sets.
-        """
-        if not hasattr(self, fitted):
-            check_is_fitted(self, fitted)
+    def _predict_frame(self, X: Any) -> Frame:
+        """X under the names of the training columns, for `Schema.encode` or `cover_of`."""
+        if not hasattr(self, "_model"):
+            check_is_fitted(self)
         frame = as_frame(X)
         expected, found = self._column_names, frame.names
         if found == expected:

@@ -35,6 +35,7 @@ _KINDS = {
     "rule_features": "opus:RuleFeatures",
     "rule_set": "opus:RuleSet",
     "search_result": "opus:SearchResult",
+    "segment": "opus:Segment",
     "segments": "opus:Segments",
     "multitree": "multitree:MultiTreeClassifier",
     "multitree_regressor": "multitree:MultiTreeRegressor",
@@ -46,14 +47,10 @@ _SIGNATURE = re.compile(rb'"format"\s*:\s*"opus-rules model"')
 aliases.install()
 
 
-class Stored:
-    """Gives `save` and pickling to a value with a `_kind`, `_to_payload` and `_from_payload`."""
+class Pickled:
+    """A dataclass with a `_kind`, `_to_payload` and `_from_payload`, which pickles as that payload."""
 
     _kind: ClassVar[str]
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, which `opus.load` reads. It holds conditions and figures, but no rows."""
-        save(self, path)
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
         """A pickle names one of our classes by its kind, and a user's subclass as usual."""
@@ -70,6 +67,12 @@ class Stored:
                 restore(self._kind, old_pickles.VERSION, for_pickle(old_pickles.segments(state)), {})
             )
         vars(self).update(state)
+
+
+class Stored(Pickled):
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, which `opus.load` reads. It holds conditions and figures, but no rows."""
+        save(self, path)
 
 
 def restore(kind: str, version: int, payload: Any, attributes: dict[str, Any], subclass: Any = None) -> Any:

@@ -79,7 +79,29 @@ def _nominal(old: Payload) -> list[Payload]:
 
 
 def _segments(old: Payload) -> Payload:
-    return old
+    spec, items = {"groups": None} | old["question"], old["segments"]
+    counts = dict.fromkeys(("pos", "neg", "total_pos", "total_neg"), 0)
+    uncounted = counts | {"value": None, "optimal": False, "effective_size": None}
+    rule_set = {
+        **dict.fromkeys(("classes", "probabilities", "outcome", "counts", "quality")),
+        "combine": "first",
+        "rules": [uncounted | {"conditions": item["conditions"]} for item in items],
+        "values": np.array([*range(1, len(items) + 1), 0]),
+        "weighted": False,
+    }
+    return old | {
+        "rule_set": rule_set,
+        "figures": [_figures(item, (spec["between"] or [])[1:]) for item in (*items, old["rest"])],
+        "spec": spec,
+        "method": {"timed_out": False, "n_groups": 0} | old["method"],
+    }
+
+
+def _figures(old: Payload, values: list[Any]) -> Payload:
+    ends = {-1: old["low"], 1: old["high"]}
+    interval = [{"infinity": sign} if end is None else end for sign, end in ends.items()]
+    groups = [{"value": value} | group for value, group in zip(values, old["groups"], strict=True)]
+    return {"observed": None} | old | {"interval": interval, "groups": groups}
 
 
 _STEPS = (_from_1, _from_2)

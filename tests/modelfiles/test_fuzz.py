@@ -15,6 +15,7 @@ import pytest
 import opus
 from opus import modelfile
 from tests.modelfiles.samples import ALL_SORTS, fitted, new_rows
+from tests.released.test_stored import FOLDER as RELEASED
 
 ROUNDS = int(os.environ.get("OPUS_FUZZ_ROUNDS", 150))
 NUMBERS = [0, 1, -1, 2, 3, 255, 256, 2**31 - 1, -(2**31), 0.5, 5e-324, 1e308, 2**63, 10**400]
@@ -130,3 +131,18 @@ def test_changed_bytes_are_refused_unless_the_content_is_the_same(sort, tmp_path
         with contextlib.suppress(ValueError):
             opus.load(path)
             assert json.loads(content) == json.loads(original)
+
+
+@pytest.mark.parametrize("name", ["cover", "boost-slopes", "segments-between"])
+def test_mutants_of_an_earlier_format_are_refused_or_load(name, tmp_path):
+    path, loaded = tmp_path / "model.json", 0
+    document = json.loads((RELEASED / f"{name}.json").read_text())
+    original = modelfile._Unpacker().unpack(document["model"], "model")
+    for seed in range(ROUNDS):
+        payload = copy.deepcopy(original)
+        mutate(payload, random.Random(seed))
+        document["model"] = modelfile._Packer().pack(payload)
+        path.write_text(json.dumps(document | {"checksum": modelfile.checksum(document)}))
+        with contextlib.suppress(ValueError):
+            loaded += bool(str(opus.load(path)))
+    assert 0 < loaded < ROUNDS

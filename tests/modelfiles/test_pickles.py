@@ -20,7 +20,7 @@ from tests.modelfiles.samples import ALL_SORTS, fitted, new_rows, table
 X, y = table(0, 200)
 OTHERS = {
     "features": lambda: opus.RuleFeatures(2, max_length=2).fit(X, y),
-    "result": lambda: opus.search(X, y, top_k=2, max_length=2),
+    "result": lambda: opus.search(X, y, target="late", top_k=2, max_length=2),
     "rule": lambda: made("result").rules[0],
     "rule set": lambda: fitted("rule-boost").rule_set_,
     "segments": lambda: opus.segments(X, y == "late", between=("member", False, True), max_length=1),

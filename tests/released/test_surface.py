@@ -33,10 +33,11 @@ def test_released_calls_mean_the_same(released):
     for path, before in released["names"].items():
         defaults = {name: default for name, _, default in today[path]}
         assert by_position(today[path])[: len(by_position(before))] == by_position(before), path
+        required = {"dialect"} if path.endswith(".to_sql") else set()  # no quoting suits every database
         for name, _, default in before:
             assert name in defaults, (path, name)
-            assert default in (None, defaults[name]) or (path, name) in CHANGED_DEFAULTS, (path, name)
-        required = {"dialect"} if path.endswith(".to_sql") else set()  # no quoting suits every database
+            is_changed = (path, name) in CHANGED_DEFAULTS or name in required
+            assert default in (None, defaults[name]) or is_changed, (path, name)
         added = [p for p in today[path] if p[0] not in {name for name, *_ in before} | required]
         assert all(default is not None or kind.startswith("VAR") for _, kind, default in added), path
 
