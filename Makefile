@@ -13,8 +13,11 @@ INSTALL := $(PY) -m pip install --quiet --disable-pip-version-check --no-compile
 demo: extensions $(VENV)/.installed
 	$(VENV)/bin/opus demo
 
+# Work stealing keeps a file's tests, and so its cluster or SQL server, in one process.
+test: export OMP_NUM_THREADS = 1
+test: export OPENBLAS_NUM_THREADS = 1
 test: extensions $(VENV)/.with-test
-	$(PY) -m pytest -q -n logical --maxprocesses 4 $(ARGS)
+	$(PY) -m pytest -q -n logical --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.with-test $(VENV)/.with-lint
 	$(PY) -m ruff check .
