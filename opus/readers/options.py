@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from opus.data.values import Name, listing
+from opus.data.values import Name, listing, nearest
 from opus.readers.cells import tidy
 
 # A name, "all", names and positions, or a function that picks from the file's names.
@@ -86,7 +86,8 @@ def find_columns(names: list[str], wanted: Iterable[Name]) -> dict[Name, int]:
     found = {key: matches(key) for key in wanted}
     if absent := [key for key in found if len(found[key]) != 1]:
         noun = "is no column" if len(absent) == 1 else "are no columns"
-        raise ValueError(f"there {noun} {listing(absent)}; the columns are {listing(names, 20)}")
+        hint = nearest(absent[0], names) if len(absent) == 1 else ""
+        raise ValueError(f"there {noun} {listing(absent)}{hint}; the columns are {listing(names, 20)}")
     return {key: position for key, (position,) in found.items()}
 
 

@@ -14,7 +14,7 @@ from opus._util.text import counted
 from opus.data.convert import with_one_order
 from opus.data.frames import blame
 from opus.data.sources import Frame, Source, Work, as_list
-from opus.data.values import listing
+from opus.data.values import listing, no_column
 from opus.readers.formats.parquet import usable_names
 from opus.readers.parts import Parts
 from opus.readers.values.stored import to_series
@@ -96,8 +96,8 @@ class Scan:
         return pd.DataFrame({series.name: series for series in self._read(self.columns, n)})
 
     def _known(self, names: list[str]) -> tuple[str, ...]:
-        for name in (name for name in names if name not in self.columns):
-            raise ValueError(f"there is no column {name!r}; the columns are {listing(self.columns)}")
+        if absent := [name for name in names if name not in self.columns]:
+            raise no_column(absent[0], self.columns)
         return tuple(dict.fromkeys(names))
 
     def _is_text(self, name: str) -> bool:
