@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from opus._util.checks import check_choice
 from opus.conditions import Condition, condition_of
 from opus.data.schema import (
     CodeRange,
@@ -17,7 +18,6 @@ from opus.data.schema import (
     SchemaColumn,
 )
 from opus.data.table import as_list
-from opus.data.values import listing
 
 KINDS = ("all", "equal", "not_equal")
 
@@ -61,8 +61,7 @@ def candidates(
     gives its `<=` cuts, then its `>` cuts, each loosest first, then its tests for missing. With two values
     each `!=` is the twin of an `=`, and `kinds="all"` leaves it out unless `twins` is set.
     """
-    if kinds not in KINDS:
-        raise ValueError(f"unknown conditions {kinds!r}; choose from {listing(KINDS)}")
+    check_choice("conditions", kinds, KINDS)
     schema = table.schema
     excluded = {schema.position(name) for name in as_list(exclude)}
     sides = _check_directions(directions or {}, schema)

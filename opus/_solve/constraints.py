@@ -9,7 +9,7 @@ import numpy as np
 from opus._core.operators import Operators
 from opus._output.text import describe
 from opus._solve.prepared import PreparedSearch
-from opus.conditions import OPERATORS, Condition, as_conditions, cover_of
+from opus.conditions import CUTS, FROM_BELOW, OPERATORS, Condition, as_conditions, cover_of
 from opus.data.schema import Schema
 from opus.data.table import as_list
 
@@ -31,10 +31,7 @@ def required_conditions(
         position = schema.position(condition.column)
         if position in excluded:
             raise ValueError(f"{condition} is required, but its column is excluded")
-        if (
-            condition.operator in ("<=", ">")
-            and sides.get(position, condition.operator) != condition.operator
-        ):
+        if (side := _side(condition)) and sides.get(position, side) != side:
             raise ValueError(
                 f"{condition} is required, but its column may be cut only with {sides[position]}"
             )
@@ -45,14 +42,20 @@ def required_conditions(
     return conditions
 
 
+def _side(condition: Condition) -> str | None:
+    """As `directions` names it; None if the condition is no cut."""
+    return ">" if condition.operator in FROM_BELOW else "<=" if condition.operator in CUTS else None
+
+
 def operators_beside(required: tuple[Condition, ...], candidates: Operators) -> list[int]:
     """The operators that can join the required conditions: no repeat, and no second cut on the same side."""
 
     def clashes(candidate: Condition) -> bool:
-        side = (candidate.column, candidate.operator)
-        return candidate in required or (candidate.operator in ("<=", ">") and side in taken)
+        return candidate in required or (
+            candidate.operator in CUTS and (candidate.column, _side(candidate)) in taken
+        )
 
-    taken = {(condition.column, condition.operator) for condition in required}
+    taken = {(condition.column, _side(condition)) for condition in required}
     touched = np.isin(candidates.column, [candidates.schema.position(column) for column, _ in taken])
     return [
         op for op, is_touched in enumerate(touched.tolist()) if not (is_touched and clashes(candidates[op]))

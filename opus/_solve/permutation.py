@@ -30,7 +30,7 @@ def _best_values(shuffles: _Shuffles, seeds: list[Any], stop: np.ndarray) -> lis
         order[places] = np.random.default_rng(seed).permutation(sources)
         shuffled = replace(search, targets=[target.shuffled(order) for target in search.targets])
         # A search that a limit cuts short counts with its bound, which can only raise a p-value.
-        values.append(max(outcome.upper_bound for outcome in solve(shuffled, stop=stop)))
+        values.append(max(result.upper_bound for result in solve(shuffled, stop=stop)))
         if stop[0]:
             break
     return values
@@ -46,10 +46,8 @@ def p_values(
 ) -> list[float]:
     matched = np.array(values) - 1e-12 * np.abs(values)  # A tie must not be lost to rounding.
     # No shuffle needs the best rule if that is worse than every rule tested, which prunes nearly everything.
-    min_value = float(np.nextafter(matched.min(), -np.inf))
-    options = replace(
-        search.options, top_k=1, ties=False, max_overlap=None, pruning=None, min_value=min_value
-    )
+    least = float(np.nextafter(matched.min(), -np.inf))
+    options = replace(search.options, top_k=1, ties=False, max_overlap=None, pruning=None, min_value=least)
     first = search.targets[0]
     weights = np.ones(len(first.y)) if first.weights is None else first.weights
     places = search.table.row_order(search.within)

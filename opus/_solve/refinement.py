@@ -19,9 +19,7 @@ class Refinement:
 
     def __init__(self, search: PreparedSearch, thresholds: Thresholds) -> None:
         self._search, self._thresholds = search, thresholds
-        self._known: dict[
-            Any, Moved | None
-        ] = {}  # By the target and the operators of the rules up to this one.
+        self._known: dict[Any, Moved | None] = {}  # By the target, and the rules' operators up to this one.
 
     def __call__(self, target: int, rules: Sequence[RawRule]) -> list[RawRule]:
         options, done = self._search.options, list[RawRule]()

@@ -14,10 +14,10 @@ from opus._solve.records import RawRule
 from opus._solve.refinement import Refinement
 from opus._solve.rounds import RawResult, solve_within, unchanged
 from opus._solve.shared_budget import SharedBudget
-from opus._solve.thresholds import Thresholds
+from opus._solve.thresholds import Thresholds, binned_columns
 from opus._util.progress import search_bar
 from opus.conditions import Condition
-from opus.data.schema import NominalColumn, NumericColumn
+from opus.data.schema import NominalColumn
 from opus.data.targets import ClassTarget, Target
 from opus.data.values import name_text
 from opus.result import SearchResult, SearchStats
@@ -41,14 +41,12 @@ def result_of(
     refine = unchanged if thresholds is None else Refinement(search, thresholds)
     with search_bar(progress) as report:
         budget = SharedBudget(search.options, report=report)
-        raw_results = solve_within(search, budget, n_jobs, refine)
-    has_time = all(raw.stop_reason in (None, "max_states") for raw in raw_results)
+        solved = solve_within(search, budget, n_jobs, refine)
+    has_time = all(raw.stop_reason in (None, "max_states") for raw in solved)
     if is_refined := thresholds is not None and (has_time or search.options.in_rounds):
-        raw_results = [
-            replace(each, found=refine(target, each.found)) for target, each in enumerate(raw_results)
-        ]
-    rules, found = _rules(search, required, raw_results, budget.time_to_report())
-    result = _summary(search, required, rules, raw_results, budget)
+        solved = [replace(each, found=refine(target, each.found)) for target, each in enumerate(solved)]
+    rules, found = _rules(search, required, solved, budget.time_to_report())
+    result = _summary(search, required, rules, solved, budget)
     result = replace(result, refined=is_refined and result.binned)
     try:
         if budget.error is not None:
@@ -69,43 +67,42 @@ def _summary(
     search: PreparedSearch,
     required: tuple[Condition, ...],
     rules: list[Rule],
-    raw_results: list[RawResult],
+    solved: list[RawResult],
     budget: SharedBudget,
 ) -> SearchResult:
-    reasons = [raw.stop_reason for raw in raw_results if raw.stop_reason is not None]
+    reasons = [raw.stop_reason for raw in solved if raw.stop_reason is not None]
     notes = _costly_column(search) if reasons or budget.seconds > LONG_SECONDS else []
-    if n_left := sum(len(raw.found) for raw in raw_results) - len(rules):
+    if n_left := sum(len(raw.found) for raw in solved) - len(rules):
         reasons.append("interrupted" if budget.is_interrupted else "time_limit")
         notes.append(f"there was no time to count the rows of the last {n_left:,} rules that were found")
-    length = min((raw.proved_length for raw in raw_results if raw.stop_reason), default=0)
+    length = min((raw.proved_length for raw in solved if raw.stop_reason), default=0)
     schema = search.table.schema
-    searched = [schema.columns[position] for position in np.unique(search.operators.column)]
     return SearchResult(
         rules,
         optimal=not reasons,
-        upper_bound=max([raw.upper_bound for raw in raw_results] + [rule.value for rule in rules]),
+        upper_bound=max([raw.upper_bound for raw in solved] + [rule.value for rule in rules]),
         stop_reason="interrupted" if "interrupted" in reasons else next(iter(reasons), None),
         stats=SearchStats(budget.states, budget.seconds, budget.pruned),
         objective=search.preference.name,
         notes=(*schema.notes, *notes),
         history=tuple(budget.history),
-        binned=any(isinstance(column, NumericColumn) and not column.all_cuts for column in searched),
+        binned=bool(np.isin(search.operators.column, binned_columns(schema)).any()),
         max_length=search.options.max_length,
         proved_length=length and length + len(required),
     )
 
 
 def _rules(
-    search: PreparedSearch, required: tuple[Condition, ...], raw_results: list[RawResult], seconds: float
+    search: PreparedSearch, required: tuple[Condition, ...], solved: list[RawResult], seconds: float
 ) -> tuple[list[Rule], list[RawRule]]:
     """Each target's best rules, and as many of its others as there is time for; best first."""
     end = time.perf_counter() + seconds
     condition = functools.cache(search.operators.__getitem__)
-    per_target: list[list[tuple[Rule, RawRule]]] = [[] for _ in raw_results]
-    for rank in range(max(len(raw.found) for raw in raw_results)):
+    per_target: list[list[tuple[Rule, RawRule]]] = [[] for _ in solved]
+    for rank in range(max(len(raw.found) for raw in solved)):
         if rank >= ALWAYS_REPORTED and time.perf_counter() > end:
             break
-        for rules, target, raw in zip(per_target, search.targets, raw_results, strict=True):
+        for rules, target, raw in zip(per_target, search.targets, solved, strict=True):
             if rank < len(raw.found):
                 found = raw.found[rank]
                 conditions = found.moved.conditions if found.moved else map(condition, found.ops)

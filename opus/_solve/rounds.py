@@ -43,7 +43,7 @@ class _Rounds:
     """
 
     def __init__(self, search: PreparedSearch, target: int, budget: SharedBudget, refine: Refine) -> None:
-        self._search, self._target, self._spending, self._refine = search, target, budget, refine
+        self._search, self._target, self._budget, self._refine = search, target, budget, refine
         self._n_rounds = search.options.top_k if search.options.in_rounds else 1
         self._rounds: list[list[RawRule]] = []
         self._lengths: list[int] = []  # Up to which each round is proved.
@@ -61,12 +61,12 @@ class _Rounds:
     def _run(self, index: int, get_pool: Callable[[], Any] | None, last_length: int | None) -> str | None:
         """Searches one round, and keeps its rules if they are proved or better. Returns why it stopped."""
         earlier = self._refine(self._target, [rules[0] for rules in self._rounds[:index]])
-        before = self._spending.states
+        before = self._budget.states
         hints = () if last_length is None else [*itertools.chain(*self._rounds[index:]), *self._hints]
-        current = Round(self._search, self._target, earlier, self._spending, last_length, hints)
+        current = Round(self._search, self._target, earlier, self._budget, last_length, hints)
         rules, bound = current.run(get_pool)
         self._totals, self._copies = current.packed.problem.total[:2], current.packed.copies
-        self.states += self._spending.states - before
+        self.states += self._budget.states - before
         if index == 0:
             self._upper_bound = min(self._upper_bound, bound)
         is_final = last_length is None and current.stop_reason is None
@@ -81,7 +81,7 @@ class _Rounds:
 
     def _obstacle(self, *, heuristic: bool = False) -> str | None:
         """Why nothing more can be packed or searched. A call's first search always starts."""
-        budget = self._spending
+        budget = self._budget
         return budget.exhausted(heuristic=heuristic) if budget.has_begun or budget.is_interrupted else None
 
     def heuristic_pass(self) -> None:
@@ -102,7 +102,7 @@ class _Rounds:
         ):
             self._stop_reason = self._obstacle() or self._run(self._n_proved, get_pool, None)
 
-    def raw(self) -> RawResult:
+    def result(self) -> RawResult:
         options = self._search.options
         found = [
             rule._replace(optimal=i < self._n_proved)
@@ -136,10 +136,10 @@ def _with_copies(found: list[RawRule], copies: dict[int, list[int]], top_k: int)
 def solve(search: PreparedSearch, n_jobs: int | None = 1, stop: np.ndarray | None = None) -> list[RawResult]:
     """A result per target. Setting `stop[0]` interrupts the search."""
     budget = SharedBudget(search.options, stop)
-    raw_results = solve_within(search, budget, n_jobs)
+    results = solve_within(search, budget, n_jobs)
     if budget.error is not None:
         raise budget.error
-    return raw_results
+    return results
 
 
 def solve_within(
@@ -154,7 +154,7 @@ def solve_within(
         _pursue(per_target, search, budget, n_jobs)
     except KeyboardInterrupt as error:
         budget.error = error
-    return [rounds.raw() for rounds in per_target]
+    return [rounds.result() for rounds in per_target]
 
 
 def _pursue(
@@ -170,13 +170,10 @@ def _pursue(
         if options.in_rounds:
             seconds, states = budget.reserve
             budget.reserve = max(seconds, time.perf_counter() - start), max(states, rounds.states)
-    for rounds in (
-        per_target
-        if in_stages and (options.max_length or math.inf) > FIRST_LENGTH + search.n_required
-        else ()
-    ):
-        rounds.prove_short_rules()
-        rounds.heuristic_pass()
+    if in_stages and (options.max_length or math.inf) > FIRST_LENGTH + search.n_required:
+        for rounds in per_target:
+            rounds.prove_short_rules()
+            rounds.heuristic_pass()
     with contextlib.ExitStack() as stack:
         open_pool = functools.cache(lambda: stack.enter_context(workers(search, n_jobs)))
         for n_rounds in (1, math.inf) if in_stages else (math.inf,):

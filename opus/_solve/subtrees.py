@@ -81,7 +81,7 @@ class Round:
         hints: Sequence[RawRule] = (),
     ) -> None:
         """With `last_length`, a heuristic pass: it proves no longer rules, and starts from the `hints`."""
-        self._search, self._target, self._earlier, self._spending = search, target, earlier, budget
+        self._search, self._target, self._earlier, self._budget = search, target, earlier, budget
         self._last_length, self._heuristic = last_length, last_length is not None
         self.packed = search.packed(target, budget.deadline)
         limits = budget.remaining_after_packing(heuristic=last_length == 0)
@@ -97,7 +97,7 @@ class Round:
 
     def run(self, get_pool: Callable[[], Any] | None) -> tuple[list[RawRule], float]:
         """The rules, and an upper bound."""
-        engine, budget = self._engine, self._spending
+        engine, budget = self._engine, self._budget
         try:
             self._explore(get_pool)
         except KeyboardInterrupt as error:
@@ -137,9 +137,7 @@ class Round:
     def _observe(self) -> None:
         engine = self._engine
         if not self._heuristic:
-            self._spending.observe(
-                time.perf_counter() - self._start, engine.states, engine.best, self._bound()
-            )
+            self._budget.observe(time.perf_counter() - self._start, engine.states, engine.best, self._bound())
 
     def _is_running(self) -> bool:
         return self.stop_reason is None and self._engine.stop_reason is None
@@ -188,7 +186,7 @@ class Round:
         """Bounds do not foretell the work: a sixteenth of the subtrees may hold 80% of it. So a job that
         proves long hands back its remainder, which is cut finer.
         """
-        budget, jobs, reports, turn = self._spending, self._jobs, self._reports, 0
+        budget, jobs, reports, turn = self._budget, self._jobs, self._reports, 0
         waiting: list[tuple[int, int]] = []  # A heap of ranges of subtrees.
 
         def queue(start: int, stop: int, size: int) -> None:
@@ -229,19 +227,19 @@ class Round:
 
     def _salvage(self, pool: Any) -> None:
         """After a stop the order no longer matters, so whatever the jobs under way have found is welcome."""
-        if self._spending.exhausted():
+        if self._budget.exhausted():
             pool.interrupt()
         futures, end = [future for _, future in self._jobs.values()], time.perf_counter() + GRACE_SECONDS
         for future in futures:
             poll(pool, [future], lambda: time.perf_counter() > end)
         reports = [report for _, report in self._reports.values()]
         for report in reports + [future.result() for future in futures if future.done()]:
-            self._spending.charge(report.states, report.pruned)
+            self._budget.charge(report.states, report.pruned)
             self._engine.adopt(self._engine.rules() + report.rules)
 
     def _settle(self, started_from: list[RawRule], report: Report) -> bool:
         """Takes a job's rules in its turn. Returns False if it must be run again."""
-        self._spending.charge(report.states, report.pruned)
+        self._budget.charge(report.states, report.pruned)
         settled = self._engine.rules()
         if started_from == settled:
             self._engine.adopt(report.rules)

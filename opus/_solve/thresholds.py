@@ -1,6 +1,5 @@
 """Moves the thresholds of a rule, found among a few cuts of each column, to the best of all values."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,6 +14,7 @@ from opus.data.cuts import write_cuts
 from opus.data.schema import EncodedTable, NumericColumn, Schema, TimeColumn
 from opus.data.sources import Frame
 from opus.data.targets import TargetRows
+from opus.data.weights import summable
 
 DEFAULT_CUTS = 32
 
@@ -141,15 +141,8 @@ def _splitter(
     present = np.ones(len(positive), bool) if active is None else active.copy()
     if rows.weights is not None:
         present &= rows.weights != 0 if rows.sizes is None else (rows.weights != 0) | (rows.sizes > 0)
-    weights, sizes = _summable(rows.weights), _summable(rows.sizes)
+    weights, sizes = (
+        None if each is None else summable(np.abs(each, dtype=float)) for each in (rows.weights, rows.sizes)
+    )
     masses = positive.view(np.uint8), weights, sizes, rows.both_signs
     return Splitter(scorer, *masses, present.view(np.uint8), min_support), present
-
-
-def _summable(weights: np.ndarray | None) -> np.ndarray | None:
-    """Their magnitudes, rounded as `Layout` rounds them, so that sums ignore the order of the rows."""
-    if weights is None:
-        return None
-    magnitudes = np.abs(weights, dtype=np.float64)
-    quantum = math.ldexp(1, math.frexp(max(1.37 * magnitudes.sum(), 1e-250))[1] - 52)
-    return np.maximum(np.rint(magnitudes / quantum), magnitudes > 0) * quantum

@@ -148,3 +148,13 @@ def test_an_objectives_name_does_not_choose_its_pruning():
         assert opus.search(X, y, **shared).rules[0].value == plain.rules[0].value
     with pytest.raises(ValueError, match="'required' is unsound"):
         opus.search(X, y, pruning=["required"], **shared)
+
+
+@pytest.mark.parametrize(("required", "other_side"), [("x >= 10", "<="), ("x < 90", ">")])
+def test_a_required_cut_takes_its_side_however_it_is_written(required, other_side):
+    X = pd.DataFrame({"x": np.arange(100)})
+    y = X["x"].between(40, 60)
+    rule = opus.search(X, y, require=required).rules[0]
+    assert [condition.operator for condition in rule.conditions[1:]] == [other_side]
+    with pytest.raises(ValueError, match="may be cut only with"):
+        opus.search(X, y, require=required, directions={"x": other_side})

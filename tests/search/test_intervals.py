@@ -1,4 +1,4 @@
-"""Spans of cuts, cuts without a bitset and listed covers, against searches that have a bitset for each."""
+"""Intervals of cuts, cuts without a bitset and listed covers, against searches with a bitset for each."""
 
 import os
 
