@@ -93,7 +93,7 @@ class SearchResult(Stored):
         """The rules as a list, in which the first that covers a row gives it its class or mean.
 
         Other rows get the overall mean, the other class ("not X" if there are several), or the largest one
-        if the rules describe more than one. Each rule's figures are still those of all the rows it covers.
+        if the rules describe more than one. A single rule has probabilities; `refit` gives them to more.
         """
         if not self.rules:
             raise ValueError("the search found no rule, so it has no rule set")
@@ -111,7 +111,13 @@ class SearchResult(Stored):
         labels = [default, first.target] if is_binary else sorted({*targets, default, *others}, key=sort_key)
         dtype = None if all(isinstance(label, int | float) for label in labels) else object
         values, classes = np.array([*targets, default], dtype), np.array(labels, dtype)
-        return RuleSet("first", (*self.rules,), values, classes=classes)
+        rule_set = RuleSet("first", (*self.rules,), values, classes=classes)
+        if len(self.rules) > 1 or len(classes) > 2:
+            return rule_set
+        own = np.array([first.pos, first.total_pos - first.pos])
+        sizes = own + np.array([first.neg, first.total_neg - first.neg])
+        rates = np.divide(own, sizes, np.zeros(2), where=sizes > 0).clip(0, 1)[:, None]
+        return replace(rule_set, probabilities=np.where(classes == first.target, rates, 1 - rates))
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> "SearchResult":
         """The same rules, in the same order, with every figure taken on other rows. See `Rule.evaluate`.

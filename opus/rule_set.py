@@ -10,7 +10,10 @@ import numpy as np
 
 from opus._rule_sets import display, export, figures, payload
 from opus._rule_sets.model import CombinedRules, positions, softmax, winners
+from opus.conditions import CUTS, Condition
+from opus.data.columns import Categories
 from opus.data.frames import with_outcome
+from opus.data.values import position_named
 from opus.modelfile import Stored
 from opus.modelfile.fields import Fields
 from opus.rules import Rule
@@ -38,7 +41,7 @@ class RuleSet(CombinedRules, Stored):
     classes : array or None
         None if the outcome is a number.
     probabilities : array or None
-        By class, unless it is a sum. Without them, each rule is certain.
+        By class, unless it is a sum. `refit` estimates them.
     slopes : tuple
         For each rule None, or the (column, start, stop) over which its points count per unit.
     outcome : str or None
@@ -56,9 +59,10 @@ class RuleSet(CombinedRules, Stored):
     @classmethod
     def parse(cls, text: str, table: Any = None) -> Self:
         """A rule set from its text. `table` checks the columns' names, and settles their types and orders."""
-        from opus._rule_sets.text import read
+        from opus._rule_sets.parsing import read
 
-        return cls(**read(text, table))
+        parsed = cls(**read(text, table))
+        return parsed._uncounted(range(len(parsed)))
 
     def to_text(self) -> str:
         """The text from which `parse` makes a rule set with exactly the same predictions."""
@@ -131,10 +135,21 @@ class RuleSet(CombinedRules, Stored):
             raise ValueError(
                 f"give the rule's {'points' if self.is_sum else 'value'}, as in add(rule, value)"
             )
+        rule = replace(rule, conditions=tuple(map(self._in_own_terms, rule.conditions)))
         lines = list(range(len(self)))
         at = len(self) if position is None or position == len(self) else self._position(position)
         lines.insert(at, len(self))
         return self._lines([*lines, len(self)], (at, rule, value))
+
+    def _in_own_terms(self, condition: Condition) -> Condition:
+        """With what the other rules know and text does not tell: numbered columns, and orders of levels."""
+        position = position_named(condition.column)
+        if position is not None and any(isinstance(name, int) for name in self.columns):
+            condition = replace(condition, column=position)
+        for other in (other for rule in self.rules for other in rule.conditions):
+            if other.column == condition.column and other.order and condition.operator in CUTS:
+                return condition._settled(Categories(np.empty(0, np.int32), list(other.order), True))
+        return condition
 
     def with_value(self, index: int | str, value: Any) -> Self:
         """With another value for the rule at this position, or for the "base" or "default".
@@ -149,10 +164,9 @@ class RuleSet(CombinedRules, Stored):
         """With points or numbers rounded; a slope's, so that its far end has as many decimals."""
         if self.classes is not None and not self.is_sum:
             raise ValueError("the rules give classes, so they have no points or numbers to round")
-        reach = [abs(slope.stop - slope.start) or 1 if slope else 1 for slope in (*self.slopes, None)]
-        lines = zip(self.values, reach, strict=True)
+        lines = zip(self.values, self.spans, strict=True)
         values = np.array([line.round(decimals + math.ceil(math.log10(far))) + 0 for line, far in lines])
-        return replace(self, values=values, counts=None, quality=None)._renamed(range(len(self)))
+        return replace(self, values=values, counts=None, quality=None)._uncounted(range(len(self)))
 
     def _position(self, index: Any) -> int:
         if not -len(self) <= operator.index(index) < len(self):
@@ -168,11 +182,11 @@ class RuleSet(CombinedRules, Stored):
             at, rules[at], value = change
             values[at], line = self._value(value)
             if line is not None and (shares is not None or line.max() < 1):
-                shares = self.shares[list(lines)]
+                shares = np.eye(len(line))[self.labels[list(lines)]] if shares is None else shares
                 shares[at] = line
         parts: dict[str, Any] = {"rules": rules[:-1], "slopes": slopes[:-1], "values": values}
         edited = replace(self, **parts, probabilities=shares, counts=None, quality=None)
-        return edited._renamed([change[0]] if change else [])
+        return edited._uncounted([change[0]] if change else [])
 
     def _value(self, value: Any) -> tuple[Any, np.ndarray | None]:
         """A user's value as a line of `values`, and for a class its probabilities."""
@@ -191,8 +205,8 @@ class RuleSet(CombinedRules, Stored):
             raise ValueError(f"give points by class, as in {{{self.targets[0]!r}: 0.5}}, not {value!r}")
         return (line, None) if self.is_sum else (self.classes[line.argmax()], line)
 
-    def _renamed(self, changed: Sequence[int]) -> Self:
-        """A rule's figures were taken for its former value, so a changed rule has none."""
+    def _uncounted(self, changed: Sequence[int]) -> Self:
+        """These rules with the class of their value, and without figures, which were for another value."""
         rules, targets = list(self.rules), self.targets
         for i in set(changed) - {len(self)}:
             rules[i] = Rule(rules[i].conditions, targets[i], math.nan, 0, 0, 0, 0)

@@ -48,8 +48,8 @@ _TIME = '''\
 
 '''
 _CLOCK = '''\
-    def when(value):
-        """A date or its ISO text as microseconds since 1970, rounded up; UTC unless it has a zone."""
+    def when(value, up=True):
+        """A date or its ISO text as microseconds since 1970, rounded up or down; UTC unless it has a zone."""
         import datetime as dt
         import re
 
@@ -61,22 +61,11 @@ _CLOCK = '''\
             return value
         epoch = dt.datetime(1970, 1, 1, tzinfo=moment.tzinfo and dt.timezone.utc)
         has_nanoseconds = bool(re.search(r"\\.\\d{6}0*[1-9]", str(value)))
-        return (moment - epoch) // dt.timedelta(microseconds=1) + has_nanoseconds
+        return (moment - epoch) // dt.timedelta(microseconds=1) + (up and has_nanoseconds)
 
 '''
 # A parsed rule cannot tell the name x3 from the position 3.
 _BY_PRINTED_NAME = 'row[column] if hasattr(row, "keys") or type(column) is int else row[int(column[1:])]'
-
-
-def python_function(
-    branches: Sequence[tuple[Sequence[Condition], Any]], default: Any, name: str = "predict"
-) -> str:
-    """A function of a row: the label of the first (conditions, label) to cover it, else `default`."""
-    body = []
-    for conditions, label in branches:
-        body += [f"if {python_test(conditions)}:", f"    return {python_label(label)}"]
-    used = (condition for conditions, _ in branches for condition in conditions)
-    return python_source(name, used, [*body, f"return {python_label(default)}"])
 
 
 def python_predicate(conditions: Sequence[Condition], name: str = "covers") -> str:
@@ -115,7 +104,10 @@ def _clause(group: list[Condition]) -> str:
         members = list(dict.fromkeys(spelling for member in members for spelling in _spellings(member)))
     values = [_literal(member) for member in members if member is not None]
     if any(isinstance(member, date) for member in members):
-        cell, *values = (f"when({term})" for term in (f"x({column!r}, dated=True)", *values))
+        rounding = {", up=False" if condition.operator in ("<", ">=") else "" for condition in group}
+        if len(rounding) > 1:
+            return " and ".join(_clause([condition]) for condition in group)
+        cell, values = f"when(x({column!r}, dated=True){rounding.pop()})", [f"when({v})" for v in values]
     elif isinstance(members[0], time):
         cell, *values = (f"clock({term})" for term in (cell, *values))
     if operator in CUTS and len(group) == 1:

@@ -102,11 +102,10 @@ def _sql_class(model: CombinedRules, classes: np.ndarray, dialect: str) -> str:
 
 def _sql_probability(model: CombinedRules, points: np.ndarray, k: int, dialect: str) -> str:
     """One over the sum of every class's odds against class `k`."""
-    reach = np.array([*(abs(slope.stop - slope.start) if slope else 1 for slope in model.slopes), 1])
     odds = ["1e0"]
     for lead in np.delete(points - points[:, [k]], k, axis=1).T:
         power, most = _sql_double(model, lead, dialect), LARGEST_POWER
-        if np.abs(lead) @ reach > most:
+        if np.abs(lead) @ model.spans > most:
             power = f"(CASE WHEN ABS({power}) < {most} THEN {power} ELSE {most} * SIGN({power}) END)"
         odds.append(f"EXP{power}")
     return f"(1e0 / ({' + '.join(odds)}))"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from opus._output.text import show_value
-from opus._rule_sets.model import CombinedRules, covers, positions, winners
+from opus._rule_sets.model import CombinedRules, check_types, covers, positions, winners
 from opus.conditions import settled
 from opus.data.labels import check_weights, encode_labels, numeric_target
 from opus.data.values import listing, plain_value
@@ -32,6 +32,7 @@ def other_than(label: Any) -> str:
 
 def matched(model: Model, frame: Any, y: Any, sample_weight: Any) -> tuple[Model, LabelledRows]:
     """The rule set in the terms of these rows, and their outcomes in its own."""
+    check_types(model.rules, frame)
     rules = tuple(replace(rule, conditions=settled(rule.conditions, frame)) for rule in model.rules)
     model = replace(model, rules=rules, counts=None, quality=None)
     if model.classes is None:
@@ -114,7 +115,7 @@ def refitted(model: Model, rows: LabelledRows) -> Model:
 
 
 def _with_rates(model: Model, rows: LabelledRows) -> Model:
-    """A rule that decides none of the rows stays as it was."""
+    """A rule that decides none of the rows keeps its value, and any probabilities."""
     deciders = model.deciders(rows.frame)
     counts = _decided(model, deciders, rows)
     is_used = counts.any(axis=1)
@@ -132,7 +133,9 @@ def _with_rates(model: Model, rows: LabelledRows) -> Model:
         is_used = counts.any(axis=1)
     totals = np.bincount(rows.y, rows.weights, counts.shape[1])
     smoothed = counts + PRIOR_ROWS * totals / totals.sum()
-    shares = np.where(is_used[:, None], smoothed / smoothed.sum(axis=1, keepdims=True), model.shares)
+    shares = smoothed / smoothed.sum(axis=1, keepdims=True)
+    if model.probabilities is not None:
+        shares[~is_used] = model.probabilities[~is_used]
     follows = is_used & (model.combine == "first")
     labels = np.where(follows, shares.argmax(axis=1), model.labels)
     return replace(model, values=model.classes[labels], probabilities=shares)
@@ -142,9 +145,8 @@ def _with_points(model: Model, rows: LabelledRows) -> Model:
     """Least squares, or logistic regression with a ridge penalty of 1, on amounts from 0 to 1."""
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    reach = np.array([abs(slope.stop - slope.start) or 1 if slope else 1 for slope in model.slopes])
     # The column of zeros serves a sum without rules.
-    design = np.column_stack([*map(np.divide, model.amounts(rows.frame), reach), np.zeros(len(rows.y))])
+    design = np.column_stack([*map(np.divide, model.amounts(rows.frame), model.spans), np.zeros(len(rows.y))])
     if model.classes is None:
         fit = Ridge(alpha=1e-6 * (1 if rows.weights is None else rows.weights.mean()))
     else:
@@ -157,7 +159,6 @@ def _with_points(model: Model, rows: LabelledRows) -> Model:
     fit.fit(design, rows.y, rows.weights)
     points = np.vstack([np.atleast_2d(fit.coef_).T[:-1], fit.intercept_])
     unit = 1.0 if model.classes is not None else np.abs(points[:-1]).max(initial=0) or abs(points[-1, 0]) or 1
-    scales = np.append(reach, 1)
-    decimals = DIGITS - 1 - np.floor(np.log10(unit / scales)).astype(int)
-    rounded = [line.round(n) + 0.0 for line, n in zip(points / scales[:, None], decimals, strict=True)]
+    decimals = DIGITS - 1 - np.floor(np.log10(unit / model.spans)).astype(int)
+    rounded = [line.round(n) + 0.0 for line, n in zip(points / model.spans[:, None], decimals, strict=True)]
     return replace(model, values=np.array(rounded))

@@ -7,11 +7,10 @@ import pandas as pd
 
 from opus._output import records
 from opus._rule_sets.model import CombinedRules, softmax, total, winners
-from opus.data.frames import with_outcome
 
 
 def explain(model: CombinedRules, X: Any) -> pd.DataFrame:
-    with with_outcome(X, None) as (frame, _, _):
+    with model._opened(X) as frame:
         table = _points(model, frame) if model.is_sum else _deciders(model, frame)
     return table if frame.index is None else table.set_axis(frame.index)
 
@@ -19,8 +18,8 @@ def explain(model: CombinedRules, X: Any) -> pd.DataFrame:
 def _deciders(model: CombinedRules, frame: Any) -> pd.DataFrame:
     deciders = model.deciders(frame)
     columns = {"prediction": model.values[deciders]}
-    if model.classes is not None:
-        columns["probability"] = model.shares[deciders, model.labels[deciders]]
+    if model.probabilities is not None:
+        columns["probability"] = model.probabilities[deciders, model.labels[deciders]]
     reasons = np.array(model.reasons(), dtype=object)[deciders]
     return pd.DataFrame(columns | {"rule": np.where(deciders < len(model), deciders, -1), "reason": reasons})
 

@@ -1,14 +1,17 @@
 """Several rules and how they combine: the fields of a rule set, and their answers for a table."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from opus._output.text import describe
-from opus.conditions import covers_of
-from opus.data.frames import as_frame, blame, with_outcome
+from opus.conditions import CUTS, covers_of
+from opus.data.columns import Quantities
+from opus.data.frames import blame, with_outcome
+from opus.data.sources import Frame
 from opus.data.values import Name, listing, name_text, plain_value
 from opus.modelfile.fields import plain
 from opus.rules import Rule
@@ -140,9 +143,17 @@ class CombinedRules:
 
     @property
     def shares(self) -> np.ndarray:
-        """Of a list with classes: the probabilities. A rule that states none is certain of its class."""
-        assert self.classes is not None
-        return np.eye(len(self.classes))[self.labels] if self.probabilities is None else self.probabilities
+        """Of a list with classes: the probabilities, for a caller that cannot do without."""
+        if self.probabilities is None:
+            raise ValueError("the rules state no probabilities; refit(X, y) estimates them")
+        return self.probabilities
+
+    @property
+    def spans(self) -> np.ndarray:
+        """The most that each rule's points, and the base, are multiplied by."""
+        return np.array(
+            [abs(slope.stop - slope.start) or 1 if slope else 1 for slope in (*self.slopes, None)]
+        )
 
     @property
     def order(self) -> list[int]:
@@ -159,28 +170,65 @@ class CombinedRules:
             texts.append(test if not slope else f"{slope}, if {test}" if rule.conditions else str(slope))
         return [*texts, "base" if self.is_sum else "otherwise" if texts else "always"]
 
+    @contextmanager
+    def _opened(self, X: Any) -> Iterator[Frame]:
+        """A `Frame` comes from an estimator, which has checked it against its training columns."""
+        with with_outcome(X, None) as (frame, _, _):
+            if frame is not X:
+                check_types(self.rules, frame)
+            yield frame
+
     def deciders(self, X: Any) -> np.ndarray:
         """For each row, the position of the rule that decides it; `len(self)` for the default."""
-        with with_outcome(X, None) as (frame, _, _):
+        with self._opened(X) as frame:
             deciders, order = np.full(frame.n_rows, len(self)), self.order[::-1]
             for index, covered in zip(order, covers([self.rules[i] for i in order], frame), strict=True):
                 np.putmask(deciders, covered, index)
         return deciders
 
-    def amounts(self, X: Any) -> Iterator[np.ndarray]:
+    def amounts(self, frame: Frame) -> Iterator[np.ndarray]:
         """For each rule of a sum, what its points are multiplied by in each row."""
-        frame = as_frame(X)
-        numbers = {name: _numbers(frame, name) for name in {slope.column for slope in self.slopes if slope}}
+        numbers = {name: numbers_of(frame, name) for name in {slope.column for slope in self.slopes if slope}}
         for covered, slope in zip(covers(self.rules, frame), self.slopes, strict=True):
             yield covered * slope.amounts(numbers[slope.column]) if slope else covered
 
     def scores(self, X: Any) -> np.ndarray:
         """A sum's totals, by row and score."""
-        with with_outcome(X, None) as (frame, _, _):
+        with self._opened(X) as frame:
             return total(self.values, self.amounts(frame), frame.n_rows)
 
 
-def covers(rules: Any, frame: Any) -> Iterator[np.ndarray]:
+def check_types(rules: Sequence[Rule], frame: Frame) -> None:
+    """Text never equals a number, so a rule on the code "01" would pass over the same code read as 1."""
+    sought: dict[Name, set[Any]] = {}
+    for condition in (condition for rule in rules for condition in rule.conditions):
+        if (condition.operator not in CUTS or condition.order) and not condition._words:
+            members = condition.order or condition._members
+            numeric = (member for member in members if type(_as_number(member)) in (int, float))
+            sought.setdefault(condition.column, set()).update(numeric)
+    for name, values in ((name, values) for name, values in sought.items() if values):
+        position = frame.position(name)
+        with blame(f"column {name!r}"):
+            column, kinds = frame.read(position), {isinstance(value, str) for value in values}
+            if isinstance(column, Quantities) and kinds == {False}:
+                continue
+            levels = column.as_categories().occurring() - {None}
+            alike = set(map(_as_number, values)) & set(map(_as_number, levels))
+            if alike and not kinds & {isinstance(level, str) for level in levels}:
+                held, wanted = ("numbers", "text") if True in kinds else ("text", "numbers")
+                raise TypeError(
+                    f"it holds {held}, but the rules test it for {wanted}: convert it to {wanted}"
+                )
+
+
+def _as_number(value: Any) -> Any:
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+def covers(rules: Sequence[Rule], frame: Frame) -> Iterator[np.ndarray]:
     """Each rule's rows, a batch of rules at a time."""
     step = max(32, MOST_CELLS // max(1, frame.n_rows))
     for start in range(0, len(rules), step):
@@ -226,7 +274,7 @@ def positions(labels: Iterable[Any], classes: np.ndarray) -> np.ndarray:
         raise ValueError(f"{error} is not one of the classes, {listing(list(known))}") from None
 
 
-def _numbers(frame: Any, name: Name) -> np.ndarray:
+def numbers_of(frame: Frame, name: Name) -> np.ndarray:
     """A numeric column as doubles, with NaN for missing."""
     position = frame.position(name)
     with blame(f"column {name!r}"):

@@ -19,16 +19,17 @@ MOST_BARS = 30
 def plot(model: CombinedRules, ax: "Axes | None") -> "Axes":
     texts = [textwrap.fill(text, 70, max_lines=2, placeholder=" ...") for text in model.reasons()]
     if model.is_sum:
-        reach = [abs(slope.stop - slope.start) if slope else 1 for slope in model.slopes]
         meaning = "points, for a slope at its far end" if any(model.slopes) else "points"
         if model.classes is not None and len(model.classes) == 2:
             meaning += f" (positive favours {show_value(model.classes[-1])})"
-        return _values(model, texts[:-1], (model.values[:-1].T * reach).T, meaning, ax)
+        return _values(model, texts[:-1], (model.values * model.spans[:, None])[:-1], meaning, ax)
     if model.classes is None:
         return _values(model, texts, model.values[:, None], "value", ax)
     texts = [f"{text} \u2192 {answer}" for text, answer in zip(texts, answers(model), strict=True)]
     if model.counts is None:
-        own = model.shares[np.arange(len(texts)), model.labels]
+        if model.probabilities is None:
+            raise ValueError("the rules have no figures to draw; evaluate(X, y) counts them")
+        own = model.probabilities[np.arange(len(texts)), model.labels]
         return _values(model, texts, own[:, None], "probability of the rule's class", ax)
     return _decided(texts, np.column_stack([model.right, model.counts.sum(axis=1) - model.right]), ax)
 

@@ -12,9 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opus import Condition, Rule
+from opus import Condition, Rule, RuleSet
 from opus._core.operators import candidates
-from opus._output.python import python_function
 from opus._output.sql import sql_case
 from opus.data.table import fit_table
 from tests.support.engines import compiled, in_duckdb, in_python, in_sqlite
@@ -186,7 +185,8 @@ def test_the_first_branch_that_covers_decides(labels):
         assert engine(sql_case(branches, default, dialect), frame) == expected
         assert engine(sql_case([], default, dialect), frame) == [labels[2]] * 4
         assert engine(sql_case([([], first)], default, dialect), frame) == [labels[0]] * 4
-    predicted = in_python(python_function(branches, default), frame)
+    rules = [rule_of(*conditions) for conditions, _ in branches]
+    predicted = in_python(RuleSet("first", rules, labels, classes=np.unique(labels)).to_python(), frame)
     assert [(type(label), label) for label in predicted] == [(type(label), label) for label in expected]
 
 

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from opus import Condition, Rule, SearchResult
-from opus._output.records import defuse
 from opus._output.html import text_html
+from opus._output.records import defuse
 from opus.result import SearchStats
 from tests.support.engines import in_sqlite
 

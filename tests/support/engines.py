@@ -24,7 +24,7 @@ def compiled(source, name):
     """The function that `source` defines, able to import the standard library's dates and little else."""
 
     def restricted_import(module, *args):
-        assert module in ("datetime", "re")
+        assert module in ("datetime", "math", "re")
         return __import__(module, *args)
 
     namespace = {"__builtins__": vars(builtins) | {"__import__": restricted_import}}
