@@ -210,7 +210,10 @@ class CoverClassifier(TableClassifier, RuleSetModel):
 
     def _read(self, fields: Fields) -> None:
         super()._read(fields)
-        is_list = self.rule_set_.combine == "first" and self.rule_set_.counts is not None
+        rule_set = self.rule_set_
+        is_list = rule_set.combine == "first" and rule_set.counts is not None
         fields.require(is_list, "rule_set", "a list of rules with their counts")
+        agree = (rule_set.shares.argmax(axis=1) == rule_set.labels).all()
+        fields.require(agree, "rule_set", "rules that predict their likeliest class")
         target = None if fields.is_null("target") else fields.integer("target", high=len(self.classes_) - 1)
         self._remarks = Remarks(fields.flag("ordered"), target, fields.flag("binned"))

@@ -11,10 +11,11 @@ import numpy as np
 
 from opus._boosting.design import Covers, Design, fingerprints
 from opus._core.operators import Operators, candidates
+from opus._rule_sets.model import numbers_of
 from opus.conditions import Condition
 from opus.data.columns import Quantities
 from opus.data.cuts import thresholds
-from opus.data.frames import Frame, blame
+from opus.data.frames import Frame
 from opus.data.schema import CodeRange, EncodedTable
 from opus.data.values import on_first_day
 
@@ -141,13 +142,6 @@ def decimals(size: float) -> int:
     return 3 - math.floor(math.log10(size or 1))
 
 
-def numbers_of(frame: Frame, column: int) -> np.ndarray:
-    """A numeric column as doubles, with NaN for missing."""
-    with blame(f"column {frame.names[column]!r}"):
-        found = frame.read(column).as_quantities()
-    return np.where(found.missing(), np.nan, found.values.astype(np.float64))
-
-
 def distinct_rows(
     table: EncodedTable,
     y: np.ndarray,
@@ -165,7 +159,10 @@ def distinct_rows(
     exact = exact or {}
     columns = enumerate(table.schema.columns)
     sloped = [i for i, column in columns if frame is not None and column.is_number and column.n_codes > 3]
-    values = np.array([y, *(numbers_of(frame, i) for i in sloped if frame is not None)], np.float64) + 0.0
+    values = (
+        np.array([y, *(numbers_of(frame, frame.names[i]) for i in sloped if frame is not None)], np.float64)
+        + 0.0
+    )
     weights, given = (np.ones(len(y)) if each is None else each for each in (weights, given))
     repeats = given if counts else np.ones(len(y))
     counted = np.flatnonzero(weights)

@@ -7,13 +7,12 @@ import numpy as np
 
 from opus._cover.grow import CoverRule
 from opus._cover.rows import TrainingRows
+from opus._rule_sets.figures import PRIOR_ROWS
 from opus.data.values import Name
 from opus.data.weights import summable
 from opus.modelfile.fields import plain
 from opus.rule_set import RuleSet
 from opus.rules import Rule
-
-PRIOR_ROWS = 2  # each rule's class counts are smoothed with so many rows in the overall proportions
 
 
 def by_laplace(learned: Sequence[CoverRule], rows: TrainingRows) -> list[CoverRule]:

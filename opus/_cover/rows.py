@@ -32,14 +32,48 @@ class ColumnValues:
         return ColumnValues, ({position: self.read(position) for position in self.positions}, self.positions)
 
 
-class RowSets:
-    """The covers of conjunctions in one table. Each condition is evaluated once."""
+class TrainingRows:
+    """Rows with their classes, given as positions in `classes_`. Each condition is evaluated once.
 
-    def __init__(self, table: EncodedTable, thresholds: Thresholds | None = None) -> None:
+    `weights` are what their errors cost, and `counts` the same without class weights.
+    """
+
+    def __init__(
+        self,
+        table: EncodedTable,
+        labels: np.ndarray,
+        weights: np.ndarray | None,
+        target: int | None = None,
+        *,
+        counts: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+        thresholds: Thresholds | None = None,
+    ) -> None:
         self.table = table
         self.thresholds = thresholds  # if conditions may cut between the table's cuts
         self.all = (1 << table.n_rows) - 1
         self._covers: dict[Condition, int] = {}
+        self.counts, self.groups = counts, groups
+        self.design_effect = 1.0 if groups is None else _design_effect(groups, labels)
+        self.labels = labels
+        self.weights = weights
+        self.target = target  # the only class to get rules
+        self.totals = np.bincount(labels, weights)
+        self.n_classes = int(np.count_nonzero(self.totals))  # those that occur
+        # The classes that may be the default, commonest first; where weights balance them, by their rows.
+        shares = (self.totals / self.totals.sum()).round(9)
+        order = np.lexsort([-np.bincount(labels, counts), -shares, self.totals == 0])[: self.n_classes]
+        self.defaults = order if self.n_classes == 1 else order[order != target]
+        # Class weights take few values. A bit count for each is far quicker than a sum over the rows.
+        distinct = [] if weights is None else np.unique(weights).tolist()
+        self._by_weight = [(w, self.pack(weights == w)) for w in distinct] if len(distinct) <= 32 else []
+
+    def subset(self, mask: np.ndarray) -> "TrainingRows":
+        table = EncodedTable(self.table.schema, np.ascontiguousarray(self.table.codes[:, mask]))
+        weights, counts, groups = (
+            None if a is None else a[mask] for a in (self.weights, self.counts, self.groups)
+        )
+        return TrainingRows(table, self.labels[mask], weights, self.target, counts=counts, groups=groups)
 
     def pack(self, mask: np.ndarray) -> int:
         return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
@@ -70,47 +104,6 @@ class RowSets:
                 positions[self.unpack(decided)] = position
                 left ^= decided
         return positions
-
-
-class TrainingRows(RowSets):
-    """Rows with their classes, given as positions in `classes_`.
-
-    `weights` are what their errors cost, and `counts` the same without class weights.
-    """
-
-    def __init__(
-        self,
-        table: EncodedTable,
-        labels: np.ndarray,
-        weights: np.ndarray | None,
-        target: int | None = None,
-        *,
-        counts: np.ndarray | None = None,
-        groups: np.ndarray | None = None,
-        thresholds: Thresholds | None = None,
-    ) -> None:
-        super().__init__(table, thresholds)
-        self.counts, self.groups = counts, groups
-        self.design_effect = 1.0 if groups is None else _design_effect(groups, labels)
-        self.labels = labels
-        self.weights = weights
-        self.target = target  # the only class to get rules
-        self.totals = np.bincount(labels, weights)
-        self.n_classes = int(np.count_nonzero(self.totals))  # those that occur
-        # The classes that may be the default, commonest first; where weights balance them, by their rows.
-        shares = (self.totals / self.totals.sum()).round(9)
-        order = np.lexsort([-np.bincount(labels, counts), -shares, self.totals == 0])[: self.n_classes]
-        self.defaults = order if self.n_classes == 1 else order[order != target]
-        # Class weights take few values. A bit count for each is far quicker than a sum over the rows.
-        distinct = [] if weights is None else np.unique(weights).tolist()
-        self._by_weight = [(w, self.pack(weights == w)) for w in distinct] if len(distinct) <= 32 else []
-
-    def subset(self, mask: np.ndarray) -> "TrainingRows":
-        table = EncodedTable(self.table.schema, np.ascontiguousarray(self.table.codes[:, mask]))
-        weights, counts, groups = (
-            None if a is None else a[mask] for a in (self.weights, self.counts, self.groups)
-        )
-        return TrainingRows(table, self.labels[mask], weights, self.target, counts=counts, groups=groups)
 
     def of_class(self, label: int) -> int:
         return self.pack(self.labels == label)

@@ -117,7 +117,9 @@ class RuleSetModel(TableModel):
         rule_set = RuleSet._from_payload(fields.child("rule_set"))
         fields.require((rule_set.classes is not None) == is_classifier(self), "rule_set", f"a {self._kind}'s")
         fields.require(set(rule_set.columns) <= set(self._column_names), "rule_set", "on the model's columns")
-        self._adopt(rule_set, {each.raw("column"): each.flag("text") for each in fields.children("nominal")})
+        holds_text = {each.raw("column"): each.flag("text") for each in fields.children("nominal")}
+        fields.require(set(holds_text) <= set(rule_set.columns), "nominal", "columns that the rules use")
+        self._adopt(rule_set, holds_text)
 
 
 def outcome_name(frame: Frame, y: Any) -> Name | None:

@@ -105,9 +105,9 @@ def test_files(fitted, tmp_path):
         assert (str(copy), copy.rules_, copy.get_params()) == (str(model), model.rules_, model.get_params())
         assert copy.explain(X).equals(model.explain(X))
     document = json.loads(path.read_text())
-    next(rule for rule in document["model"]["rules"] if rule["slope"])["slope"]["column"] = "job"
+    next(rule for rule in document["model"]["rule_set"]["rules"] if "slope" in rule)["slope"]["column"] = "no"
     path.write_text(json.dumps(document | {"checksum": modelfile.checksum(document)}))
-    with pytest.raises(ValueError, match="must be a numeric column"):
+    with pytest.raises(ValueError, match="the model's columns"):
         opus.load(path)
 
 

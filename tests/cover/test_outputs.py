@@ -9,7 +9,7 @@ import pytest
 from sklearn.exceptions import NotFittedError
 
 import opus
-from opus import CoverClassifier
+from opus import CoverClassifier, modelfile
 from tests.cover.tables import mixed
 from tests.support import engines
 
@@ -116,32 +116,25 @@ def test_an_objective_that_is_code_is_left_out_of_the_file(tmp_path):
 
 
 def first_rule(payload):
-    return payload["rules"][0]
+    return payload["rule_set"]["rules"][0]
 
 
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda p: p.update(default=3), "default"),
+        (lambda p: p.update(target=3), "target"),
         (lambda p: p.update(ordered=1), "ordered"),
-        (lambda p: p["rules"].pop(), "decided"),
-        (lambda p: p.update(probabilities=p["probabilities"][:, ::-1]), "probabilities"),
+        (lambda p: p["rule_set"].update(counts=None), "their counts"),
+        (lambda p: p["rule_set"]["rules"].pop(), "values"),
+        (lambda p: p["rule_set"].update(probabilities=p["rule_set"]["probabilities"][:, ::-1]), "likeliest"),
         (lambda p: p["parameters"].update(max_rules=-1), "max_rules"),
-        (lambda p: first_rule(p).update({"class": -1}), "class"),
+        (lambda p: p["nominal"].append({"column": "nope", "text": True}), "nominal"),
         (lambda p: first_rule(p).update(pos=-1), "pos"),
-        (lambda p: first_rule(p)["conditions"][0].update(column="nope"), "columns of the schema"),
-        (
-            lambda p: first_rule(p)["conditions"][0].update(column="age", operator=">", value=0.1),
-            "does not fit",
-        ),
-        (
-            lambda p: first_rule(p)["conditions"][0].update(column="age", operator="=", value=27),
-            "does not fit",
-        ),
+        (lambda p: first_rule(p)["conditions"][0].update(column="nope"), "the model's columns"),
     ],
 )
 def test_an_inconsistent_payload_is_refused(model, damage, message):
-    payload = copy.deepcopy(model._to_payload())
+    payload = copy.deepcopy(modelfile.for_pickle(model._to_payload()))
     CoverClassifier._from_payload(payload)
     damage(payload)
     with pytest.raises(ValueError, match=message):
