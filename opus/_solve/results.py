@@ -89,6 +89,7 @@ def _summary(
         binned=bool(np.isin(search.operators.column, binned_columns(schema)).any()),
         max_length=search.options.max_length,
         proved_length=length and length + len(required),
+        classes=search.targets[0].classes or (),
     )
 
 
