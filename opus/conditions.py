@@ -11,7 +11,7 @@ import numpy as np
 
 from opus.data.columns import Categories, Column, Quantities
 from opus.data.cuts import thresholds
-from opus.data.frames import Frame, as_frame, blame
+from opus.data.frames import as_frame, blame
 from opus.data.schema import (
     CodeRange,
     CodeSet,
@@ -22,6 +22,7 @@ from opus.data.schema import (
     SchemaColumn,
     TimeColumn,
 )
+from opus.data.sources import Frame
 from opus.data.syntax import Comparison, Word, read_rule
 from opus.data.values import (
     Name,

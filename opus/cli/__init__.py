@@ -76,7 +76,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> int:
     parser = _build_parser()
-    args = parser.parse_args(argv)
+    args, rest = parser.parse_known_args(argv)
+    if args.command == "evaluate" and args.model is None and len(rest) == 1 and not rest[0].startswith("--"):
+        args.model, args.file = args.file, rest.pop()  # argparse gives up an optional MODEL at the first flag
+    if rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if args.command is None:
         parser.print_help()
         return 0

@@ -59,6 +59,11 @@ def add_file(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_model(parser: argparse.ArgumentParser, **options: Any) -> None:
+    text = "a saved model, segments or search result, or a file of rule text"
+    parser.add_argument("model", metavar="MODEL", help=text, **options)
+
+
 def add_columns(parser: argparse.ArgumentParser) -> None:
     add_file(parser)
     add = parser.add_argument_group(
@@ -107,14 +112,10 @@ def read_options(args: argparse.Namespace, categorical: Any, **more: Any) -> "Re
 
 def value_named(text: str, values: list[Any], option: str, column: object) -> Any:
     """The one of a column's values that the user typed: 1 for 1.0, true for True, or Yes for the only yes."""
-    from opus.data.syntax import Word
+    from opus.data.syntax import values_named
     from opus.data.values import listing
-    from opus.readers.cells import tidy
 
-    spelling, meant = tidy(text).casefold(), Word(text).value
-    matches = [value for value in values if str(value) == text] or [
-        value for value in values if str(value).casefold() == spelling or value == meant
-    ]
+    matches = values_named(text, values)
     if len(matches) > 1:
         raise ValueError(f"{option} {text!r} fits {listing(matches)} in {column!r}; spell it as one of them")
     if not matches:

@@ -42,7 +42,7 @@ def load(args: argparse.Namespace, console: Console, *, keep_unlabelled: bool = 
     names = list(frame.columns)
     excluded = typed_names(names, args.exclude)
     named = [] if everything else typed_names(names, args.categorical)
-    weights = declared["weights"] if args.weights is None else _one_column(names, args.weights, "--weights")
+    weights = declared["weights"] if args.weights is None else one_column(names, args.weights, "--weights")
     label, why = _choose_label(args, names, declared["label"], {*excluded, weights})
     features = [name for name in names if name not in {label, weights, *excluded}]
     if not features:
@@ -50,7 +50,7 @@ def load(args: argparse.Namespace, console: Console, *, keep_unlabelled: bool = 
 
     as_frame(frame).check_memory(len(features), getattr(args, "memory_limit", None))
     n_read = len(frame)
-    frame, y = _labelled_rows(frame, label, args.drop_unlabelled, keep_unlabelled)
+    frame, y = labelled_rows(frame, label, args.drop_unlabelled, keep_unlabelled)
     is_quantity = label not in named and (label in typed_names(names, args.numeric) or _is_quantity(y))
     _check_label(y, is_quantity)
     console.say(f"{name_of(args.file)}: {counted(len(frame), 'row')}")
@@ -69,7 +69,7 @@ def load(args: argparse.Namespace, console: Console, *, keep_unlabelled: bool = 
     if len(frame) < n_read:
         console.note(f"left out {counted(n_read - len(frame), 'row')} without a label")
     categorical = "all" if everything else [name for name in named if name in features]
-    reading = found | arguments.reading_flags(args)
+    reading = found | arguments.reading_flags(args) | {"label": label}
     table = frame[[*features, label, *([weights] if weights else [])]]
     row_weights = table[weights] if weights else None
     return Dataset(table[features], y, row_weights, categorical, is_quantity, reading, table, frame)
@@ -80,7 +80,9 @@ def _read(args: argparse.Namespace) -> tuple[Any, dict[str, Any], dict[str, Any]
     # Excluded columns are read as categories too, so that nothing in them can be an error.
     lenient = partial(typed_names, typed=args.categorical + args.exclude)
     numeric = partial(typed_names, typed=args.numeric)
-    options = arguments.read_options(args, "all" if args.categorical == ["all"] else lenient, numeric=numeric)
+    labels = None if args.label is None else lambda names: [one_column(names, args.label, "--label")]
+    categorical = "all" if args.categorical == ["all"] else lenient
+    options = arguments.read_options(args, categorical, numeric=numeric, labels=labels)
     # A fold takes its rows to a worker, which may not see the file.
     in_memory = args.numeric or ("folds" in args and args.scheduler)
     if options.file_format in (None, "parquet") and not in_memory and _is_parquet(args.file):
@@ -114,7 +116,7 @@ def typed_names(names: list[str], typed: list[str]) -> list[str]:
     return [names[position] for position in find_columns(names, keys).values()]
 
 
-def _one_column(names: list[str], typed: str, flag: str) -> str:
+def one_column(names: list[str], typed: str, flag: str) -> str:
     try:
         found = typed_names(names, [typed])
     except ValueError as error:
@@ -129,7 +131,7 @@ def _choose_label(
 ) -> tuple[str, str]:
     """The label, and why it is."""
     if args.label is not None:
-        label = _one_column(names, args.label, "--label")
+        label = one_column(names, args.label, "--label")
         if label in taken:
             raise ValueError(f"column {label!r} cannot be the label and also be excluded or hold the weights")
         return label, ""
@@ -141,7 +143,7 @@ def _choose_label(
     return free[-1], " (the last column; --label chooses another)"
 
 
-def _labelled_rows(frame: Any, label: str, drop: bool, keep: bool) -> tuple[Any, pd.Series]:
+def labelled_rows(frame: Any, label: str, drop: bool, keep: bool) -> tuple[Any, pd.Series]:
     gaps = (y := frame[label]).isna().to_numpy()
     if gaps.all():
         raise ValueError(f"the label {label!r} is missing in every row; choose another column with --label")

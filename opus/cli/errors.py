@@ -1,9 +1,9 @@
 """Which errors are the user's, and the library's messages in terms of flags and on one line."""
 
 import argparse
-import dis
 import re
 import shlex
+import traceback
 
 from opus.cli.arguments import flag
 
@@ -25,14 +25,11 @@ def is_mistake(error: BaseException) -> bool:
     is_plain = type(inner) in (ValueError, TypeError)
     if inner and is_plain and not error.__cause__ and str(error).endswith(str(inner)):
         return is_mistake(inner)
-    where = error.__traceback__
-    while where and where.tb_next:
-        where = where.tb_next
+    frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
+    is_ours = frame.f_globals.get("__name__", "").partition(".")[0] in ("opus", "multitree")
+    statement = traceback.extract_tb(error.__traceback__)[-1].line or ""
     return (
-        where is not None
-        and isinstance(error, ValueError | TypeError | ImportError)
-        and where.tb_frame.f_globals.get("__name__", "").partition(".")[0] in ("opus", "multitree")
-        and dis.opname[where.tb_frame.f_code.co_code[where.tb_lasti]] == "RAISE_VARARGS"
+        is_ours and statement.startswith("raise ") and isinstance(error, ValueError | TypeError | ImportError)
     )
 
 

@@ -35,6 +35,9 @@ _LEARNERS = {
 }
 
 
+PARAMETERS = {*_SHARED, *(name for kind in _LEARNERS.values() for name in kind.flags)}
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the learner", argument_default=ABSENT).add_argument
     add(
@@ -177,8 +180,8 @@ def _class_named(typed: Any, data: "Dataset", option: str) -> Any:
 def groups(args: argparse.Namespace, data: "Dataset", console: Console) -> tuple[Any, Any]:
     """The columns to learn from, and each row's group, or False if the rows are independent."""
     from opus._inference.groups import find_groups
-    from opus.cli.dataset import typed_names
-    from opus.data.frames import as_frame, blame
+    from opus.cli.dataset import one_column
+    from opus.data.frames import as_frame
     from opus.data.labels import check_weights, encode_labels, numeric_target
 
     names, features = list(data.whole.columns), list(data.X.columns)
@@ -186,9 +189,8 @@ def groups(args: argparse.Namespace, data: "Dataset", console: Console) -> tuple
     if named is not None and named not in names and named.lower() in ("none", "false"):
         named = False
     elif named is not None:
-        with blame("--groups"):
-            named, *others = typed_names(names, [named])
-        if others or named == data.y.name:
+        named = one_column(names, named, "--groups")
+        if named == data.y.name:
             raise ValueError(f"--groups takes one column other than the label, not {args.groups!r}")
     y = numeric_target(data.y) if data.is_quantity else encode_labels(data.y)[1]
     weights = check_weights(data.weights, len(y))

@@ -1,5 +1,6 @@
 """The figures that `opus evaluate` prints. Each is taken over the held-out rows of all folds together."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,13 @@ class HeldOut(NamedTuple):
     actual: np.ndarray  # numbers, or positions among the classes
     predicted: np.ndarray
     weights: np.ndarray
-    folds: np.ndarray
+    folds: np.ndarray | None = None  # None for a saved model
 
-    def spread(self, by_row: np.ndarray) -> float:
-        """The standard deviation of the folds' means."""
+    def spread(self, by_row: np.ndarray, show: Callable[[float], str]) -> str:
+        if self.folds is None:
+            return ""
         means = np.bincount(self.folds, by_row * self.weights) / np.bincount(self.folds, self.weights)
-        return float(means.std(ddof=1))
+        return f" (standard deviation between folds: {show(means.std(ddof=1))})"
 
 
 def of_numbers(rows: HeldOut) -> list[str]:
@@ -26,24 +28,24 @@ def of_numbers(rows: HeldOut) -> list[str]:
     error = metrics.mean_absolute_error(actual, predicted, sample_weight=weights)
     root = metrics.root_mean_squared_error(actual, predicted, sample_weight=weights)
     plain = np.average(np.abs(actual - np.average(actual, weights=weights)), weights=weights)
-    spread = show_number(rows.spread(np.abs(actual - predicted)), 2)
+    spread = rows.spread(np.abs(actual - predicted), lambda number: show_number(number, 2))
     return [
         f"R-squared: {metrics.r2_score(actual, predicted, sample_weight=weights):.3f}",
-        f"Mean absolute error: {show_number(error)} (standard deviation between folds: {spread})",
+        f"Mean absolute error: {show_number(error)}{spread}",
         f"Always predicting the mean: {show_number(plain)}",
         f"Root mean squared error: {show_number(root)}",
     ]
 
 
-def of_classes(rows: HeldOut, probabilities: np.ndarray) -> list[str]:
+def of_classes(rows: HeldOut, probabilities: np.ndarray | None) -> list[str]:
     actual, predicted, weights, _ = rows
     totals = np.bincount(actual, weights)
+    spread = rows.spread(actual == predicted, lambda share: f"{100 * share:.1f} points")
     lines = [
-        f"Accuracy: {show_share(metrics.accuracy_score(actual, predicted, sample_weight=weights))} "
-        f"(standard deviation between folds: {100 * rows.spread(actual == predicted):.1f} points)",
+        f"Accuracy: {show_share(metrics.accuracy_score(actual, predicted, sample_weight=weights))}{spread}",
         f"Always naming the commonest class: {show_share(totals.max() / totals.sum())}",
     ]
-    if len(present := np.flatnonzero(totals)) < 2:
+    if probabilities is None or len(present := np.flatnonzero(totals)) < 2:
         return lines
     areas = [metrics.roc_auc_score(actual == k, probabilities[:, k], sample_weight=weights) for k in present]
     loss = metrics.log_loss(

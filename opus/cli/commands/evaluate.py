@@ -1,9 +1,10 @@
-"""Cross-validate a learner, in stratified folds that keep each group of rows together.
+"""Score a saved MODEL on a file. Without one, cross-validate a learner, keeping groups of rows together.
 
 For classes it gives the accuracy, AUC, log-loss and a confusion matrix; for a numeric label, R-squared and
 the mean error.
 
 examples:
+  opus evaluate model.json this-month.csv
   opus evaluate customers.csv --label churned
   opus evaluate customers.csv --learner multitree --folds 5 --n-jobs 2
 """
@@ -22,11 +23,11 @@ from opus.cli.console import Console
 if TYPE_CHECKING:
     import numpy as np
 
-SUMMARY = "cross-validate a learner"
-USAGE = "FILE [--label COLUMN] [--learner NAME] [--folds N] [flags]"
+SUMMARY = "score a saved model, or cross-validate a learner"
+USAGE = "[MODEL] FILE [--label COLUMN] [--learner NAME] [--folds N] [flags]"
 
 
-class _Problem(NamedTuple):
+class _CrossValidation(NamedTuple):
     learner: learners.Learner
     X: Any
     y: Any
@@ -44,6 +45,7 @@ class _Fold(NamedTuple):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--folds", type=arguments.whole(2), default=10, metavar="N", help="(default: 10)")
+    arguments.add_model(parser, nargs="?")
     arguments.add_columns(parser)
     learners.add_arguments(parser)
     workers.add_arguments(parser)
@@ -54,9 +56,12 @@ def run(args: argparse.Namespace, console: Console) -> None:
     import numpy as np
 
     from opus._output.text import show_number
-    from opus.cli import dataset, metrics
+    from opus.cli import dataset, metrics, scoring
     from opus.data.labels import check_weights, encode_labels, numeric_target
 
+    if args.model is not None:
+        scoring.score(args, console)
+        return
     data = dataset.load(args, console)
     learner = learners.choose(args, data, console)
     X, groups = learners.groups(args, data, console)
@@ -65,7 +70,7 @@ def run(args: argparse.Namespace, console: Console) -> None:
     weights = check_weights(data.weights, len(actual))
     folds = _assign_folds(actual, weights, groups, args.folds, args.random_state)
     with workers.workers(args, console) as n_jobs:
-        results = _run_folds(_Problem(learner, X, y, classes, weights, groups, folds), args, n_jobs)
+        results = _run_folds(_CrossValidation(learner, X, y, classes, weights, groups, folds), args, n_jobs)
     rows = np.argsort(folds, kind="stable")[np.count_nonzero(folds < 0) :]
     predicted, probabilities, sizes = zip(*results, strict=True)
     held_out = metrics.HeldOut(
@@ -109,7 +114,7 @@ def _assign_folds(
     return np.where(counted, folds[ids], -1)
 
 
-def _run_folds(problem: _Problem, args: argparse.Namespace, n_jobs: int) -> list[_Fold]:
+def _run_folds(problem: _CrossValidation, args: argparse.Namespace, n_jobs: int) -> list[_Fold]:
     from opus._util.parallel import ordered_map
 
     results: list[_Fold] = []
@@ -141,7 +146,15 @@ def _interruptible(on_threads: bool) -> Iterator[None]:
         signal.signal(signal.SIGINT, previous)
 
 
-def _run_fold(problem: _Problem, fold: int, stop: object = None) -> _Fold:
+def _size(model: Any) -> dict[str, int]:
+    if hasattr(model, "n_leaves_"):
+        return {"leaves": model.n_leaves_}
+    if hasattr(model, "rule_set_"):
+        return {"rules": len(model.rule_set_), "conditions": model.rule_set_.n_conditions}
+    return {"nodes": model.n_nodes_, "bytes": model.n_bytes_}
+
+
+def _run_fold(problem: _CrossValidation, fold: int, stop: object = None) -> _Fold:
     import numpy as np
 
     learner, X, y, classes, weights, groups, folds = problem
@@ -149,9 +162,9 @@ def _run_fold(problem: _Problem, fold: int, stop: object = None) -> _Fold:
     groups = groups if groups is False else groups[train]
     model = learner.fit(X[train], y[train], None if weights is None else weights[train], groups)
     if classes is None:
-        return _Fold(model.predict(X[~train]), None, model._size())
+        return _Fold(model.predict(X[~train]), None, _size(model))
     code_of = {label: code for code, label in enumerate(classes.tolist())}
     predicted = np.array([code_of[label] for label in model.predict(X[~train]).tolist()])
     probabilities = np.zeros((len(predicted), len(classes)))  # The training rows may lack a class.
     probabilities[:, [code_of[label] for label in model.classes_.tolist()]] = model.predict_proba(X[~train])
-    return _Fold(predicted, probabilities, model._size())
+    return _Fold(predicted, probabilities, _size(model))

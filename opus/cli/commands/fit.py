@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: Console) -> None:
-    from opus.cli import dataset, scoring
+    from opus.cli import dataset, predictor
 
     check_output(args.output, args.file)
     data = dataset.load(args, console)
@@ -37,7 +37,6 @@ def run(args: argparse.Namespace, console: Console) -> None:
         model = learner.fit(
             X, learners.labels(data), data.weights, groups, n_jobs=n_jobs, progress=args.progress
         )
-    model._reading = scoring.needed(data.reading, model)
-    model.save(args.output)
+    predictor.save(model, data.reading, args.output)
     console.result(str(model))
     console.say(f"Saved {args.output}. 'opus evaluate' estimates the accuracy on new rows.")

@@ -16,7 +16,7 @@ from opus._util.text import counted
 from opus.cli import arguments, workers
 from opus.cli.arguments import ABSENT, flag, given, number, or_none, size, whole
 from opus.cli.console import INTERRUPTED, Console
-from opus.cli.outputs import check_picture, save_picture
+from opus.cli.outputs import check_output, check_picture, save_picture
 
 if TYPE_CHECKING:
     from opus.cli.dataset import Dataset
@@ -118,6 +118,7 @@ def _add_answer(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=("table", "json", "csv", "sql"), default="table", help="(default: table)")
     add("--dialect", default=None, metavar="NAME", help="of the SQL: postgres, mysql, spark and others")
     add("--plot", default=None, metavar="OUT.png", help="also draw the rules, as .png, .svg or .pdf")
+    add("-o", "--output", "--save", default=None, metavar="RESULT.json", help="also save the result")
 
 
 def _add_effort(parser: argparse.ArgumentParser) -> None:
@@ -152,6 +153,8 @@ def run(args: argparse.Namespace, console: Console) -> int:
 
     arguments.check_sql_flags(args)
     check_picture(args.plot)
+    if args.output is not None:
+        check_output(args.output, args.file)
     data = dataset.load(args, console)
     objective = _objective_name(args, data, console)
     targets = _targets(args, data, objective)
@@ -171,9 +174,9 @@ def run(args: argparse.Namespace, console: Console) -> int:
         except KeyboardInterrupt as interrupt:
             if getattr(interrupt, "result", None) is None:
                 raise
-            _report(vars(interrupt)["result"], args, options, console)
+            _report(vars(interrupt)["result"], args, options, data, console)
             return INTERRUPTED
-    _report(result, args, options, console)
+    _report(result, args, options, data, console)
     return 0
 
 
@@ -245,9 +248,14 @@ def _targets(args: argparse.Namespace, data: "Dataset", objective: str) -> list[
 
 
 def _report(
-    result: "SearchResult", args: argparse.Namespace, options: dict[str, Any], console: Console
+    result: "SearchResult",
+    args: argparse.Namespace,
+    options: dict[str, Any],
+    data: "Dataset",
+    console: Console,
 ) -> None:
     from opus._output.tables import verdict
+    from opus.cli import predictor
 
     if args.format == "table":
         console.result(str(result))
@@ -261,6 +269,9 @@ def _report(
         console.note(note)
     if args.plot:
         save_picture(result, args.plot)
+    if args.output:
+        predictor.save(result, data.reading, args.output)
+        console.say(f"Saved {args.output}.")
 
 
 def _advice(result: "SearchResult", args: argparse.Namespace, options: dict[str, Any]) -> Iterator[str]:

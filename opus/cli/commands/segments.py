@@ -56,7 +56,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--dialect", metavar="NAME", help="of the SQL: postgres, mysql, sqlite, duckdb, spark and others")
     add("--report", metavar="OUT.html", help="also write a report to send")
     add("--plot", metavar="OUT.png", help="also draw the segments, as .png, .svg or .pdf")
-    add("-o", "--output", "--save", metavar="MODEL.json", help="also save them, for opus show and opus.load")
+    add(
+        "-o",
+        "--output",
+        "--save",
+        metavar="MODEL.json",
+        help="also save them, for predict, evaluate and show",
+    )
     workers.add_arguments(parser)
     arguments.add_reading(parser)
 
@@ -64,7 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, console: Console) -> None:
     import opus
     from opus._segments.display import footer, headline
-    from opus.cli import dataset
+    from opus.cli import dataset, predictor
 
     arguments.check_sql_flags(args)
     check_picture(args.plot)
@@ -77,7 +83,7 @@ def run(args: argparse.Namespace, console: Console) -> None:
     options["exclude"] = [name for name in table.columns if name not in data.table.columns]
     if "groups" in args:
         is_none = args.groups == "none" and "none" not in table.columns
-        options["groups"] = False if is_none else dataset._one_column(list(table), args.groups, "--groups")
+        options["groups"] = False if is_none else dataset.one_column(list(table), args.groups, "--groups")
     options |= {"outcome": data.y.name, "sample_weight": None if data.weights is None else data.weights.name}
     if "target" in args:
         options["target"] = _typed(args.target, data.y, "--target")
@@ -101,7 +107,7 @@ def run(args: argparse.Namespace, console: Console) -> None:
     if args.plot:
         save_picture(found, args.plot)
     if args.output:
-        found.save(args.output)
+        predictor.save(found, data.reading, args.output)
     if written := [path for path in (args.report, args.plot, args.output) if path]:
         console.say(f"Wrote {', '.join(written)}.")
 

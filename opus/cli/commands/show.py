@@ -1,50 +1,67 @@
-"""Print a saved model as text or as code, or draw it.
+"""Print a saved model as a table, as rule text to edit or as code, or draw it.
 
 examples:
   opus show model.json
-  opus show model.json --format sql --dialect postgres
+  opus show model.json --format rules > rules.txt
+  opus show rules.txt --format sql --dialect postgres --output probability
   opus show model.json --plot model.png
 """
 
 import argparse
 
 from opus._output.dialects import DIALECTS
-from opus.cli.arguments import check_sql_flags
+from opus.cli.arguments import add_model, check_sql_flags, value_named
 from opus.cli.console import Console
 from opus.cli.outputs import check_picture, save_picture
 
-SUMMARY = "print a saved model as text, SQL, Python or DOT, or draw it"
-USAGE = "MODEL.json [--format text|sql|python|dot] [--dialect NAME] [--plot OUT.png]"
+SUMMARY = "print a saved model as text, editable rules, SQL, Python or DOT, or draw it"
+USAGE = "MODEL [--format text|rules|sql|python|dot] [flags]"
 
-_FORMATS = {"text": "__str__", "sql": "to_sql", "python": "to_python", "dot": "to_dot"}
+_FORMATS = {"text": "__str__", "rules": "to_text", "sql": "to_sql", "python": "to_python", "dot": "to_dot"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL.json", help="a model saved by opus fit, or by model.save in Python")
+    add_model(parser)
     add(
         "--format",
         choices=tuple(_FORMATS),
         default="text",
-        help="sql and python: rules, scorecards and archetypes; dot: trees, for Graphviz (default: text)",
+        help="rules: text to edit and use as a MODEL; dot: trees, for Graphviz (default: text)",
     )
     add("--dialect", metavar="NAME", help=f"the database for --format sql: {', '.join(DIALECTS)}")
+    add("--output", choices=("prediction", "score", "probability"), help="what the SQL or Python gives")
+    add("--target", metavar="CLASS", help="whose score or probability (default: the second of two, or all)")
     add("--plot", metavar="OUT.png", help="also draw the model, as .png, .svg or .pdf")
 
 
 def run(args: argparse.Namespace, console: Console) -> None:
     import opus
+    from opus.cli.predictor import rule_set_of
+    from opus.data.values import plain_value
 
     if args.dialect is not None and args.format != "sql":
         raise ValueError("--dialect goes with --format sql")
+    if (args.output or args.target) and args.format not in ("sql", "python"):
+        raise ValueError("--output and --target go with --format sql or python")
     check_picture(args.plot)
-    model = opus.load(args.model)
-    offered = [name for name, method in _FORMATS.items() if hasattr(model, method)]
+    model = source = opus.load(args.model)
+    # The SQL of segments has NULL for the other rows, as `opus segments` prints it.
+    is_own = args.format in ("text", "dot") or (isinstance(model, opus.Segments) and not args.output)
+    if not is_own and (rules := rule_set_of(model)) is not None:
+        source = rules
+    offered = [name for name, method in _FORMATS.items() if hasattr(source, method)]
     if args.format not in offered:
         hint = "; 'opus fit --learner archetype' makes one tree of it" if hasattr(model, "archetype") else ""
         raise ValueError(f"{args.model} has no --format {args.format}, only {', '.join(offered)}{hint}")
     check_sql_flags(args)
-    shown = model.to_sql(args.dialect) if args.format == "sql" else getattr(model, _FORMATS[args.format])()
+    options = {name: value for name in ("dialect", "output") if (value := getattr(args, name))}
+    if args.target is not None:
+        if args.output in (None, "prediction") or source.classes is None:
+            raise ValueError("--target names the class of a classifier's --output score or probability")
+        classes = [plain_value(label) for label in source.classes]
+        options["label"] = value_named(args.target, classes, "--target", source.outcome or "of the model")
+    shown = getattr(source, _FORMATS[args.format])(**options)
     if args.plot:
         save_picture(model, args.plot)
     console.result(shown)
