@@ -32,8 +32,8 @@ from opus._learning.fitted import Fitted
 from opus._output.html import text_html
 from opus._util.memory import TooLargeError
 from opus._util.progress import count_bar
-from opus.data.frames import Frame
 from opus.data.schema import Schema
+from opus.data.sources import Frame
 from opus.modelfile.fields import Fields
 
 if TYPE_CHECKING:

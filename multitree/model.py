@@ -12,8 +12,8 @@ from multitree._engine.predict import fuse, normalise
 from multitree._structure import Structure
 from opus._util.memory import TooLargeError, default_limit, show_bytes
 from opus._util.parallel import Threads, n_threads, poll, stop_flag
-from opus.data.frames import Frame
 from opus.data.schema import Schema
+from opus.data.sources import Frame
 
 # Rows sent down together. More spread each node's cost; with this many a column still fits the L1 cache.
 BLOCK_ROWS = 2**15

@@ -20,8 +20,8 @@ from opus._solve.prepared import PreparedSearch
 from opus._solve.results import result_of
 from opus._solve.thresholds import Thresholds
 from opus.conditions import Condition, covers_of
-from opus.data.frames import Frame
 from opus.data.labels import check_weights
+from opus.data.sources import Frame
 from opus.data.table import fit_table
 from opus.data.values import Name
 from opus.modelfile.fields import Fields

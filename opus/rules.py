@@ -10,8 +10,9 @@ from opus._output import python, sql
 from opus._output.text import describe, show_number, show_value
 from opus._util.intervals import mean_interval, wilson_interval
 from opus.conditions import Condition, cover_of, settled
-from opus.data.frames import Frame, with_outcome
+from opus.data.frames import with_outcome
 from opus.data.labels import check_weights, encode_labels, numeric_target
+from opus.data.sources import Frame
 from opus.data.syntax import Word, read_rule
 from opus.data.targets import ClassTarget, MeanTarget
 from opus.data.values import listing, plain_value

@@ -13,8 +13,9 @@ from opus._solve.sets import with_sets
 from opus._solve.thresholds import DEFAULT_CUTS, Thresholds
 from opus._util.checks import check_choice, check_count
 from opus._util.parallel import check_n_jobs
-from opus.data.frames import as_list, with_outcome
+from opus.data.frames import with_outcome
 from opus.data.labels import check_weights
+from opus.data.sources import as_list
 from opus.data.table import fit_table
 from opus.result import SearchResult
 

@@ -7,8 +7,9 @@ import numpy as np
 from multitree._structure import Structure
 from opus.data.columns import Column
 from opus.data.convert import as_column
-from opus.data.frames import Frame, blame
+from opus.data.frames import blame
 from opus.data.schema import NominalColumn, OrderedColumn, Schema, SchemaColumn, name_only
+from opus.data.sources import Frame
 from opus.data.sparse import SparseSeries
 from opus.data.values import sort_key
 

@@ -11,8 +11,8 @@ from scipy.special import xlogy
 from multitree._engine.codes import whole_column
 from opus.data.columns import Quantities
 from opus.data.cuts import write_cuts
-from opus.data.frames import Frame
 from opus.data.schema import EncodedTable, NumericColumn
+from opus.data.sources import Frame
 
 _DEPTH = 2  # of the tree that is grown on each column alone, so up to three cuts move
 _LEAST_GAIN = (

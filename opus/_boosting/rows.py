@@ -15,8 +15,8 @@ from opus._rule_sets.model import numbers_of
 from opus.conditions import Condition
 from opus.data.columns import Quantities
 from opus.data.cuts import thresholds
-from opus.data.frames import Frame
 from opus.data.schema import CodeRange, EncodedTable
+from opus.data.sources import Frame
 from opus.data.values import on_first_day
 
 TAIL = 0.005  # A slope is flat over this share of the rows at either end, so that no outlier steers it.

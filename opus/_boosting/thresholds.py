@@ -11,7 +11,7 @@ from opus._boosting.rows import DistinctRows, Term
 from opus._solve.thresholds import binned_columns, cut_between, quantities
 from opus.conditions import CUTS, Condition
 from opus.data.columns import Quantities
-from opus.data.frames import Frame
+from opus.data.sources import Frame
 
 CLOSE = 1e-9  # Losses that agree this closely are equal, so that rounding does not choose a threshold.
 

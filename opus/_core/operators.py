@@ -17,7 +17,7 @@ from opus.data.schema import (
     Schema,
     SchemaColumn,
 )
-from opus.data.table import as_list
+from opus.data.sources import as_list
 
 KINDS = ("all", "equal", "not_equal")
 

@@ -12,8 +12,8 @@ from opus._inference.repeats import Clustering
 from opus._solve.thresholds import Thresholds
 from opus.conditions import Condition, code_range
 from opus.data.columns import Column
-from opus.data.frames import Frame
 from opus.data.schema import EncodedTable
+from opus.data.sources import Frame
 
 Conjunction = tuple[Condition, ...]
 

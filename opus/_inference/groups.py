@@ -10,8 +10,9 @@ import numpy as np
 from opus._inference.repeats import ALIKE, FEW_GROUPS, Clustering, LeadingRows
 from opus.data.columns import Categories, Column
 from opus.data.convert import as_column
-from opus.data.frames import Frame, blame
+from opus.data.frames import blame
 from opus.data.identifiers import FEW_VALUES, _words
+from opus.data.sources import Frame
 from opus.data.values import Name, listing, plain_name
 
 LEAST_ROWS = 60

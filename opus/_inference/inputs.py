@@ -10,8 +10,9 @@ from opus._inference.effects import deciding
 from opus._inference.estimates import OutcomeSample
 from opus._inference.groups import find_groups
 from opus._inference.outcome import OutcomeSpec
-from opus.data.frames import Frame, with_outcome
+from opus.data.frames import with_outcome
 from opus.data.schema import EncodedTable
+from opus.data.sources import Frame
 from opus.data.table import fit_table
 
 MAX_BINS = 253  # the most whose codes fit a byte

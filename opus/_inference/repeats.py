@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from opus.data.columns import Categories
-from opus.data.frames import Frame
+from opus.data.sources import Frame
 
 FEW_GROUPS = 20
 HEAD, SAMPLE = 100_000, 4000  # the rows that are read, and those compared in one step

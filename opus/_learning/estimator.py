@@ -15,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from opus._inference.groups import find_groups
 from opus._learning.stored import StoredEstimator, are_text
 from opus._solve.thresholds import DEFAULT_CUTS
-from opus.data.frames import Frame, as_frame, with_outcome
+from opus.data.frames import as_frame, with_outcome
 from opus.data.labels import check_weights, encode_labels, numeric_target
 from opus.data.schema import EncodedTable
+from opus.data.sources import Frame
 from opus.data.table import fit_table
 from opus.data.values import TEXTUAL_TYPES, listing
 from opus.data.weights import as_counts, counts_and_costs, is_frequency_table, reweighted

@@ -7,8 +7,9 @@ from sklearn.base import is_classifier
 
 from opus._learning.estimator import TableModel
 from opus._learning.fitted import Fitted
-from opus.data.frames import Frame, blame, with_outcome
+from opus.data.frames import blame, with_outcome
 from opus.data.schema import NominalColumn, OrderedColumn, Schema
+from opus.data.sources import Frame
 from opus.data.values import Name
 from opus.modelfile.fields import Fields
 from opus.rule_set import RuleSet

@@ -11,7 +11,7 @@ from opus._output.text import describe
 from opus._solve.prepared import PreparedSearch
 from opus.conditions import CUTS, FROM_BELOW, OPERATORS, Condition, as_conditions, cover_of
 from opus.data.schema import Schema
-from opus.data.table import as_list
+from opus.data.sources import as_list
 
 
 def required_conditions(

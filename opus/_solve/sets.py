@@ -8,8 +8,8 @@ import numpy as np
 
 from opus._core.operators import Operators, candidates
 from opus.conditions import Condition, condition_of
-from opus.data.frames import as_list
 from opus.data.schema import CodeSet, EncodedTable, NominalColumn, NumericColumn, Schema
+from opus.data.sources import as_list
 from opus.data.targets import Target
 
 RARE = 5  # A value with fewer rows says too little about itself to be ranked by its own rate.

@@ -18,7 +18,8 @@ from opus._util.memory import check_fits
 from opus.data.columns import Column
 from opus.data.convert import as_column
 from opus.data.cuts import thresholds
-from opus.data.frames import Frame, as_frame, blame
+from opus.data.frames import as_frame, blame
+from opus.data.sources import Frame
 from opus.data.sparse import SparseCodes, SparseSeries
 from opus.data.values import (
     Cut,

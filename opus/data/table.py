@@ -11,7 +11,7 @@ from opus._util.progress import count_bar
 from opus.data.columns import Categories, Column, Quantities
 from opus.data.convert import as_column
 from opus.data.cuts import write_cuts
-from opus.data.frames import Frame, as_frame, as_list, blame
+from opus.data.frames import as_frame, blame
 from opus.data.identifiers import MANY_VALUES, Identifiers
 from opus.data.labels import check_weights
 from opus.data.schema import (
@@ -25,11 +25,10 @@ from opus.data.schema import (
     code_type,
     no_codes,
 )
+from opus.data.sources import Frame
 from opus.data.sparse import SparseCodes, SparseSeries
 from opus.data.tallies import full_tally, quick_tally
 from opus.data.values import Name, clock, sort_key
-
-__all__ = ["EncodedTable", "as_list", "fit_table"]
 
 GLANCE = 3 * MANY_VALUES  # rows that betray most identifiers, before millions of strings are made
 

@@ -13,16 +13,16 @@ FEWEST_ROWS = 2000  # fewer are as soon sorted
 MOST_BUCKETS = 8192  # their figures stay in the second-level cache
 
 
-class Tally(NamedTuple):
+class ValueCounts(NamedTuple):
     distinct: np.ndarray  # ascending, among rows of positive weight; some that border no gap may be absent
     gaps: Sequence[int]  # where to cut
     has_missing: bool
     most_distinct: int  # `len(distinct)` if none is absent, and else an upper bound
 
 
-def full_tally(found: Quantities, weights: np.ndarray | None, n_cuts: int | None) -> Tally:
+def full_tally(found: Quantities, weights: np.ndarray | None, n_cuts: int | None) -> ValueCounts:
     distinct, totals, has_missing = _totals(found, weights)
-    return Tally(distinct, choose_gaps(totals, n_cuts), has_missing, len(distinct))
+    return ValueCounts(distinct, choose_gaps(totals, n_cuts), has_missing, len(distinct))
 
 
 def _totals(found: Quantities, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, bool]:
@@ -34,7 +34,7 @@ def _totals(found: Quantities, weights: np.ndarray | None) -> tuple[np.ndarray, 
     return distinct[totals[1:] > 0], totals[1:][totals[1:] > 0], bool(totals[0])
 
 
-def quick_tally(found: Quantities, weights: np.ndarray | None, n_cuts: int | None) -> Tally:
+def quick_tally(found: Quantities, weights: np.ndarray | None, n_cuts: int | None) -> ValueCounts:
     """The cuts of `full_tally`, without sorting the column.
 
     Rows fall into buckets of equal width, and a bucket of several values counts as its lowest. Those beside a
@@ -51,6 +51,6 @@ def quick_tally(found: Quantities, weights: np.ndarray | None, n_cuts: int | Non
     while True:
         gaps = choose_gaps(totals, n_cuts)
         if (rows := _bins.take_lumps(lumps, gaps, buckets, n_buckets)) is None:
-            return Tally(distinct, gaps, has_missing, most_distinct if lumps.any() else len(distinct))
+            return ValueCounts(distinct, gaps, has_missing, most_distinct if lumps.any() else len(distinct))
         values, sums, _ = _totals(Quantities(found.values[rows]), None if weights is None else weights[rows])
         distinct, totals, lumps = _bins.splice(distinct, totals, lumps, values, sums.astype(np.float64))

@@ -1,7 +1,7 @@
 """What a search describes. Each kind says how its rows enter the engine, and what to report of a cover."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -29,6 +29,7 @@ class Target:
     weights: np.ndarray | None = None
     label: Any = None
     n_classes: int = 2
+    classes: tuple[Any, ...] = field(default=(), kw_only=True)  # All that occur.
     columns: ClassVar[tuple[str, ...]] = ()  # The figures that a table of rules shows.
 
     def rows(self) -> TargetRows:
@@ -149,8 +150,9 @@ def class_targets(y: Any, sought: Any, n_rows: int, weights: np.ndarray | None) 
         if label not in occurring:
             raise ValueError(f"the target {label!r} does not occur; the classes are {known}")
     codes = codes.astype(np.min_scalar_type(len(classes)))
+    plain = tuple(map(plain_value, occurring))
     wanted = dict.fromkeys(occurring[label] for label in sought)
-    return [ClassTarget(codes, weights, labels[code], len(occurring), code) for code in wanted]
+    return [ClassTarget(codes, weights, labels[code], len(occurring), code, classes=plain) for code in wanted]
 
 
 def _check(values: np.ndarray, n_rows: int, weights: np.ndarray | None) -> None:

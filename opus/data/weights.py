@@ -56,9 +56,9 @@ def is_frequency_table(table: EncodedTable, y: np.ndarray, weights: np.ndarray |
 
 
 def summable(weights: np.ndarray) -> np.ndarray:
-    """Rounded in their last bits, so that sums are exact and ignore the order of the rows."""
-    exponent = 52 - math.frexp(math.fsum(weights))[1]
-    return np.ldexp(np.rint(np.ldexp(weights, exponent)), -exponent)
+    """Rounded in their last bits, as the engine rounds them: sums are then exact in any order of the rows."""
+    quantum = math.ldexp(1, math.frexp(max(1.37 * weights.sum(), 1e-250))[1] - 52)
+    return np.maximum(np.rint(weights / quantum), weights > 0) * quantum
 
 
 def _are_whole(weights: np.ndarray) -> bool:
