@@ -1,3 +1,6 @@
+import sys
+from contextlib import contextmanager
+
 import pytest
 from hypothesis import settings
 
@@ -23,6 +26,24 @@ def cluster():
     Its scheduler runs in this process, where it would disturb later tests that count memory, or fork.
     """
     distributed = pytest.importorskip("distributed")
-    local = distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK)
-    with local, distributed.Client(local) as client:
+    with (
+        forked_workers(),
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as local,
+        distributed.Client(local) as client,
+    ):
         yield client
+
+
+@contextmanager
+def forked_workers():
+    """Workers and their replacements are forked from one process, which has paid for the imports.
+
+    The clusters of the docs and of the command line's tests start theirs afresh, as a user's does.
+    """
+    import dask
+    from distributed.utils import get_mp_context
+
+    method = "forkserver" if sys.platform == "linux" else "spawn"
+    with dask.config.set({"distributed.worker.multiprocessing-method": method}):
+        get_mp_context().set_forkserver_preload(["distributed", "dask.dataframe", "sklearn.model_selection"])
+        yield

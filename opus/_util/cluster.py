@@ -51,10 +51,8 @@ def _guests() -> tuple[Any, ...]:
 
     def run(name: str, job: bytes, *inputs: Any) -> Any:
         worker: Any = distributed.get_worker()
-        if (
-            plugin := worker.plugins.get(name)
-        ) is None:  # The pool has closed, and nobody waits for this job.
-            return None
+        if (plugin := worker.plugins.get(name)) is None:
+            return None  # The pool has closed, and nobody waits for this job.
         try:
             execute, *arguments = pickle.loads(job)
         except ImportError as error:

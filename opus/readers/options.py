@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from opus._util.checks import check_count
 from opus.data.values import Name, listing, nearest
 from opus.readers.cells import tidy
 
@@ -47,10 +48,8 @@ class ReadOptions:
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices):
                 raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-        for name in ("skip_rows", "skip_footer"):
-            count = getattr(self, name)
-            if count is not None and not (isinstance(count, int) and count >= 0):
-                raise ValueError(f"{name} must be a whole number, 0 or more, not {count!r}")
+        check_count("skip_rows", self.skip_rows, 0, optional=True)
+        check_count("skip_footer", self.skip_footer, 0)
         if self.first_year is not None and self.first_year not in range(1700, 2101):
             raise ValueError(f"first_year must be a year from 1700 to 2100, not {self.first_year!r}")
         if self.header is not None and not isinstance(self.header, bool):
