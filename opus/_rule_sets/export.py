@@ -23,6 +23,8 @@ def to_sql(model: CombinedRules, dialect: str, output: str, label: Any) -> str:
             sql_case([(conditions, plain(each[i])) for conditions, i in branches], plain(each[-1]), dialect)
             for each in ([model.values] if chosen is None else model.shares.T[chosen])
         ]
+        if chosen is not None or (model.classes is None and model.values.dtype.kind == "f"):
+            parts = [f"(0e0 + {part})" for part in parts]  # Short literals alone would make a DECIMAL.
     elif model.classes is None:
         parts = [_sql_double(model, model.values[:, 0], dialect)]
     elif chosen is None:
