@@ -1,8 +1,6 @@
 """A few short segments that really differ, with figures from rows that the search never saw."""
 
-import math
 import time
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,12 +11,12 @@ from opus._inference.splits import held_out_rows
 from opus._segments.discover import Discovery
 from opus._segments.errors import row_errors
 from opus._segments.result import Segments
-from opus._segments.segment import LEVEL, Method, Segment, figures_of
+from opus._segments.segment import Method, Segment, figures_of
 from opus._segments.settings import SegmentSettings
 from opus._util.checks import check_count, check_number
 from opus._util.parallel import check_n_jobs
 from opus._util.progress import count_bar
-from opus.data.frames import as_list
+from opus.data.sources import as_list
 
 __all__ = ["Segment", "Segments", "row_errors", "segments"]
 
@@ -96,8 +94,6 @@ def segments(
     deadline = None if time_limit is None else time.perf_counter() + time_limit
     scope = {"exclude": (exclude := as_list(exclude)), "progress": progress}
     with opened(table, outcome, sample_weight, groups, **scope) as (frame, outcome, sample_weight, groups):
-        if not frame.n_rows:
-            raise ValueError("too few rows: the table has none")
         spec, sample = OutcomeSpec.of(frame, outcome, target, between, sample_weight)
         observations = Observations.of(frame, spec, sample, groups, exclude)
         spec, sample = observations.spec, observations.sample
@@ -112,20 +108,11 @@ def segments(
         with count_bar(progress, total=top_k, desc="segments") as show:
             confirmed, stop = search.run(show)
 
-    tested = sample if held_out is None else sample.part(held_out)
-    # Without held-out rows, an interval must hold for all the rules that the search could have chosen.
-    levels = [1 - max((1 - LEVEL) * math.exp(-f.cost / 2), 1e-12) for f in confirmed if held_out is None]
-    rules = [{selector.condition: selector.cover for selector in rule.selectors} for rule in confirmed]
-    *plain, rest = figures_of(rules, tested, spec, levels)
-    found = tuple(
-        replace(segment, p_value=rule.p_value, direction="up" if rule.sign > 0 else "down")
-        for segment, rule in zip(plain, confirmed, strict=True)
-    )
-    n_searched, n_tested = (int(np.count_nonzero(part.counted)) for part in (search.seen, tested))
+    tested = search.tested
+    *found, rest = figures_of(confirmed, tested, spec)
     proved = not search.proposer.stop_reason
     timed_out = deadline is not None and (stop == "time_limit" or not proved)
-    n_rows = int(np.count_nonzero(sample.counted))
-    counts = n_rows, n_searched, n_tested, len(positions)
+    counts = sample.n_rows, search.seen.n_rows, tested.n_rows, len(positions)
     test: Any = "permutation" if held_out is None else "holdout"
     method = Method(test, *counts, rest.baseline, stop, proved, timed_out, tested.n_groups)
     if held_out is None and holdout:
@@ -134,4 +121,4 @@ def segments(
         notes.append(f"{cause} to hold rows out, so a permutation test stands in")
     if not proved:
         notes.append("a limit cut a search short, so a better segment may have been missed (see time_limit)")
-    return Segments(found, rest, tuple(notes), spec, settings, method)
+    return Segments(tuple(found), rest, tuple(notes), spec, settings, method)

@@ -160,6 +160,10 @@ class OutcomeSample:
         return (f"left out {' and '.join(self.left_out)}",) if self.left_out else ()
 
     @property
+    def n_rows(self) -> int:
+        return int(np.count_nonzero(self.counted))
+
+    @property
     def n_groups(self) -> int:
         """0 if the rows are independent."""
         return 0 if self.groups is None else self.count(self.counted)
@@ -184,6 +188,11 @@ class OutcomeSample:
     def z_beyond(self, inside: np.ndarray, outside: np.ndarray, sign: int) -> float:
         first, second = self.estimate(inside), self.estimate(outside)
         return first.z_above(second) if sign > 0 else second.z_above(first)
+
+    def p_beyond(self, inside: np.ndarray, left: np.ndarray, sign: int) -> float:
+        """The larger p-value of two: against all other rows, and against those that no earlier rule took."""
+        rivals = [~inside] if left.all() else [~inside, left & ~inside]
+        return p_value(min(self.z_beyond(inside, others, sign) for others in rivals))
 
     def mass(self, rows: np.ndarray) -> float:
         return int(np.count_nonzero(rows)) if self.weights is None else float(self.weights @ rows)

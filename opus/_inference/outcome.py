@@ -11,8 +11,9 @@ from opus._output.text import show_value
 from opus._util import text
 from opus.data.columns import Column, Quantities
 from opus.data.convert import as_column
-from opus.data.frames import Frame, blame
+from opus.data.frames import blame
 from opus.data.labels import check_weights
+from opus.data.sources import Frame
 from opus.data.targets import LARGEST_TOTAL, SMALLEST_TOTAL
 from opus.data.values import Name, Value, listing, name_text, plain_name, plain_value, sort_key
 
@@ -33,6 +34,8 @@ class OutcomeSpec:
         cls, frame: Frame, outcome: Any, target: Any, between: Any, weights: Any
     ) -> tuple[Self, OutcomeSample]:
         """Settles what the arguments leave open, and refuses an outcome that says nothing."""
+        if not frame.n_rows:
+            raise ValueError("too few rows: the table has none")
         name = _named(frame, outcome)
         label = name_text(name) if name is not None else getattr(outcome, "name", None)
         if label is None and len(headings := list(getattr(outcome, "columns", ()))) == 1:

@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from opus._inference.effects import as_effects, within_groups
-from opus._inference.estimates import OutcomeSample, p_value
+from opus._inference.estimates import OutcomeSample
 from opus._inference.splits import shuffled
 from opus._segments.distinct import DistinctValues
 from opus._segments.objective import SegmentObjective, Selector
 from opus._segments.polish import Polisher
 from opus._segments.propose import Proposer
 from opus._segments.remaining import RemainingRows
-from opus._segments.segment import Stop
+from opus._segments.segment import LEVEL, CoveredRule, Stop
 from opus._segments.settings import SIGNS, SegmentSettings
-from opus.data.frames import Frame
 from opus.data.schema import EncodedTable
+from opus.data.sources import Frame
 
 LEAST_TESTED = 5  # The held-out rows that a segment should have, in each group.
 # The best rule under min_rate would sit on that floor, and so fall below it on most other rows. It must clear
@@ -37,13 +37,6 @@ WORDS, SHUFFLED_SHARE = 10**10, 30
 # Held-out rows decide whether there is a segment at all, so with them the first condition costs less. At this
 # share about half the tables of noise reach the test, and a fifth more weak planted segments are found.
 REFUND = 0.4
-
-
-class ConfirmedRule(NamedTuple):
-    selectors: list[Selector]
-    sign: int
-    p_value: float
-    cost: float  # twice the logarithm of the number of rules like it
 
 
 class SegmentCandidate(NamedTuple):
@@ -74,6 +67,7 @@ class Discovery:
         states = None if self.deadline else max(words // (int(searched.sum()) // 64 + 100), 10**6)
         self.proposer = Proposer(self.positions, self.settings.max_length, self.n_jobs, self._seconds, states)
         self.values = cache(partial(DistinctValues.of, self.frame, self.table))
+        self.tested = self.sample if self.held_out is None else self.sample.part(self.held_out)
         seen = self.sample.part(searched)
         if seen.weights is not None:
             seen = replace(seen, weights=seen.weights / seen.weights[searched].mean())
@@ -93,10 +87,10 @@ class Discovery:
         """A third of what is left, so that one hard proof leaves time for the next segments."""
         return None if self.deadline is None else max(self.deadline - time.perf_counter(), 0) / 3
 
-    def run(self, show: Callable[[int], None]) -> tuple[list[ConfirmedRule], Stop]:
+    def run(self, show: Callable[[int], None]) -> tuple[list[CoveredRule], Stop]:
         """The segments, and why there are no more."""
-        confirmed: list[ConfirmedRule] = []
-        left = np.ones(self.table.n_rows, bool)
+        confirmed: list[CoveredRule] = []
+        left, permutes = np.ones(self.table.n_rows, bool), self.held_out is None
         while len(confirmed) < self.settings.top_k:
             budget = self.sizes[1] - self.sample.share(~left)
             if budget < self.sizes[0] * (1 - 1e-9) and self.settings.max_size is not None:
@@ -106,21 +100,26 @@ class Discovery:
             if (candidate := self._candidate(left, budget)) is None:
                 return confirmed, "search"
             cover, sign = candidate.rest.cover(candidate.selectors), candidate.rest.sign
-            p = self._shuffled_p(candidate) if self.held_out is None else self._p(cover, left, sign)
+            p = self._shuffled_p(candidate) if permutes else self.tested.p_beyond(cover, left, sign)
             if p is None:
                 return confirmed, "time_limit"
-            tested = self.sample.counted if self.held_out is None else self.held_out
-            estimate = self.sample.estimate(cover & tested).value
-            gaps = (estimate - self.sample.estimate(rows).value for rows in (tested, self.sample.counted))
+            estimate = self.tested.estimate(cover).value
+            gaps = (estimate - whole.estimate(whole.counted).value for whole in (self.tested, self.sample))
             if p > self.settings.alpha or not all(sign * gap > 0 for gap in gaps):
                 return confirmed, "test"
             if self.settings.min_rate is not None and estimate < self.settings.min_rate:
                 return confirmed, "min_rate"
-            cost = sum(self.cost + selector.extra for selector in candidate.selectors)
-            confirmed.append(ConfirmedRule(candidate.selectors, sign, p, cost))
+            # Without held-out rows, an interval must hold for every rule that the search could have chosen.
+            level = 1 - max((1 - LEVEL) * math.exp(-self._cost(candidate) / 2), 1e-12) if permutes else LEVEL
+            covers = {selector.condition: selector.cover for selector in candidate.selectors}
+            confirmed.append(CoveredRule(covers, sign, p, level))
             left = left & ~cover
             show(len(confirmed))
         return confirmed, "top_k"
+
+    def _cost(self, candidate: SegmentCandidate) -> float:
+        """Twice the logarithm of the number of rules like it."""
+        return sum(self.cost + selector.extra for selector in candidate.selectors)
 
     def _candidate(self, left: np.ndarray, budget: float) -> SegmentCandidate | None:
         for margin in MARGINS if self.settings.min_rate is not None else (0.0,):
@@ -172,7 +171,7 @@ class Discovery:
         """Whether its z^2, less what the best of such rules has on noise, promises a passed test."""
         rest, cover = candidate.rest, candidate.rest.cover(candidate.selectors)
         z = max(rest.sample.z_beyond(cover, rest.left & ~cover, rest.sign), 0)
-        lead = z * z - sum(self.cost + selector.extra for selector in candidate.selectors)
+        lead = z * z - self._cost(candidate)
         return lead >= (0 if self.held_out is None else SURE**2 * (1 / self.settings.holdout - 1))
 
     def _polished(
@@ -195,9 +194,8 @@ class Discovery:
             excess, mass, size = rest.totals(rest.cover(selectors))
             if replace(objective, margin=0).allows(excess, mass, size):
                 score = float(objective.score(excess, mass, selectors))
-                return SegmentCandidate(
-                    selectors, score, rest, objective, (least, most), proposal.score
-                ), mass
+                found = SegmentCandidate(selectors, score, rest, objective, (least, most), proposal.score)
+                return found, mass
             if objective.fits(mass, size):  # Only a condition that did not earn its place met the floor.
                 break
             if size < objective.least_size:
@@ -206,37 +204,23 @@ class Discovery:
                 most = min(most, mass) * min(objective.most_size / size, 1) * 0.99
         return None, mass
 
-    def _p(self, cover: np.ndarray, left: np.ndarray, sign: int) -> float:
-        assert self.held_out is not None
-        return held_out_p(self.sample.part(self.held_out), cover, left, sign)
-
     def _shuffled_p(self, candidate: SegmentCandidate) -> float | None:
         """How often the search does as well with the outcomes shuffled among the rows that are left.
 
         None if the time ran out first.
         """
         rows, left = candidate.rest.rows, candidate.rest.left
+        groups = None if self.seen.groups is None else self.seen.groups[rows]
+        search = candidate.objective, candidate.masses, candidate.proposed * (1 - 1e-9)
         n_shuffles, n_matched = max(99, math.ceil(2 / self.settings.alpha) - 1), 0
         for _ in range(n_shuffles):
             y = self.seen.y.copy()
-            y[rows] = shuffled(
-                y[rows], self.rng, None if self.seen.groups is None else self.seen.groups[rows]
-            )
-            rivals = [
-                self.proposer.best(
-                    rest, candidate.objective, candidate.masses, candidate.proposed * (1 - 1e-9)
-                )
-                for rest in self._remaining(replace(self.seen, y=y), left)
-            ]
+            y[rows] = shuffled(y[rows], self.rng, groups)
+            samples = self._remaining(replace(self.seen, y=y), left)
+            rivals = [self.proposer.best(rest, *search) for rest in samples]
             n_matched += any(rivals)
             if self.proposer.stop_reason and self._seconds() == 0:
                 return None
             if (1 + n_matched) / (1 + n_shuffles) > self.settings.alpha:
                 break
         return (1 + n_matched) / (1 + n_shuffles)
-
-
-def held_out_p(sample: OutcomeSample, cover: np.ndarray, left: np.ndarray, sign: int) -> float:
-    """The larger p-value of two: against all other rows, and against those that no earlier segment took."""
-    rivals = [~cover] if left.all() else [~cover, left & ~cover]
-    return p_value(min(sample.z_beyond(cover, others, sign) for others in rivals))

@@ -50,10 +50,8 @@ class Polisher:
             if selector.condition.operator in CUTS:
                 scores, _ = self._cut_scores(selector, others, self._sums(selector, others))
                 if is_better := scores.max() > score + 1e-6:
-                    selector = self.rest.cut(
-                        selector.position, selector.condition.operator, 1 + int(scores.argmax())
-                    )
-                    score = scores.max()
+                    code, score = 1 + int(scores.argmax()), scores.max()
+                    selector = self.rest.cut(selector.position, selector.condition.operator, code)
             else:
                 found = self._better_set(selector, others, score)
                 is_better, (selector, score) = found is not None, found or (selector, score)
@@ -114,9 +112,8 @@ class Polisher:
             if lead < 0 or self.score(others) >= score > -math.inf:
                 spare.append((lead, index))
         shorter = (self._settle(_others(rule, index)) for _, index in sorted(spare))
-        return next(
-            (rule for rule in shorter if self.objective.fits(*rest.totals(rest.cover(rule))[1:])), None
-        )
+        fitting = (rule for rule in shorter if self.objective.fits(*rest.totals(rest.cover(rule))[1:]))
+        return next(fitting, None)
 
     def _placed(self, selector: Selector, others: list[Selector], rounding: bool) -> Selector:
         """The best cut among all the column's values, or the roundest that the data cannot tell from it."""
@@ -131,10 +128,8 @@ class Polisher:
         best, slack = int(scores.argmax()), 1e-9 * top
         if rounding and len(values.distinct) > FEW_VALUES:
             inside = rest.cover([selector, *others])
-            parts = (rest.sample.estimate(rows).parts[0] for rows in (inside, rest.cover(others) & ~inside))
-            within, beyond = np.nan_to_num(
-                [part.variance * part.n_rows / rest.deviation**2 for part in parts]
-            )
+            means = (rest.sample.estimate(rows).parts[0] for rows in (inside, rest.cover(others) & ~inside))
+            within, beyond = np.nan_to_num([m.variance * m.n_rows / rest.deviation**2 for m in means])
             spread = min(max(within, beyond), 4 * within)  # Without noise, no row is given up.
             # Moving a share s of the rows changes z^2 by a noise of 2 z sqrt(s).
             noise = 2 * np.sqrt(top * spread * abs(masses - masses[best]) / masses[best])

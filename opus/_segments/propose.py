@@ -74,12 +74,7 @@ class Proposer:
             if score >= (1 - TOLERANCE) * objective.score(excess, mass, plain):
                 break
             dearest = max(rule, key=lambda selector: selector.extra + abs(score) * (1 - selector.keep / KEEP))
-            kinds = [column.kind for column in columns if column.position == dearest.position]
-            columns = [
-                column
-                for column in columns
-                if (column.position, column.kind) != (dearest.position, kinds[-1])
-            ]
+            del columns[max(at for at, column in enumerate(columns) if column.position == dearest.position)]
         return best
 
     def _solve(

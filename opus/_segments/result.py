@@ -3,8 +3,7 @@
 import json
 import math
 import os
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -14,9 +13,8 @@ from opus._inference.outcome import OutcomeSpec
 from opus._output import records, sql
 from opus._output.text import grouped, show_share
 from opus._segments import display
-from opus._segments.discover import held_out_p
-from opus._segments.segment import Method, Segment, SegmentList, figures_of
-from opus._segments.settings import SegmentSettings
+from opus._segments.segment import CoveredRule, Method, Segment, SegmentList, figures_of
+from opus._segments.settings import SIGNS, SegmentSettings
 from opus.conditions import covers_of
 from opus.modelfile import Stored
 from opus.modelfile.annotated import read_field, read_record, write_value
@@ -29,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@dataclass(frozen=True, repr=False)
 class Segments(SegmentList, Stored):
     """Disjoint segments, the strongest first: a row belongs to the first that covers it. May be empty.
 
@@ -48,7 +47,7 @@ class Segments(SegmentList, Stored):
     def rule_set(self) -> RuleSet:
         """Gives each row the number of its segment, from 1, or 0."""
         rules = [Rule(segment.conditions, None, math.nan, 0, 0, 0, 0) for segment in self]
-        return RuleSet("first", rules, np.array([*range(1, len(self) + 1), 0]))
+        return RuleSet("first", tuple(rules), np.array([*range(1, len(self) + 1), 0]))
 
     def assign(self, table: Any) -> np.ndarray:
         """For each row the number of its segment, from 1, or 0."""
@@ -82,16 +81,9 @@ class Segments(SegmentList, Stored):
             observations = Observations.of(frame, self._spec, sample, groups, exclude=named)
             sample = observations.sample
             covers = iter(covers_of([[c] for segment in self for c in segment.conditions], frame))
-        rules = [{condition: next(covers) for condition in segment.conditions} for segment in self]
+        rules = [CoveredRule({c: next(covers) for c in s.conditions}, SIGNS[s.direction][0]) for s in self]
         *segments, rest = figures_of(rules, sample, self._spec)
-        left = np.ones(len(sample.y), bool)
-        for index, (old, rule) in enumerate(zip(self, rules, strict=True)):
-            cover = np.logical_and.reduce([left, *rule.values()])
-            p = held_out_p(sample, cover, left, 1 if old.direction == "up" else -1)
-            segments[index] = replace(segments[index], direction=old.direction, p_value=p)
-            left = left & ~cover
-        n_counted = int(np.count_nonzero(sample.counted))
-        method = replace(self._method, test="evaluated", n_rows=n_counted, n_tested=n_counted)
+        method = replace(self._method, test="evaluated", n_rows=sample.n_rows, n_tested=sample.n_rows)
         method, notes = replace(method, n_groups=sample.n_groups), sample.notes + observations.notes
         return replace(self, _segments=tuple(segments), rest=rest, notes=notes, _method=method)
 
@@ -123,12 +115,8 @@ class Segments(SegmentList, Stored):
 
         With a `dialect` it also has the SQL.
         """
-        words = {
-            "measure": display.measure(self),
-            "share": show_share,
-            "gap": partial(display.show_gap, self),
-        }
         code = {"sql": dialect and self.to_sql(dialect), "dialect": dialect}
+        words = {"display": display, "share": show_share}
         display.estimate_table(self).report(path, "segments.html.jinja", found=self, **words, **code)
 
     def _to_payload(self) -> dict[str, Any]:
@@ -151,10 +139,8 @@ class Segments(SegmentList, Stored):
             item.require(len(segment.groups) == 2 * bool(spec.between), "groups", "those of between")
             item.require(len(segment.without) == len(grouped(rule)), "without", "one for each clause")
         notes = read_field(tuple[str, ...], fields, "notes")
-        settings, method = (
-            read_field(SegmentSettings, fields, "settings"),
-            read_field(Method, fields, "method"),
-        )
+        settings = read_field(SegmentSettings, fields, "settings")
+        method = read_field(Method, fields, "method")
         return cls(tuple(segments[:-1]), segments[-1], notes, spec, settings, method)
 
     def __repr__(self) -> str:

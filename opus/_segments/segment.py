@@ -1,9 +1,9 @@
 """A segment, a list of them, and the figures of the rows that each decides."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from opus._output.text import describe, grouped, show_number, show_share
 from opus._segments.settings import SegmentSettings
 from opus.conditions import Condition
 from opus.data.values import Value
+from opus.modelfile import Pickled
+from opus.modelfile.annotated import read_record, write_value
+from opus.modelfile.fields import Fields
 
 LEVEL = 0.95
 Stop = Literal["top_k", "max_size", "time_limit", "search", "test", "min_rate"]
@@ -34,7 +37,7 @@ class Ablation(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Segment:
+class Segment(Pickled):
     """The rows that meet some conditions and that no earlier segment covers.
 
     Attributes
@@ -76,11 +79,19 @@ class Segment:
     p_value: float = math.nan
     direction: Literal["up", "down"] = "up"
     observed: float = math.nan
+    _kind: ClassVar[str] = "segment"
 
     @property
     def lift(self) -> float:
         """The estimate over a positive baseline, else NaN."""
         return self.estimate / self.baseline if self.baseline > 0 else math.nan
+
+    def _to_payload(self) -> dict[str, Any]:
+        return write_value(self)
+
+    @classmethod
+    def _from_payload(cls, payload: dict[str, Any]) -> Self:
+        return read_record(cls, Fields(payload))
 
     def __str__(self) -> str:
         return describe(self.conditions) if self.conditions else "all other rows"
@@ -128,28 +139,31 @@ class SegmentList(Sequence[Segment]):
         return self._segments[index]
 
 
-def figures_of(
-    rules: Sequence[Mapping[Condition, np.ndarray]],
-    sample: OutcomeSample,
-    spec: OutcomeSpec,
-    levels: Sequence[float] = (),
-) -> list[Segment]:
-    """A segment for each rule, given each condition's cover, and one for the rest."""
+class CoveredRule(NamedTuple):
+    covers: dict[Condition, np.ndarray]
+    sign: int = 1
+    p_value: float | None = None  # None if it has yet to be tested
+    level: float = LEVEL
+
+
+def figures_of(rules: Sequence[CoveredRule], sample: OutcomeSample, spec: OutcomeSpec) -> list[Segment]:
+    """A segment for each rule, and one for the rest."""
     left, segments = np.ones(len(sample.y), bool), []
     whole = replace(sample, counted=sample.sized, groups=None)
     baseline, positive = whole.estimate(left).value, sample.counted & (sample.y > 0)
-    for index, rule in enumerate([*rules, {}]):
+    for rule, sign, p_value, level in (*rules, CoveredRule({}, p_value=math.nan)):
         cover = np.logical_and.reduce([left, *rule.values()])
         wider = [
             np.logical_and.reduce([left, *(rows for c, rows in rule.items() if c not in clause)])
             for clause in grouped(list(rule))
         ]
+        p_value = sample.p_beyond(cover, left, sign) if p_value is None else p_value
         left, estimate = left & ~cover, sample.estimate(cover)
         precision = recall = math.nan
         if sample.is_rate and sample.second is None:
             precision = sample.estimate(~left).value
             recall = sample.mass(positive & ~left) / (sample.mass(positive) or math.nan)
-        values = () if spec.between is None else spec.between[1:]
+        groups = zip(spec.between[1:] if spec.between else (), estimate.parts, strict=False)
         segment = Segment(
             conditions=tuple(rule),
             size=sample.share(cover),
@@ -157,16 +171,15 @@ def figures_of(
             estimate=estimate.value,
             observed=whole.estimate(cover).value,
             baseline=baseline,
-            interval=estimate.interval(levels[index] if index < len(levels) else LEVEL),
+            interval=estimate.interval(level),
             n_tested=sum(part.n_rows for part in estimate.parts),
-            groups=tuple(
-                GroupEstimate(v, part.n_rows, part.mean)
-                for v, part in zip(values, estimate.parts, strict=False)
-            ),
+            groups=tuple(GroupEstimate(value, part.n_rows, part.mean) for value, part in groups),
             without=tuple(Ablation(sample.share(rows), sample.estimate(rows).value) for rows in wider),
             cumulative_size=sample.share(~left),
             cumulative_precision=precision,
             cumulative_recall=recall,
+            p_value=p_value,
+            direction="up" if sign > 0 else "down",
         )
         segments.append(segment)
     return segments

@@ -45,7 +45,7 @@ class SegmentSettings:
 
     def sizes(self, sample: OutcomeSample) -> tuple[float, float]:
         """`min_size` and `max_size` as shares. Raises if no segment could meet the limits."""
-        total, n_rows = sample.mass(sample.counted), int(np.count_nonzero(sample.counted))
+        total, n_rows = sample.mass(sample.counted), sample.n_rows
         min_size = self.min_size or 0
         unit = "rows" if sample.weights is None else "in weight"
         least = min_size if min_size < 1 else min_size / total
@@ -72,14 +72,13 @@ class SegmentSettings:
 
     def can_hold_out(self, sample: OutcomeSample) -> bool:
         """Raises if there are too few rows for any test."""
-        n_rows = int(np.count_nonzero(sample.counted))
-        if n_rows < LEAST_ROWS:
+        if (n_rows := sample.n_rows) < LEAST_ROWS:
             raise ValueError(
                 f"too few rows: {n_rows} have an outcome, and segments need at least {LEAST_ROWS}"
             )
         counts = [(n_rows, HELD_OUT_ROWS)]
-        if sample.groups is not None:
-            if (n_groups := sample.count(sample.counted)) < LEAST_GROUPS:
+        if n_groups := sample.n_groups:
+            if n_groups < LEAST_GROUPS:
                 raise ValueError(f"too few groups: there are {n_groups}, and a test needs {LEAST_GROUPS}")
             counts.append((n_groups, HELD_OUT_GROUPS))
         if sample.second is not None:

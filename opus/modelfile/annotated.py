@@ -3,17 +3,19 @@
 import math
 from dataclasses import is_dataclass
 from types import NoneType, UnionType
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, Literal, get_args, get_origin, get_type_hints
 
+from opus.conditions import Condition
 from opus.data.values import value_from_json, value_to_json
 from opus.modelfile.fields import Fields, plain
 
 
 def write_value(value: Any, *omitted: str) -> Any:
     """NaN is null. The fields that are `omitted` must be given to `read_record`."""
-    if is_dataclass(value) or hasattr(value, "_fields"):
-        names = get_type_hints(type(value))
-        return {name: write_value(getattr(value, name)) for name in names if name not in omitted}
+    if isinstance(value, Condition):
+        return value._to_dict()
+    if hints := _hints(type(value)):
+        return {name: write_value(getattr(value, name)) for name in hints if name not in omitted}
     if isinstance(value, tuple):
         return list(map(write_value, value))
     value = plain(value)
@@ -21,7 +23,7 @@ def write_value(value: Any, *omitted: str) -> Any:
 
 
 def read_record(kind: Any, fields: Fields, **given: Any) -> Any:
-    hints = {name: hint for name, hint in get_type_hints(kind).items() if name not in given}
+    hints = {name: hint for name, hint in _hints(kind).items() if name not in given}
     return kind(**given, **{name: read_field(hint, fields, name) for name, hint in hints.items()})
 
 
@@ -41,7 +43,9 @@ def read_field(kind: Any, fields: Fields, name: str) -> Any:
         fields.require(len(items) == len(arguments), name, f"a list of {len(arguments)}")
         parts = Fields(items, fields._where)
         return tuple(read_field(part, parts, key) for part, key in zip(arguments, items, strict=True))
-    if is_dataclass(kind) or hasattr(kind, "_fields"):
+    if kind is Condition:
+        return Condition._from_dict(item)
+    if _hints(kind):
         return read_record(kind, fields.child(name))
     if kind is int:
         return fields.integer(name)
@@ -51,3 +55,9 @@ def read_field(kind: Any, fields: Fields, name: str) -> Any:
     fits = isinstance(value, tuple(kinds)) and (bool in kinds or not isinstance(value, bool))
     fields.require(fits, name, " or ".join(other.__name__ for other in kinds))
     return value
+
+
+def _hints(kind: Any) -> dict[str, Any]:
+    """Empty unless it is a record."""
+    hints = get_type_hints(kind) if is_dataclass(kind) or hasattr(kind, "_fields") else {}
+    return {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}
