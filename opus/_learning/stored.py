@@ -87,7 +87,8 @@ class StoredEstimator(BaseEstimator):
             self.__dict__.pop("feature_names_in_", None)
 
     def _write_fit(self) -> dict[str, Any]:
-        return self._write() | {"columns": self._column_names, "outcome_columns": self._outcome_names}
+        names = {"columns": list(self._column_names), "outcome_columns": list(self._outcome_names)}
+        return self._write() | names
 
     def _read_fit(self, fields: Fields) -> None:
         self._remember_columns(_names(fields, "columns"))

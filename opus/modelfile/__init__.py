@@ -18,7 +18,7 @@ from opus._util.files import atomic_write
 from opus._util.version import __version__
 from opus.modelfile import aliases, old_pickles
 from opus.modelfile.arrays import ARRAY_KEY, decode_array, encode_array
-from opus.modelfile.fields import ORIGINALS_KEY, Fields, plain
+from opus.modelfile.fields import Fields, plain, without_originals
 from opus.modelfile.migration import migrated
 
 FORMAT = "opus-rules model"
@@ -222,7 +222,7 @@ class _Packer:
             # JSON would turn other keys into text silently.
             if not all(isinstance(key, str) and key != ARRAY_KEY for key in value):
                 raise TypeError(f"a model file cannot hold a mapping with the keys {list(value)}")
-            return {key: self.pack(item) for key, item in value.items() if key != ORIGINALS_KEY}
+            return {key: self.pack(item) for key, item in without_originals(value).items()}
         if isinstance(value, list | tuple):
             return [self.pack(item) for item in value]
         return plain(value)
@@ -240,7 +240,8 @@ class _Unpacker:
         if not isinstance(value, dict):
             return value
         if ARRAY_KEY not in value:
-            return {key: self.unpack(item, f"{where}.{key[:40]}") for key, item in value.items()}
+            items = without_originals(value).items()
+            return {key: self.unpack(item, f"{where}.{key[:40]}") for key, item in items}
         array = decode_array(Fields(value, where), self._bytes_left)
         self._bytes_left -= array.nbytes
         return array

@@ -26,7 +26,7 @@ _LABEL_TYPES: dict[str, tuple[type, ...]] = {
 }
 # The most items that loading may pad. NumPy pads text to the longest, so past this, labels load as objects.
 _MAX_PADDED = 2**22
-# Labels that are objects, such as intervals, go into a file as plain values, into a pickle as they are.
+# Beside their plain values, a payload has labels such as intervals as they are. Only a pickle keeps those.
 ORIGINALS_KEY = "$originals"
 
 
@@ -39,10 +39,15 @@ def plain(value: Any) -> Any:
 def pack_labels(labels: np.ndarray) -> dict[str, Any]:
     """Class labels, for `Fields.labels` to give back with the same dtype."""
     dtype = {"U": "str", "S": "bytes"}.get(labels.dtype.kind, labels.dtype.name)
-    if dtype not in _LABEL_TYPES:
+    values = [value_to_json(plain_value(label)) for label in labels]
+    return {"dtype": dtype, "values": values, ORIGINALS_KEY: labels}
+
+
+def without_originals(mapping: dict[str, Any]) -> dict[str, Any]:
+    """What a file holds of one object of a payload."""
+    if ORIGINALS_KEY in mapping and (dtype := mapping.get("dtype", "object")) not in _LABEL_TYPES:
         raise TypeError(f"a model file cannot hold class labels of type {dtype}")
-    packed = {"dtype": dtype, "values": [value_to_json(plain_value(label)) for label in labels]}
-    return packed | {ORIGINALS_KEY: labels} if dtype == "object" else packed
+    return {key: item for key, item in mapping.items() if key != ORIGINALS_KEY}
 
 
 class Fields:
@@ -111,9 +116,8 @@ class Fields:
     def labels(self, name: str) -> np.ndarray:
         """At least one label, all different, as written by `pack_labels`."""
         packed = self.child(name)
-        originals = packed.mapping.get(ORIGINALS_KEY)
-        if isinstance(originals, np.ndarray) and originals.dtype == object:
-            return originals
+        if ORIGINALS_KEY in packed.mapping:
+            return np.array(packed.raw(ORIGINALS_KEY))
         dtype = packed.text("dtype", _LABEL_TYPES)
         values: list[Any] = [value_from_json(item) for item in packed.items("values")]
         fits = all(type(value) in _LABEL_TYPES[dtype] for value in values)

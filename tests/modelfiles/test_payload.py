@@ -4,6 +4,7 @@ from datetime import date
 import numpy as np
 import pytest
 
+from opus.modelfile import _Packer
 from opus.modelfile.fields import Fields, pack_labels
 
 
@@ -25,14 +26,16 @@ from opus.modelfile.fields import Fields, pack_labels
     ids=lambda labels: str(labels.dtype),
 )
 def test_labels_keep_values_and_dtype(labels):
-    loaded = Fields(json.loads(json.dumps({"classes": pack_labels(labels)}))).labels("classes")
+    loaded = Fields(json.loads(json.dumps(_Packer().pack({"classes": pack_labels(labels)})))).labels(
+        "classes"
+    )
     assert loaded.dtype == labels.dtype
     assert loaded.tolist() == labels.tolist()
 
 
 def test_a_label_that_json_cannot_hold_is_named():
-    with pytest.raises(TypeError, match="labels of type complex128"):
-        pack_labels(np.array([1j]))
+    with pytest.raises(TypeError, match="labels of type datetime64"):
+        _Packer().pack(pack_labels(np.array([1], "datetime64[W]")))
 
 
 @pytest.mark.parametrize(

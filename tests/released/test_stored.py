@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -39,9 +40,13 @@ def assert_close(found, expected, where):
 
 def assert_answers(model, name, expected):
     found = record.answers(name, model)
+    if name.startswith("archetype"):  # its later rules now leave out what earlier ones settled
+        expected = expected | {
+            "rules_": [{key: rule[key] for key in record.FIGURES[1:]} for rule in expected["rules_"]]
+        }
     if isinstance(model, opus.SearchResult):  # its table has other columns now
-        title, *_, proof, effort, _ = expected["text"].splitlines()
-        assert {title, proof, effort} <= set(found["text"].splitlines())
+        lines = re.findall("^(?:Best|Proved|Examined) .*", expected["text"], re.MULTILINE)
+        assert len(lines) == 3 and set(lines) <= set(found["text"].splitlines())
     elif not isinstance(model, opus.RuleFeatures):  # it prints how its parameters differ from the defaults
         assert lasting_lines(found["text"]) == lasting_lines(expected["text"])
     assert_close(found, {key: value for key, value in expected.items() if key != "text"}, name)

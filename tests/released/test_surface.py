@@ -13,6 +13,8 @@ CHANGED_DEFAULTS = {
     ("opus.search", "max_bins"),
     ("opus.CoverClassifier", "max_bins"),
     ("opus.RuleFeatures", "max_bins"),
+    ("opus.segments", "min_size"),
+    "segments --min-size",
     "fit --learner",
     "evaluate --learner",
 }
