@@ -31,12 +31,12 @@ class Column:
     left_out: str | None = None  # why the file does not want the column used; "" if that has been noted
 
 
-class Batch(NamedTuple):
+class CellBatch(NamedTuple):
     lines: np.ndarray  # where each row begins in the file
     texts: list[pa.Array]  # one for each column; null is a missing value
 
     @classmethod
-    def of(cls, records: Sequence[tuple[int, Row]]) -> "Batch":
+    def of(cls, records: Sequence[tuple[int, Row]]) -> "CellBatch":
         lines, rows = zip(*records, strict=True)
         return cls(np.array(lines), [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)])
 
@@ -44,7 +44,7 @@ class Batch(NamedTuple):
 @dataclass
 class CellGrid:
     columns: list[Column]
-    batches: Iterator[Batch]
+    batches: Iterator[CellBatch]
     labels: Sequence[str] = ()  # those declared; the first is the default
     weights: str | None = None
     verbatim: bool = False  # the format has its own quoting and missing mark: take cells as they are
@@ -68,14 +68,14 @@ def batch_rows(width: int) -> int:
     return max(BATCH_CELLS // max(width, 1), 64)
 
 
-def batches_of(rows: Iterable[tuple[int, Row]], width: int) -> Iterator[Batch]:
+def batches_of(rows: Iterable[tuple[int, Row]], width: int) -> Iterator[CellBatch]:
     """Group numbered rows, each of which must have one cell per declared column."""
     rows = iter(rows)
     while group := list(islice(rows, batch_rows(width))):
         for line, row in group:
             if len(row) != width:
                 raise ValueError(f"line {line} has {len(row)} values, but {width} columns are declared")
-        yield Batch.of(group)
+        yield CellBatch.of(group)
 
 
 def check_names(names: Iterable[str], advice: str = "rename one") -> None:

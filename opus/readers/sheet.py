@@ -6,14 +6,14 @@ from itertools import accumulate, chain, islice, pairwise, zip_longest
 from opus._util.text import counted
 from opus.readers import orange
 from opus.readers.cells import tidy
-from opus.readers.grid import Batch, CellGrid, Column, check_names, named_columns, shorten
+from opus.readers.grid import CellBatch, CellGrid, Column, check_names, named_columns, shorten
 from opus.readers.rows import Body, filled, is_totals_row, may_be_note
 from opus.readers.source import ByteSource
 
 SAMPLE_ROWS = 200
 
 Records = list[tuple[int, list[str]]]  # rows of any length, each after the number of its line
-Groups = Iterator[Records | Batch]  # the last is never a Batch
+Groups = Iterator[Records | CellBatch]  # the last is never a CellBatch
 
 
 def find_table(first: Records, rest: Groups, source: ByteSource, parted_by: str = "") -> CellGrid:
@@ -99,7 +99,7 @@ def _without_footer(groups: Groups, body: Body, source: ByteSource) -> Groups:
     """Hold back the end of the file, so as to drop what the user skips, notes and a totals row."""
     held: Records = []
     for group in groups:
-        if isinstance(group, Batch):
+        if isinstance(group, CellBatch):
             yield from (held, group)
             held = []
             continue
@@ -147,11 +147,13 @@ def _last_filled(records: Records, end: int) -> int:
     return next((i for i in reversed(range(end)) if tidy("".join(records[i][1]))), -1)
 
 
-def _rectangular(groups: Groups, columns: list[Column], ends: list[int], notes: list[str]) -> Iterator[Batch]:
+def _rectangular(
+    groups: Groups, columns: list[Column], ends: list[int], notes: list[str]
+) -> Iterator[CellBatch]:
     width, padded = len(columns), 0
     named = max((i + 1 for i, column in enumerate(columns) if not column.unnamed), default=1)
     for group in groups:
-        if isinstance(group, Batch):
+        if isinstance(group, CellBatch):
             if len(group.texts) == width:
                 yield group
                 continue
@@ -168,7 +170,7 @@ def _rectangular(groups: Groups, columns: list[Column], ends: list[int], notes: 
                 row = (row + [""] * width)[:width]
             records.append((line, row))
         if records:
-            yield Batch.of(records)
+            yield CellBatch.of(records)
     if padded:
         notes.append(f"read the last cells as empty where rows lack them, first on line {padded}")
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from opus.readers.formats.backslashes import with_doubled_quotes
-from opus.readers.grid import Batch, CellGrid
+from opus.readers.grid import CellBatch, CellGrid
 from opus.readers.sheet import SAMPLE_ROWS, Groups, Records, find_table
 from opus.readers.source import MAX_LINE_CHARACTERS, ByteSource, count_lines
 from opus.readers.values.numbers import parse_number
@@ -96,7 +96,7 @@ class RowSplitter:
         self._unfinished = "".join(lines[self.line - first :])
         return list(zip(starts, rows, strict=True))
 
-    def batch(self, block: str) -> Batch | None:
+    def batch(self, block: str) -> CellBatch | None:
         """The same rows, if each line is one, all are equally long, and quotes only enclose whole values."""
         if not block or self._unfinished or self.separator == " " or not self.separator.isascii():
             return None
@@ -119,7 +119,7 @@ class RowSplitter:
         if len(table) != count_lines(data):
             return None
         self.line += len(table)
-        return Batch(np.arange(self.line - len(table), self.line), [c.chunk(0) for c in table.columns])
+        return CellBatch(np.arange(self.line - len(table), self.line), [c.chunk(0) for c in table.columns])
 
     def _prepared(self, block: str) -> str:
         """Without the padding that a strict parser would trip over, and with ? for R's NA."""

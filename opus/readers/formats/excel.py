@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from opus._util.extras import import_extra
 from opus.data.values import listing
-from opus.readers.grid import Batch, CellGrid, shorten
+from opus.readers.grid import CellBatch, CellGrid, shorten
 from opus.readers.sheet import SAMPLE_ROWS, find_table
 from opus.readers.source import ByteSource
 from opus.readers.values.dates import ISO_COLUMN, iso_spellings
@@ -153,7 +153,7 @@ def _fill_results(stream: IO[bytes], title: str, rows: list[list[Any]]) -> None:
 
 
 def _use_stored_types(
-    grid: CellGrid, batches: list[Batch], rows: list[list[Any]], position: int, marks: set[str]
+    grid: CellGrid, batches: list[CellBatch], rows: list[list[Any]], position: int, marks: set[str]
 ) -> None:
     """Stored numbers say nothing about the decimal mark in other columns' text, so they count as declared."""
     column = grid.columns[position]

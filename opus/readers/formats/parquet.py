@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from opus.readers.grid import Batch, CellGrid, Column, batch_rows, check_names, shorten
+from opus.readers.grid import CellBatch, CellGrid, Column, batch_rows, check_names, shorten
 from opus.readers.source import ByteSource
 
 
@@ -30,11 +30,11 @@ def read_grid(file: Path | IO[bytes], notes: list[str]) -> CellGrid:
     usable = set(usable_names(schema, notes))
     names = [field.name for field in schema if not _is_nested(field.type)]  # any of these can be copied
 
-    def batches(start: int = 1) -> Iterator[Batch]:
+    def batches(start: int = 1) -> Iterator[CellBatch]:
         with _sound():
             for batch in filter(len, read(batch_size=batch_rows(len(names)), columns=names)):
                 arrays = [batch[name].cast(schema.field(name).type) for name in names]
-                yield Batch(np.arange(start, start := start + len(batch)), arrays)
+                yield CellBatch(np.arange(start, start := start + len(batch)), arrays)
 
     columns = [Column(name, stored=True, left_out=None if name in usable else "") for name in names]
     return CellGrid(columns, batches(), verbatim=True)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from opus._util.text import counted
 from opus.data.values import Name, listing
 from opus.readers.cells import Cells
-from opus.readers.grid import Batch, CellGrid, Column, Kind, kind_of, shorten
+from opus.readers.grid import CellBatch, CellGrid, Column, Kind, kind_of, shorten
 from opus.readers.options import ReadOptions, chosen_names, find_columns
 from opus.readers.values import inference, numbers
 from opus.readers.values.casts import cast_column, with_accounting_zeros
@@ -92,7 +92,7 @@ class Assembler:
             )
         return next(iter(kept), None), set(spare)
 
-    def _filled_rows(self, *, keep_empty: bool) -> Iterator[Batch]:
+    def _filled_rows(self, *, keep_empty: bool) -> Iterator[CellBatch]:
         """The batches, less empty rows and repeats of the header, as joined files have."""
         names = ["" if column.unnamed else column.name for column in self._grid.columns]
         unwanted = {} if keep_empty else {"empty": [""] * len(names)}
@@ -102,7 +102,7 @@ class Assembler:
             if found := {} if self._grid.verbatim else _rows_holding(batch, unwanted):
                 dropped.update({reason: int(rows.sum()) for reason, rows in found.items()})
                 kept = ~np.any(list(found.values()), axis=0)
-                batch = Batch(batch.lines[kept], [texts.filter(kept) for texts in batch.texts])
+                batch = CellBatch(batch.lines[kept], [texts.filter(kept) for texts in batch.texts])
             if len(batch.lines):
                 yield batch
         self._notes += [f"left out {counted(n, 'row')}: {reason}" for reason, n in dropped.items()]
@@ -152,7 +152,7 @@ class Assembler:
         return frame
 
 
-def _chunks(batches: Iterator[Batch]) -> Iterator[list[Batch]]:
+def _chunks(batches: Iterator[CellBatch]) -> Iterator[list[CellBatch]]:
     chunk, size = [], 0
     for batch in batches:
         chunk.append(batch)
@@ -163,7 +163,7 @@ def _chunks(batches: Iterator[Batch]) -> Iterator[list[Batch]]:
         yield chunk
 
 
-def _rows_holding(batch: Batch, rows: dict[str, list[str]]) -> dict[str, np.ndarray]:
+def _rows_holding(batch: CellBatch, rows: dict[str, list[str]]) -> dict[str, np.ndarray]:
     """Where each of `rows` stands, if anywhere. The first column usually tells that none does."""
     found = dict.fromkeys(rows, pa.scalar(True))
     for i, texts in enumerate(map(pc.utf8_trim_whitespace, batch.texts)):
