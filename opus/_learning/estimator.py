@@ -45,7 +45,8 @@ class TableEstimator(StoredEstimator):
             self._check_parameters()
             yield
         finally:
-            self.__dict__.pop("_groups", None)
+            for name in "_groups", "_label":
+                self.__dict__.pop(name, None)
             if vars(self).get("_model") is before.get("_model"):
                 self.__dict__ = before
 
@@ -100,6 +101,7 @@ class TableModel(TableEstimator):
     """
 
     _groups: Any = None  # only during `_fit`; after `_training_data`, None or each row's group from 0 up
+    _label: str | None = None  # only during `_fit`: the column that y named
     _text: Callable[[], str]
     _html: Callable[[], str]
     _size: Callable[[], dict[str, int]]  # counts by their plural nouns, for `opus evaluate`
@@ -117,6 +119,7 @@ class TableModel(TableEstimator):
         X, as may y and `sample_weight` here and in `score`.
         """
         with self._unless_it_fails():
+            self._label = y if isinstance(y, str) else None
             options = {"groups": groups, "progress": getattr(self, "progress", False)}
             with with_outcome(X, y, sample_weight, **options) as (frame, y, sample_weight, self._groups):
                 self._outcome_names = frame.taken

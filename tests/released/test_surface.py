@@ -14,7 +14,7 @@ CHANGED_DEFAULTS = {
     ("opus.CoverClassifier", "max_bins"),
     ("opus.RuleFeatures", "max_bins"),
     ("opus.segments", "min_size"),
-    "segments --min-size",
+    ("multitree.MultiTreeClassifier", "shrinkage"),
     "fit --learner",
     "evaluate --learner",
 }
