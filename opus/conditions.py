@@ -294,7 +294,8 @@ def covers_of(conjunctions: Sequence[Iterable[Condition]], X: Any) -> np.ndarray
     covers = np.ones((len(conjunctions), frame.n_rows), dtype=bool)
     for tests, results in zip(users.values(), frame.each(test, list(users)), strict=True):
         for indices, holds in zip(tests.values(), results, strict=True):
-            covers[indices] &= holds
+            for index in indices:
+                covers[index] &= holds
     return covers
 
 

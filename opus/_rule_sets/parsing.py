@@ -31,7 +31,8 @@ _KINDS = ("sum", "sum, logistic", "sum, softmax", "first", "first, numeric", "an
 _NAME = rf"{QUOTED}|[^\s:=<>](?:[^:=<>]*[^\s:=<>])?"
 _HEAD = re.compile(rf"([^:]*)(?::\s*(?:({_NAME})(?:\s*==?\s*(.+))?)?)?")
 _DECLARATION = re.compile(
-    rf"(?:(?P<key>classes|not text|columns)(?:\s*\((?P<dtype>[\w\[\]]+)\))?|levels\s+(?P<column>{_NAME}))\s*:\s*",
+    r"(?:(?P<key>classes|not text|columns)(?:\s*\((?P<dtype>[\w\[\]]+)\))?"
+    rf"|levels\s+(?P<column>{_NAME}))\s*:\s*",
     re.IGNORECASE,
 )
 _COMMENT = re.compile(rf"(?<![^\s{{,:=<>])(?:{QUOTED})|[=<>,{{]\s*#\S|(?<!\S)(#)")

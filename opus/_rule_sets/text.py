@@ -72,7 +72,7 @@ def _sum_lines(rules: CombinedRules, bodies: list[str]) -> list[str]:
             ends = f"{side} {_literal(slope.start)}, {way} to {_literal(slope.stop)}"
             where = f", if {bodies[i]}" if rules.rules[i].conditions else ""
             bodies[i] = f"per unit of {_name(slope.column)} {ends}{where}"
-    points = [[_points(number) for number in row] for row in rules.values.tolist()]
+    points = [[_points(number + 0.0) for number in row] for row in rules.values.tolist()]
     width = max(len(cell) for row in points for cell in row)
     *lines, base = (
         "  ".join([*(cell.ljust(width) for cell in row), body])

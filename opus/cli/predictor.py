@@ -199,8 +199,7 @@ def _column(name: Name, conditions: list[Condition]) -> SchemaColumn:
         kind = TimeColumn if isinstance(cuts[0], time) else NumericColumn
         return kind(name, cuts, True, False, isinstance(cuts[0], date))
     values = tuple(member for member in members if member is not None)
-    is_typed = any(condition._words for condition in conditions)  # its 12 may stand beside any text
-    return NominalColumn(name, values, None in members, all_values=False, mixed=is_typed)
+    return NominalColumn(name, values, None in members, all_values=False)
 
 
 def _is_left_out(column: SchemaColumn) -> bool:

@@ -5,8 +5,7 @@ A number has 1 + the count of cuts below it, so `x <= cuts[i]` is `1 <= code <= 
 So have dates, times of day and the levels of an ordered category.
 """
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date, time
 from functools import cached_property
 from itertools import pairwise
@@ -178,22 +177,6 @@ class Schema:
             return self.names.index(printed)
         raise no_column(name, self.names)
 
-    def reduced(self, conditions: Iterable[Any], numbers: Collection[Name] = ()) -> "Schema":
-        """Only what these `Condition`s need, for a model to keep: values, cuts and notes are training data.
-
-        A column that they do not test keeps its name alone, unless it is among `numbers`, whose values the
-        model reads itself. Codes change: take them from `code_range` on the result.
-        """
-        tests: dict[Name, list[Any]] = {name: [] for name in numbers}
-        for condition in conditions:
-            tests.setdefault(condition.column, []).append(condition)
-        return Schema(
-            tuple(
-                _reduced(column, tests[column.name]) if column.name in tests else name_only(column)
-                for column in self.columns
-            )
-        )
-
     def encode(self, X: Any) -> "EncodedTable":
         """Columns are matched by name if both sides have names, else by position."""
         frame = as_frame(X).aligned(self.names)
@@ -315,21 +298,6 @@ def no_codes(n_rows: int) -> SparseSeries:
 
 def name_only(column: SchemaColumn) -> NominalColumn:
     return NominalColumn(column.name, (), has_missing=False)
-
-
-def _reduced(column: SchemaColumn, conditions: list[Any]) -> SchemaColumn:
-    named = {member for condition in conditions for member in condition._members}
-    if isinstance(column, OrderedColumn) and any(condition.order for condition in conditions):
-        return column  # a cut needs the levels on both of its sides
-    if isinstance(column, NominalColumn | OrderedColumn):
-        values = tuple(sorted((value for value in column.values if value in named), key=sort_key))
-        if isinstance(column, NominalColumn) and values and values == column.values:
-            return column
-        mixed = getattr(column, "mixed", False) or _is_mixed(column.values)
-        return NominalColumn(column.name, values, column.has_missing or not values, False, mixed)
-    keys = {sort_key(value) for value in named - {None}}
-    cuts = tuple(cut for cut in column.cuts if sort_key(cut) in keys)
-    return replace(column, cuts=cuts, all_cuts=column.all_cuts and cuts == column.cuts)
 
 
 def _is_left_out(column: SchemaColumn) -> bool:

@@ -93,7 +93,7 @@ def test_show_formats(opus, refusal):
     assert "`age` > 40" in opus("show m.json --format sql --dialect mysql").out
     assert "def predict(" in opus("show m.json --format python --plot m.svg").out
     assert "<svg" in Path("m.svg").read_text()
-    assert "only text, sql, python" in refusal("show m.json --format dot")
+    assert "only text, rules, sql, python" in refusal("show m.json --format dot")
     opus("fit people.csv --learner multitree -o m.json")
     assert opus("show m.json --format dot").out.startswith("digraph")
     assert "--learner archetype" in refusal("show m.json --format sql")

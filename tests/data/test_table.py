@@ -1,12 +1,12 @@
 import json
 import pickle
+from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from opus import Condition
 from opus.data import table as table_module
 from opus.data.labels import check_weights, encode_labels, numeric_target
 from opus.data.schema import NominalColumn, Schema
@@ -139,7 +139,8 @@ def test_a_changed_type_is_never_silent():
 
 
 def test_a_mixed_column_takes_either_type_though_its_schema_keeps_one():
-    schema = fit_table({"doors": [2, 3, "more"]}).schema.reduced([Condition("doors", "=", "more")])
+    schema = fit_table({"doors": [2, 3, "more"]}).schema
+    schema = replace(schema, columns=(replace(schema.columns[0], values=("more",), all_values=False),))
     assert type(schema).from_dict(schema.to_dict()).encode({"doors": [2]}).n_rows == 1
 
 
