@@ -1,47 +1,74 @@
 """What tables and plots read of a rule and of a search's result, which stand above them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 from opus.conditions import Condition
 
 
-@dataclass(frozen=True)
 class RuleLike(Protocol):
-    conditions: tuple[Condition, ...]
-    target: Any
-    value: float
-    pos: float
-    neg: float
-    total_pos: float
-    total_neg: float
-    coverage: float
-    precision: float
-    recall: float
-    lift: float
-    optimal: bool
-    p_value: float | None
-    mean: float | None
-    overall_mean: float | None
-    effective_size: float | None
-    _has_interval: bool
+    @property
+    def conditions(self) -> tuple[Condition, ...]: ...
+    @property
+    def target(self) -> Any: ...
+    @property
+    def value(self) -> float: ...
+    @property
+    def pos(self) -> float: ...
+    @property
+    def neg(self) -> float: ...
+    @property
+    def total_pos(self) -> float: ...
+    @property
+    def total_neg(self) -> float: ...
+    @property
+    def coverage(self) -> float: ...
+    @property
+    def precision(self) -> float: ...
+    @property
+    def recall(self) -> float: ...
+    @property
+    def lift(self) -> float: ...
+    @property
+    def optimal(self) -> bool: ...
+    @property
+    def p_value(self) -> float | None: ...
+    @property
+    def mean(self) -> float | None: ...
+    @property
+    def overall_mean(self) -> float | None: ...
+    @property
+    def effective_size(self) -> float | None: ...
+    @property
+    def _has_interval(self) -> bool: ...
 
     def confidence_interval(self) -> tuple[float, float]: ...
 
 
-@dataclass(frozen=True)
 class ResultLike(Protocol):
-    rules: Sequence[RuleLike]
-    optimal: bool
-    upper_bound: float
-    stop_reason: str | None
-    stats: Any
-    objective: str
-    notes: tuple[str, ...]
-    history: tuple[tuple[float, float, float], ...]
-    binned: bool
-    max_length: int | None
-    proved_length: int
-    evaluated: bool
-    refined: bool
+    @property
+    def rules(self) -> Sequence[RuleLike]: ...
+    @property
+    def optimal(self) -> bool: ...
+    @property
+    def upper_bound(self) -> float: ...
+    @property
+    def stop_reason(self) -> str | None: ...
+    @property
+    def stats(self) -> Any: ...
+    @property
+    def objective(self) -> str: ...
+    @property
+    def notes(self) -> tuple[str, ...]: ...
+    @property
+    def history(self) -> tuple[tuple[float, float, float], ...]: ...
+    @property
+    def binned(self) -> bool: ...
+    @property
+    def max_length(self) -> int | None: ...
+    @property
+    def proved_length(self) -> int: ...
+    @property
+    def evaluated(self) -> bool: ...
+    @property
+    def refined(self) -> bool: ...

@@ -35,15 +35,13 @@ def rule_fields(rule: Rule) -> dict[str, Any]:
 
 
 def read_rule(fields: Fields, target: Any) -> Rule:
-    return Rule(
-        tuple(Condition._from_dict(item) for item in fields.items("conditions")),
-        target,
-        read_figure(fields, "value"),
-        *(fields.number(name, low=0) for name in _COUNTS),
-        optimal=fields.flag("optimal"),
+    figures: dict[str, Any] = {
+        **{name: fields.number(name, low=0) for name in _COUNTS},
         **{name: fields.number(name, low=0) for name in _OPTIONAL if not fields.is_null(name)},
         **{name: read_figure(fields, name) for name in _MEANS if name in fields.mapping},
-    )
+    }
+    conditions = tuple(Condition._from_dict(item) for item in fields.items("conditions"))
+    return Rule(conditions, target, read_figure(fields, "value"), optimal=fields.flag("optimal"), **figures)
 
 
 def write_rules(rules: Any) -> list[dict[str, Any]]:
