@@ -13,7 +13,7 @@ from opus._boosting.rows import DistinctRows, Term, distinct_rows
 from opus._boosting.thresholds import coarse_columns
 from opus._learning.estimator import TableClassifier, TableRegressor
 from opus._learning.fitted import Fitted
-from opus._learning.rule_model import RuleSetModel, outcome_name, text_columns
+from opus._learning.rule_model import RuleSetModel, text_columns
 from opus._rule_sets import display
 from opus._rule_sets.model import Slope, n_scores
 from opus._util.checks import check_count, check_number
@@ -55,7 +55,6 @@ class _RuleBoost(RuleSetModel):
         return self.max_conditions == "auto"
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        outcome = outcome_name(X, y)
         table, y, weights = self._training_data(X, y, sample_weight)
         classes = self.classes_ if is_classifier(self) else None
         given = check_weights(sample_weight, len(y))
@@ -76,7 +75,7 @@ class _RuleBoost(RuleSetModel):
         fit, final, proved = learn(
             rows, with_values, settings, self.max_conditions, most_classes, self.progress
         )
-        rule_set = assemble(fit, final, proved, classes, centre, unit, outcome)
+        rule_set = assemble(fit, final, proved, classes, centre, unit, self._label)
         self._adopt(rule_set, text_columns(table.schema, rule_set))
 
     def _adopt(self, rule_set: RuleSet, holds_text: dict[Name, bool]) -> None:

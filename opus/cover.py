@@ -15,7 +15,7 @@ from opus._cover.rows import ColumnValues, TrainingRows
 from opus._cover.text import Remarks
 from opus._learning.estimator import TableClassifier
 from opus._learning.fitted import Fitted
-from opus._learning.rule_model import RuleSetModel, outcome_name, text_columns
+from opus._learning.rule_model import RuleSetModel, text_columns
 from opus._solve.preference import resolve
 from opus._solve.thresholds import Thresholds, binned_columns
 from opus._util.checks import check_count, check_number
@@ -142,7 +142,7 @@ class CoverClassifier(TableClassifier, RuleSetModel):
         # The price of a condition is the chance variation of rows that are independent and cost the same.
         every_rule = any(each is not None for each in (self.class_weight, costs, self._groups))
         learned, ordered = self._learn(rows, every_rule), bool(self.ordered)
-        rule_set = assemble(learned, rows, self.classes_, ordered, given, outcome_name(X, y))
+        rule_set = assemble(learned, rows, self.classes_, ordered, given, self._label)
         self._remarks = Remarks(ordered, rows.target, bool(binned))
         self._adopt(rule_set, text_columns(table.schema, rule_set))
 

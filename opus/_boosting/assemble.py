@@ -61,10 +61,10 @@ def assemble(
     ]
     return RuleSet(
         "sum",
-        rules,
+        tuple(rules),
         points[[*order, 0]],
         classes=classes,
-        slopes=[_slope(term, rows) for term in terms],
+        slopes=tuple(_slope(term, rows) for term in terms),
         outcome=outcome,
         counts=np.array([*(rule.pos + rule.neg for rule in rules), rows.given.sum()], np.float64)[:, None],
         quality=float(quality),

@@ -48,7 +48,7 @@ def assemble(
     rules = [_rule(rule, rows, classes, weights) for rule in learned]
     return RuleSet(
         "first",
-        rules,
+        tuple(rules),
         classes[labels],
         classes=classes,
         probabilities=probabilities,

@@ -107,9 +107,6 @@ class RuleSetModel(TableModel):
     def _html(self) -> str:
         return self.rule_set_._html(self._title(), self._footer())
 
-    def _size(self) -> dict[str, int]:
-        return {"rules": len(self.rules_), "conditions": self.n_conditions_}
-
     def _write(self) -> dict[str, Any]:
         types = [{"column": name, "text": holds_text} for name, holds_text in self._holds_text.items()]
         return {"rule_set": self.rule_set_._to_payload(), "nominal": types}
@@ -121,12 +118,6 @@ class RuleSetModel(TableModel):
         holds_text = {each.raw("column"): each.flag("text") for each in fields.children("nominal")}
         fields.require(set(holds_text) <= set(rule_set.columns), "nominal", "columns that the rules use")
         self._adopt(rule_set, holds_text)
-
-
-def outcome_name(frame: Frame, y: Any) -> Name | None:
-    """That of the table's column that y is. Its own name is not enough: `log(table.price)` keeps it too."""
-    name = getattr(y, "name", None)
-    return name if name in frame.taken else None
 
 
 def text_columns(schema: Schema, rule_set: RuleSet) -> dict[Name, bool]:
