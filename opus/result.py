@@ -10,7 +10,7 @@ from opus._output import records, sql, tables
 from opus._rule_sets import payload
 from opus._rule_sets.figures import other_than
 from opus.data.frames import with_outcome
-from opus.data.values import sort_key, value_from_json, value_to_json
+from opus.data.values import plain_value, sort_key, value_from_json, value_to_json
 from opus.modelfile import Stored
 from opus.modelfile.fields import Fields, plain
 from opus.rule_set import RuleSet
@@ -102,13 +102,17 @@ class SearchResult(Stored):
             return RuleSet(
                 "first", (*self.rules,), np.array([*(r.mean for r in self.rules), first.overall_mean])
             )
-        others = [label for label in self.classes if label not in targets]
+        others = [label for label in self.classes if label not in map(plain_value, targets)]
         if len(set(targets)) > 1:
             default = max(self.rules, key=lambda rule: rule.total_pos).target
         else:
             default = others[0] if len(others) == 1 else other_than(first.target)
         is_binary = len(set(targets)) == 1 and len(others) != 1
-        labels = [default, first.target] if is_binary else sorted({*targets, default, *others}, key=sort_key)
+        labels = (
+            [default, first.target]
+            if is_binary
+            else sorted({*targets, default, *others}, key=lambda label: sort_key(plain_value(label)))
+        )
         dtype = None if all(isinstance(label, int | float) for label in labels) else object
         values, classes = np.array([*targets, default], dtype), np.array(labels, dtype)
         rule_set = RuleSet("first", (*self.rules,), values, classes=classes)

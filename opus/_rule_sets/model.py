@@ -181,10 +181,12 @@ class CombinedRules:
     def deciders(self, X: Any) -> np.ndarray:
         """For each row, the position of the rule that decides it; `len(self)` for the default."""
         with self._opened(X) as frame:
-            deciders, order = np.full(frame.n_rows, len(self)), self.order[::-1]
-            for index, covered in zip(order, covers([self.rules[i] for i in order], frame), strict=True):
-                np.putmask(deciders, covered, index)
-        return deciders
+            # The highest rank wins. In bytes and without branches, this is faster than masking.
+            order, rank = self.order[::-1], np.min_scalar_type(len(self)).type
+            ranks = np.zeros(frame.n_rows, rank)
+            for number, covered in enumerate(covers([self.rules[i] for i in order], frame), 1):
+                np.maximum(ranks, covered.view(np.uint8) * rank(number), out=ranks)
+        return np.array([len(self), *order]).take(ranks)
 
     def amounts(self, frame: Frame) -> Iterator[np.ndarray]:
         """For each rule of a sum, what its points are multiplied by in each row."""
@@ -237,11 +239,10 @@ def covers(rules: Sequence[Rule], frame: Frame) -> Iterator[np.ndarray]:
 
 def total(points: np.ndarray, amounts: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
     """The scores by row, added up in the order of the exports. The last line of `points` is the base."""
-    scores = np.repeat(points[-1][:, None], n_rows, axis=1)
+    scores, term = np.repeat(points[-1][:, None], n_rows, axis=1), np.empty(n_rows)
     for line, amount in zip(points[:-1], amounts, strict=True):
-        amount = amount.astype(np.float64, copy=False)
         for k in np.flatnonzero(line):
-            scores[k] += line[k] * amount
+            scores[k] += np.multiply(amount, line[k], out=term)
     return scores.T
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from opus._rule_sets.model import COMBINATIONS, CombinedRules, Slope, n_scores, winners
 from opus.conditions import Condition
 from opus.data.values import plain_value, value_from_json, value_to_json
-from opus.modelfile.fields import Fields, pack_labels, plain
+from opus.modelfile.fields import ORIGINALS_KEY, Fields, pack_labels, plain
 from opus.rules import Rule
 
 _COUNTS = ("pos", "neg", "total_pos", "total_neg")
@@ -44,13 +44,22 @@ def read_rule(fields: Fields, target: Any) -> Rule:
     return Rule(conditions, target, read_figure(fields, "value"), optimal=fields.flag("optimal"), **figures)
 
 
+def write_label(label: Any) -> dict[str, Any]:
+    return {"target": value_to_json(plain_value(label)), ORIGINALS_KEY: label}
+
+
+def read_label(fields: Fields) -> Any:
+    stored = None if fields.is_null("target") else value_from_json(fields.raw("target"))
+    return fields.mapping.get(ORIGINALS_KEY, stored)
+
+
 def write_rules(rules: Any) -> list[dict[str, Any]]:
     """Rules outside a rule set, each with its class."""
-    return [rule_fields(rule) | {"target": value_to_json(plain_value(rule.target))} for rule in rules]
+    return [rule_fields(rule) | write_label(rule.target) for rule in rules]
 
 
 def read_rules(items: list[Fields]) -> list[Rule]:
-    return [read_rule(i, None if i.is_null("target") else value_from_json(i.raw("target"))) for i in items]
+    return [read_rule(item, read_label(item)) for item in items]
 
 
 def write(model: CombinedRules) -> dict[str, Any]:
