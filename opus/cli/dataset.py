@@ -143,7 +143,7 @@ def _choose_label(
     return free[-1], " (the last column; --label chooses another)"
 
 
-def labelled_rows(frame: Any, label: str, drop: bool, keep: bool) -> tuple[Any, pd.Series]:
+def labelled_rows(frame: Any, label: Name, drop: bool, keep: bool) -> tuple[Any, pd.Series]:
     gaps = (y := frame[label]).isna().to_numpy()
     if gaps.all():
         raise ValueError(f"the label {label!r} is missing in every row; choose another column with --label")

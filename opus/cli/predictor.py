@@ -59,7 +59,7 @@ class Predictor:
         self.model: Any = self.saved if self.rule_set is None else self.rule_set
         if not hasattr(self.model, "predict"):
             raise ValueError(f"{path} holds rule features, which predict nothing")
-        self.classes = getattr(self.model, "classes", getattr(self.model, "classes_", None))
+        self.classes: Any = getattr(self.model, "classes", getattr(self.model, "classes_", None))
         is_list = self.rule_set is not None and not self.rule_set.is_sum
         self.has_probabilities = (self.model.probabilities if is_list else self.classes) is not None
         self.reading: dict[str, Any] = getattr(self.saved, "_reading", None) or {}

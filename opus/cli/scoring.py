@@ -83,7 +83,7 @@ def _rows(predictor: Predictor, args: argparse.Namespace, console: Console) -> t
         raise ValueError(f"{args.model} does not say which column it predicts; name that with --label")
     label, weights = (int(name) if str(name).isdecimal() else name for name in (typed, args.weights))
     label = label if args.label else typed
-    classes = () if predictor.classes is None else tuple(map(plain_value, predictor.classes))
+    classes: Any = () if predictor.classes is None else tuple(map(plain_value, predictor.classes))
     outcome = NominalColumn(label, classes, has_missing=False, all_values=False)
     kinds = {label: kind_of(outcome) if classes else "number"}
     parts = []
