@@ -45,6 +45,7 @@ from opus.data.values import (
 OPERATORS = ("=", "!=", "<=", ">", "<", ">=", "is missing", "is not missing", "in", "not in")
 CUTS = ("<=", ">", "<", ">=")  # a search makes only the first two
 FROM_BELOW = (">", ">=")
+_COMPARE = {"<=": np.less_equal, ">": np.greater, "<": np.less, ">=": np.greater_equal}
 SETS = ("in", "not in")
 NEGATIONS = ("!=", "not in", "is not missing")
 
@@ -178,6 +179,10 @@ class Condition:
             if order:
                 raise ValueError(f"it has no level {self.value!r}; its levels are {listing(order)}")
             raise _not_a_cut(self)
+        is_float = isinstance(column, Quantities) and column.values.dtype == np.float64
+        if is_float and isinstance(self.value, int | float) and abs(self.value) <= 2**53:
+            # Exact, and false for NaN; binning is slower for one cut.
+            return _COMPARE[self.operator](column.as_quantities().values, self.value)
         # In a column of this one cut.
         kind = TimeColumn if isinstance(self.value, time) else NumericColumn
         alone = kind(self.column, (self.value,), True, True, isinstance(self.value, date))

@@ -47,6 +47,8 @@ def test_what_is_saved_predicts_as_its_text_does(opus, people, command):
         assert predicted(opus, model)["prediction"].tolist() == expected
     status, out, err = opus("evaluate saved.json people.csv")
     assert status == 0 and "200 rows" in out, err
+    if command != "segments":  # whose text gives their numbers, not the label
+        assert "Accuracy: " in opus("evaluate rules.txt people.csv").out
 
 
 @pytest.mark.parametrize("learner", ["cover", "multitree"])

@@ -8,6 +8,7 @@ examples:
 """
 
 import argparse
+from dataclasses import replace
 
 from opus._output.dialects import DIALECTS
 from opus.cli.arguments import add_model, check_sql_flags, value_named
@@ -49,7 +50,8 @@ def run(args: argparse.Namespace, console: Console) -> None:
     # The SQL of segments has NULL for the other rows, as `opus segments` prints it.
     is_own = args.format in ("text", "dot") or (isinstance(model, opus.Segments) and not args.output)
     if not is_own and (rules := rule_set_of(model)) is not None:
-        source = rules
+        label = None if isinstance(model, opus.Segments) else getattr(model, "_reading", {}).get("label")
+        source = replace(rules, outcome=rules.outcome or label)
     offered = [name for name, method in _FORMATS.items() if hasattr(source, method)]
     if args.format not in offered:
         hint = "; 'opus fit --learner archetype' makes one tree of it" if hasattr(model, "archetype") else ""
