@@ -139,7 +139,7 @@ class Archetype(TableClassifier, ArchetypeBase):
         labels = shares.argmax(axis=1)
         rule_set = RuleSet(
             "first",
-            self._rules(leaves[:-1]),
+            tuple(self._rules(leaves[:-1])),
             tree.classes[labels],
             classes=tree.classes,
             probabilities=shares,
@@ -194,7 +194,7 @@ class RegressionArchetype(TableRegressor, ArchetypeBase):
         squares = figures[:, 0] * figures[:, 1] ** 2
         fidelity = float(1 - squares[sorted(nodes)].sum() / squares[0]) if squares[0] else 1.0
         rule_set = RuleSet(
-            "first", self._rules(leaves[:-1]), tree.answers[nodes, 0], counts=figures[nodes, :1]
+            "first", tuple(self._rules(leaves[:-1])), tree.answers[nodes, 0], counts=figures[nodes, :1]
         )
         self._publish(rule_set, fidelity)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from multitree._engine.suspended import FORGETTINGS, SELECTIONS, SuspendedSplits
+from multitree._engine.suspended import FORGETTINGS, SELECTIONS, SPLIT_DTYPE, SuspendedSplits
 from multitree.growth import UNLIMITED, EncodedRows, FirstFit, GrowthState
 from multitree.model import MeanModel, Model
 from opus.data.schema import Schema
@@ -19,18 +19,14 @@ _SHAPING = (
 
 
 def describe_fit(parameters: dict[str, Any], rows: EncodedRows, best_cuts: bool) -> FirstFit:
+    """Checksums stand for the rows and their schema, whose values a fitted model must not keep."""
     arrays = (rows.table.codes, rows.y, rows.weights)
     return FirstFit(
         {name: plain(parameters.get(name)) for name in _SHAPING},
-        schema_checksum(rows.table.schema),
+        zlib.crc32(repr(rows.table.schema.to_dict()["columns"]).encode()),
         [array is None or zlib.crc32(np.ascontiguousarray(array).data) for array in arrays],
         best_cuts,
     )
-
-
-def schema_checksum(schema: Schema) -> int:
-    """It stands for the training schema, whose values a fitted model must not keep."""
-    return zlib.crc32(repr(schema.to_dict()["columns"]).encode())
 
 
 def check_unchanged(growth: GrowthState, fit: FirstFit, schema: Schema, same_classes: bool) -> None:
@@ -39,9 +35,13 @@ def check_unchanged(growth: GrowthState, fit: FirstFit, schema: Schema, same_cla
             raise ValueError(f"warm_start cannot change {name}, which was {value!r}")
     if fit != growth.first_fit or not same_classes:
         raise ValueError("warm_start needs the same rows, labels, weights and cuts as the first fit")
-    n_codes = np.array([column.n_codes for column in schema.columns], np.int64)
-    if growth.suspended and not growth.suspended.cuts_within(n_codes):
-        raise ValueError("a suspended split names a cut that its column lacks; fit with warm_start=False")
+    if growth.suspended:
+        n_codes, splits = (
+            np.array([column.n_codes for column in schema.columns]),
+            growth.suspended.arguments()[-1],
+        )
+        if (splits["cut"] >= n_codes[splits["column"]] - 1).any():
+            raise ValueError("a suspended split names a cut that its column lacks; fit with warm_start=False")
 
 
 def write_growth(growth: GrowthState) -> dict[str, Any]:
@@ -51,7 +51,7 @@ def write_growth(growth: GrowthState) -> dict[str, Any]:
         "gains": growth.gains,
         "n_trees": growth.n_trees,
         "shrinkage": growth.shrinkage,
-        "suspended": None if growth.suspended is None else growth.suspended.to_payload(),
+        "suspended": None if growth.suspended is None else _write_suspended(growth.suspended),
         **growth.first_fit._asdict(),
     }
 
@@ -75,17 +75,20 @@ def read_growth(fields: Fields, model: Model | MeanModel) -> GrowthState:
     )
 
 
+def _write_suspended(suspended: SuspendedSplits) -> dict[str, Any]:
+    *scalars, splits = suspended.arguments()
+    payload = dict(zip(("selection", "forgetting", "state", "now"), scalars, strict=True))
+    return payload | {name: splits[name].copy() for name in SPLIT_DTYPE.names or ()}
+
+
 def _read_suspended(fields: Fields, model: Model | MeanModel) -> SuspendedSplits:
     """Cuts are in the codes of the training schema, so `check_unchanged` bounds them."""
-    criteria = fields.text("selection", SELECTIONS), fields.text("forgetting", FORGETTINGS)
-    suspended = SuspendedSplits(*criteria, fields.integer("state", 0, 2**64 - 1))
     priority = fields.array("priority", np.float64)
-    suspended.restore(
-        fields.number("now"),
-        priority,
-        fields.array("node", np.int32, priority.shape, 0, model.structure.n_nodes - 1),
-        fields.array("column", np.int32, priority.shape, 0, len(model.schema.columns) - 1),
-        fields.array("cut", np.int32, priority.shape, -1),
-        fields.array("gain", np.float32, priority.shape),
-    )
-    return suspended
+    splits = np.empty(len(priority), SPLIT_DTYPE)
+    splits["priority"] = priority
+    splits["node"] = fields.array("node", np.int32, splits.shape, 0, model.structure.n_nodes - 1)
+    splits["column"] = fields.array("column", np.int32, splits.shape, 0, len(model.schema.columns) - 1)
+    splits["cut"] = fields.array("cut", np.int32, splits.shape, -1)
+    splits["gain"] = fields.array("gain", np.float32, splits.shape)
+    criteria = fields.text("selection", SELECTIONS), fields.text("forgetting", FORGETTINGS)
+    return SuspendedSplits(*criteria, fields.integer("state", 0, 2**64 - 1), fields.number("now"), splits)

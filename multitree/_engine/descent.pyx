@@ -64,7 +64,7 @@ cdef class Descent:
         # Under very uneven weights, a lighter remainder could be rounding alone.
         self.min_leaf = max(settings.min_leaf, 1e-12 * data.total)
         self.tree = Structure()
-        self.router = Router(self.tree, data.array, data.n_rows)
+        self.router = Router(self.tree, data.array)
         self.sums = Sums(data) if data.numeric else None
         self.histogram = self.sums if data.numeric else Histogram(data)
         self.columns = range(data.n_columns)
@@ -76,7 +76,7 @@ cdef class Descent:
         cdef DescentTask task
         cdef ScoredSplit best
         with nogil:
-            self.data.reset(self.router)
+            self.router.reset()
             self.tasks.push_back(DescentTask(NodeRows(0, 0, self.data.n_rows), 0, 0, 0))
             while not self.tasks.empty() and not stop[0]:
                 task = self.tasks.back()

@@ -45,7 +45,7 @@ cdef class Grower:
         double min_leaf, int64_t max_bytes,
     ):
         self.data, self.structure, self.suspended, self.max_bytes = data, structure, suspended, max_bytes
-        self.router = Router(structure, data.array, data.n_rows)
+        self.router = Router(structure, data.array)
         self.histogram = Histogram(data)
         self.scorer = GainRatio(self.histogram, min_leaf)
         self.by_discrepancy = SELECTIONS[suspended.selection] == "discrepancy"
@@ -147,7 +147,7 @@ cdef class Grower:
         while node != 0:
             path.push_back(node)
             node = self.structure.splits[self.structure.split_above(node)].node
-        self.data.reset(self.router)
+        self.router.reset()
         task[0] = GreedyTask(NodeRows(0, 0, self.data.n_rows), 0)
         while not path.empty():
             split = &self.structure.splits[self.structure.split_above(path.back())]

@@ -41,8 +41,6 @@ cdef class Histogram:
     cdef int record(self, Structure structure, int32_t node) except -1 nogil
     # Zeroes the cells of the last count.
     cdef void clear(self) noexcept nogil
-    # Appends the code to `codes` if its cells hold any weight.
-    cdef void keep_if_filled(self, int32_t code) noexcept nogil
 
 
 cdef inline int32_t take_marks(uint64_t* marks, Py_ssize_t n_marks, int32_t* codes) noexcept nogil:

@@ -27,6 +27,7 @@ cdef inline void count_in_lanes(Histogram self, const code_t* column, int32_t n_
     cdef uint32_t* lanes = self.lanes.data()
     cdef const int32_t* rows = self.rows
     cdef Py_ssize_t i, k, end, code
+    cdef double weight
     for k in range(self.n_classes):
         memset(lanes, 0, N_LANES * n_codes * sizeof(uint32_t))
         i, end = self.starts[k], self.starts[k + 1]
@@ -43,7 +44,11 @@ cdef inline void count_in_lanes(Histogram self, const code_t* column, int32_t n_
             i = N_LANES * code
             self.cells[code * self.n_classes + k] = lanes[i] + lanes[i + 1] + lanes[i + 2] + lanes[i + 3]
     for code in range(n_codes):
-        self.keep_if_filled(code)
+        weight = 0
+        for k in range(self.n_classes):
+            weight += self.cells[code * self.n_classes + k]
+        self.codes[self.n_codes] = code
+        self.n_codes += weight > 0
 
 
 cdef inline void count_singly(Histogram self, const code_t* column, int32_t n_codes) noexcept nogil:
@@ -160,12 +165,3 @@ cdef class Histogram:
             if n_classes > 2:
                 memset(cell + 2, 0, (n_classes - 2) * sizeof(double))
         self.n_codes = 0
-
-    @cython.final
-    cdef void keep_if_filled(self, int32_t code) noexcept nogil:
-        cdef double weight = 0
-        cdef size_t k
-        for k in range(<size_t>self.n_classes):
-            weight += self.cells[<size_t>code * self.n_classes + k]
-        self.codes[self.n_codes] = code
-        self.n_codes += weight > 0

@@ -46,6 +46,8 @@ cdef class Router:
     # After divide(): branch b has rows[bounds[b]:bounds[b + 1]]; rows without a branch follow the last.
     cdef vector[int32_t] bounds
 
+    # Lists every row, ascending.
+    cdef void reset(self) noexcept nogil
     # Reorders rows[begin:end] by the split's branches, and sets `bounds`.
     cdef int divide(self, const Split* split, int32_t begin, int32_t end) except -1 nogil
     # A branch of the split that was divided last.

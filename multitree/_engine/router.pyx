@@ -39,13 +39,16 @@ cdef inline int32_t divide_two_ways(
 cdef class Router:
     """A list of rows that splits reorder in place. Rows that take the same branch keep their order."""
 
-    def __cinit__(self, Structure structure not None, array, Py_ssize_t capacity):
+    def __cinit__(self, Structure structure not None, array):
         self.structure = structure
         self.array = array
         self.codes = codes_of(array)
-        self.rows.resize(capacity)
-        self.scratch.resize(capacity)
+        self.rows.resize(self.codes.n_rows)
+        self.scratch.resize(self.codes.n_rows)
         self.bounds.resize(4)
+
+    cdef void reset(self) noexcept nogil:
+        iota(self.rows.begin(), self.rows.end(), 0)
 
     cdef int divide(self, const Split* split, int32_t begin, int32_t end) except -1 nogil:
         if split.test.low == MULTIWAY:
@@ -106,8 +109,8 @@ cdef class Walk:
     """
 
     def __cinit__(self, Structure structure not None, array):
-        self.router = Router(structure, array, array.shape[1])
-        iota(self.router.rows.begin(), self.router.rows.end(), 0)
+        self.router = Router(structure, array)
+        self.router.reset()
 
     cdef int advance(self) except -1 nogil:
         if not self.started:

@@ -10,7 +10,6 @@ cimport cython
 from libc.math cimport ceil, log, log2
 from libc.stdint cimport SIZE_MAX
 from libc.stdlib cimport free, realloc
-from libc.string cimport memcpy
 
 from multitree._engine.random cimport next_below, next_unit
 
@@ -26,6 +25,7 @@ SELECTIONS = (
     "discrepancy",
 )
 FORGETTINGS = ("none", "constant", "log", "log_depth")
+SPLIT_DTYPE = np.dtype([("priority", "f8"), ("node", "i4"), ("column", "i4"), ("cut", "i4"), ("gain", "f4")])
 
 cdef enum:
     BOTTOM, TOPMOST, RIVAL_ABSOLUTE, RIVAL_RATIO, RIVAL_RATIO_DEPTH, RANDOM, RANDOM_DEPTH, DISCREPANCY
@@ -56,9 +56,15 @@ cdef size_t n_kept(int forgetting, size_t n_rejected, int32_t depth) noexcept no
 
 @cython.final
 cdef class SuspendedSplits:
-    def __cinit__(self, str selection, str forgetting, uint64_t seed):
+    def __cinit__(
+        self, str selection, str forgetting, uint64_t state, double now=0,
+        const SuspendedSplit[::1] splits=np.empty(0, SPLIT_DTYPE),
+    ):
         self.selection, self.forgetting = SELECTIONS.index(selection), FORGETTINGS.index(forgetting)
-        self.state = seed
+        self.state, self.now = state, now
+        self.resize(splits.shape[0])
+        for i in range(splits.shape[0]):
+            self.put_back(splits[i])
 
     def __dealloc__(self):
         free(self.records)
@@ -146,53 +152,10 @@ cdef class SuspendedSplits:
         """Give back the room kept for growth."""
         self.resize(self.n_records)
 
+    def arguments(self):
+        """Those that make an equal list. The splits are an array of SPLIT_DTYPE."""
+        splits = np.frombuffer((<char*>self.records)[:self.size()], SPLIT_DTYPE)
+        return SELECTIONS[self.selection], FORGETTINGS[self.forgetting], self.state, self.now, splits
+
     def __copy__(self):
-        cdef SuspendedSplits other = SuspendedSplits(
-            SELECTIONS[self.selection], FORGETTINGS[self.forgetting], self.state
-        )
-        other.resize(self.n_records)
-        other.now, other.n_records, other.n_committed = self.now, self.n_records, self.n_committed
-        if self.n_records:
-            memcpy(other.records, self.records, self.size())
-        return other
-
-    def to_payload(self):
-        """The criteria, the random state and the clock, and an array for each field of the splits."""
-        cdef double[::1] priority = np.empty(self.n_records)
-        cdef int32_t[:, ::1] places = np.empty((3, self.n_records), np.int32)
-        cdef float[::1] gain = np.empty(self.n_records, np.float32)
-        cdef SuspendedSplit split
-        cdef size_t i
-        for i in range(self.n_records):
-            split = self.records[i]
-            priority[i], gain[i] = split.priority, split.gain
-            places[0, i], places[1, i], places[2, i] = split.node, split.column, split.cut
-        return {
-            "selection": SELECTIONS[self.selection],
-            "forgetting": FORGETTINGS[self.forgetting],
-            "state": self.state,
-            "now": self.now,
-            "priority": np.asarray(priority),
-            "gain": np.asarray(gain),
-            **dict(zip(("node", "column", "cut"), np.asarray(places))),
-        }
-
-    def restore(
-        self, double now, const double[::1] priority, const int32_t[::1] node, const int32_t[::1] column,
-        const int32_t[::1] cut, const float[::1] gain,
-    ):
-        """Fill an empty list. It trusts the arrays, which pass `multitree.warm_start` first."""
-        cdef Py_ssize_t i
-        self.now = now
-        self.resize(priority.shape[0])
-        for i in range(priority.shape[0]):
-            self.append(SuspendedSplit(priority[i], node[i], column[i], cut[i], gain[i]))
-        self.commit()
-
-    def cuts_within(self, const int64_t[::1] n_codes):
-        """Whether each cut has a code of its column above it."""
-        cdef size_t i
-        for i in range(self.n_records):
-            if self.records[i].cut >= n_codes[self.records[i].column] - 1:
-                return False
-        return True
+        return SuspendedSplits(*self.arguments())

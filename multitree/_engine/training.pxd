@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, uint8_t
 
-from multitree._engine.router cimport Codes, Router
+from multitree._engine.router cimport Codes
 
 
 cdef class TrainingSet:
@@ -17,6 +17,3 @@ cdef class TrainingSet:
     cdef bint numeric
     cdef const int32_t[::1] labels  # by position, ascending; only if not `numeric`
     cdef const int32_t[::1] class_end  # the position after each class's last row
-
-    # Puts every row in the router's list.
-    cdef void reset(self, Router router) noexcept nogil

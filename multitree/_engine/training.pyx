@@ -41,11 +41,5 @@ cdef class TrainingSet:
             PyErr_CheckSignals()
             codes[column].take(order, out=self.array[column], mode="clip")  # "raise" would buffer
 
-    cdef void reset(self, Router router) noexcept nogil:
-        cdef int32_t* rows = router.rows.data()
-        cdef int32_t row
-        for row in range(self.n_rows):
-            rows[row] = row
-
     def __reduce__(self):
         return TrainingSet, self.arguments
