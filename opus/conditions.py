@@ -179,10 +179,11 @@ class Condition:
             if order:
                 raise ValueError(f"it has no level {self.value!r}; its levels are {listing(order)}")
             raise _not_a_cut(self)
-        is_float = isinstance(column, Quantities) and column.values.dtype == np.float64
-        if is_float and isinstance(self.value, int | float) and abs(self.value) <= 2**53:
-            # Exact, and false for NaN; binning is slower for one cut.
-            return _COMPARE[self.operator](column.as_quantities().values, self.value)
+        if isinstance(column, Quantities) and not column.dates and isinstance(self.value, int | float):
+            limit, _ = thresholds([self.value], column.values.dtype)
+            if limit.tolist() == [self.value]:  # The column's type holds the cut. Comparing beats binning.
+                passes = _COMPARE[self.operator](column.values, limit[0])
+                return passes if column.gaps is None else passes & ~column.gaps
         # In a column of this one cut.
         kind = TimeColumn if isinstance(self.value, time) else NumericColumn
         alone = kind(self.column, (self.value,), True, True, isinstance(self.value, date))
