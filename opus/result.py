@@ -109,9 +109,7 @@ class SearchResult(Stored):
             default = others[0] if len(others) == 1 else other_than(first.target)
         is_binary = len(set(targets)) == 1 and len(others) != 1
         labels = (
-            [default, first.target]
-            if is_binary
-            else sorted({*targets, default, *others}, key=lambda label: sort_key(plain_value(label)))
+            [default, first.target] if is_binary else sorted({*targets, default, *others}, key=_label_order)
         )
         dtype = None if all(isinstance(label, int | float) for label in labels) else object
         values, classes = np.array([*targets, default], dtype), np.array(labels, dtype)
@@ -201,3 +199,8 @@ class SearchResult(Stored):
 
     def _repr_html_(self) -> str:
         return tables.result_html(self)
+
+
+def _label_order(label: Any) -> Any:
+    value: Any = plain_value(label)
+    return sort_key(value)

@@ -31,10 +31,10 @@ def plot(model: CombinedRules, ax: "Axes | None") -> "Axes":
             raise ValueError("the rules have no figures to draw; evaluate(X, y) counts them")
         own = model.probabilities[np.arange(len(texts)), model.labels]
         return _values(model, texts, own[:, None], "probability of the rule's class", ax)
-    return _decided(texts, np.column_stack([model.right, model.counts.sum(axis=1) - model.right]), ax)
+    return _decided(model, texts, np.column_stack([model.right, model.counts.sum(axis=1) - model.right]), ax)
 
 
-def _decided(texts: list[str], counts: np.ndarray, ax: "Axes | None") -> "Axes":
+def _decided(model: CombinedRules, texts: list[str], counts: np.ndarray, ax: "Axes | None") -> "Axes":
     if len(texts) > MOST_BARS:
         rest = slice(MOST_BARS - 2, -1)
         texts[rest] = [f"{len(texts[rest]):,} more rules"]
@@ -45,7 +45,8 @@ def _decided(texts: list[str], counts: np.ndarray, ax: "Axes | None") -> "Axes":
     ax.barh(range(len(texts)), counts[:, 1], left=counts[:, 0], color="C1", label="wrong")
     ax.set(xlabel="rows decided", xlim=(0, 1.05 * counts.sum(axis=1).max()))
     ax.legend(loc="best", fontsize="small")
-    return _labelled(ax, texts, "Rules in the order in which they decide")
+    is_list = model.combine == "first"
+    return _labelled(ax, texts, "Rules in the order in which they decide" if is_list else "Rules")
 
 
 def _values(
