@@ -83,9 +83,6 @@ class ArchetypeBase(RuleSetModel):
     def _html(self) -> str:
         return text_html(text.text(self._outline()), title=self._summary())
 
-    def _size(self) -> dict[str, int]:
-        return {"leaves": self.n_leaves_}
-
     def _write(self) -> dict[str, Any]:
         return {**write_model(self._model), "rows": self._counts}
 

@@ -225,9 +225,6 @@ class Ensemble(TableModel):
     def _html(self) -> str:
         return text_html(text.text(outline_structure(self._model, 2, 3)), title=self._summary())
 
-    def _size(self) -> dict[str, int]:
-        return {"nodes": self.n_nodes_, "bytes": self.n_bytes_}
-
     def _write(self) -> dict[str, Any]:
         return {
             **write_model(self._model),
