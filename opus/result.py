@@ -1,17 +1,24 @@
 """What a search returns."""
 
+import json
 import math
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from opus._output import records, sql, tables
-from opus._rule_sets import payload
+from opus._output.html import table_html
+from opus._output.records import json_value, with_conditions
+from opus._output.sql import sql_case
+from opus._output.text import beside_rules, clauses, describe, show_number, show_value
+from opus._rule_sets import records, search_plots
 from opus._rule_sets.figures import other_than
+from opus._rule_sets.payload import read_rules, write_rules
+from opus._util.text import counted
 from opus.data.frames import with_outcome
-from opus.data.values import plain_value, sort_key, value_from_json, value_to_json
+from opus.data.values import plain_value, sort_key, value_from_json
 from opus.modelfile import Stored
+from opus.modelfile.annotated import read_record, write_value
 from opus.modelfile.fields import Fields, plain
 from opus.rule_set import RuleSet
 from opus.rules import Rule
@@ -20,9 +27,12 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-_FLAGS = ("optimal", "binned", "evaluated", "refined")
-_AS_THEY_ARE = ("stop_reason", "objective", "max_length", "proved_length")
-_STEP = ("seconds", "best", "bound")
+_STOPS = {
+    "time_limit": "stopped at the time limit",
+    "max_states": "stopped at the limit on states",
+    "memory_limit": "stopped at the memory limit",
+    "interrupted": "was interrupted",
+}
 
 
 @dataclass(frozen=True)
@@ -140,67 +150,117 @@ class SearchResult(Stored):
 
     def to_json(self) -> str:
         """The rules, their conditions and what was proved, as strict JSON."""
-        return records.to_json(self)
+        document = {
+            "objective": self.objective,
+            "optimal": bool(self.optimal),
+            "upper_bound": json_value(self.upper_bound),
+            "stop_reason": self.stop_reason,
+            "binned": bool(self.binned),
+            "refined": bool(self.refined),
+            "max_length": plain(self.max_length),
+            "states": plain(self.stats.states),
+            "seconds": plain(self.stats.seconds),
+            "notes": list(self.notes),
+            "rules": [with_conditions(records.record(rule), rule.conditions) for rule in self.rules],
+        }
+        return json.dumps(document, indent=2, allow_nan=False)
 
     def to_sql(self, dialect: str) -> str:
         """A SQL CASE expression: the number, from 1, of the first rule that covers a row, else NULL."""
-        return sql.sql_case([(rule.conditions, i) for i, rule in enumerate(self.rules, 1)], None, dialect)
+        return sql_case([(rule.conditions, i) for i, rule in enumerate(self.rules, 1)], None, dialect)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the rules in coverage space; for a numeric target, their means against their sizes."""
-        from opus._output import plots
-
-        return plots.plot_rules(self.rules, ax)
+        return search_plots.plot_rules(self.rules, ax)
 
     def plot_progress(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the best value and the upper bound over time."""
-        from opus._output import plots
-
-        return plots.plot_progress(self, ax)
+        final = self.rules[0].value if self.rules else math.nan
+        history = self.history or [(self.stats.seconds, final, self.upper_bound)]
+        return search_plots.plot_progress(history, self.objective, verdict(self), ax)
 
     def _to_payload(self) -> dict[str, Any]:
-        return {
-            **{name: plain(getattr(self, name)) for name in (*_FLAGS, *_AS_THEY_ARE)},
-            "rules": payload.write_rules(self.rules),
-            "upper_bound": payload.write_figure(self.upper_bound),
-            "states": plain(self.stats.states),
-            "seconds": plain(self.stats.seconds),
-            "pruned": {name: plain(count) for name, count in self.stats.pruned.items()},
-            "notes": list(self.notes),
-            "history": [
-                dict(zip(_STEP, map(payload.write_figure, step), strict=True)) for step in self.history
-            ],
-            "classes": list(map(value_to_json, self.classes)),
-        }
+        return {**write_value(self, "rules"), "rules": write_rules(self.rules)}
 
     @classmethod
-    def _from_payload(cls, mapping: dict[str, Any]) -> Self:
-        fields = Fields(mapping)
-        pruned = {name: fields.child("pruned").integer(name) for name in fields.child("pruned").mapping}
-        parts: dict[str, Any] = {
-            "rules": payload.read_rules(fields.children("rules")),
-            "upper_bound": payload.read_figure(fields, "upper_bound"),
-            "stop_reason": None if fields.is_null("stop_reason") else fields.text("stop_reason"),
-            "stats": SearchStats(fields.integer("states"), fields.number("seconds", low=0), pruned),
-            "objective": fields.text("objective"),
-            "notes": tuple(map(str, fields.items("notes"))),
-            "history": tuple(
-                tuple(payload.read_figure(step, name) for name in _STEP)
-                for step in fields.children("history")
-            ),
-            "max_length": None if fields.is_null("max_length") else fields.integer("max_length"),
-            "proved_length": fields.integer("proved_length"),
-            "classes": tuple(map(value_from_json, fields.items("classes"))),
-        }
-        return cls(**parts, **{name: fields.flag(name) for name in _FLAGS})  # type: ignore[arg-type]
+    def _from_payload(cls, payload: dict[str, Any]) -> Self:
+        fields = Fields(payload)
+        classes = tuple(map(value_from_json, fields.items("classes")))
+        return read_record(cls, fields, rules=read_rules(fields.children("rules")), classes=classes)
 
     def __repr__(self) -> str:
-        return tables.result_text(self)
+        rules = [clauses(rule.conditions) for rule in self.rules]
+        table = ["", beside_rules(records.shown_figures(self.rules), rules, "rule"), ""] if rules else []
+        return "\n".join([_headline(self), *table, *_footer(self)])
 
     def _repr_html_(self) -> str:
-        return tables.result_html(self)
+        figures, texts = records.shown_figures(self.rules), [describe(r.conditions) for r in self.rules]
+        columns = {"#": figures.pop("#"), "rule": texts, **figures}
+        rows = list(zip(*columns.values(), strict=True))
+        return table_html(
+            list(columns), rows, title=_headline(self), footer=_footer(self), left=("rule", "class")
+        )
 
 
 def _label_order(label: Any) -> Any:
     value: Any = plain_value(label)
     return sort_key(value)
+
+
+def _headline(result: SearchResult) -> str:
+    rules = result.rules
+    if not rules and result.evaluated:
+        return "No rule to evaluate."
+    if not rules:
+        return "No rule beats the empty cover." if result.optimal else "No rule was found before the stop."
+    first, count = rules[0], "Best rule" if len(rules) == 1 else f"Best {len(rules):,} rules"
+    start = f"{count}{'' if result.optimal else ' so far'} by {result.objective}"
+    if result.evaluated:
+        start = f"{counted(len(rules), 'rule')} evaluated"
+    total = first.total_pos + first.total_neg
+    size = f"{show_number(total)} {'rows' if first.effective_size is None else 'weighted rows'}"
+    if first.mean is not None:
+        return f"{start}, in {size} with mean {show_number(first.overall_mean)}"
+    if records.has_several_classes(rules):
+        return f"{start}, in {size}"
+    return f"{start} for class {show_value(first.target)} ({show_number(first.total_pos)} of {size})"
+
+
+def _footer(result: SearchResult) -> list[str]:
+    states, seconds = result.stats.states, result.stats.seconds
+    elapsed = f"{show_number(seconds, 3)} s" if seconds >= 1 else f"{show_number(seconds * 1000, 3)} ms"
+    lines = [verdict(result)]
+    if result.evaluated:
+        return lines
+    proved = [str(i) for i, rule in enumerate(result.rules, 1) if rule.optimal]
+    if proved and not result.optimal:
+        is_run = len(proved) > 5 and proved[-1] == str(len(proved))
+        numbers = f"1 to {len(proved):,}" if is_run else ", ".join(proved)
+        lines.append(f"Settled before the stop: rule{'s' * (len(proved) > 1)} {numbers}.")
+    lines.append(f"Examined {counted(states, 'state')} in {elapsed}.")
+    if any(rule.p_value is not None for rule in result.rules):
+        lines.append("The p-values are corrected for the search.")
+    if result.rules:
+        lines.append("These figures describe these rows; for conclusions beyond them, use segments.")
+    return lines + [f"Note: {note}" for note in result.notes]
+
+
+def verdict(result: SearchResult) -> str:
+    if result.evaluated:
+        return "These figures hold if the search had not seen the rows."
+    limit = result.max_length
+    length = "any length" if limit is None else f"up to {counted(limit, 'condition')}"
+    scope = f"among rules of {length}{', for the cuts tried' if result.binned else ''}"
+    if result.optimal and result.refined:
+        return (
+            f"Proved: no rule of {length} on the cuts tried is better. "
+            "Each threshold of the first is the best of all values, given its other conditions."
+        )
+    if result.optimal:
+        return f"Proved optimal {scope}."
+    stop = f"Not proved: the search {_STOPS.get(result.stop_reason or '', 'stopped early')}."
+    if result.proved_length:
+        stop += f" It has proved up to {counted(result.proved_length, 'condition')}."
+    if not math.isfinite(result.upper_bound):
+        return f"{stop} No upper bound is known."
+    return f"{stop} Upper bound: {show_number(result.upper_bound, round_up=True)} {scope}."

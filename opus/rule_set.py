@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from opus._rule_sets import display, export, figures, payload
+from opus._rule_sets import display, export, figures, parsing, payload, plot
 from opus._rule_sets.model import CombinedRules, positions, softmax, winners
+from opus._rule_sets.text import write
 from opus.conditions import CUTS, Condition
 from opus.data.columns import Categories
 from opus.data.frames import with_outcome
@@ -59,15 +60,11 @@ class RuleSet(CombinedRules, Stored):
     @classmethod
     def parse(cls, text: str, table: Any = None) -> Self:
         """A rule set from its text. `table` checks the columns' names, and settles their types and orders."""
-        from opus._rule_sets.parsing import read
-
-        parsed = cls(**read(text, table))
+        parsed = cls(**parsing.read(text, table))
         return parsed._uncounted(range(len(parsed)))
 
     def to_text(self) -> str:
         """The text from which `parse` makes a rule set with exactly the same predictions."""
-        from opus._rule_sets.text import write
-
         return write(self)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -209,7 +206,7 @@ class RuleSet(CombinedRules, Stored):
         """These rules with the class of their value, and without figures, which were for another value."""
         rules, targets = list(self.rules), self.targets
         for i in set(changed) - {len(self)}:
-            rules[i] = Rule(rules[i].conditions, targets[i], math.nan, 0, 0, 0, 0)
+            rules[i] = Rule(rules[i].conditions, targets[i])
         return replace(self, rules=tuple(rules))
 
     def to_frame(self) -> "pd.DataFrame":
@@ -232,9 +229,7 @@ class RuleSet(CombinedRules, Stored):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each rule's points, or the rows that it decides."""
-        from opus._rule_sets.plot import plot
-
-        return plot(self, ax)
+        return plot.plot(self, ax)
 
     def __eq__(self, other: object) -> bool:
         """Whether they are the same model, whatever rows they were counted on."""
@@ -243,17 +238,13 @@ class RuleSet(CombinedRules, Stored):
     def __hash__(self) -> int:
         return hash(self.to_text())
 
-    def __repr__(self) -> str:
-        return self._text()
-
-    def _repr_html_(self) -> str:
-        return self._html()
-
     def _text(self, title: Sequence[str] | None = None, footer: Sequence[str] | None = None) -> str:
         return display.text(self, title or display.title(self), footer or display.footer(self, "rows"))
 
     def _html(self, title: Sequence[str] | None = None, footer: Sequence[str] | None = None) -> str:
         return display.html(self, title or display.title(self), footer or display.footer(self, "rows"))
+
+    __repr__, _repr_html_ = _text, _html
 
     def _to_payload(self) -> dict[str, Any]:
         return payload.write(self)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from opus._output import python, sql
+from opus._output.python import python_source, python_test
+from opus._output.sql import sql_condition
 from opus._output.text import describe, show_number, show_value
 from opus._util.intervals import mean_interval, wilson_interval
 from opus.conditions import Condition, cover_of, settled
@@ -49,12 +50,12 @@ class Rule:
     """
 
     conditions: tuple[Condition, ...]
-    target: Any
-    value: float
-    pos: float
-    neg: float
-    total_pos: float
-    total_neg: float
+    target: Any = None
+    value: float = math.nan
+    pos: float = 0
+    neg: float = 0
+    total_pos: float = 0
+    total_neg: float = 0
     _: KW_ONLY
     optimal: bool = False
     p_value: float | None = None
@@ -79,9 +80,7 @@ class Rule:
             conditions = settled(conditions, table)
         if target is None and outcome is not None:
             target = outcome.value
-        return cls(
-            conditions, target, math.nan, 0, 0, 0, 0, mean=math.nan if is_mean and target is None else None
-        )
+        return cls(conditions, target, mean=math.nan if is_mean and target is None else None)
 
     @property
     def coverage(self) -> float:
@@ -166,11 +165,11 @@ class Rule:
 
         `dialect` is "postgres", "mysql", "sqlite", "duckdb", "spark", "bigquery", "snowflake" or "tsql".
         """
-        return sql.sql_condition(self.conditions, dialect)
+        return sql_condition(self.conditions, dialect)
 
     def to_python(self, name: str = "covers") -> str:
         """The source of a function without dependencies that tells whether the rule covers one row."""
-        return python.python_predicate(self.conditions, name)
+        return python_source(name, self.conditions, [f"return bool({python_test(self.conditions)})"])
 
     def __str__(self) -> str:
         if not self._is_counted:

@@ -68,11 +68,6 @@ _CLOCK = '''\
 _BY_PRINTED_NAME = 'row[column] if hasattr(row, "keys") or type(column) is int else row[int(column[1:])]'
 
 
-def python_predicate(conditions: Sequence[Condition], name: str = "covers") -> str:
-    """A function that tells whether a row meets every condition."""
-    return python_source(name, conditions, [f"return bool({python_test(conditions)})"])
-
-
 def python_source(name: str, conditions: Iterable[Condition], body: list[str]) -> str:
     """A function of a row with these lines, and the helpers that the tests of these conditions call."""
     if not (isinstance(name, str) and name.isidentifier()) or keyword.iskeyword(name):

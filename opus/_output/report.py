@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from opus._output.html import render
 from opus._output.plots import literal, new_axes
-from opus._output.tables import beside_rules
-from opus._output.text import show_number
+from opus._output.text import beside_rules, show_number
 from opus._util.files import atomic_write
 from opus._util.version import __version__
 
@@ -56,7 +55,7 @@ class EstimateTable:
             return f"{8 + 84 * min(max(share, -0.09), 1.09):.1f}%"
 
         chart = {"ticks": ticks, "place": place, "colours": COLOURS}
-        return render("opus._output", template, **vars(self), **chart, **more, version=__version__)
+        return render(template, **vars(self), **chart, **more, version=__version__)
 
     def report(self, path: str | os.PathLike[str], template: str, **more: Any) -> None:
         """One file that needs no other. `template` extends report.html.jinja, and may read `more`."""

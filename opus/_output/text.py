@@ -1,12 +1,17 @@
 """Conditions and figures as people read them."""
 
 import math
-from collections.abc import Sequence
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
+from opus._util.text import aligned
 from opus.conditions import CUTS, FROM_BELOW, Condition
 from opus.data.values import name_text, plain_value, set_text, value_text
+
+_MIN_RULE_WIDTH = 40
 
 
 def describe(conditions: Sequence[Condition]) -> str:
@@ -91,3 +96,29 @@ def show_share(share: float) -> str:
     if 0 < share < 0.0005:
         return f"{show_number(100 * share, digits=1)}%"
     return f"{min(share, 0.999) if share < 1 else share:.1%}"
+
+
+def beside_rules(columns: Mapping[str, Sequence[str]], rules: Sequence[Sequence[str]], heading: str) -> str:
+    """One line per rule, figures first. On a terminal, long rules break between their clauses."""
+    table = [list(columns), *zip(*columns.values(), strict=True)]
+    lines = aligned(table, left=[1] if "class" in columns else [])
+    header, *rows = (line.ljust(len(lines[0]) + 2) for line in lines)
+
+    screen = shutil.get_terminal_size().columns if sys.stdout and sys.stdout.isatty() else sys.maxsize
+    beside = screen - len(header) >= _MIN_RULE_WIDTH
+    indent = " " * (len(header) if beside else 4)
+    lines = [header + heading if beside else header.rstrip()]
+    for row, rule in zip(rows, rules, strict=True):
+        text = f"\n{indent}".join(_wrap(rule, screen - len(indent)))
+        lines.append(row + text if beside else f"{row.rstrip()}\n{indent}{text}")
+    return "\n".join(lines)
+
+
+def _wrap(parts: Sequence[str], width: int) -> list[str]:
+    lines = [parts[0]]
+    for part in parts[1:]:
+        if len(lines[-1]) + len(f" and {part}") <= width:
+            lines[-1] += f" and {part}"
+        else:
+            lines.append(f"and {part}")
+    return lines

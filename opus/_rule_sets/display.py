@@ -12,7 +12,6 @@ from opus._rule_sets.model import CombinedRules
 from opus._util.text import aligned, counted
 
 MOST_COLUMNS = 6  # With more classes, each rule of a sum lists its points instead.
-_LEFT = ("class", "rule")
 
 
 def text(model: CombinedRules, above: Sequence[str], below: Sequence[str]) -> str:
@@ -27,7 +26,7 @@ def text(model: CombinedRules, above: Sequence[str], below: Sequence[str]) -> st
 
 def html(model: CombinedRules, above: Sequence[str], below: Sequence[str]) -> str:
     header, cells = _table(model)
-    left = list(_LEFT)
+    left = ["class", "rule"]
     if _has_many_classes(model):
         header, left = [*header, "points"], ["rule", "points"]
         cells = [
@@ -69,8 +68,9 @@ def answers(model: CombinedRules) -> list[str]:
 
 
 def score_names(model: CombinedRules) -> list[str]:
-    is_one = model.classes is None or len(model.classes) == 2
-    return ["points"] if model.classes is None or is_one else [*map(show_value, model.classes)]
+    return (
+        ["points"] if model.classes is None or len(model.classes) == 2 else [*map(show_value, model.classes)]
+    )
 
 
 def _meaning(model: CombinedRules) -> str:

@@ -81,8 +81,8 @@ def counted(model: Model, rows: LabelledRows) -> Model:
     for rule, label, target, covered in zip(
         model.rules, labels, model.targets, covers(model.rules, frame), strict=False
     ):
-        bare = Rule(rule.conditions, target, math.nan, 0, 0, 0, 0)
-        rules.append(bare._scored(covered, y if label is None else y == label, weights))
+        outcome = y if label is None else y == label
+        rules.append(Rule(rule.conditions, target)._scored(covered, outcome, weights))
     if model.is_sum:
         size = len(y) if weights is None else weights.sum()
         counts = np.array([*(rule.pos + rule.neg for rule in rules), size])[:, None]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from opus._output import records
+from opus._rule_sets import records
 from opus._rule_sets.model import CombinedRules, softmax, total, winners
 
 

@@ -283,7 +283,7 @@ class _Reader:
         return word.text if position is None else position
 
     def _add(self, conditions: tuple[Condition, ...], value: Any) -> None:
-        self.rules.append(Rule(conditions, None, math.nan, 0, 0, 0, 0))
+        self.rules.append(Rule(conditions))
         self.values.append(value)
 
     def _set_default(self, value: Any) -> None:

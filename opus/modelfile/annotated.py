@@ -1,7 +1,7 @@
 """Dataclasses and named tuples in a payload: written by their fields, and checked by their annotations."""
 
 import math
-from dataclasses import is_dataclass
+from dataclasses import KW_ONLY, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, ClassVar, Literal, get_args, get_origin, get_type_hints
 
@@ -16,7 +16,7 @@ def write_value(value: Any, *omitted: str) -> Any:
         return value._to_dict()
     if hints := _hints(type(value)):
         return {name: write_value(getattr(value, name)) for name in hints if name not in omitted}
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         return list(map(write_value, value))
     value = plain(value)
     return None if isinstance(value, float) and math.isnan(value) else value_to_json(value)
@@ -28,7 +28,7 @@ def read_record(kind: Any, fields: Fields, **given: Any) -> Any:
 
 
 def read_field(kind: Any, fields: Fields, name: str) -> Any:
-    """`kind` is a record, a tuple, a Literal of text, or one or more scalar types. An int is a count."""
+    """`kind` is a record, tuple or dict, a Literal of text, or scalar types. An int is a count."""
     item, origin, arguments = fields.raw(name), get_origin(kind), get_args(kind)
     kinds = [other for other in arguments if other is not NoneType] if origin is UnionType else [kind]
     if item is None and (NoneType in arguments or kind is float):
@@ -43,6 +43,8 @@ def read_field(kind: Any, fields: Fields, name: str) -> Any:
         fields.require(len(items) == len(arguments), name, f"a list of {len(arguments)}")
         parts = Fields(items, fields._where)
         return tuple(read_field(part, parts, key) for part, key in zip(arguments, items, strict=True))
+    if origin is dict:
+        return {key: read_field(arguments[1], fields.child(name), key) for key in fields.child(name).mapping}
     if kind is Condition:
         return Condition._from_dict(item)
     if _hints(kind):
@@ -51,7 +53,10 @@ def read_field(kind: Any, fields: Fields, name: str) -> Any:
         return fields.integer(name)
     if kind is float and not isinstance(item, dict):
         return fields.number(name)
-    value = None if item is None else value_from_json(item)
+    try:
+        value = value_from_json(item)
+    except ValueError:
+        value = None  # refused below, under the field's name
     fits = isinstance(value, tuple(kinds)) and (bool in kinds or not isinstance(value, bool))
     fields.require(fits, name, " or ".join(other.__name__ for other in kinds))
     return value
@@ -60,4 +65,6 @@ def read_field(kind: Any, fields: Fields, name: str) -> Any:
 def _hints(kind: Any) -> dict[str, Any]:
     """Empty unless it is a record."""
     hints = get_type_hints(kind) if is_dataclass(kind) or hasattr(kind, "_fields") else {}
-    return {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}
+    return {
+        name: hint for name, hint in hints.items() if hint is not KW_ONLY and get_origin(hint) is not ClassVar
+    }

@@ -13,6 +13,7 @@ from opus import Condition, Rule
 from opus._output.dialects import DIALECTS, sql_number
 from opus._output.sql import sql_case
 from tests.output.test_export import COLUMNS, ODD, every_condition, rule_of
+from tests.rule_sets.cases import NEW, TEXTS, rule_set
 from tests.support import servers
 from tests.support.engines import in_duckdb, in_sqlite
 
@@ -85,16 +86,19 @@ class Server:
         ][self.kind]
 
     def select(self, expressions, frame, types):
-        kind, mark = types[self.kind], '"' if self.dialect == "postgres" else "`"
+        """`types` are those of every column, or a dict of them by name."""
+        kinds = {name: (types[name] if isinstance(types, dict) else types)[self.kind] for name in frame}
+        mark = '"' if self.dialect == "postgres" else "`"
         names = [mark + name.replace(mark, mark * 2) + mark for name in frame]
         rows = ", ".join(
-            f"({i}, {', '.join(self._value(frame[name].array[i], kind) for name in frame)})"
+            f"({i}, {', '.join(self._value(frame[name].array[i], kinds[name]) for name in frame)})"
             for i in range(len(frame))
         )
         head = f"SELECT {', '.join(expressions)} FROM"
         if self.dialect == "spark":
             return self.query(f"{head} VALUES {rows} AS t(i, {', '.join(names)}) ORDER BY i")
-        table = f"CREATE TEMPORARY TABLE t (i INT, {', '.join(f'{name} {kind}' for name in names)})"
+        columns = ", ".join(map("{} {}".format, names, kinds.values()))
+        table = f"CREATE TEMPORARY TABLE t (i INT, {columns})"
         return self.query(f"{table}; INSERT INTO t VALUES {rows}; {head} t ORDER BY i")
 
     def assert_agrees(self, rules, frame, types):
@@ -215,3 +219,21 @@ def test_what_a_dialect_cannot_say_is_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             rule_of(condition).to_sql(dialect)
+
+
+@pytest.mark.parametrize("kind", TEXTS)
+def test_scores_and_probabilities_on_a_server(server, kind):
+    rules, rows = rule_set(kind), NEW[:60]
+    types = {"age": DOUBLE, "plan": TEXT, "size": TEXT}
+
+    def selected(output):
+        return server.select([rules.to_sql(server.dialect, output)], rows[list(types)], types)
+
+    expected = {"score": rules.decision_function(rows)}
+    if rules.classes is not None:
+        shares = rules.predict_proba(rows)
+        expected["probability"] = shares[:, 1] if len(rules.classes) == 2 else shares
+        assert [label for (label,) in selected("prediction")] == rules.predict(rows).tolist()
+    for output, numbers in expected.items():
+        found = np.array(selected(output), float).reshape(numbers.shape)
+        assert found == pytest.approx(numbers, rel=1e-12, abs=1e-14)
