@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from multitree._engine.predict import normalise
 from multitree._output import plots, text
 from multitree._output.branches import Conditions, paths, reasons
 from multitree._output.outline import Box, class_leaf, mean_leaf, outline_tree
 from multitree.model import MeanModel, Model
-from multitree.payload import read_mean_model, read_model, write_model
+from multitree.payload import read_model, write_model
 from opus._learning.estimator import TableClassifier, TableRegressor
 from opus._learning.fitted import Fitted, _read_only
 from opus._learning.rule_model import RuleSetModel, text_columns
@@ -86,6 +87,16 @@ class ArchetypeBase(RuleSetModel):
     def _write(self) -> dict[str, Any]:
         return {**write_model(self._model), "rows": self._counts}
 
+    def _read(self, fields: Fields) -> None:
+        tree = read_model(fields, is_classifier(self))
+        arrays, n_nodes = tree.structure.to_arrays(), tree.structure.n_nodes
+        is_tree = (arrays["low"] >= 0).all() and len(np.unique(arrays["node"])) == len(arrays["node"])
+        fields.require(is_tree, "structure", "a single tree of two-way splits")
+        if tree.n_classes:
+            self._adopt_tree(tree, fields.array("rows", np.int32, (n_nodes, tree.n_classes), 0))
+        else:
+            self._adopt_tree(tree, fields.array("rows", np.float64, (n_nodes, 2), 0, 1e101))
+
 
 class Archetype(TableClassifier, ArchetypeBase):
     """A decision tree of two-way splits, made by `MultiTreeClassifier.archetype(X)`. It predicts by itself.
@@ -153,10 +164,6 @@ class Archetype(TableClassifier, ArchetypeBase):
             f"Archetype of {leaves}; it agrees with the ensemble on {show_share(self.fidelity_)} of {rows}."
         )
 
-    def _read(self, fields: Fields) -> None:
-        tree = read_model(fields)
-        self._adopt_tree(tree, fields.array("rows", np.int32, (_n_nodes(fields, tree), tree.n_classes), 0))
-
 
 class RegressionArchetype(TableRegressor, ArchetypeBase):
     """A regression tree of two-way splits, made by `MultiTreeRegressor.archetype(X)`. It predicts by itself.
@@ -174,10 +181,10 @@ class RegressionArchetype(TableRegressor, ArchetypeBase):
     _kind = "archetype_regressor"
 
     def _rules(self, leaves: Iterable[tuple[Conditions, int]]) -> list[Rule]:
-        rules, figures = [], self._counts.tolist()
-        total, overall = int(figures[0][0]), self._answer(0)
+        rules, figures, means = [], self._counts.tolist(), self._model.answers[:, 0].tolist()
+        total, overall = int(figures[0][0]), means[0]
         for conditions, node in leaves:
-            (size, std), mean = figures[node], self._answer(node)
+            (size, std), mean = figures[node], means[node]
             rules.append(
                 Rule(conditions, None, mean, int(size), 0, total, 0, mean=mean, std=std, overall_mean=overall)
             )
@@ -195,25 +202,10 @@ class RegressionArchetype(TableRegressor, ArchetypeBase):
         )
         self._publish(rule_set, fidelity)
 
-    def _answer(self, node: int) -> float:
-        return float(self._model.answers[node, 0])
-
     def _leaf(self, node: int) -> tuple[str, float]:
-        return mean_leaf(self._answer(node), self._counts[node, 0])
+        return mean_leaf(self._model.answers[node, 0], self._counts[node, 0])
 
     def _summary(self) -> str:
         leaves, rows = counted(self.n_leaves_, "leaf", "leaves"), counted(int(self._counts[0, 0]), "row")
         share = show_share(self.fidelity_)
         return f"Archetype of {leaves}; it explains {share} of the ensemble's variance on {rows}."
-
-    def _read(self, fields: Fields) -> None:
-        tree = read_mean_model(fields)
-        self._adopt_tree(tree, fields.array("rows", np.float64, (_n_nodes(fields, tree), 2), 0, 1e101))
-
-
-def _n_nodes(fields: Fields, tree: Model | MeanModel) -> int:
-    """Of a structure from a file, which must be a single tree."""
-    arrays = tree.structure.to_arrays()
-    is_tree = (arrays["low"] >= 0).all() and len(np.unique(arrays["node"])) == len(arrays["node"])
-    fields.require(is_tree, "structure", "a single tree of two-way splits")
-    return tree.structure.n_nodes

@@ -10,16 +10,9 @@ from multitree._engine.predict import FUSIONS
 from multitree.archetype import Archetype
 from multitree.ensemble import Ensemble
 from multitree.extraction import extract_classes
-from multitree.growth import GrowthState
-from multitree.model import Model
-from multitree.payload import read_model
 from opus._learning.estimator import TableClassifier
 from opus._learning.fitted import Fitted
 from opus._util.checks import check_choice
-from opus.data.schema import Schema
-from opus.modelfile.fields import Fields
-
-_SMOOTHING = 2.0
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -116,14 +109,9 @@ class MultiTreeClassifier(TableClassifier, Ensemble):
         cls, selection: str = "random", forgetting: str = "none", random_state: Any = 0, **parameters: Any
     ) -> Self:
         """The paper's method: gain ratio, every cut, 100 openings and fusion by maximum."""
-        published = {
-            "growth": "openings",
-            "fusion": "maximum",
-            "max_bins": None,
-            "shrinkage": 0.0,
-            **parameters,
-        }
-        return cls(selection=selection, forgetting=forgetting, random_state=random_state, **published)
+        published = {"growth": "openings", "fusion": "maximum", "max_bins": None, "shrinkage": 0.0}
+        parameters = published | parameters
+        return cls(selection=selection, forgetting=forgetting, random_state=random_state, **parameters)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The fused class scores, scaled to sum to 1, in the order of `classes_`."""
@@ -152,12 +140,3 @@ class MultiTreeClassifier(TableClassifier, Ensemble):
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         started, training = time.monotonic(), self._training_data(X, y, sample_weight)
         self._grow(X, training, len(self.classes_), started)
-
-    def _model_of(self, schema: Schema, growth: GrowthState, shrinkage: float) -> Model:
-        smoothing = _SMOOTHING if growth.suspended is None else None
-        return Model(schema, growth.structure, shrinkage, classes=self.classes_.copy(), smoothing=smoothing)
-
-    def _read(self, fields: Fields) -> None:
-        self._model = read_model(fields)
-        self.__dict__["classes_"] = self._model.classes
-        self._read_summary(fields)

@@ -1,11 +1,13 @@
 """What the classifier and the regressor share: growth within a budget, warm starts, display and files."""
 
+import math
 import warnings
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
 from multitree._engine.codes import recode, reduce, widened
@@ -14,17 +16,10 @@ from multitree._engine.thresholds import with_best_cuts
 from multitree._output import plots, text
 from multitree._output.outline import outline_structure
 from multitree.archetype import ArchetypeBase
-from multitree.growth import (
-    UNLIMITED,
-    EncodedRows,
-    FirstFit,
-    GrowthState,
-    descend,
-    open_splits,
-    training_set,
-)
+from multitree.growth import UNLIMITED, EncodedRows, FirstFit, GrowthState, descend, open_splits
+from multitree.model import MeanModel, Model
 from multitree.parameters import check_parameters, limits_of, settings_of
-from multitree.payload import write_model
+from multitree.payload import read_model, write_model
 from multitree.shrinkage import choose_shrinkage
 from multitree.warm_start import check_unchanged, describe_fit, read_growth, write_growth
 from opus._learning.estimator import TableModel, Training
@@ -32,6 +27,7 @@ from opus._learning.fitted import Fitted
 from opus._output.html import text_html
 from opus._util.memory import TooLargeError
 from opus._util.progress import count_bar
+from opus._util.text import counted
 from opus.data.schema import Schema
 from opus.data.sources import Frame
 from opus.modelfile.fields import Fields
@@ -41,7 +37,13 @@ if TYPE_CHECKING:
 
 T = TypeVar("T", bound=ArchetypeBase)
 
-_STOP_REASONS = ("time_limit", "memory_limit", "exhausted", "interrupted")
+_SMOOTHING = 2.0
+_STOPS = {
+    "time_limit": "Stopped at the time limit.",
+    "memory_limit": "Stopped at the memory limit.",
+    "exhausted": "No suspended split was left.",
+    "interrupted": "Interrupted.",
+}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -70,9 +72,6 @@ class Ensemble(TableModel):
 
     _rebuilt = ("_growth",)
 
-    def _model_of(self, schema: Schema, growth: GrowthState, shrinkage: float) -> Any:
-        raise NotImplementedError
-
     def _check_parameters(self) -> None:
         check_parameters(self.get_params())
 
@@ -91,12 +90,16 @@ class Ensemble(TableModel):
             table = with_best_cuts(table, frame, y, n_classes, weights)
         rows = EncodedRows(table, y, n_classes, weights)
         fit = describe_fit(parameters, rows, table.schema != quantiles)
-        data = training_set(*rows)
+        data = rows.training_set()
         settings = settings_of(parameters, data.n_columns, data.total)
         limits = limits_of(parameters, data.total, started)
-        growth = (
-            self._start(fit, rows) if earlier is None else self._resume(earlier, fit, rows, limits.n_trees)
-        )
+        if earlier is None:
+            seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.int64))
+            opens = fit.shaping["growth"] == "openings"
+            suspended = SuspendedSplits(self.selection, self.forgetting, seed) if opens else None
+            growth = GrowthState(fit, seed, np.zeros(data.n_columns), suspended)
+        else:
+            growth = self._resume(earlier, fit, rows, limits.n_trees)
 
         stop_reason: str | None = "interrupted"
         try:
@@ -105,13 +108,7 @@ class Ensemble(TableModel):
                 if self._validates() and growth.shrinkage is None:
                     halfway = (started + limits.deadline) / 2
                     growth.shrinkage = choose_shrinkage(
-                        rows,
-                        self._groups,
-                        settings,
-                        growth.seed,
-                        halfway,
-                        self.n_jobs,
-                        lambda: report(growth.n_trees),
+                        rows, self._groups, settings, growth, halfway, self.n_jobs, report
                     )
                 if growth.suspended is None:
                     stop_reason = descend(data, settings, growth, limits, self.n_jobs, report)
@@ -132,12 +129,6 @@ class Ensemble(TableModel):
             warnings.warn(
                 f"growth stopped at {growth.n_bytes:,} bytes; set memory_limit for more", stacklevel=4
             )
-
-    def _start(self, fit: FirstFit, rows: EncodedRows) -> GrowthState:
-        seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.int64))
-        opens = fit.shaping["growth"] == "openings"
-        suspended = SuspendedSplits(self.selection, self.forgetting, seed) if opens else None
-        return GrowthState(fit, seed, np.zeros(len(rows.table.codes)), suspended)
 
     def _resume(self, growth: GrowthState, fit: FirstFit, rows: EncodedRows, n_trees: int) -> GrowthState:
         """A copy of the growth so far, in the codes of the rows."""
@@ -161,7 +152,12 @@ class Ensemble(TableModel):
             stop_reason_=stop_reason,
         )
         shrinkage = (growth.shrinkage or 0) if self.shrinkage == "auto" else self.shrinkage
-        self._model = self._model_of(reduce(growth.structure, schema), growth, float(shrinkage))
+        parts = reduce(growth.structure, schema), growth.structure, float(shrinkage)
+        if is_classifier(self):
+            smoothing = _SMOOTHING if by_descents else None
+            self._model: Any = Model(*parts, classes=self.classes_.copy(), smoothing=smoothing)
+        else:
+            self._model = MeanModel(*parts)
         self._measure(growth.suspended)
 
     def _measure(self, suspended: SuspendedSplits | None) -> None:
@@ -214,10 +210,14 @@ class Ensemble(TableModel):
         return (self.n_descents_, "descent") if self.n_descents_ else (self.n_openings_, "opening")
 
     def _summary(self) -> str:
-        sizes = [(self.n_nodes_, "node"), (self.n_splits_, "open split")]
+        sizes = [counted(self.n_nodes_, "node"), counted(self.n_splits_, "open split")]
         if self._model.n_classes:
-            sizes.append((self.n_suspended_, "suspended split"))
-        return text.summary(self._made(), sizes, self.n_trees_, self.n_bytes_, self.stop_reason_)
+            sizes.append(counted(self.n_suspended_, "suspended split"))
+        n = self.n_trees_  # Python refuses to write out very long integers, and a float cannot hold them.
+        trees = counted(n, "tree") if n < 10**12 else f"about 10^{round(math.log10(n))} trees"
+        stop = f" {_STOPS[self.stop_reason_]}" if self.stop_reason_ else ""
+        title = f"Multi-tree of {trees}, from {counted(*self._made())}.{stop}"
+        return f"{title}\n{', '.join(sizes)}; {self.n_bytes_:,} bytes."
 
     def _text(self) -> str:
         return f"{self._summary()}\n\n{text.text(outline_structure(self._model, 1, 5))}"
@@ -234,14 +234,16 @@ class Ensemble(TableModel):
             "stop_reason": self.stop_reason_,
         }
 
-    def _read_summary(self, fields: Fields) -> None:
-        """The rest of a file, once `_model` is set."""
+    def _read(self, fields: Fields) -> None:
+        self._model = read_model(fields, is_classifier(self))
+        if is_classifier(self):
+            self.__dict__["classes_"] = self._model.classes
         shape = (len(self._model.schema.columns),)
         self.__dict__.update(
             feature_importances_=fields.array("feature_importances", float, shape, 0, 1),
             n_descents_=fields.integer("n_descents"),
             n_openings_=fields.integer("n_openings"),
-            stop_reason_=None if fields.is_null("stop_reason") else fields.text("stop_reason", _STOP_REASONS),
+            stop_reason_=None if fields.is_null("stop_reason") else fields.text("stop_reason", tuple(_STOPS)),
         )
         self._measure(None)
 

@@ -8,8 +8,8 @@ the best tree is taken out again.
 import math
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import norm
@@ -20,7 +20,7 @@ from multitree._engine.codes import reduce
 from multitree._engine.descent import Descent
 from multitree._engine.settings import SplitSettings
 from multitree._structure import SPLIT_FIELDS, Structure, from_arrays
-from multitree.growth import training_set
+from multitree.growth import EncodedRows
 from multitree.model import MeanModel, Model
 from opus._util.checks import check_count, check_number
 from opus._util.parallel import stop_flag
@@ -36,8 +36,7 @@ _MAX_DEPTH = 12
 _COLUMN_SHARE = 0.5
 
 
-@dataclass(frozen=True)
-class _PseudoLabelled:
+class _PseudoLabelled(NamedTuple):
     """Encoded rows, the real ones first, with the ensemble's labels."""
 
     codes: np.ndarray
@@ -45,18 +44,10 @@ class _PseudoLabelled:
     n_classes: int | None  # None where the labels are numbers
     n_real: int
 
-    def agreement(self, structure: Structure, table: np.ndarray | None = None) -> Agreement:
-        agreement = Agreement(structure)
-        if self.n_classes is None:
-            agreement.measure(self.codes, self.labels, self.n_real, table)
-        else:
-            agreement.count(self.codes, self.labels, self.n_classes, self.n_real, table)
-        return agreement
-
     def figures(self, tree: Structure) -> np.ndarray:
         """For each node the rows of each class, or else the rows, their sum and their sum of squares."""
-        table = np.zeros((tree.n_nodes, self.n_classes or 3), np.int32 if self.n_classes else np.float64)
-        self.agreement(tree, table)
+        table = np.zeros((tree.n_nodes, self.n_classes or 3))
+        Agreement(tree, *self, table)
         return table
 
 
@@ -64,14 +55,13 @@ def extract_classes(
     model: Model, codes: np.ndarray, fusion: str, max_leaves: int | None, penalty: float, random_state: Any
 ) -> tuple[Model, np.ndarray]:
     """The tree, and for each of its nodes how the ensemble labels the rows of `codes` there."""
-
-    def labelled(codes: np.ndarray, n_real: int) -> _PseudoLabelled:
-        return _PseudoLabelled(codes, model.labels(codes, fusion), model.n_classes, n_real)
-
-    tree, sample = _extract(model, codes, labelled, max_leaves, penalty, random_state)
+    label = partial(model.labels, fusion=fusion)
+    tree, sample = _extract(model, codes, label, max_leaves, penalty, random_state)
     counts = sample.figures(tree)
     tree = _with_tallies(tree, counts, counts > 0)
-    figures = labelled(codes, codes.shape[1]).figures(tree)
+    figures = (
+        _PseudoLabelled(codes, label(codes), model.n_classes, codes.shape[1]).figures(tree).astype(np.int32)
+    )
     return Model(reduce(tree, model.schema), tree, classes=model.classes, smoothing=None), figures
 
 
@@ -79,11 +69,9 @@ def extract_means(
     model: MeanModel, codes: np.ndarray, max_leaves: int | None, penalty: float, random_state: Any
 ) -> tuple[MeanModel, np.ndarray]:
     """The tree, and for each node its rows of `codes` and the spread of the ensemble's answers there."""
-
-    def labelled(codes: np.ndarray, n_real: int) -> _PseudoLabelled:
-        return _PseudoLabelled(codes, _standardised(model.predict(codes))[0], None, n_real)
-
-    tree, _ = _extract(model, codes, labelled, max_leaves, penalty, random_state)
+    tree, _ = _extract(
+        model, codes, lambda rows: _standardised(model.predict(rows))[0], max_leaves, penalty, random_state
+    )
     answers, centre, scale = _standardised(model.predict(codes))
     sizes, sums, squares = _PseudoLabelled(codes, answers, None, len(answers)).figures(tree).T
     means = sums / sizes
@@ -102,7 +90,7 @@ def _standardised(numbers: np.ndarray) -> tuple[np.ndarray, float, float]:
 def _extract(
     model: Model | MeanModel,
     codes: np.ndarray,
-    labelled: Callable[[np.ndarray, int], _PseudoLabelled],
+    label: Callable[[np.ndarray], np.ndarray],
     max_leaves: int | None,
     penalty: float,
     random_state: Any,
@@ -114,7 +102,8 @@ def _extract(
         raise ValueError("X has no rows")
     random = check_random_state(random_state)
     real = codes.take(random.permutation(codes.shape[1])[:_MAX_REAL], axis=1)
-    sample = labelled(np.hstack([real, _invent(real, random)]), real.shape[1])
+    rows = np.hstack([real, _invent(real, random)])
+    sample = _PseudoLabelled(rows, label(rows), model.n_classes, real.shape[1])
     value, tree = _best_tree(model.structure, sample, max_leaves, penalty)
     for _ in range(_N_ROUNDS):
         widened = _with_alternatives(tree, sample, model.schema, random)
@@ -150,7 +139,7 @@ def _with_alternatives(
         if not len(rows) or depth > _MAX_DEPTH:
             continue
         table = EncodedTable(schema, sample.codes.take(rows, axis=1))
-        data = training_set(table, sample.labels[rows], sample.n_classes, None)
+        data = EncodedRows(table, sample.labels[rows], sample.n_classes, None).training_set()
         for seed in random.randint(2**31 - 1, size=_N_DESCENTS):
             if grown := Descent(data, settings, seed).run(stop):
                 structure.merge(grown.tree, node)
@@ -164,7 +153,7 @@ def _best_tree(
     structure: Structure, sample: _PseudoLabelled, max_leaves: int | None, penalty: float
 ) -> tuple[float, Structure]:
     """The best tree inside a structure and its penalised agreement. The tree has no tallies yet."""
-    agreement = sample.agreement(structure)
+    agreement = Agreement(structure, *sample)
     best = agreement.best_tree(penalty)
     if max_leaves is not None and best.n_leaves > max_leaves:
         # Leaves only fall as the penalty rises, and at one per row a single leaf is left.
@@ -176,7 +165,7 @@ def _best_tree(
     return best.agreeing - penalty * best.n_leaves, _two_way_tree(structure, best.chosen, agreement.sizes)
 
 
-def _two_way_tree(structure: Structure, chosen: np.ndarray, sizes: np.ndarray) -> Structure:
+def _two_way_tree(structure: Structure, chosen: np.ndarray, sizes: memoryview) -> Structure:
     """Copy the chosen splits. A multiway split becomes a chain that leaves its heaviest value for last."""
     splits: list[tuple[int, ...]] = []
 
@@ -213,6 +202,6 @@ def _with_tallies(tree: Structure, counts: np.ndarray, kept: np.ndarray) -> Stru
     tallies = {
         "n_tallies": np.count_nonzero(kept, axis=1).astype(np.int32),
         "label": labels.astype(np.int32),
-        "count": counts[nodes, labels].astype(np.float64),
+        "count": counts[nodes, labels],
     }
     return from_arrays({**tree.to_arrays(), **tallies})

@@ -1,7 +1,6 @@
 """The two ways to grow a multi-tree, each within a budget and able to go on later."""
 
 import hashlib
-import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -33,8 +32,8 @@ class GrowthLimits:
     """`n_trees` counts the first tree too. That one is finished whatever the deadline."""
 
     n_trees: int
-    deadline: float = math.inf  # on time.monotonic()
-    max_bytes: int = 2**62
+    deadline: float  # on time.monotonic()
+    max_bytes: int
 
 
 class EncodedRows(NamedTuple):
@@ -42,6 +41,11 @@ class EncodedRows(NamedTuple):
     y: np.ndarray
     n_classes: int | None  # None for a numeric outcome
     weights: np.ndarray | None
+
+    def training_set(self) -> TrainingSet:
+        columns = self.table.schema.columns
+        n_codes, nominal = [c.n_codes for c in columns], [isinstance(c, NominalColumn) for c in columns]
+        return TrainingSet(self.table.codes, n_codes, nominal, self.y, self.n_classes, self.weights)
 
 
 class FirstFit(NamedTuple):
@@ -81,15 +85,6 @@ class GrowthState:
         self.structure.shrink()
         if self.suspended is not None:
             self.suspended.shrink()
-
-
-def training_set(
-    table: EncodedTable, labels: np.ndarray, n_classes: int | None, weights: np.ndarray | None
-) -> TrainingSet:
-    """With `n_classes` None the labels are a numeric target."""
-    columns = table.schema.columns
-    nominal = [isinstance(column, NominalColumn) for column in columns]
-    return TrainingSet(table.codes, [c.n_codes for c in columns], nominal, labels, n_classes, weights)
 
 
 def _out_of_time(growth: GrowthState, limits: GrowthLimits, report: Callable[[int], object]) -> bool:

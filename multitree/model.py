@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class _Fused:
         """Fills `out` with `answer(block of codes, stop)`."""
 
         def fill(_: None, rows: slice, stop: np.ndarray) -> None:
-            out[rows] = answer(np.ascontiguousarray(codes[:, rows]), stop)
+            out[rows] = answer(np.ascontiguousarray(codes[:, rows]), stop=stop)
 
         parts = blocks(len(out), self.n_classes)
         if len(parts) <= 1 or n_threads(n_jobs) == 1:
@@ -63,19 +63,13 @@ class MeanModel(_Fused):
     """For a numeric target. A node's two tallies are its weight and its weighted sum."""
 
     def predict(self, codes: np.ndarray, n_jobs: int | None = 1) -> np.ndarray:
-        return self._walk(average, codes, 1, n_jobs)[:, 0]
+        kernel = partial(average, self.structure, answers=self.answers)
+        return self._by_blocks(kernel, codes, np.empty((codes.shape[1], 1)), n_jobs)[:, 0]
 
     def contributions(self, codes: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """Of shape (rows, columns). With the root's answer they add up to the predictions."""
-        return self._walk(contributions, codes, len(codes), n_jobs)
-
-    def _walk(
-        self, kernel: Callable[..., np.ndarray], codes: np.ndarray, width: int, n_jobs: int | None
-    ) -> np.ndarray:
-        answers, out = self.answers, np.empty((codes.shape[1], width))
-        return self._by_blocks(
-            lambda block, stop: kernel(self.structure, block, answers, stop), codes, out, n_jobs
-        )
+        kernel = partial(contributions, self.structure, answers=self.answers)
+        return self._by_blocks(kernel, codes, np.empty(codes.shape[::-1]), n_jobs)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +97,7 @@ class Model(_Fused):
     def probabilities(self, codes: np.ndarray, fusion: str, n_jobs: int | None = 1) -> np.ndarray:
         """Of shape (rows, classes). Each row has a single highest entry."""
         out = np.empty((codes.shape[1], self.n_classes))
-        return self._by_blocks(lambda block, stop: self._scores(block, fusion, stop), codes, out, n_jobs)
+        return self._by_blocks(partial(self._scores, fusion=fusion), codes, out, n_jobs)
 
     def labels(self, codes: np.ndarray, fusion: str, n_jobs: int | None = 1) -> np.ndarray:
         """The position of each row's highest probability."""

@@ -20,8 +20,12 @@ Parameters = dict[str, Any]
 
 def check_parameters(values: Parameters) -> None:
     """`categorical`, `max_bins` and `class_weight` are checked where they are used."""
-    if "growth" in values:
-        _check_published(values)
+    if "growth" in values:  # Only the classifier has these.
+        check_choice("growth", values["growth"], ("descents", "openings"))
+        check_choice("selection", values["selection"], SELECTIONS)
+        check_choice("forgetting", values["forgetting"], FORGETTINGS)
+        check_choice("fusion", values["fusion"], FUSIONS)
+        check_count("n_openings", values["n_openings"], 0, optional=True)
     if values["shrinkage"] != "auto":
         check_number("shrinkage", values["shrinkage"])
     if values["n_descents"] != "auto":
@@ -41,15 +45,6 @@ def check_parameters(values: Parameters) -> None:
     count = _count_name(values)
     if values[count] is None and values["time_limit"] is None and values["memory_limit"] is None:
         raise ValueError(f"{count}=None needs a time_limit or a memory_limit")
-
-
-def _check_published(values: Parameters) -> None:
-    """The parameters that only the classifier has."""
-    check_choice("growth", values["growth"], ("descents", "openings"))
-    check_choice("selection", values["selection"], SELECTIONS)
-    check_choice("forgetting", values["forgetting"], FORGETTINGS)
-    check_choice("fusion", values["fusion"], FUSIONS)
-    check_count("n_openings", values["n_openings"], 0, optional=True)
 
 
 def _count_name(values: Parameters) -> str:

@@ -24,20 +24,14 @@ def write_model(model: Model | MeanModel) -> dict[str, Any]:
     return written
 
 
-def read_model(fields: Fields) -> Model:
+def read_model(fields: Fields, has_classes: bool) -> Model | MeanModel:
+    schema, shrinkage = Schema.from_dict(fields.raw("schema")), fields.number("shrinkage", 0)
+    if not has_classes:
+        return MeanModel(schema, _read_structure(fields.child("structure"), schema, None), shrinkage)
     classes = fields.labels("classes")
     smoothing = None if fields.is_null("smoothing") else fields.number("smoothing", 0, _MAX_COUNT)
-    return Model(*_read_common(fields, len(classes)), classes=classes, smoothing=smoothing)
-
-
-def read_mean_model(fields: Fields) -> MeanModel:
-    return MeanModel(*_read_common(fields, None))
-
-
-def _read_common(fields: Fields, n_classes: int | None) -> tuple[Schema, Structure, float]:
-    schema = Schema.from_dict(fields.raw("schema"))
-    shrinkage = fields.number("shrinkage", 0)
-    return schema, _read_structure(fields.child("structure"), schema, n_classes), shrinkage
+    structure = _read_structure(fields.child("structure"), schema, len(classes))
+    return Model(schema, structure, shrinkage, classes=classes, smoothing=smoothing)
 
 
 def _read_structure(fields: Fields, schema: Schema, n_classes: int | None) -> Structure:

@@ -10,12 +10,8 @@ from multitree._output import export
 from multitree.archetype import RegressionArchetype
 from multitree.ensemble import Ensemble
 from multitree.extraction import extract_means
-from multitree.growth import GrowthState
-from multitree.model import MAX_TARGET, MeanModel
-from multitree.payload import read_mean_model
+from multitree.model import MAX_TARGET
 from opus._learning.estimator import TableRegressor
-from opus.data.schema import Schema
-from opus.modelfile.fields import Fields
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,10 +95,3 @@ class MultiTreeRegressor(TableRegressor, Ensemble):
         if (largest := abs(training.y).max()) > MAX_TARGET:
             raise ValueError(f"y reaches {largest:g}, but must stay within {MAX_TARGET:g}: rescale it")
         self._grow(X, training, None, started)
-
-    def _model_of(self, schema: Schema, growth: GrowthState, shrinkage: float) -> MeanModel:
-        return MeanModel(schema, growth.structure, shrinkage)
-
-    def _read(self, fields: Fields) -> None:
-        self._model = read_mean_model(fields)
-        self._read_summary(fields)

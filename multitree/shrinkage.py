@@ -14,7 +14,7 @@ from multitree._engine.answers import average
 from multitree._engine.descent import Descent
 from multitree._engine.settings import SplitSettings
 from multitree._structure import Structure
-from multitree.growth import EncodedRows, mix, training_set
+from multitree.growth import EncodedRows, GrowthState, mix
 from multitree.model import blocks, node_table
 from opus._inference.splits import group_folds
 from opus._util.parallel import poll, workers
@@ -30,10 +30,10 @@ def choose_shrinkage(
     rows: EncodedRows,
     groups: np.ndarray | None,
     settings: SplitSettings,
-    seed: int,
+    growth: GrowthState,
     deadline: float,
     n_jobs: int | None,
-    report: Callable[[], object],
+    report: Callable[[int], object],
 ) -> float | None:
     """The least of the best candidates, on the folds that end before the deadline; None if none does."""
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
@@ -47,12 +47,12 @@ def choose_shrinkage(
         order = _order(rows)
         folds = [held_out(weights, order, fold) for fold in range(n_folds)]
     else:
-        fold_of = group_folds(groups, _N_FOLDS, np.random.default_rng(seed))
+        fold_of = group_folds(groups, _N_FOLDS, np.random.default_rng(growth.seed))
         folds = [weights * (fold_of == fold) for fold in range(n_folds)]
     losses = []
-    with workers((rows, weights, folds, settings, seed, n_descents), n_jobs) as pool:
+    with workers((rows, weights, folds, settings, growth.seed, n_descents), n_jobs) as pool:
         for future in [pool.submit(_losses, fold) for fold in range(n_folds)]:
-            if not poll(pool, [future], lambda: report() or time.monotonic() >= deadline):
+            if not poll(pool, [future], lambda: report(growth.n_trees) or time.monotonic() >= deadline):
                 break
             losses.append(future.result())
     if not losses:
@@ -93,7 +93,7 @@ def _losses(
         return loss
     left = (weights - out)[train]
     part = EncodedTable(table.schema, table.codes.take(train, axis=1))
-    data = training_set(part, y[train], n_classes, None if (left == 1).all() else left)
+    data = EncodedRows(part, y[train], n_classes, None if (left == 1).all() else left).training_set()
     pair = Structure(), Structure()
     for number in range(2 * n_descents):
         grown = Descent(data, settings, mix(seed, -1 - _N_FOLDS * number - fold)).run(stop)

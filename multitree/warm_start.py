@@ -36,10 +36,8 @@ def check_unchanged(growth: GrowthState, fit: FirstFit, schema: Schema, same_cla
     if fit != growth.first_fit or not same_classes:
         raise ValueError("warm_start needs the same rows, labels, weights and cuts as the first fit")
     if growth.suspended:
-        n_codes, splits = (
-            np.array([column.n_codes for column in schema.columns]),
-            growth.suspended.arguments()[-1],
-        )
+        n_codes = np.array([column.n_codes for column in schema.columns])
+        splits = growth.suspended.arguments()[-1]
         if (splits["cut"] >= n_codes[splits["column"]] - 1).any():
             raise ValueError("a suspended split names a cut that its column lacks; fit with warm_start=False")
 

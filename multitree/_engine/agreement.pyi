@@ -10,18 +10,14 @@ class BestTree(NamedTuple):
     n_leaves: int
 
 class Agreement:
-    def __init__(self, structure: Structure) -> None: ...
-    @property
-    def sizes(self) -> np.ndarray: ...
-    def count(
+    sizes: memoryview
+    def __init__(
         self,
+        structure: Structure,
         codes: np.ndarray,
         labels: np.ndarray,
-        n_classes: int,
+        n_classes: int | None,
         n_real: int,
         table: np.ndarray | None = None,
-    ) -> None: ...
-    def measure(
-        self, codes: np.ndarray, labels: np.ndarray, n_real: int, table: np.ndarray | None = None
     ) -> None: ...
     def best_tree(self, penalty: float) -> BestTree: ...

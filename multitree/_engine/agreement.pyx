@@ -23,68 +23,53 @@ cdef class Agreement:
     """
 
     cdef Structure structure
-    cdef int32_t[::1] _sizes
+    cdef readonly int32_t[::1] sizes
     cdef double[::1] agreeing
 
-    def __cinit__(self, Structure structure not None):
-        self.structure = structure
-        self._sizes = np.zeros(structure.nodes.size(), np.int32)
-        self.agreeing = np.zeros(structure.nodes.size())
-
-    @property
-    def sizes(self):
-        return np.asarray(self._sizes)
-
-    def count(
-        self, codes, const int32_t[::1] labels, int32_t n_classes, int32_t n_real, int32_t[:, ::1] table=None
+    def __cinit__(
+        self, Structure structure not None, codes, labels, n_classes, int32_t n_real,
+        double[:, ::1] table=None,
     ):
-        """Send down rows of which the first `n_real` are real.
+        """Send down rows of which the first `n_real` are real. Without `n_classes` the labels are numbers.
 
-        `table`, of shape (nodes, classes), gets every count if it is given.
+        `table` gets each node's rows by class, or else its rows, their sum and their sum of squares.
         """
-        cdef Walk walk = Walk(self.structure, codes)
-        cdef vector[int32_t] counts = vector[int32_t](n_classes)
-        cdef const int32_t* rows = walk.router.rows.data()
-        cdef bint keep = table is not None
-        cdef int32_t i, label, node
+        cdef Walk walk = Walk(structure, codes)
+        cdef bint numeric = n_classes is None, keep = table is not None
+        cdef const double[::1] numbers = labels if numeric else None
+        cdef const int32_t[::1] classes = None if numeric else labels
+        cdef vector[int32_t] counts = vector[int32_t](<size_t>(0 if numeric else n_classes))
+        cdef const int32_t* rows
+        cdef int32_t i, n, label, node
+        cdef double total, squares
         cdef Visit visit
+        self.structure = structure
+        self.sizes, self.agreeing = np.zeros(structure.n_nodes, np.int32), np.zeros(structure.n_nodes)
         with nogil:
             while walk.advance():
                 for visit in walk.visits:
                     if visit.stranded:
                         continue
-                    node = visit.reach.node
-                    for i in range(visit.reach.begin, visit.reach.end):
-                        counts[labels[rows[i]]] += 1
-                        self._sizes[node] += rows[i] < n_real
-                    for i in range(visit.reach.begin, visit.reach.end):
-                        label = labels[rows[i]]
+                    node, total, squares = visit.reach.node, 0, 0
+                    rows, n = &walk.router.rows[visit.reach.begin], visit.reach.end - visit.reach.begin
+                    if numeric:
+                        for i in range(n):
+                            total += numbers[rows[i]]
+                            squares += numbers[rows[i]] * numbers[rows[i]]
+                            self.sizes[node] += rows[i] < n_real
+                        self.agreeing[node] = total * total / n
+                        if keep:
+                            table[node, 0], table[node, 1], table[node, 2] = n, total, squares
+                        continue
+                    for i in range(n):
+                        counts[classes[rows[i]]] += 1
+                        self.sizes[node] += rows[i] < n_real
+                    for i in range(n):
+                        label = classes[rows[i]]
                         self.agreeing[node] = max(self.agreeing[node], counts[label])
                         if keep:
                             table[node, label] += counts[label]
                         counts[label] = 0
-
-    def measure(self, codes, const double[::1] labels, int32_t n_real, double[:, ::1] table=None):
-        """As `count`, for numbers. `table`, of shape (nodes, 3), gets rows, sums and squares."""
-        cdef Walk walk = Walk(self.structure, codes)
-        cdef const int32_t* rows = walk.router.rows.data()
-        cdef bint keep = table is not None
-        cdef int32_t i, node, n
-        cdef double total, squares
-        cdef Visit visit
-        with nogil:
-            while walk.advance():
-                for visit in walk.visits:
-                    if visit.stranded:
-                        continue
-                    node, n, total, squares = visit.reach.node, visit.reach.end - visit.reach.begin, 0, 0
-                    for i in range(visit.reach.begin, visit.reach.end):
-                        total += labels[rows[i]]
-                        squares += labels[rows[i]] * labels[rows[i]]
-                        self._sizes[node] += rows[i] < n_real
-                    self.agreeing[node] = total * total / n
-                    if keep:
-                        table[node, 0], table[node, 1], table[node, 2] = n, total, squares
 
     def best_tree(self, double penalty):
         """Maximise agreeing rows minus `penalty` per leaf.
@@ -105,7 +90,7 @@ cdef class Agreement:
                 split = &self.structure.splits[index]
                 n_reached, n_agreeing, n_leaves = 0, 0, 0
                 for child in range(split.first_child, split.first_child + split.n_branches):
-                    if self._sizes[child]:
+                    if self.sizes[child]:
                         n_reached += 1
                         n_agreeing += agreeing[child]
                         n_leaves += leaves[child]

@@ -15,9 +15,8 @@ from opus.data.schema import EncodedTable, NumericColumn
 from opus.data.sources import Frame
 
 _DEPTH = 2  # of the tree that is grown on each column alone, so up to three cuts move
-_LEAST_GAIN = (
-    12.0  # in log-likelihood, beyond one for each class; the best of 254 cuts in noise gains about 4
-)
+# In log-likelihood, beyond one for each class. The best of 254 cuts in noise gains about 4.
+_LEAST_GAIN = 12.0
 _MAX_CELLS = 2**22  # codes or values, times classes
 
 

@@ -70,7 +70,9 @@ def paths(
             pending.append((conditions, node, UNLIMITED))
         elif not full or listed[-1].or_missing:
             pending.append((conditions, listed.pop().node, descent))
-        pending += [(_narrowed(conditions, b.condition), b.node, descent) for b in reversed(listed)]
+        for branch in reversed(listed):
+            kept = (old for old in conditions if not _implies(branch.condition, old))
+            pending.append(((*kept, branch.condition), branch.node, descent))
 
 
 def reasons(tree: Model | MeanModel, gaps: Collection[Name]) -> dict[int, str]:
@@ -90,11 +92,6 @@ def reasons(tree: Model | MeanModel, gaps: Collection[Name]) -> dict[int, str]:
             dropped = [old for old in implied if old.had_missing or not new.had_missing]
             pending.append((new.node, (*(old for old in path if old not in dropped), new)))
     return found
-
-
-def _narrowed(conditions: Conditions, new: Condition) -> Conditions:
-    """With `new` added, and without the conditions that it implies."""
-    return (*(old for old in conditions if not _implies(new, old)), new)
 
 
 def _implies(new: Condition, old: Condition) -> bool:

@@ -1,11 +1,9 @@
 """Outlines as text and as Graphviz DOT."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Sequence
 
 from multitree._output.outline import Box
-from opus._util.text import counted
 
 # Light enough for black text.
 CLASS_COLOURS = (
@@ -13,27 +11,6 @@ CLASS_COLOURS = (
 )  # fmt: skip
 MEAN_COLOURS = ("#92b8e0", "#b9d2ec", "#e1ebf6", "#fbe8d8", "#fac9a4", "#f8a870")  # from low to high
 SPLIT_COLOUR = "#e4e4e4"
-
-_STOPS = {
-    "time_limit": "Stopped at the time limit.",
-    "memory_limit": "Stopped at the memory limit.",
-    "exhausted": "No suspended split was left.",
-    "interrupted": "Interrupted.",
-}
-
-
-def summary(
-    made: tuple[int, str],
-    sizes: Sequence[tuple[int, str]],
-    n_trees: int,
-    n_bytes: int,
-    stop_reason: str | None,
-) -> str:
-    # Python refuses to write out very long integers, and a float cannot hold them.
-    trees = counted(n_trees, "tree") if n_trees < 10**12 else f"about 10^{round(math.log10(n_trees))} trees"
-    parts = ", ".join(counted(*size) for size in sizes)
-    stop = f" {_STOPS[stop_reason]}" if stop_reason else ""
-    return f"Multi-tree of {trees}, from {counted(*made)}.{stop}\n{parts}; {n_bytes:,} bytes."
 
 
 def colours(boxes: Sequence[Box]) -> list[str]:

@@ -29,8 +29,7 @@ def test_dynamic_programming_finds_the_best_of_all_pruned_trees(growth, seed):
         node: np.bincount(labels[rows]).max() for node, (_, rows) in oracles.nodes_of(model, X).items()
     }
     trees = oracles.trees_in(structure, pruned=True)
-    agreement = Agreement(structure)
-    agreement.count(model._model.schema.encode(X).codes, labels, len(model.classes_), len(y))
+    agreement = Agreement(structure, model._model.schema.encode(X).codes, labels, len(model.classes_), len(y))
     for penalty in (0, 0.5, 1.5):
         _, rows, leaves = agreement.best_tree(penalty)
         assert rows - penalty * leaves == max(
