@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opus._inference.inputs import Observations, opened
+from opus._inference.inputs import covariates, opened, with_groups
 from opus._inference.outcome import OutcomeSpec
 from opus._inference.splits import held_out_rows
 from opus._segments.discover import Discovery
@@ -95,13 +95,12 @@ def segments(
     scope = {"exclude": (exclude := as_list(exclude)), "progress": progress}
     with opened(table, outcome, sample_weight, groups, **scope) as (frame, outcome, sample_weight, groups):
         spec, sample = OutcomeSpec.of(frame, outcome, target, between, sample_weight)
-        observations = Observations.of(frame, spec, sample, groups, exclude)
-        spec, sample = observations.spec, observations.sample
+        spec, sample = with_groups(frame, spec, sample, groups, exclude)
         rng, held_out = np.random.default_rng(random_state), None
         if settings.can_hold_out(sample):
             held_out = held_out_rows(sample.counted, holdout, rng, sample.groups)
         sizes = settings.sizes(sample)
-        encoded, positions, notes = observations.covariates(categorical, progress)
+        encoded, positions, notes = covariates(frame, spec, sample, categorical=categorical, **scope)
         search = Discovery(
             frame, encoded, positions, sample, held_out, settings, sizes, rng, n_jobs, deadline
         )

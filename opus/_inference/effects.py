@@ -54,11 +54,8 @@ def _one_way(codes: np.ndarray, centred: np.ndarray, weights: np.ndarray) -> tup
     explained, n_means = float(means @ sums), np.count_nonzero(mass)
     if n_means == len(codes):
         return means, explained, explained
-    return (
-        means,
-        explained,
-        max(float(centred @ weighted) - explained, 0) * (n_means - 1) / (len(codes) - n_means),
-    )
+    unexplained = max(float(centred @ weighted) - explained, 0)
+    return means, explained, unexplained * (n_means - 1) / (len(codes) - n_means)
 
 
 def within_groups(sample: OutcomeSample, left: np.ndarray) -> OutcomeSample | None:

@@ -143,8 +143,9 @@ class OutcomeSample:
     counted: np.ndarray
     is_rate: bool
     second: np.ndarray | None = None  # whether a row is of the second of two groups
-    left_out: tuple[str, ...] = ()  # how many rows do not count, and why
+    notes: tuple[str, ...] = ()  # how many rows do not count, and why
     groups: np.ndarray | None = None  # for each row its group; rows of one group are not independent
+    group_notes: tuple[str, ...] = ()  # if the groups were noticed rather than given
     whole: np.ndarray | None = None  # the rows that sizes are shares of, if `counted` is only a part of them
 
     def part(self, rows: np.ndarray) -> Self:
@@ -154,10 +155,6 @@ class OutcomeSample:
     @property
     def sized(self) -> np.ndarray:
         return self.counted if self.whole is None else self.whole
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return (f"left out {' and '.join(self.left_out)}",) if self.left_out else ()
 
     @property
     def n_rows(self) -> int:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 from opus._inference.effects import deciding
 from opus._inference.estimates import OutcomeSample
@@ -28,55 +28,44 @@ def opened(table: Any, outcome: Any, weights: Any, groups: Any, **options: Any) 
         yield frame, *(item if values is None else values for item, values in zip(given, paired, strict=True))
 
 
-class Covariates(NamedTuple):
-    table: EncodedTable
-    positions: list[int]  # of the columns that a rule may use
-    notes: list[str]  # all that there is to say of the rows and columns
+def with_groups(
+    frame: Frame, spec: OutcomeSpec, sample: OutcomeSample, groups: Any, exclude: Any
+) -> tuple[OutcomeSpec, OutcomeSample]:
+    """With the groups that were given or are noticed."""
+    unused = frame.positions(exclude) | spec.roles(frame)
+    if found := find_groups(frame, sample.y, groups, exclude=unused, counted=sample.counted):
+        spec = replace(spec, groups=found.column)
+        sample = replace(sample, groups=found.ids, group_notes=(found.note,) if found.note else ())
+    return spec, sample
 
 
-@dataclass(frozen=True)
-class Observations:
-    frame: Frame
-    spec: OutcomeSpec
-    sample: OutcomeSample
-    excluded: set[int]
-    notes: tuple[str, ...]  # of groups that were noticed
+def covariates(
+    frame: Frame, spec: OutcomeSpec, sample: OutcomeSample, exclude: Any, **options: Any
+) -> tuple[EncodedTable, list[int], list[str]]:
+    """The table, the positions of the columns that a rule may use, and all notes on the rows and columns.
 
-    @classmethod
-    def of(cls, frame: Frame, spec: OutcomeSpec, sample: OutcomeSample, groups: Any, exclude: Any) -> Self:
-        """With the groups that were given or are noticed."""
-        excluded = frame.positions(exclude)
-        unused = excluded | spec.roles(frame)
-        if found := find_groups(frame, sample.y, groups, exclude=unused, counted=sample.counted):
-            spec, sample = replace(spec, groups=found.column), replace(sample, groups=found.ids)
-        return cls(frame, spec, sample, excluded, (found.note,) if found and found.note else ())
-
-    def covariates(self, categorical: Any, progress: bool | None) -> Covariates:
-        """Without the columns that are excluded, have a role, or all but decide the groups of `between`."""
-        sample, names, unused = self.sample, self.frame.names, self.excluded | self.spec.roles(self.frame)
-        if not (positions := [position for position in range(len(names)) if position not in unused]):
-            raise ValueError("the table has no column to search, besides the outcome and those excluded")
-        table = fit_table(
-            self.frame,
-            categorical=categorical,
-            max_bins=MAX_BINS,
-            weights=None if sample.counted.all() else sample.counted * 1.0,
-            exclude=[names[position] for position in unused],
-            progress=progress,
-        )
-        # Notes go into reports and files, which must not quote a column's values.
-        notes = [*(note.partition(" such as ")[0] for note in table.schema.notes), *self.notes]
-        for name in self.frame.taken:
-            if name in names and names.index(name) not in self.excluded:
-                cause = "it was given as the outcome, weights or groups"
-                notes.append(f"column {name!r} was left out, since {cause}")
-        if sample.second is not None:
-            for position in deciding(table, positions, sample.second * 1.0, sample.counted, DECIDES):
-                positions.remove(position)
-                cause = "it all but decides the groups of between"
-                notes.append(f"column {names[position]!r} was left out, since {cause}")
-        notes += sample.notes
-        for position in deciding(table, positions, sample.y, sample.counted, LEAK):
-            advice = "if that is a leak, exclude it"
-            notes.append(f"column {names[position]!r} all but determines the outcome: {advice}")
-        return Covariates(table, positions, notes)
+    A rule uses no column that is excluded, has a role, or all but decides the groups of `between`.
+    """
+    names, excluded = frame.names, frame.positions(exclude)
+    unused = excluded | spec.roles(frame)
+    if not (positions := [position for position in range(len(names)) if position not in unused]):
+        raise ValueError("the table has no column to search, besides the outcome and those excluded")
+    weights = None if sample.counted.all() else sample.counted * 1.0
+    skipped = [names[position] for position in unused]
+    table = fit_table(frame, max_bins=MAX_BINS, weights=weights, exclude=skipped, **options)
+    # Notes go into reports and files, which must not quote a column's values.
+    notes = [*(note.partition(" such as ")[0] for note in table.schema.notes), *sample.group_notes]
+    for name in frame.taken:
+        if name in names and names.index(name) not in excluded:
+            cause = "it was given as the outcome, weights or groups"
+            notes.append(f"column {name!r} was left out, since {cause}")
+    if sample.second is not None:
+        for position in deciding(table, positions, sample.second * 1.0, sample.counted, DECIDES):
+            positions.remove(position)
+            cause = "it all but decides the groups of between"
+            notes.append(f"column {names[position]!r} was left out, since {cause}")
+    notes += sample.notes
+    for position in deciding(table, positions, sample.y, sample.counted, LEAK):
+        advice = "if that is a leak, exclude it"
+        notes.append(f"column {names[position]!r} all but determines the outcome: {advice}")
+    return table, positions, notes

@@ -70,7 +70,7 @@ class OutcomeSpec:
             raise ValueError("the outcome was given as values, so give it for these rows too")
         column = self._column(frame, self.outcome if outcome is None else outcome)
         if self.target is not None:
-            found = _values(column)
+            found = values_of(column)
             if all(isinstance(value, str) != isinstance(self.target, str) for value in found):
                 raise ValueError(f"the target is {self.target!r}, but {self.subject} holds {listing(found)}")
         return self._sample(frame, column, self.weights if weights is None else weights)
@@ -107,7 +107,7 @@ class OutcomeSpec:
             first, second = masks = [_equals(found, group) for group in groups]
             for group, mask in zip(groups, masks, strict=True):
                 if not mask.any():
-                    known = listing(_values(found))
+                    known = listing(values_of(found))
                     raise ValueError(f"the group {group!r} does not occur in column {name!r}: it has {known}")
                 if not (mask & counted).any():
                     raise ValueError(f"no row of the group {group!r} in column {name!r} has an outcome")
@@ -116,7 +116,8 @@ class OutcomeSpec:
         left_out = [
             f"{text.counted(int(rows.sum()), 'row')} {why}" for why, rows in causes.items() if rows.any()
         ]
-        return OutcomeSample(y, weights, counted, self.target is not None, second, tuple(left_out))
+        notes = (f"left out {' and '.join(left_out)}",) if left_out else ()
+        return OutcomeSample(y, weights, counted, self.target is not None, second, notes)
 
 
 def _named(frame: Frame, given: Any, kinds: Any = str | Integral) -> Name | None:
@@ -137,7 +138,7 @@ def _checked_between(frame: Frame, between: Any) -> tuple[Name, Value, Value] | 
     return name, first, second
 
 
-def _values(column: Column) -> list[Value]:
+def values_of(column: Column) -> list[Value]:
     return sorted(column.as_categories().occurring() - {None}, key=sort_key)
 
 
@@ -158,7 +159,7 @@ def _choose_target(column: Column, target: Any, subject: str) -> Value | None:
     """As given, or else True, 1 or the rarer of two classes. More numbers than two have a mean instead."""
     if target is None and isinstance(column, Quantities) and len(column.tally()[0]) > 2:
         return None
-    values = _values(column)
+    values = values_of(column)
     if len(values) == 1:
         raise ValueError(f"{subject} never varies: it is always {show_value(values[0])}")
     if target is not None:

@@ -71,14 +71,11 @@ class LeadingRows:
             self.values[position], self.n_values[position] = values, len(counts)
             self.chance[position] = float(counts @ (counts - 1)) / (len(some) * (len(some) - 1))
 
-    def is_text(self, position: int) -> bool:
-        return position in self._text
-
     def ids(self, position: int) -> np.ndarray:
         """The rows' groups by one column."""
         if position not in self._ids:
             values = self.values[position]
-            self._ids[position] = values + 1 if self.is_text(position) else _renumbered(values)
+            self._ids[position] = values + 1 if position in self._text else _renumbered(values)
         return self._ids[position]
 
     def _repeats(self, position: int) -> bool:
@@ -125,7 +122,7 @@ class LeadingRows:
             order = np.argsort(self.values[position])
             changes = np.flatnonzero(np.diff(self.y[order]))
             values = self.values[position][order]
-            few = FEW_GROUPS // 2 if self.is_text(position) else FEW_CHANGES
+            few = FEW_GROUPS // 2 if position in self._text else FEW_CHANGES
             if len(changes) <= few and (values[changes] != values[changes + 1]).all():
                 return True
         return False

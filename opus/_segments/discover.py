@@ -12,9 +12,8 @@ import numpy as np
 from opus._inference.effects import as_effects, within_groups
 from opus._inference.estimates import OutcomeSample
 from opus._inference.splits import shuffled
-from opus._segments.distinct import DistinctValues
 from opus._segments.objective import SegmentObjective, Selector
-from opus._segments.polish import Polisher
+from opus._segments.polish import DistinctValues, Polisher
 from opus._segments.propose import Proposer
 from opus._segments.remaining import RemainingRows
 from opus._segments.segment import LEVEL, CoveredRule, Stop
@@ -137,12 +136,10 @@ class Discovery:
         found, within = [], None if seen.groups is None else within_groups(seen, left)
         for sample in [seen] if within is None else [seen, within]:
             (part,) = sample.estimate(left).parts
+            # Groups that balance out, as races with one winner do, make no row surer than it is alone.
+            alone = part if sample.groups is None else replace(sample, groups=None).estimate(left).parts[0]
             for sign in SIGNS[self.settings.direction] if part.variance > 0 else ():
                 centre = sign * max(sign * self.overall, sign * part.mean)
-                # Groups that balance out, as races with one winner do, make no row surer than it is alone.
-                (alone,) = (
-                    (part,) if sample.groups is None else replace(sample, groups=None).estimate(left).parts
-                )
                 deviation = math.sqrt(max(part.variance, alone.variance) * part.n_rows)
                 found.append(RemainingRows(self.table, sample, left, sign, centre, deviation))
         return found

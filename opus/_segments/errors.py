@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from opus._inference.outcome import values_of
 from opus._util.checks import check_choice
 from opus.data.columns import Column, Quantities
 from opus.data.convert import as_column
@@ -44,15 +45,13 @@ def row_errors(y: Any, prediction: Any, metric: str, *, target: Any = None) -> n
         guess = np.asarray(prediction, dtype=np.float64) if is_matrix else as_column(prediction)
     if len(guess) != len(truth):
         raise ValueError(f"y has {len(truth):,} rows, but prediction has {len(guess):,}")
-    unknown = truth.missing() | (
-        np.isnan(guess).any(axis=1) if isinstance(guess, np.ndarray) else guess.missing()
-    )
+    no_guess = np.isnan(guess).any(axis=1) if isinstance(guess, np.ndarray) else guess.missing()
     are_numbers = isinstance(truth, Quantities) and isinstance(guess, Quantities) and target is None
     if metric in ("residual", "squared_error") and are_numbers:
         errors = _numbers(truth, "y") - _numbers(guess, "prediction")
     else:
         errors = _class_errors(truth, guess, metric, target, names)
-    return np.where(unknown, np.nan, errors**2 if metric == "squared_error" else errors)
+    return np.where(truth.missing() | no_guess, np.nan, errors**2 if metric == "squared_error" else errors)
 
 
 def _numbers(column: Any, subject: str) -> np.ndarray:
@@ -66,7 +65,7 @@ def _numbers(column: Any, subject: str) -> np.ndarray:
 def _class_errors(
     truth: Column, guess: Column | np.ndarray, metric: str, target: Any, names: tuple[Name, ...]
 ) -> np.ndarray:
-    classes = sorted(truth.as_categories().occurring() - {None}, key=sort_key)
+    classes: list[Any] = values_of(truth)
     if any(isinstance(label, float) for label in classes):
         raise ValueError(f'metric="{metric}" needs classes, but y holds {listing(classes)}')
     declared = {level for level in truth.as_categories().levels if level is not None}
@@ -139,7 +138,7 @@ def _are_labels(guess: Column, classes: list[Any], metric: str) -> bool:
         numbers = guess.tally()[0]
         if needs_chances or (numbers != np.floor(numbers)).any() or any(isinstance(c, str) for c in classes):
             return False
-    found = sorted(guess.as_categories().occurring() - {None}, key=sort_key)
+    found = values_of(guess)
     if needs_chances:
         raise ValueError(f'metric="{metric}" needs probabilities, but prediction holds {listing(found)}')
     if not set(found) <= set(classes):

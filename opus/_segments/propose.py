@@ -15,15 +15,7 @@ from opus._solve.preference import ResolvedObjective
 from opus._solve.prepared import PreparedSearch
 from opus._solve.rounds import solve
 from opus._solve.sets import chain_codes, ranking, shorter_list, shrunk_means
-from opus.data.schema import (
-    CodeRange,
-    EncodedTable,
-    NominalColumn,
-    NumericColumn,
-    OrderedColumn,
-    Schema,
-    SchemaColumn,
-)
+from opus.data.schema import CodeRange, EncodedTable, NominalColumn, NumericColumn, OrderedColumn, Schema
 from opus.data.targets import ClassTarget, GradientTarget, Target
 
 # Time grows with the cube of their number, and `polish` moves each cut to its best place afterwards.
@@ -120,13 +112,12 @@ def _target(rest: RemainingRows) -> tuple[Target, tuple[float, float] | None]:
     return ClassTarget(positive.view(np.uint8), rest.weights), steps
 
 
-def _column(index: int, column: CoarseColumn) -> SchemaColumn:
+def _column(index: int, column: CoarseColumn) -> NominalColumn | NumericColumn:
     n_codes = int(column.lookup.max())
     if column.kind == "values":
         return NominalColumn(index, tuple(range(n_codes)), has_missing=False)
-    return NumericColumn(
-        index, tuple(range(n_codes - 1)), bool(column.present[0] and not column.lookup[0]), True
-    )
+    has_missing = bool(column.present[0] and not column.lookup[0])
+    return NumericColumn(index, tuple(range(n_codes - 1)), has_missing, True)
 
 
 def _selector(rest: RemainingRows, column: CoarseColumn, codes: CodeRange) -> Selector:

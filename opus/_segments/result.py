@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from opus._inference.inputs import Observations, opened
+from opus._inference.inputs import opened, with_groups
 from opus._inference.outcome import OutcomeSpec
 from opus._output import records, sql
 from opus._output.text import grouped, show_share
@@ -78,13 +78,12 @@ class Segments(SegmentList, Stored):
             if groups is None and self._spec.groups in frame.names:
                 groups = self._spec.groups
             named = outcome if isinstance(outcome, str) else None
-            observations = Observations.of(frame, self._spec, sample, groups, exclude=named)
-            sample = observations.sample
+            _, sample = with_groups(frame, self._spec, sample, groups, exclude=named)
             covers = iter(covers_of([[c] for segment in self for c in segment.conditions], frame))
         rules = [CoveredRule({c: next(covers) for c in s.conditions}, SIGNS[s.direction][0]) for s in self]
         *segments, rest = figures_of(rules, sample, self._spec)
         method = replace(self._method, test="evaluated", n_rows=sample.n_rows, n_tested=sample.n_rows)
-        method, notes = replace(method, n_groups=sample.n_groups), sample.notes + observations.notes
+        method, notes = replace(method, n_groups=sample.n_groups), sample.notes + sample.group_notes
         return replace(self, _segments=tuple(segments), rest=rest, notes=notes, _method=method)
 
     def to_frame(self) -> "pd.DataFrame":
