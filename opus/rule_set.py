@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from opus._rule_sets import display, export, figures, parsing, payload, plot
+from opus._rule_sets import display, export, figures, payload, plot
 from opus._rule_sets.model import CombinedRules, positions, softmax, winners
-from opus._rule_sets.text import write
 from opus.conditions import CUTS, Condition
 from opus.data.columns import Categories
 from opus.data.frames import with_outcome
@@ -60,11 +59,15 @@ class RuleSet(CombinedRules, Stored):
     @classmethod
     def parse(cls, text: str, table: Any = None) -> Self:
         """A rule set from its text. `table` checks the columns' names, and settles their types and orders."""
-        parsed = cls(**parsing.read(text, table))
+        from opus._rule_sets.parsing import read
+
+        parsed = cls(**read(text, table))
         return parsed._uncounted(range(len(parsed)))
 
     def to_text(self) -> str:
         """The text from which `parse` makes a rule set with exactly the same predictions."""
+        from opus._rule_sets.text import write
+
         return write(self)
 
     def predict(self, X: Any) -> np.ndarray:

@@ -51,7 +51,7 @@ def read_field(kind: Any, fields: Fields, name: str) -> Any:
         return read_record(kind, fields.child(name))
     if kind is int:
         return fields.integer(name)
-    if kind is float and not isinstance(item, dict):
+    if kind is float and type(item) is int:
         return fields.number(name)
     try:
         value = value_from_json(item)
