@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from opus.data.columns import Categories, Column, Quantities
+from opus.data.columns import Categories, Column, quantities
 from opus.data.cuts import thresholds
 from opus.data.frames import as_frame, blame
 from opus.data.schema import (
@@ -179,19 +179,20 @@ class Condition:
             if order:
                 raise ValueError(f"it has no level {self.value!r}; its levels are {listing(order)}")
             raise _not_a_cut(self)
-        if isinstance(column, Quantities) and not column.dates and isinstance(self.value, int | float):
-            limit, _ = thresholds([self.value], column.values.dtype)
-            if limit.tolist() == [self.value]:  # The column's type holds the cut. Comparing beats binning.
-                passes = _COMPARE[self.operator](column.values, limit[0])
-                return passes if column.gaps is None else passes & ~column.gaps
-        # In a column of this one cut.
-        kind = TimeColumn if isinstance(self.value, time) else NumericColumn
-        alone = kind(self.column, (self.value,), True, True, isinstance(self.value, date))
-        codes = np.empty(len(column), dtype=np.uint8)
-        alone.encode(column, codes)
-        if self.operator in ("<", ">="):
-            codes[(codes == 1) & _on_cut(column, self.value)] = 2
-        return codes == (2 if self.operator in FROM_BELOW else 1)
+        if isinstance(self.value, time):
+            found, cut = column.as_categories().as_times(), on_first_day(self.value)
+        else:
+            found, cut = quantities(column, dates=isinstance(self.value, date)), self.value
+        limit = thresholds([cut], found.values.dtype)[0]
+        if not len(limit):  # the cut is below all that the column's type can hold
+            return ~found.missing() & (self.operator in FROM_BELOW)
+        # No value is on a cut that the type cannot hold, and the limit is the nearest below it.
+        is_held = limit.item() == (microseconds(cut) if isinstance(cut, date) else cut)
+        operator = self.operator if is_held else ">" if self.operator in FROM_BELOW else "<="
+        passes = _COMPARE[operator](found.values, limit[0])
+        if operator in ("<", ">=") and found.rounded is not None:
+            passes ^= found.rounded & (found.values == limit[0])  # these lie just below the cut
+        return passes if found.gaps is None else passes & ~found.gaps
 
     def _to_dict(self) -> dict[str, Any]:
         value = list(map(value_to_json, self.value)) if self.operator in SETS else value_to_json(self.value)
@@ -224,20 +225,6 @@ class Condition:
         words = tuple((word.value, word.other) for word in test.operands if word and word.value != word.other)
         value = values if test.operator in SETS else next(iter(values), None)
         return cls(test.column.text, test.operator, value, _words=words)
-
-
-def _on_cut(column: Column, cut: Any) -> np.ndarray:
-    """The rows whose value is exactly the cut."""
-    found: Quantities
-    if isinstance(cut, time):
-        found, cut = column.as_categories().as_times(), on_first_day(cut)
-    else:
-        found = column.as_quantities()
-    number = microseconds(cut) if isinstance(cut, date) else cut
-    limit, _ = thresholds([number], found.values.dtype)
-    if limit.tolist() != [number]:  # the column's type cannot hold it
-        return np.zeros(len(found), bool)
-    return found.values == limit if found.rounded is None else (found.values == limit) & ~found.rounded
 
 
 def _from_json(item: Any) -> Any:
@@ -324,43 +311,29 @@ def _in_schema(condition: Condition, schema: Schema) -> Condition:
         condition = condition._settled(levels)
     elif isinstance(column, TimeColumn) and condition.operator in CUTS and isinstance(condition.value, str):
         condition = replace(condition, value=Word(condition.value).cut)
-    elif isinstance(column, NumericColumn) and not isinstance(column, TimeColumn):
-        _check_number(condition, column)
-        condition = replace(condition, _words=())
     _check_fit(condition, column)
-    return condition
-
-
-def _check_number(condition: Condition, column: NumericColumn) -> None:
-    if condition.operator in CUTS and isinstance(condition.value, str) and not condition._words:
-        raise _not_a_cut(condition)
-    for value in condition._members:
-        if isinstance(value, str):
-            need = "a date" if column.dates else "a number"
-            raise ValueError(f"column {column.name!r} needs {need}, not {value!r}")
+    return replace(condition, _words=()) if type(column) is NumericColumn else condition
 
 
 def _check_fit(condition: Condition, column: SchemaColumn) -> None:
-    values = [member for member in condition._members if member is not None]
+    texts = [member for member in condition._members if isinstance(member, str)]
+    is_cut = condition.operator in CUTS
     if not isinstance(column, NominalColumn | OrderedColumn):
-        if condition.operator in CUTS and isinstance(condition.value, str):
+        if texts and not isinstance(column, TimeColumn) and (condition._words or not is_cut):
+            need = "a date" if column.dates else "a number"
+            raise ValueError(f"column {column.name!r} needs {need}, not {texts[0]!r}")
+        if texts and is_cut:
             raise _not_a_cut(condition)
         return
-    if isinstance(column, NominalColumn):
-        if column.left_out and not any(isinstance(value, str) for value in values):
-            return  # a condition on row numbers is tested on the table itself
-        if condition.operator in CUTS:
-            raise ValueError(f"{condition}: column {column.name!r} is nominal, so use = or !=")
-    for value in values:
+    if column.left_out and not texts:
+        return  # a condition on row numbers is tested on the table itself
+    if is_cut and isinstance(column, NominalColumn):
+        raise ValueError(f"{condition}: column {column.name!r} is nominal, so use = or !=")
+    for value in condition._members:
         if value not in column._codes:
-            raise _no_such_value(value, column)
-
-
-def _no_such_value(value: Value, column: NominalColumn | OrderedColumn) -> ValueError:
-    left_out = isinstance(column, NominalColumn) and column.left_out
-    found = "it was left out as an identifier" if left_out else f"it has {listing(column.values)}"
-    hint = nearest(value, column.values) if isinstance(value, str) else ""
-    return ValueError(f"column {column.name!r} has no value {value!r}{hint}; {found}")
+            has = "was left out as an identifier" if column.left_out else f"has {listing(column.values)}"
+            hint = nearest(value, column.values) if isinstance(value, str) else ""
+            raise ValueError(f"column {column.name!r} has no value {value!r}{hint}; it {has}")
 
 
 def condition_of(codes: CodeRange | CodeSet, schema: Schema) -> Condition:

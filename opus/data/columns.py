@@ -135,6 +135,14 @@ def categories(index: np.ndarray, levels: Iterable[Any], ordered: bool = False) 
     return Categories(np.ascontiguousarray(index, dtype=np.int32), plain, ordered)
 
 
+def quantities(column: Column, *, dates: bool) -> Quantities:
+    """Raises TypeError unless the values are all dates, or else all numbers."""
+    found = column.as_quantities()
+    if found.dates != dates and not found.missing().all():
+        raise TypeError("expected dates, but found numbers" if dates else "expected numbers, not dates")
+    return found
+
+
 def common_order(orders: Sequence[Sequence[Any]]) -> int | None:
     """Which of the orders that a column's parts declare holds all the others, if any does."""
     longest = max(range(len(orders)), key=lambda part: len(orders[part]))

@@ -50,7 +50,7 @@ def _from_array(array: np.ndarray, gaps: np.ndarray | None = None, *, utc: bool 
     kind = array.dtype.kind
     if kind in "iu":
         wide = np.uint64 if kind == "u" and array.itemsize == 8 else np.int64
-        return Quantities(_contiguous(array, wide), gaps)
+        return Quantities(np.require(array, wide, ("C", "A", "E")), gaps)
     if kind == "b":
         return categories(array if gaps is None else np.where(gaps, -1, array), [False, True])
     if kind == "c":
@@ -59,17 +59,12 @@ def _from_array(array: np.ndarray, gaps: np.ndarray | None = None, *, utc: bool 
         array = array.copy() if kind in "fmM" else array.astype(object)
         array[gaps] = None
     if kind == "f":
-        return Quantities(_contiguous(array, np.float64))
+        return Quantities(np.require(array, np.float64, ("C", "A", "E")))
     if kind == "m":
         return Quantities(array / np.timedelta64(1, "s"))
     if kind == "M":
         return _from_datetimes(array, utc)
     return _from_fixed_text(array) if array.dtype.kind == "U" else _from_objects(array.tolist())
-
-
-def _contiguous(array: np.ndarray, dtype: Any) -> np.ndarray:
-    array = np.ascontiguousarray(array, dtype)
-    return array if array.flags.aligned else array.copy()
 
 
 def _from_datetimes(array: np.ndarray, utc: bool) -> Quantities:

@@ -11,11 +11,9 @@ import numpy as np
 
 from opus.data.convert import arrow_column, as_array, is_a
 from opus.data.pairing import in_row_order, index_of, source_column
-from opus.data.sources import Frame, Source, as_list, named_frame
+from opus.data.sources import Frame, Source, named_frame
 from opus.data.sparse import SparseSeries
 from opus.data.values import is_missing, listing
-
-__all__ = ["Frame", "as_frame", "as_list", "blame", "with_outcome"]
 
 FEW_CELLS = 10**6  # in a smaller pandas frame, sparse columns are not worth looking for
 

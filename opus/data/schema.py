@@ -5,7 +5,7 @@ A number has 1 + the count of cuts below it, so `x <= cuts[i]` is `1 <= code <= 
 So have dates, times of day and the levels of an ordered category.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, time
 from functools import cached_property
 from itertools import pairwise
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opus._util.memory import check_fits
-from opus.data.columns import Column
+from opus.data.columns import Column, quantities
 from opus.data.convert import as_column
 from opus.data.cuts import thresholds
 from opus.data.frames import as_frame, blame
@@ -45,7 +45,8 @@ class NominalColumn:
     is_number = False
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "mixed", self.mixed or _is_mixed(self.values))
+        is_mixed = len({isinstance(value, str) for value in self.values}) > 1
+        object.__setattr__(self, "mixed", self.mixed or is_mixed)
 
     @property
     def n_codes(self) -> int:
@@ -73,17 +74,13 @@ class NominalColumn:
     def _check_type(self, levels: list[Value | None]) -> None:
         """Text never equals a number, so every row would count as unseen."""
         present = [level for level in levels if level is not None]
-        if self.mixed or _is_mixed(self.values) or not self.values:
+        if self.mixed or not self.values:
             return
         if all(isinstance(level, str) != isinstance(self.values[0], str) for level in present):
             raise TypeError(
                 f"it held values such as {self.values[0]!r} in training and now holds {present[0]!r}: "
                 "convert it to the type that it had"
             )
-
-
-def _is_mixed(values: tuple[Value, ...]) -> bool:
-    return len({isinstance(value, str) for value in values}) > 1
 
 
 @dataclass(frozen=True)
@@ -97,6 +94,8 @@ class NumericColumn:
         default_factory=dict, init=False, repr=False, compare=False
     )
 
+    left_out = False
+
     @property
     def n_codes(self) -> int:
         return len(self.cuts) + 2
@@ -107,11 +106,7 @@ class NumericColumn:
         return type(self) is NumericColumn and not self.dates
 
     def encode(self, column: Column, out: np.ndarray, *, training: bool = False) -> None:
-        found = column.as_quantities()
-        if found.dates != self.dates and not found.missing().all():
-            raise TypeError(
-                "expected dates, but found numbers" if self.dates else "expected numbers, not dates"
-            )
+        found = quantities(column, dates=self.dates)
         dtype = found.values.dtype
         if dtype not in self._thresholds:
             self._thresholds[dtype] = thresholds(self.cuts, dtype)
@@ -186,21 +181,21 @@ class Schema:
         if frame.source.lazy:
             _check_dense(frame.n_rows, self)
         codes = np.zeros((len(self.columns), frame.n_rows), dtype=self.dtype)
-        used = [position for position, column in enumerate(self.columns) if not _is_left_out(column)]
+        used = [position for position, column in enumerate(self.columns) if not column.left_out]
         for position, encoded in zip(used, frame.each(self._encode_column, used), strict=True):
             codes[position] = encoded
         return EncodedTable(self, codes)
 
     def _encode_column(self, frame: Frame, position: int) -> np.ndarray | SparseSeries:
         column = self.columns[position]
-        if _is_left_out(column):
+        if column.left_out:
             return no_codes(frame.n_rows)
         with blame(f"column {column.name!r}"):
             series = frame.series(position)
             found = as_column(series.values if isinstance(series, SparseSeries) else series)
             codes = np.empty(len(found), self.dtype)
             column.encode(found, codes)
-        return series.holding(codes) if isinstance(series, SparseSeries) else codes
+        return replace(series, values=codes) if isinstance(series, SparseSeries) else codes
 
     def to_dict(self) -> dict[str, Any]:
         return {"columns": [_column_to_dict(column) for column in self.columns], "notes": list(self.notes)}
@@ -242,8 +237,6 @@ class CodeSet(NamedTuple):
 
 class EncodedTable:
     """The codes of a table's rows: dense, or else `sparse`."""
-
-    sparse: SparseCodes | None = None
 
     def __init__(
         self, schema: Schema, codes: np.ndarray | None = None, sparse: SparseCodes | None = None
@@ -298,10 +291,6 @@ def no_codes(n_rows: int) -> SparseSeries:
 
 def name_only(column: SchemaColumn) -> NominalColumn:
     return NominalColumn(column.name, (), has_missing=False)
-
-
-def _is_left_out(column: SchemaColumn) -> bool:
-    return isinstance(column, NominalColumn) and column.left_out
 
 
 def _check_dense(n_rows: int, schema: Schema) -> None:

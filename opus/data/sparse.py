@@ -1,19 +1,19 @@
 """Columns in which most rows hold one value, kept as the other rows alone."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 
+@dataclass(eq=False)
 class SparseSeries:
     """`values` has an entry for each of the ascending `rows`, and a last one for all other rows."""
 
-    def __init__(self, n_rows: int, rows: np.ndarray, values: np.ndarray) -> None:
-        self.n_rows, self.rows, self.values = n_rows, rows, values
-
-    def holding(self, values: np.ndarray) -> "SparseSeries":
-        return SparseSeries(self.n_rows, self.rows, values)
+    n_rows: int
+    rows: np.ndarray
+    values: np.ndarray
 
     def __len__(self) -> int:
         return self.n_rows

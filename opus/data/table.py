@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -52,7 +54,7 @@ def fit_table(
     excluded = frame.positions(exclude)
     used = [position for position in range(len(frame.names)) if position not in excluded]
     frame.check_memory(len(used), memory_limit)
-    fitter = _TableFitter(frame, categorical, max_bins, check_weights(weights, frame.n_rows))
+    fitter = _Fitter(frame, categorical, max_bins, check_weights(weights, frame.n_rows))
     columns: list[SchemaColumn] = [NominalColumn(name, (), has_missing=False) for name in frame.names]
     notes: list[str] = []
 
@@ -80,8 +82,8 @@ def fit_table(
     return EncodedTable(Schema(tuple(columns), tuple(notes)), dense)
 
 
-class _TableFitter:
-    """What all columns share. It holds no column, so it can go to the workers that do."""
+class _Fitter:
+    """It holds no column, so it can go to the workers that do."""
 
     def __init__(self, frame: Frame, categorical: Any, max_bins: Any, weights: np.ndarray | None) -> None:
         self.everything = isinstance(categorical, str) and categorical == "all"
@@ -94,34 +96,27 @@ class _TableFitter:
         repeats = weights is not None and (weights == np.floor(weights)).all()
         n_rows = size if weights is None or repeats else int(np.count_nonzero(weights))
         self.identifiers = Identifiers(n_rows, size, len(frame.names))
+        self.notes: list[str] = []
 
     def fit(self, frame: Frame, position: int) -> tuple[SchemaColumn | None, list[str], Any]:
         """The column, or None if it is left out; notes on it; and its codes."""
-        name, keep = frame.names[position], position in self.named
-        fitter = _ColumnFitter(self.max_bins, self.weights, self.identifiers)
-        with blame(f"column {name!r}"):
-            is_long = frame.n_rows > 10 * GLANCE and not frame.source.sparse
-            if is_long and not keep and fitter.leaves_out_at_a_glance(name, frame.read(position, GLANCE)):
-                return None, fitter.notes, None
-            series = frame.series(position)
-            if not isinstance(series, SparseSeries):
-                return fitter.fit(name, as_column(series), self.everything or keep, keep)
+        own = copy(self)  # for the column's notes and, if it is sparse, its weights
+        own.notes = []
+        with blame(f"column {frame.names[position]!r}"):
+            column, codes = own._fit(frame, position)
+        return column, own.notes, codes
+
+    def _fit(self, frame: Frame, position: int) -> tuple[SchemaColumn | None, Any]:
+        name, keep = frame.names[position], position in self.named  # `keep` spares an identifier
+        is_long = frame.n_rows > 10 * GLANCE and not frame.source.sparse
+        if is_long and not keep and self._leaves_out_at_a_glance(name, frame.read(position, GLANCE)):
+            return None, None
+        series = frame.series(position)
+        if is_sparse := isinstance(series, SparseSeries):
             # One row stands for all that are not stored, and has their weight.
             stored = np.ones(len(series.rows)) if self.weights is None else self.weights[series.rows]
-            fitter.weights = np.append(stored, self.total - stored.sum())
-            column, notes, codes = fitter.fit(name, as_column(series.values), self.everything or keep, keep)
-            return column, notes, series.holding(codes)
-
-
-class _ColumnFitter:
-    def __init__(self, max_bins: int | None, weights: np.ndarray | None, identifiers: Identifiers) -> None:
-        self.max_bins, self.weights, self.identifiers = max_bins, weights, identifiers
-        self.notes: list[str] = []
-
-    def fit(
-        self, name: Name, found: Column, nominal: bool, keep: bool
-    ) -> tuple[SchemaColumn | None, list[str], Any]:
-        """`keep` spares a column that looks like an identifier."""
+            self.weights = np.append(stored, self.total - stored.sum())
+        found, nominal = as_column(series.values if is_sparse else series), self.everything or keep
         if isinstance(found, Quantities) and not nominal:
             column = self._describe_numbers(name, found)
         else:
@@ -129,12 +124,12 @@ class _ColumnFitter:
             found = found.as_categories()
             column = self._describe_categories(name, found, nominal, keep)
         if column is None:
-            return None, self.notes, None
+            return None, None
         codes = np.empty(len(found), code_type(column))
         column.encode(found, codes, training=True)
-        return column, self.notes, codes
+        return column, replace(series, values=codes) if is_sparse else codes
 
-    def leaves_out_at_a_glance(self, name: Name, head: Column) -> bool:
+    def _leaves_out_at_a_glance(self, name: Name, head: Column) -> bool:
         if not isinstance(head, Categories) or _are_times(values := head.occurring(self.weights)):
             return False
         return self._leaves_out(*self.identifiers.among_categories(name, values))

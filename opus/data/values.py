@@ -5,7 +5,7 @@ import math
 import numbers
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -183,7 +183,7 @@ def no_column(name: Any, names: Sequence[Name]) -> ValueError:
     return ValueError(f"there is no column {name!r}{nearest(name, names)}; the columns are {listing(names)}")
 
 
-def listing(items: Any, limit: int = 8) -> str:
+def listing(items: Any, limit: int = 8, show: Callable[[Any], str] = "{!r:.40}".format) -> str:
     """The first few items, for a message."""
-    shown = ", ".join(f"{item!r:.40}" for item in items[:limit])
+    shown = ", ".join(map(show, items[:limit]))
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
