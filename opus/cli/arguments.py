@@ -4,10 +4,10 @@ import argparse
 import math
 import re
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from opus.readers.options import ReadOptions
+from opus.data.syntax import values_named
+from opus.data.values import listing, plain_value
 
 ABSENT = argparse.SUPPRESS  # as a default: the flag is not in `args` unless it is given
 
@@ -104,17 +104,9 @@ def reading_flags(args: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def read_options(args: argparse.Namespace, categorical: Any, **more: Any) -> "ReadOptions":
-    from opus.readers.options import ReadOptions
-
-    return ReadOptions(**reading_flags(args) | more, categorical=categorical)
-
-
-def value_named(text: str, values: list[Any], option: str, column: object) -> Any:
+def value_named(text: str, among: Iterable[Any], option: str, column: object) -> Any:
     """The one of a column's values that the user typed: 1 for 1.0, true for True, or Yes for the only yes."""
-    from opus.data.syntax import values_named
-    from opus.data.values import listing
-
+    values = list(map(plain_value, among))
     matches = values_named(text, values)
     if len(matches) > 1:
         raise ValueError(f"{option} {text!r} fits {listing(matches)} in {column!r}; spell it as one of them")
@@ -122,17 +114,6 @@ def value_named(text: str, values: list[Any], option: str, column: object) -> An
         where = f"the label {column!r}" if option == "--target" else f"column {column!r}"
         raise ValueError(f"{option} {text!r} does not occur in {where}, which holds {listing(values, 30)}")
     return matches[0]
-
-
-def check_sql_flags(args: argparse.Namespace) -> None:
-    from opus._output.dialects import DIALECTS, check_dialect
-
-    if args.dialect is not None:
-        check_dialect(args.dialect)
-    elif args.format == "sql":
-        raise ValueError(
-            f"--format sql needs --dialect, since databases quote differently: {', '.join(DIALECTS)}"
-        )
 
 
 def add_progress(group: "argparse._ActionsContainer") -> None:

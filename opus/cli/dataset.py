@@ -1,7 +1,7 @@
 """A file as columns, a label and weights, with a report of how it was read."""
 
 import argparse
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,11 @@ from opus.data.frames import as_frame, blame
 from opus.data.values import Name, listing, name_text
 from opus.readers import read_whole
 from opus.readers.grid import kind_of
-from opus.readers.options import find_columns
+from opus.readers.options import ReadOptions, find_columns
 from opus.readers.source import name_of
 
 MOST_CLASSES = 20  # a label with more whole numbers than this is a quantity
 _MOST_NAMES = 64
-_MOST_COUNTS = 8
 
 
 @dataclass(frozen=True)
@@ -31,9 +30,9 @@ class Dataset:
     weights: pd.Series | None
     categorical: str | list[str]
     is_quantity: bool  # the label looks like a measurement, not like classes
-    reading: dict[str, Any] = field(default_factory=dict)  # how the file was read, for `opus predict`
-    table: Any = None  # X with the label and the weights
-    whole: Any = None  # with the excluded columns too
+    reading: dict[str, Any]  # how the file was read, for `opus predict`
+    whole: Any  # X with the label, the weights and the excluded columns
+    excluded: list[str]
 
 
 def load(args: argparse.Namespace, console: Console, *, keep_unlabelled: bool = False) -> Dataset:
@@ -70,9 +69,9 @@ def load(args: argparse.Namespace, console: Console, *, keep_unlabelled: bool = 
         console.note(f"left out {counted(n_read - len(frame), 'row')} without a label")
     categorical = "all" if everything else [name for name in named if name in features]
     reading = found | arguments.reading_flags(args) | {"label": label}
-    table = frame[[*features, label, *([weights] if weights else [])]]
-    row_weights = table[weights] if weights else None
-    return Dataset(table[features], y, row_weights, categorical, is_quantity, reading, table, frame)
+    row_weights = frame[weights] if weights else None
+    unused = [name for name in names if name in excluded and name != weights]
+    return Dataset(frame[features], y, row_weights, categorical, is_quantity, reading, frame, unused)
 
 
 def _read(args: argparse.Namespace) -> tuple[Any, dict[str, Any], dict[str, Any]]:
@@ -82,7 +81,8 @@ def _read(args: argparse.Namespace) -> tuple[Any, dict[str, Any], dict[str, Any]
     numeric = partial(typed_names, typed=args.numeric)
     labels = None if args.label is None else lambda names: [one_column(names, args.label, "--label")]
     categorical = "all" if args.categorical == ["all"] else lenient
-    options = arguments.read_options(args, categorical, numeric=numeric, labels=labels)
+    flags = arguments.reading_flags(args)
+    options = ReadOptions(**flags, categorical=categorical, numeric=numeric, labels=labels)
     # A fold takes its rows to a worker, which may not see the file.
     in_memory = args.numeric or ("folds" in args and args.scheduler)
     if options.file_format in (None, "parquet") and not in_memory and _is_parquet(args.file):
@@ -124,6 +124,14 @@ def one_column(names: list[str], typed: str, flag: str) -> str:
     if len(found) != 1:
         raise ValueError(f"{flag} takes one column, not {typed!r}")
     return found[0]
+
+
+def group_column(names: list[str], typed: str | None) -> Any:
+    """The `groups` argument for --groups: a column, False for none, or None to notice them."""
+    if typed is None:
+        return None
+    is_none = typed not in names and typed.lower() in ("none", "false")
+    return False if is_none else one_column(names, typed, "--groups")
 
 
 def _choose_label(
@@ -177,9 +185,7 @@ def _check_label(y: pd.Series, is_quantity: bool) -> None:
 
 def _class_counts(y: pd.Series) -> str:
     counts = y.value_counts()
-    counts = counts[counts > 0]
-    shown = ", ".join(f"{show_value(value)} ({n:,})" for value, n in counts.head(_MOST_COUNTS).items())
-    return shown if len(counts) <= _MOST_COUNTS else f"{shown} and {len(counts) - _MOST_COUNTS:,} more"
+    return listing([f"{show_value(value)} ({n:,})" for value, n in counts.items() if n], show=str)
 
 
 def _by_kind(X: Any, nominal: list[str]) -> dict[str, list[str]]:
@@ -195,5 +201,4 @@ def _by_kind(X: Any, nominal: list[str]) -> dict[str, list[str]]:
 
 
 def _names(names: list[str]) -> str:
-    shown = ", ".join(repr(name) if "," in name else name_text(name) for name in names[:_MOST_NAMES])
-    return shown if len(names) <= _MOST_NAMES else f"{shown} and {len(names) - _MOST_NAMES:,} more"
+    return listing(names, _MOST_NAMES, lambda name: repr(name) if "," in name else name_text(name))

@@ -8,8 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import opus
+from opus._inference.groups import find_groups
 from opus.cli.arguments import ABSENT, flag, given, number, or_none, size, value_named, whole
 from opus.cli.console import Console
+from opus.data.frames import as_frame
+from opus.data.labels import check_weights, encode_labels, numeric_target
+from opus.data.values import plain_value
 
 if TYPE_CHECKING:
     from opus.cli.dataset import Dataset
@@ -162,16 +167,12 @@ def choose(args: argparse.Namespace, data: "Dataset", console: Console) -> Learn
 
 def _asks_for_cover(args: argparse.Namespace) -> bool:
     """Whether a flag or a setting is one that Cover takes and the sum of rules does not."""
-    import opus
-
     own = opus.CoverClassifier().get_params().keys() - opus.RuleBoostClassifier().get_params().keys()
     names = {*given(args, _LEARNERS["cover"].flags), *dict(args.set)}
     return args.published or getattr(args, "max_length", 0) is None or not own.isdisjoint(names)
 
 
 def _class_named(typed: Any, data: "Dataset", option: str) -> Any:
-    from opus.data.values import plain_value
-
     classes = [plain_value(label) for label in data.y.unique()]
     found = value_named(str(typed), classes, option, data.y.name)
     return plain_value(labels(data).unique()[classes.index(found)])
@@ -179,19 +180,12 @@ def _class_named(typed: Any, data: "Dataset", option: str) -> Any:
 
 def groups(args: argparse.Namespace, data: "Dataset", console: Console) -> tuple[Any, Any]:
     """The columns to learn from, and each row's group, or False if the rows are independent."""
-    from opus._inference.groups import find_groups
-    from opus.cli.dataset import one_column
-    from opus.data.frames import as_frame
-    from opus.data.labels import check_weights, encode_labels, numeric_target
+    from opus.cli.dataset import group_column
 
     names, features = list(data.whole.columns), list(data.X.columns)
-    named: Any = args.groups
-    if named is not None and named not in names and named.lower() in ("none", "false"):
-        named = False
-    elif named is not None:
-        named = one_column(names, named, "--groups")
-        if named == data.y.name:
-            raise ValueError(f"--groups takes one column other than the label, not {args.groups!r}")
+    named = group_column(names, args.groups)
+    if named == data.y.name:
+        raise ValueError(f"--groups takes one column other than the label, not {args.groups!r}")
     y = numeric_target(data.y) if data.is_quantity else encode_labels(data.y)[1]
     weights = check_weights(data.weights, len(y))
     unused = [position for position, name in enumerate(names) if name not in features]

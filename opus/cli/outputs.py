@@ -1,9 +1,48 @@
-"""Files that commands write."""
+"""What commands write: results in a format, saved files and pictures."""
 
+import argparse
 import os
 from typing import Any
 
+from opus._output.dialects import DIALECTS, check_dialect
+from opus._util.extras import import_extra
+from opus._util.files import atomic_write
+
 _FORMATS = ("png", "svg", "pdf")
+
+
+def add_arguments(parser: argparse.ArgumentParser, subject: str) -> "argparse._ArgumentGroup":
+    group = parser.add_argument_group("what to write")
+    add = group.add_argument
+    add("--format", choices=("table", "json", "csv", "sql"), default="table", help="(default: table)")
+    add("--dialect", metavar="NAME", help=f"of the SQL: {', '.join(DIALECTS)}")
+    add("--plot", metavar="OUT.png", help=f"also draw the {subject}, as .png, .svg or .pdf")
+    add("-o", "--output", "--save", metavar="OUT.json", help="also save them, for predict, evaluate and show")
+    return group
+
+
+def check(args: argparse.Namespace, *paths: str | None) -> None:
+    """--format, --dialect and --plot, and the further files to write."""
+    if args.dialect is not None:
+        check_dialect(args.dialect)
+    elif args.format == "sql":
+        raise ValueError(
+            f"--format sql needs --dialect, since databases quote differently: {', '.join(DIALECTS)}"
+        )
+    if args.plot is not None:
+        if _format(args.plot) not in _FORMATS:
+            raise ValueError(f"--plot needs a name that ends in .png, .svg or .pdf, not {args.plot!r}")
+        check_output(args.plot)
+        import_extra("matplotlib", "plot", "--plot").use("agg")
+    for path in paths:
+        if path is not None:
+            check_output(path, args.file)
+
+
+def formatted(result: Any, args: argparse.Namespace) -> str:
+    if args.format == "sql":
+        return result.to_sql(args.dialect)
+    return str(result) if args.format == "table" else getattr(result, f"to_{args.format}")()
 
 
 def check_output(path: str, *inputs: str) -> None:
@@ -20,21 +59,8 @@ def _format(path: str) -> str:
     return os.path.splitext(path)[1][1:].lower()
 
 
-def check_picture(path: str | None) -> None:
-    if path is None:
-        return
-    from opus._util.extras import import_extra
-
-    if _format(path) not in _FORMATS:
-        raise ValueError(f"--plot needs a name that ends in .png, .svg or .pdf, not {path!r}")
-    check_output(path)
-    import_extra("matplotlib", "plot", "--plot").use("agg")
-
-
 def save_picture(drawable: Any, path: str) -> None:
     from matplotlib import pyplot
-
-    from opus._util.files import atomic_write
 
     figure = drawable.plot().figure
     with atomic_write(path, "wb") as stream:

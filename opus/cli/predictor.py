@@ -23,6 +23,7 @@ from opus.data.values import Name, Value, plain_value
 from opus.readers import read_chunks
 from opus.readers.cells import tidy
 from opus.readers.grid import Kind
+from opus.readers.options import ReadOptions
 from opus.readers.values.inference import MISSING_WORDS
 
 _LAYOUT = ("file_format", "separator", "encoding", "header", "skip_rows", "skip_footer", "pad_rows")
@@ -38,7 +39,7 @@ def save(model: Any, reading: dict[str, Any], path: str) -> None:
         is_empty = isinstance(model, opus.SearchResult) and not model.rules
         rules = None if is_empty else rule_set_of(model)
         columns = [] if is_empty else _columns(model if rules is None else rules)
-        used = {column.name for column in columns if not _is_left_out(column)}
+        used = {column.name for column in columns if not column.left_out}
         kept["units"] = {name: unit for name, unit in kept["units"].items() if name in used}
     vars(model)["_reading"] = kept
     model.save(path)
@@ -66,7 +67,7 @@ class Predictor:
         if odd := [name for name, value in self.reading.items() if type(value) is not _TYPES.get(name, str)]:
             raise ValueError(f"{path}: its record of how the training file was read has a bad {odd[0]!r}")
         self._columns = _columns(self.model)
-        self.kinds = {column.name: kind_of(column) for column in self._columns if not _is_left_out(column)}
+        self.kinds = {column.name: kind_of(column) for column in self._columns if not column.left_out}
         self._read_notes: list[str] = []
         self._remarks: dict[str, None] = {}
         self._unseen: Counter[Name] = Counter()
@@ -107,7 +108,7 @@ class Predictor:
         return [*self._read_notes, *self._remarks, *notes]
 
     def values(self, column: SchemaColumn, chunk: pd.DataFrame) -> Any:
-        if _is_left_out(column):
+        if column.left_out:
             return np.full(len(chunk), np.nan)
         if not isinstance(column, NominalColumn | OrderedColumn):
             return self._in_training_unit(column, chunk)
@@ -134,10 +135,8 @@ class Predictor:
         as_fraction = unit == "%" and not trained and all(abs(cut) <= 1 for cut in column.cuts)
         here, then = (f"the unit {name!r}" if name else "no unit" for name in (unit, trained))
         outcome = "7% is read as 0.07" if as_fraction else "the numbers are taken as written"
-        if "units" in self.reading:
-            self._remarks[f"column {column.name!r} has {here}, but had {then} in training; {outcome}"] = None
-        else:
-            self._remarks[f"column {column.name!r} has {here}; {outcome}"] = None
+        contrast = f", but had {then} in training" if "units" in self.reading else ""
+        self._remarks[f"column {column.name!r} has {here}{contrast}; {outcome}"] = None
         # Through the text, since 5.8 / 100 is not 0.058 and could cross a cut.
         return values.map(lambda value: float(Decimal(str(value)) / 100), "ignore") if as_fraction else values
 
@@ -150,15 +149,17 @@ def _chunks(
     In that order, because skipping another file's titles and footer would lose rows of this one.
     """
 
+    given = arguments.reading_flags(args)
+
     def started(**layout: Any) -> Iterator[Any]:
         missing = [*args.missing, *map(str, training.get("missing", []))]
         notes[:] = [f"as in training, read with {name}={value!r}" for name, value in layout.items()]
         notes.extend(f"as in training, read with missing={[mark]}" for mark in missing[len(args.missing) :])
-        options = arguments.read_options(args, None, missing=missing, usual=training, **layout)
+        flags: dict[str, Any] = given | layout | {"missing": missing}
+        options = ReadOptions(**flags, categorical=None, usual=training)
         chunks = read_chunks(args.file, kinds, options, notes)
         return chain(list(islice(chunks, 1)), chunks)
 
-    given = arguments.reading_flags(args)
     layout = {name: training[name] for name in _LAYOUT if name in training and name not in given}
     try:
         chunks = started()
@@ -202,22 +203,14 @@ def _column(name: Name, conditions: list[Condition]) -> SchemaColumn:
     return NominalColumn(name, values, None in members, all_values=False)
 
 
-def _is_left_out(column: SchemaColumn) -> bool:
-    return isinstance(column, NominalColumn) and column.left_out
-
-
 def kind_of(column: SchemaColumn) -> Kind:
     if not isinstance(column, NominalColumn | OrderedColumn):
         return "time" if isinstance(column, TimeColumn) else "date" if column.dates else "number"
+    if not column.values or getattr(column, "mixed", False):
+        return "text"
     kinds: dict[Kind, Any] = {"boolean": bool, "number": int | float, "date": date, "time": time}
-    for kind, types in kinds.items():
-        if (
-            column.values
-            and not getattr(column, "mixed", False)
-            and all(isinstance(value, types) for value in column.values)
-        ):
-            return kind
-    return "text"
+    fitting = (kind for kind in kinds if all(isinstance(value, kinds[kind]) for value in column.values))
+    return next(fitting, "text")
 
 
 def _as_in_training(levels: list[Value | None], column: NominalColumn | OrderedColumn) -> list[Value | None]:

@@ -12,12 +12,13 @@ from opus._rule_sets.model import positions
 from opus._util.text import counted
 from opus.cli import arguments, learners, metrics
 from opus.cli.console import Console
-from opus.cli.dataset import labelled_rows, one_column
+from opus.cli.dataset import group_column, labelled_rows, one_column
 from opus.cli.predictor import Predictor, kind_of
 from opus.data.labels import check_weights, numeric_target
 from opus.data.schema import NominalColumn
 from opus.data.values import plain_value
 from opus.readers import read_whole
+from opus.readers.options import ReadOptions
 
 _FOR_LEARNING = ("folds", "learner", "published", "set", "exclude", "categorical", "numeric", "scheduler")
 
@@ -39,18 +40,14 @@ def _of_segments(predictor: Predictor, args: argparse.Namespace) -> str:
     """They know their own outcome, weights and groups, so all columns are read."""
     missing = [*args.missing, *map(str, predictor.reading.get("missing", []))]
     texts = [name for name, kind in predictor.kinds.items() if kind == "text"]
-    options = arguments.read_options(args, texts, missing=missing, usual=predictor.reading)
-    frame, found = read_whole(args.file, options)
+    flags: dict[str, Any] = arguments.reading_flags(args) | {"missing": missing}
+    frame, found = read_whole(args.file, ReadOptions(**flags, categorical=texts, usual=predictor.reading))
     frame.attrs = found
     for name, column in predictor.table(frame).items():
         frame[name] = column
-    label, weights, groups = (
-        False
-        if name == "groups" and typed == "none"
-        else typed and one_column(list(frame), typed, f"--{name}")
-        for name, typed in arguments.given(args, ["label", "weights", "groups"]).items()
-    )
-    return str(predictor.saved.evaluate(frame, label, weights, groups))
+    label = args.label and one_column(list(frame), args.label, "--label")
+    weights = args.weights and one_column(list(frame), args.weights, "--weights")
+    return str(predictor.saved.evaluate(frame, label, weights, group_column(list(frame), args.groups)))
 
 
 def _of_model(predictor: Predictor, args: argparse.Namespace, console: Console) -> str:

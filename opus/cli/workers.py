@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from opus._util.extras import import_extra
 from opus._util.text import counted
 from opus.cli.arguments import add_progress
 from opus.cli.console import Console
@@ -44,8 +45,6 @@ def workers(args: argparse.Namespace, console: Console) -> Iterator[int]:
             f"--scheduler needs a host and a port, as in tcp://HOST:8786, not {args.scheduler!r}"
         )
     import joblib
-
-    from opus._util.extras import import_extra
 
     distributed = import_extra("distributed", "dask", "--scheduler")
     try:

@@ -2,6 +2,9 @@
 
 import argparse
 
+import numpy as np
+
+import opus
 from opus.cli.console import Console
 
 SUMMARY = "see segments of real flights, an exact search and a learned rule set"
@@ -13,9 +16,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: Console) -> None:
-    import numpy as np
-
-    import opus
 
     flights = opus.datasets.flights()
     console.result(

@@ -14,14 +14,16 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from opus._output.text import show_number
+from opus._util.parallel import ordered_map
 from opus._util.progress import count_bar
 from opus.cli import arguments, learners, workers
 from opus.cli.console import Console
-
-if TYPE_CHECKING:
-    import numpy as np
+from opus.data.labels import check_weights, encode_labels, numeric_target
 
 SUMMARY = "score a saved model, or cross-validate a learner"
 USAGE = "[MODEL] FILE [--label COLUMN] [--learner NAME] [--folds N] [flags]"
@@ -31,15 +33,15 @@ class _CrossValidation(NamedTuple):
     learner: learners.Learner
     X: Any
     y: Any
-    classes: "np.ndarray | None"
-    weights: "np.ndarray | None"
+    classes: np.ndarray | None
+    weights: np.ndarray | None
     groups: Any  # each row's group, or False
-    folds: "np.ndarray"  # each row's fold
+    folds: np.ndarray  # each row's fold
 
 
 class _Fold(NamedTuple):
-    predicted: "np.ndarray"  # numbers, or positions among the classes
-    probabilities: "np.ndarray | None"
+    predicted: np.ndarray  # numbers, or positions among the classes
+    probabilities: np.ndarray | None
     size: dict[str, int]
 
 
@@ -53,11 +55,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: Console) -> None:
-    import numpy as np
 
-    from opus._output.text import show_number
     from opus.cli import dataset, metrics, scoring
-    from opus.data.labels import check_weights, encode_labels, numeric_target
 
     if args.model is not None:
         scoring.score(args, console)
@@ -92,15 +91,13 @@ def run(args: argparse.Namespace, console: Console) -> None:
 
 
 def _assign_folds(
-    codes: "np.ndarray", weights: "np.ndarray | None", groups: Any, n_folds: int, seed: int
-) -> "np.ndarray":
+    codes: np.ndarray, weights: np.ndarray | None, groups: Any, n_folds: int, seed: int
+) -> np.ndarray:
     """Deal the shuffled rows of each class round the folds; a class may be smaller than their number.
 
     A numeric label is dealt in its order, and groups in that of their mean label.
     Rows without weight are in no fold.
     """
-    import numpy as np
-
     counted = np.ones(len(codes), bool) if weights is None else weights > 0
     ids = np.arange(len(codes)) if groups is False else groups
     sizes = np.bincount(ids, counted)
@@ -115,8 +112,6 @@ def _assign_folds(
 
 
 def _run_folds(problem: _CrossValidation, args: argparse.Namespace, n_jobs: int) -> list[_Fold]:
-    from opus._util.parallel import ordered_map
-
     results: list[_Fold] = []
     with count_bar(args.progress, total=args.folds, unit=" folds") as show:
 
@@ -155,8 +150,6 @@ def _size(model: Any) -> dict[str, int]:
 
 
 def _run_fold(problem: _CrossValidation, fold: int, stop: object = None) -> _Fold:
-    import numpy as np
-
     learner, X, y, classes, weights, groups, folds = problem
     train = folds != fold
     groups = groups if groups is False else groups[train]

@@ -4,6 +4,7 @@ import argparse
 import os
 import platform
 
+from opus._bitset import available_kernels, kernel_name
 from opus._util.version import __version__
 from opus.cli.console import Console
 
@@ -19,8 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: Console) -> None:
-    from opus._bitset import available_kernels, kernel_name
-
     why = "set by OPUS_KERNEL" if os.environ.get("OPUS_KERNEL") else "OPUS_KERNEL chooses another"
     facts = {
         "opus-rules": __version__,

@@ -13,11 +13,16 @@ import sys
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
+
+from opus._output.records import csv_text, defuse
+from opus._util.files import atomic_write
 from opus._util.progress import count_bar
 from opus._util.text import counted
 from opus.cli import arguments
 from opus.cli.console import Console
 from opus.cli.outputs import check_output
+from opus.data.values import plain_value
 
 SUMMARY = "apply a saved model or rule text to a table"
 USAGE = "MODEL FILE [-o OUT.csv] [flags]"
@@ -35,10 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: Console) -> None:
-    from opus._output.records import csv_text, defuse
-    from opus._util.files import atomic_write
     from opus.cli.predictor import Predictor
-    from opus.data.values import plain_value
 
     to_file = args.output not in (None, "-")
     if to_file:
@@ -75,11 +77,7 @@ def run(args: argparse.Namespace, console: Console) -> None:
 
 
 def _cells(column: Any) -> list[str]:
-    import numpy as np
     import pandas as pd
-
-    from opus._output.records import defuse
-    from opus.data.values import plain_value
 
     codes, values = pd.factorize(column)
     return np.array([*(defuse(str(plain_value(value))) for value in values), ""], object)[codes].tolist()

@@ -11,16 +11,18 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import opus
 from opus._solve.preference import NAMES
 from opus._util.text import counted
-from opus.cli import arguments, workers
+from opus.cli import arguments, outputs, workers
 from opus.cli.arguments import ABSENT, flag, given, number, or_none, size, whole
 from opus.cli.console import INTERRUPTED, Console
-from opus.cli.outputs import check_output, check_picture, save_picture
+from opus.data.labels import check_weights, encode_labels
+from opus.data.values import plain_value
+from opus.result import SearchResult, verdict
 
 if TYPE_CHECKING:
     from opus.cli.dataset import Dataset
-    from opus.result import SearchResult
 
 SUMMARY = "find the best rules in a table"
 USAGE = "FILE [--label COLUMN] [--target VALUE] [flags]"
@@ -46,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_columns(parser)
     _add_question(parser)
     _add_answer(parser)
+    outputs.add_arguments(parser, "rules")
     _add_effort(parser)
     workers.add_arguments(parser)
     arguments.add_reading(parser)
@@ -115,10 +118,6 @@ def _add_answer(parser: argparse.ArgumentParser) -> None:
     add("--ties", action="store_true", help="every rule that ties with the best")
     add("--permutations", type=whole(0), metavar="N", help="p-values from N searches on shuffled labels")
     add("--random-state", type=whole(0), metavar="SEED", help="for the shuffles (default: 0)")
-    add("--format", choices=("table", "json", "csv", "sql"), default="table", help="(default: table)")
-    add("--dialect", default=None, metavar="NAME", help="of the SQL: postgres, mysql, spark and others")
-    add("--plot", default=None, metavar="OUT.png", help="also draw the rules, as .png, .svg or .pdf")
-    add("-o", "--output", "--save", default=None, metavar="RESULT.json", help="also save the result")
 
 
 def _add_effort(parser: argparse.ArgumentParser) -> None:
@@ -148,13 +147,9 @@ def _direction(text: str) -> tuple[str, str]:
 
 
 def run(args: argparse.Namespace, console: Console) -> int:
-    import opus
-    from opus.cli import dataset
+    from opus.cli import dataset, predictor
 
-    arguments.check_sql_flags(args)
-    check_picture(args.plot)
-    if args.output is not None:
-        check_output(args.output, args.file)
+    outputs.check(args, args.output)
     data = dataset.load(args, console)
     objective = _objective_name(args, data, console)
     targets = _targets(args, data, objective)
@@ -166,6 +161,7 @@ def run(args: argparse.Namespace, console: Console) -> int:
     if "directions" in args:
         options["directions"] = dict(args.directions)
     options |= {"objective": _objective(args, objective), "categorical": data.categorical}
+    status = 0
     with workers.workers(args, console) as n_jobs:
         try:
             result = opus.search(
@@ -174,10 +170,20 @@ def run(args: argparse.Namespace, console: Console) -> int:
         except KeyboardInterrupt as interrupt:
             if getattr(interrupt, "result", None) is None:
                 raise
-            _report(vars(interrupt)["result"], args, options, data, console)
-            return INTERRUPTED
-    _report(result, args, options, data, console)
-    return 0
+            result, status = vars(interrupt)["result"], INTERRUPTED
+    if args.format != "table":
+        console.say(verdict(result))
+        for note in result.notes:
+            console.note(note)
+    console.result(outputs.formatted(result, args))
+    for note in _advice(result, args, options):
+        console.note(note)
+    if args.plot:
+        outputs.save_picture(result, args.plot)
+    if args.output:
+        predictor.save(result, data.reading, args.output)
+        console.say(f"Saved {args.output}.")
+    return status
 
 
 def _defaults(args: argparse.Namespace, objective: str, n_targets: int) -> dict[str, Any]:
@@ -217,8 +223,6 @@ def _objective_name(args: argparse.Namespace, data: "Dataset", console: Console)
 
 
 def _objective(args: argparse.Namespace, name: str) -> Any:
-    import opus
-
     class_name, flags = _PARAMETERS.get(name, ("", {}))
     parameters = {flags[key]: value for key, value in given(args, flags).items()}
     return getattr(opus, class_name)(**parameters) if parameters else name
@@ -226,8 +230,6 @@ def _objective(args: argparse.Namespace, name: str) -> Any:
 
 def _targets(args: argparse.Namespace, data: "Dataset", objective: str) -> list[Any]:
     """The classes sought: those given, or all that have weight. Mean shift seeks none."""
-    from opus.data.labels import check_weights, encode_labels
-    from opus.data.values import plain_value
     from opus.readers.grid import kind_of
 
     if objective == "mean_shift":
@@ -237,44 +239,14 @@ def _targets(args: argparse.Namespace, data: "Dataset", objective: str) -> list[
             raise ValueError(f"--objective mean_shift needs a numeric label, but {data.y.name!r} holds text")
         return []
     weights = check_weights(data.weights, len(data.y))
-    classes = [
-        plain_value(label) for label in encode_labels(data.y if weights is None else data.y[weights > 0])[0]
-    ]
+    classes, _ = encode_labels(data.y if weights is None else data.y[weights > 0])
     if "target" not in args:
-        return classes
-    return list(
-        dict.fromkeys(arguments.value_named(text, classes, "--target", data.y.name) for text in args.target)
-    )
+        return list(map(plain_value, classes))
+    named = (arguments.value_named(text, classes, "--target", data.y.name) for text in args.target)
+    return list(dict.fromkeys(named))
 
 
-def _report(
-    result: "SearchResult",
-    args: argparse.Namespace,
-    options: dict[str, Any],
-    data: "Dataset",
-    console: Console,
-) -> None:
-    from opus._output.tables import verdict
-    from opus.cli import predictor
-
-    if args.format == "table":
-        console.result(str(result))
-    else:
-        console.say(verdict(result))
-        for note in result.notes:
-            console.note(note)
-        write = getattr(result, f"to_{args.format}")
-        console.result(write(args.dialect) if args.format == "sql" else write())
-    for note in _advice(result, args, options):
-        console.note(note)
-    if args.plot:
-        save_picture(result, args.plot)
-    if args.output:
-        predictor.save(result, data.reading, args.output)
-        console.say(f"Saved {args.output}.")
-
-
-def _advice(result: "SearchResult", args: argparse.Namespace, options: dict[str, Any]) -> Iterator[str]:
+def _advice(result: SearchResult, args: argparse.Namespace, options: dict[str, Any]) -> Iterator[str]:
     """What the defaults did to the answer, and the flags that change it."""
     n_classes, top_k = len(options["target"] or ()), options["top_k"]
     if n_classes > 1 and result.rules and not given(args, ["target", "ties"]):

@@ -7,12 +7,12 @@ examples:
 """
 
 import argparse
-from typing import Any
 
-from opus.cli import arguments, workers
-from opus.cli.arguments import ABSENT, given, number, or_none, whole
+import opus
+from opus._segments.display import footer, headline
+from opus.cli import arguments, outputs, workers
+from opus.cli.arguments import ABSENT, given, number, or_none, value_named, whole
 from opus.cli.console import Console
-from opus.cli.outputs import check_output, check_picture, save_picture
 
 SUMMARY = "find the groups of rows whose outcome really differs"
 USAGE = "FILE [--label COLUMN] [--report OUT.html] [flags]"
@@ -51,69 +51,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--alpha", type=number, metavar="X", help="the level of each segment's test (default: 0.05)")
     add("--random-state", type=whole(0), metavar="SEED", help="for the split (default: 0)")
     add("--time-limit", type=or_none(number), metavar="SECONDS", help="(default: none)")
-    add = parser.add_argument_group("what to write").add_argument
-    add("--format", choices=("table", "json", "csv", "sql"), default="table", help="(default: table)")
-    add("--dialect", metavar="NAME", help="of the SQL: postgres, mysql, sqlite, duckdb, spark and others")
+    add = outputs.add_arguments(parser, "segments").add_argument
     add("--report", metavar="OUT.html", help="also write a report to send")
-    add("--plot", metavar="OUT.png", help="also draw the segments, as .png, .svg or .pdf")
-    add(
-        "-o",
-        "--output",
-        "--save",
-        metavar="MODEL.json",
-        help="also save them, for predict, evaluate and show",
-    )
     workers.add_arguments(parser)
     arguments.add_reading(parser)
 
 
 def run(args: argparse.Namespace, console: Console) -> None:
-    import opus
-    from opus._segments.display import footer, headline
     from opus.cli import dataset, predictor
 
-    arguments.check_sql_flags(args)
-    check_picture(args.plot)
-    for path in args.report, args.output:
-        if path is not None:
-            check_output(path, args.file)
+    outputs.check(args, args.report, args.output)
     data = dataset.load(args, console, keep_unlabelled=not args.drop_unlabelled)
     # An excluded column may still be the id that rows repeat on.
     table, options = data.whole, given(args, _PASSED_ON)
-    options["exclude"] = [name for name in table.columns if name not in data.table.columns]
+    options["exclude"] = data.excluded
     if "groups" in args:
-        is_none = args.groups == "none" and "none" not in table.columns
-        options["groups"] = False if is_none else dataset.one_column(list(table), args.groups, "--groups")
+        options["groups"] = dataset.group_column(list(table), args.groups)
     options |= {"outcome": data.y.name, "sample_weight": None if data.weights is None else data.weights.name}
     if "target" in args:
-        options["target"] = _typed(args.target, data.y, "--target")
+        options["target"] = value_named(args.target, data.y.dropna().unique(), "--target", data.y.name)
     if "between" in args:
         name = dataset.typed_names(list(table), args.between[:1])[0]
-        options["between"] = name, *(_typed(text, table[name], "--between") for text in args.between[1:])
+        arms = table[name].dropna().unique()
+        options["between"] = name, *(value_named(text, arms, "--between", name) for text in args.between[1:])
     with workers.workers(args, console) as n_jobs:
         found = opus.segments(
             table, categorical=data.categorical, n_jobs=n_jobs, progress=args.progress, **options
         )
-    if args.format == "table":
-        console.result(str(found))
-    else:
+    if args.format != "table":
         for line in headline(found), *footer(found):
             console.say(line)
-        console.result(
-            found.to_sql(args.dialect) if args.format == "sql" else getattr(found, f"to_{args.format}")()
-        )
+    console.result(outputs.formatted(found, args))
     if args.report:
         found.report(args.report, args.dialect)
     if args.plot:
-        save_picture(found, args.plot)
+        outputs.save_picture(found, args.plot)
     if args.output:
         predictor.save(found, data.reading, args.output)
     if written := [path for path in (args.report, args.plot, args.output) if path]:
         console.say(f"Wrote {', '.join(written)}.")
-
-
-def _typed(text: str, column: Any, flag: str) -> Any:
-    from opus.data.values import plain_value
-
-    values = [plain_value(value) for value in column.dropna().unique()]
-    return arguments.value_named(text, values, flag, column.name)

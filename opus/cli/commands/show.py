@@ -10,10 +10,11 @@ examples:
 import argparse
 from dataclasses import replace
 
+import opus
 from opus._output.dialects import DIALECTS
-from opus.cli.arguments import add_model, check_sql_flags, value_named
+from opus.cli import outputs
+from opus.cli.arguments import add_model, value_named
 from opus.cli.console import Console
-from opus.cli.outputs import check_picture, save_picture
 
 SUMMARY = "print a saved model as text, editable rules, SQL, Python or DOT, or draw it"
 USAGE = "MODEL [--format text|rules|sql|python|dot] [flags]"
@@ -37,15 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: Console) -> None:
-    import opus
     from opus.cli.predictor import rule_set_of
-    from opus.data.values import plain_value
 
     if args.dialect is not None and args.format != "sql":
         raise ValueError("--dialect goes with --format sql")
     if (args.output or args.target) and args.format not in ("sql", "python"):
         raise ValueError("--output and --target go with --format sql or python")
-    check_picture(args.plot)
     model = source = opus.load(args.model)
     # The SQL of segments has NULL for the other rows, as `opus segments` prints it.
     is_own = args.format in ("text", "dot") or (isinstance(model, opus.Segments) and not args.output)
@@ -56,16 +54,16 @@ def run(args: argparse.Namespace, console: Console) -> None:
     if args.format not in offered:
         hint = "; 'opus fit --learner archetype' makes one tree of it" if hasattr(model, "archetype") else ""
         raise ValueError(f"{args.model} has no --format {args.format}, only {', '.join(offered)}{hint}")
-    check_sql_flags(args)
+    outputs.check(args)
     options = {name: value for name in ("dialect", "output") if (value := getattr(args, name))}
     if args.target is not None:
         if args.output in (None, "prediction") or source.classes is None:
             raise ValueError("--target names the class of a classifier's --output score or probability")
-        classes = [plain_value(label) for label in source.classes]
-        options["label"] = value_named(args.target, classes, "--target", source.outcome or "of the model")
+        outcome = source.outcome or "of the model"
+        options["label"] = value_named(args.target, source.classes, "--target", outcome)
     shown = getattr(source, _FORMATS[args.format])(**options)
     if args.plot:
-        save_picture(model, args.plot)
+        outputs.save_picture(model, args.plot)
     console.result(shown)
     if args.plot:
         console.say(f"Saved {args.plot}.")
