@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 
 # kernels.h documents each entry.
 cdef extern from "kernels.h" nogil:
@@ -18,6 +18,26 @@ cdef extern from "kernels.h" nogil:
         const uint64_t* planes
         size_t stride
 
+    enum:
+        LANES "OPUS_LANES"
+        HEAD "OPUS_HEAD"
+        FROM_TOTAL "OPUS_FROM_TOTAL"
+        FROM_LAST "OPUS_FROM_LAST"
+        ALONE "OPUS_ALONE"
+
+    ctypedef struct RowTerms "opus_terms":
+        int32_t sum, size, potential
+        uint32_t mask
+
+    ctypedef struct WalkStep "opus_step":
+        int32_t start, bin, op, skip
+
+    ctypedef struct Screen "opus_screen":
+        int32_t least, least_potential, sign_mask
+        float per_size, slack, slope, offset
+
+    int32_t verdict "opus_verdict"(const Screen* screen, int32_t sum, int32_t size, bint sized) noexcept
+
     ctypedef struct Kernels "opus_kernels":
         const char* name
         int64_t (*count)(const uint64_t* a, const uint64_t* b, size_t n_words) noexcept nogil
@@ -33,7 +53,14 @@ cdef extern from "kernels.h" nogil:
         void (*intersect)(uint64_t* out, const uint64_t* a, const uint64_t* b, size_t n_words) noexcept nogil
         bint (*subset)(const uint64_t* a, const uint64_t* b, size_t n_words) noexcept nogil
         bint (*equal)(const uint64_t* a, const uint64_t* b, size_t n_words) noexcept nogil
+        void (*add_rows)(const RowTerms* terms, const int32_t* rows, size_t n, const uint32_t* cell_of,
+                         int32_t* cells, int sign, bint sized) noexcept nogil
+        void (*subtract_slice)(
+            int32_t* out, const int32_t* whole, const int32_t* part, size_t n_bins, bint sized) noexcept nogil
+        bint (*screen_slice)(const int32_t* cells, size_t n_bins, const WalkStep* steps, size_t first,
+                             size_t last, const Screen* screen, int64_t* n_lines, bint sized) noexcept nogil
 
+    void prefetch "opus_prefetch"(const void* address) noexcept
     # The index of the lowest set bit of a word that is not zero.
     int lowest_bit "opus_lowest_bit"(uint64_t word) noexcept
 

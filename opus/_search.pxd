@@ -41,7 +41,8 @@ cdef enum Part:
 
 
 cdef class Search:
-    cdef Problem problem
+    cdef Problem whole    # The problem as it was given,
+    cdef Problem problem  # and that or its mirror.
     cdef Scorer scorer
     cdef Collector collector
     cdef Budget budget
@@ -78,6 +79,10 @@ cdef class Search:
     # and for better rules during a pause, until `patience` states in a row have brought none.
     cdef int improve(self, int64_t patience) except -1 nogil
 
+    # Points everything at the problem, or with side 1 at its mirror,
+    cdef int take_side(self, int side) except -1 nogil
+    # and prepares for it.
+    cdef int turn_to(self, int side) except -1 nogil
     # Fits the buffers to the problem, and empties the path.
     cdef int prepare(self) except -1 nogil
     # Offers the start state, and returns it if anything lies below; otherwise NULL.

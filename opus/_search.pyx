@@ -98,7 +98,7 @@ cdef int examine(Search self, Node* node, const Child* active, size_t n, const R
 
 cdef class Search:
     def __cinit__(self, Collector collector):
-        self.collector, self.problem = collector, collector.problem
+        self.collector, self.problem, self.whole = collector, collector.problem, collector.problem
         self.scorer, self.budget = collector.scorer, collector.budget
         self.settings, self.incumbent = &collector.settings, &collector.incumbent
         self.horizon = self.start_bound = INFINITY
@@ -116,6 +116,19 @@ cdef class Search:
 
     cdef int improve(self, int64_t patience) except -1 nogil:
         return 0
+
+    cdef int take_side(self, int side) except -1 nogil:
+        self.collector.side = side
+        if self.whole.mirror is not None:
+            with gil:
+                self.problem = self.collector.problem = self.whole.mirror if side else self.whole
+            self.collector.scorer.total = self.problem.layout.total
+        return 0
+
+    cdef int turn_to(self, int side) except -1 nogil:
+        self.take_side(side)
+        self.max_length = self.settings.max_length
+        return self.prepare()
 
     cdef int prepare(self) except -1 nogil:
         cdef size_t n_ops = self.problem.ops.size()

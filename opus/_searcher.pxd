@@ -2,6 +2,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
 
+from opus._core.matrix_codes cimport MatrixCodes
 from opus._solve.engine cimport Engine
 
 
@@ -15,6 +16,8 @@ cdef class Searcher:
     cdef void* latest  # The engine of the last run.
     cdef bint finds_chains
     cdef vector[int32_t] picked  # The matrix's row for each operator.
+    cdef MatrixCodes codes       # None where the matrix was packed from a table,
+    cdef object table            # which this keeps alive.
     cdef vector[double] ones
     cdef atomic[int] busy
 

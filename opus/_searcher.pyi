@@ -30,6 +30,8 @@ class Searcher:
         time_limit: float | None = None,
         max_states: int | None = None,
     ) -> None: ...
+    @staticmethod
+    def _of_operators(table: Any, operators: Any, **options: Any) -> Searcher: ...
     def run(
         self,
         positive: ArrayLike | None = None,

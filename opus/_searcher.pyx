@@ -4,6 +4,7 @@
 import numpy as np
 
 from opus._core.bitmatrix import BitMatrix, as_flags
+from opus._core.packing import describe, pack_table
 from opus._util.checks import check_number
 from opus._util.memory import default_limit
 from opus._solve.options import UNLIMITED, Options
@@ -14,13 +15,21 @@ from libc.math cimport INFINITY, fabs, isfinite
 from libc.stdint cimport SIZE_MAX, uint8_t, uint64_t
 from libcpp.algorithm cimport sort
 
+from opus._core.bins cimport Bins
 from opus._core.buffers cimport flags, numbers
 from opus._core.chains cimport find_chains
 from opus._core.collector cimport Entry
 from opus._solve.engine cimport Engine
 from opus._core.layout cimport RowArrays
+from opus._core.matrix_codes cimport MatrixCodes
 from opus._core.problem cimport Problem
 from opus._core.types cimport Stop
+from opus._strategies.choice cimport time_by_histograms
+
+cdef size_t FEWEST_CELLS = 1 << 15  # On a smaller matrix bitsets take microseconds.
+cdef double SORT_ROW = 30, SORT_BIT = 0.05  # Nanoseconds, as in costs.pxd.
+# In sortings. A gain's bounds prune so little that bitsets won none of the searches tried.
+cdef double WORTH = 4, WORTH_FOR_GAINS = 200
 
 
 @cython.auto_pickle(True)
@@ -101,13 +110,24 @@ cdef class Searcher:
             self.matrix = &words[0, 0]
         self.seconds = INFINITY if time_limit is None else time_limit
         self.max_states = min(max_states or UNLIMITED, UNLIMITED)
+        self.codes, bins = MatrixCodes(), Bins()
         self.for_classes, self.for_sums, self.for_gains = [
-            Engine(Problem(len(words)), each.scorer(Context()), options.settings(each, default_limit()))
+            Engine(Problem(len(words), bins), each.scorer(Context()), options.settings(each, default_limit()))
             for each in (preference, SUM, gain(l2))
         ]
         self.for_gains.problem.mirror = Problem()
         self.finds_chains = options.uses_intervals and keep != "all"
         self.latest = <void*>self.for_classes
+
+    @staticmethod
+    def _of_operators(table, operators, **options):
+        """For an encoded table. Its matrix has a row for each operator."""
+        cdef Searcher self = Searcher(BitMatrix(pack_table(table, operators), table.n_rows), **options)
+        cdef Engine engine
+        self.codes, self.table, self.picked = None, (table, operators), range(len(operators))
+        for engine in self.for_classes, self.for_sums, self.for_gains:
+            describe(engine.problem, table, operators)
+        return self
 
     def run(self, positive=None, rows=None, weights=None, *, hessians=None):
         """The best conjunctions of the matrix's conditions. Each argument has one entry per row.
@@ -160,17 +180,41 @@ cdef int solve(Searcher self, RowArrays* rows) except -1 nogil:
 cdef int search(Searcher self, Engine engine, const RowArrays* rows) except -1 nogil:
     cdef size_t n_words = (self.n_rows + 63) // 64, i
     cdef Entry* entry
-    # For every run, since the caller may have changed the matrix.
-    find_chains(engine.problem, self.matrix, n_words, self.finds_chains, &self.picked)
-    engine.problem.load(rows, self.matrix, n_words, self.picked.data())
-    engine.restart(self.seconds, self.max_states)
-    engine.search_all(SIZE_MAX)
+    if self.codes is not None:
+        inspect_matrix(self, engine.problem, rows.weights != NULL)
+    if not search_unsorted(self, engine, rows):
+        engine.problem.load(rows, self.matrix, n_words, self.picked.data())
+        engine.restart(self.seconds, self.max_states)
+        engine.search_all(SIZE_MAX)
     engine.simplify()
     for entry in engine.collector.ranked:
         for i in range(entry.ops.size()):
             entry.ops[i] = self.picked[entry.ops[i]]
         sort(entry.ops.begin(), entry.ops.end())
     return engine.check()
+
+
+cdef int inspect_matrix(Searcher self, Problem problem, bint is_weighted) except -1 nogil:
+    """Finds its chains and its codes for every run, since the caller may have changed it."""
+    find_chains(problem, self.matrix, (self.n_rows + 63) // 64, self.finds_chains, &self.picked)
+    problem.source.codes = NULL
+    if self.finds_chains and is_weighted and self.n_rows * self.picked.size() >= FEWEST_CELLS:
+        if self.codes.update(self.matrix, self.n_rows, self.picked, problem.group.data()):
+            problem.bins.is_built = False
+        problem.source = self.codes.source
+    return 0
+
+
+cdef int search_unsorted(Searcher self, Engine engine, const RowArrays* rows) except -1 nogil:
+    """Goes straight to histograms if they cost little more than sorting the bits by weight. Returns if so."""
+    cdef double sorting = self.n_rows * (SORT_ROW + SORT_BIT * self.picked.size())
+    if rows.weights == NULL or time_by_histograms(
+            engine.search, engine.collector.settings.max_length) > sorting * (
+            WORTH_FOR_GAINS if engine.problem.mirror is not None else WORTH):
+        return False
+    engine.problem.borrow(rows, self.matrix, self.picked.data())
+    engine.restart(self.seconds, self.max_states)
+    return engine.search_by_histograms()
 
 
 cdef int claim(Searcher searcher) except -1 nogil:

@@ -10,6 +10,7 @@ cdef class Budget:
     cdef Stop stop
     cdef int64_t states, max_states, pause_at
     cdef int64_t work  # Words to count before the next poll.
+    cdef int64_t polled  # The words counted up to the last poll, and those that it allowed.
     cdef int64_t checks_left  # If positive, every check is a poll, and the last one ends the time.
     cdef double start, deadline, next_tick
     cdef const int32_t* flag  # Set by another thread to stop this one.
@@ -39,3 +40,7 @@ cdef inline bint spend(Budget budget, size_t n_words) noexcept nogil:
     if budget.work < 0:
         budget.poll()
     return not halted(budget)
+
+
+cdef inline int64_t work_done(Budget budget) noexcept nogil:
+    return budget.polled - budget.work

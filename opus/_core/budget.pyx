@@ -42,7 +42,7 @@ cdef class Budget:
         cdef double start = now()
         self.stop = Stop.RUNNING if seconds > 0 else Stop.TIME_LIMIT
         self.states, self.max_states, self.pause_at = 0, max_states, INT64_MAX
-        self.work = WORDS_PER_POLL
+        self.work = self.polled = WORDS_PER_POLL
         self.start, self.deadline, self.next_tick = start, start + seconds, start + FIRST_TICK
 
     cdef void resume(self) noexcept nogil:
@@ -51,11 +51,12 @@ cdef class Budget:
 
     cdef void poll(self) noexcept nogil:
         cdef double time = now()
-        self.work = WORDS_PER_POLL
+        cdef int64_t allowed = -1 if self.checks_left else WORDS_PER_POLL
+        self.work, self.polled = allowed, work_done(self) + allowed
         if halted(self):
             return
         if self.checks_left:
-            self.checks_left, self.work = self.checks_left - 1, -1
+            self.checks_left -= 1
             self.deadline = self.deadline if self.checks_left else time
         if self.scorer.failed or (self.flag != NULL and self.flag[0]):
             self.stop = Stop.INTERRUPTED

@@ -73,3 +73,8 @@ cdef class Collector:
     cdef Entry* best(self) noexcept nogil
     # Drops the conditions that this side's rules can do without (Webb, section 9).
     cdef int simplify(self) except -1 nogil
+
+
+cdef inline bint is_single(Collector self) noexcept nogil:
+    """Whether one best rule is sought among all. Simplified, it is productive with no need to check."""
+    return self.settings.top_k == 1 and not self.settings.ties and self.earlier.empty()

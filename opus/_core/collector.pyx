@@ -65,11 +65,6 @@ cdef int has_rival(Collector self, const uint64_t* cover, size_t first, size_t l
     return False
 
 
-cdef bint is_single(Collector self) noexcept nogil:
-    """Whether one best rule is sought among all. Simplified, it is productive with no need to check."""
-    return self.settings.top_k == 1 and not self.settings.ties and self.earlier.empty()
-
-
 cdef void identify(Collector self) noexcept nogil:
     """Gives the candidate its key: from its conditions, or from self.cover if each cover is wanted once."""
     cdef Entry* entry = &self.candidate

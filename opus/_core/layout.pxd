@@ -1,3 +1,4 @@
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
@@ -23,12 +24,15 @@ cdef class Layout:
     cdef double error, relative_error  # The most that rounding the weights can have changed a support.
     cdef double quantum         # What the weights are multiples of.
     cdef bint has_unit_sizes
+    cdef bint is_unsorted       # Rows keep their places, and a negative's bit has a negative weight.
     cdef vector[double] word_weights, word_sizes
     cdef vector[double] other_weights, other_sizes  # The same, rounded the other way.
     cdef vector[double] bit_weights, bit_sizes      # Empty where the words' are exact.
 
     # Gives each row its bit.
     cdef int arrange(self, const RowArrays* rows) except -1 nogil
+    # Leaves each row its own bit. It needs weights, and only `measure` can count its covers.
+    cdef int leave_unsorted(self, const RowArrays* rows) except -1 nogil
     # Becomes the layout of the opposite sign: the other's negative words, then its positive ones.
     cdef int mirror(self, Layout other) except -1 nogil
     # Whether each row weighs what its word does.
@@ -37,3 +41,15 @@ cdef class Layout:
     cdef Counts measure(self, const uint64_t* cover, const uint64_t* tight=*) noexcept nogil
     # Its true size, or without sizes its true weight.
     cdef double support(self, const uint64_t* cover) noexcept nogil
+
+
+cdef inline Counts counts_at(Layout self, size_t bit) noexcept nogil:
+    """Those of one row."""
+    cdef double weight = 1, size = 0
+    if self.view.weights != NULL:
+        weight = self.word_weights[bit // 64] if self.bit_weights.empty() else self.bit_weights[bit]
+    if self.view.sizes != NULL:
+        size = self.word_sizes[bit // 64] if self.bit_sizes.empty() else self.bit_sizes[bit]
+    if bit >= 64 * self.view.pos_words:
+        weight = -weight
+    return Counts(0.5 * (fabs(weight) + weight), 0.5 * (fabs(weight) - weight), size)

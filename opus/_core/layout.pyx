@@ -8,7 +8,7 @@ only a rule that would be kept is measured row by row.
 """
 
 from cython.operator cimport dereference
-from libc.math cimport fabs, frexp, ilogb, ldexp, rint
+from libc.math cimport fabs, frexp, ilogb, ldexp
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.algorithm cimport sort
@@ -101,7 +101,8 @@ cdef Scale scale_of(const double* values, const RowArrays* rows, int band_bits) 
 
 cdef inline double rounded(const Scale* scale, double value) noexcept nogil:
     # A row that weighs anything keeps some weight, so that equal sums of nested covers mean equal covers.
-    return max(rint(value / scale.quantum), 1.0) * scale.quantum if value > 0 else 0
+    cdef double large = scale.quantum * (<uint64_t>1 << 52)  # Adding it rounds to its last bit, the quantum.
+    return max(value + large - large, scale.quantum) if value > 0 else 0
 
 
 cdef inline double size_of(const Scale* scale, const RowArrays* rows, size_t i) noexcept nogil:
@@ -135,14 +136,25 @@ cdef int band_bits(const RowArrays* rows) noexcept nogil:
     return bits
 
 
+cdef inline void enrol_row(Layout self, const RowArrays* rows, const Banding* banding, size_t i,
+                           double weight, double size) noexcept nogil:
+    """Adds a row's rounded weight and size to the totals, and what rounding changed to the errors."""
+    cdef double given = rows.sizes[i] if rows.sizes != NULL else fabs(rows.weights[i])
+    cdef double error = fabs(given - (size if rows.sizes != NULL else weight))
+    cdef double pos = weight * is_positive(rows, i)
+    self.total = Counts(self.total.pos + pos, self.total.neg + (weight - pos), self.total.size + size)
+    self.error += (error > 0) * (banding.sizes.quantum if rows.sizes != NULL else banding.weights.quantum)
+    if error > self.relative_error * given:
+        self.relative_error = error / max(given, error)
+
+
 cdef int sort_into_bands(Layout self, const RowArrays* rows, Banding* banding) except -1 nogil:
     cdef int bits = band_bits(rows)
     cdef unordered_map[uint64_t, size_t] index_of
     cdef unordered_map[uint64_t, size_t].iterator known
-    cdef Counts* total = &self.total
     cdef Band* band
     cdef size_t i
-    cdef double weight, size, given, error
+    cdef double weight, size
     cdef bint positive
     cdef uint64_t key
     banding.weights, banding.sizes = scale_of(rows.weights, rows, bits), scale_of(rows.sizes, rows, bits)
@@ -153,15 +165,7 @@ cdef int sort_into_bands(Layout self, const RowArrays* rows, Banding* banding) e
         if not selected(rows.active, i) or weight + size == 0:
             continue
         positive = is_positive(rows, i)
-        total.pos += weight * positive
-        total.neg += weight * (not positive)
-        total.size += size
-        given = rows.sizes[i] if rows.sizes != NULL else fabs(rows.weights[i])
-        error = fabs(given - (size if rows.sizes != NULL else weight))
-        if error > 0:
-            self.error += banding.sizes.quantum if rows.sizes != NULL else banding.weights.quantum
-            if error > self.relative_error * given:
-                self.relative_error = error / max(given, error)
+        enrol_row(self, rows, banding, i, weight, size)
         if not selected(rows.within, i):
             continue
         key = band_of(&banding.weights, weight, positive) << 31 | band_of(&banding.sizes, size, positive)
@@ -296,8 +300,52 @@ cdef double total_of(Layout self, const uint64_t* cover, size_t first, size_t n_
     return total + other
 
 
+cdef Counts measure_unsorted(Layout self, const uint64_t* cover) noexcept nogil:
+    cdef double net = 0, whole = 0, size = 0
+    cdef uint64_t word
+    cdef size_t w, bit
+    for w in range(width(&self.view)):
+        word = cover[w]
+        while word:
+            bit = 64 * w + lowest_bit(word)
+            word &= word - 1
+            net, whole = net + self.bit_weights[bit], whole + fabs(self.bit_weights[bit])
+            if self.view.sizes != NULL:
+                size += self.bit_sizes[bit]
+    if self.view.pos_words == 0:  # The mirror.
+        net = -net
+    return Counts(0.5 * (whole + net), 0.5 * (whole - net), size)
+
+
 cdef class Layout:
+    cdef int leave_unsorted(self, const RowArrays* rows) except -1 nogil:
+        cdef Banding banding
+        cdef size_t n_words = words_for(rows.n), i
+        cdef double weight, size
+        self.total, self.is_unsorted = Counts(0, 0, 0), True
+        self.slack = self.error = self.relative_error = 0
+        banding.weights, banding.sizes = scale_of(rows.weights, rows, 0), scale_of(rows.sizes, rows, 0)
+        reserve(self, n_words, 0)
+        refill(self.word_weights, n_words, 0)
+        assign(self.other_weights, self.word_weights)
+        assign(self.word_sizes, self.word_weights)
+        assign(self.other_sizes, self.word_weights)
+        self.bit_weights.resize(64 * n_words)
+        self.bit_sizes.resize(64 * n_words * (rows.sizes != NULL))
+        for i in range(rows.n):
+            weight, size = rounded(&banding.weights, fabs(rows.weights[i])), size_of(&banding.sizes, rows, i)
+            if selected(rows.active, i) and weight + size > 0:
+                enrol_row(self, rows, &banding, i, weight, size)
+                self.order[i], self.bit_weights[i] = i, weight * (2 * is_positive(rows, i) - 1)
+                self.occupied[i // 64] |= <uint64_t>selected(rows.within, i) << i % 64
+                if rows.sizes != NULL:
+                    self.bit_sizes[i] = size
+        self.view.weights = self.word_weights.data()
+        self.view.sizes = self.word_sizes.data() if rows.sizes != NULL else NULL
+        return 0
+
     cdef int arrange(self, const RowArrays* rows) except -1 nogil:
+        self.is_unsorted = False
         self.total = Counts(0, 0, 0)
         self.slack = self.error = self.relative_error = 0
         self.view.weights = self.view.sizes = NULL
@@ -321,13 +369,15 @@ cdef class Layout:
                          self.word_sizes.data(), NULL, NULL)
         self.total = Counts(other.total.neg, other.total.pos, other.total.size)
         self.slack, self.has_unit_sizes = other.slack, other.has_unit_sizes
-        self.quantum = other.quantum
+        self.quantum, self.is_unsorted = other.quantum, other.is_unsorted
         return 0
 
     cdef bint is_exact(self) noexcept nogil:
         return self.bit_weights.empty() and self.bit_sizes.empty()
 
     cdef Counts measure(self, const uint64_t* cover, const uint64_t* tight=NULL) noexcept nogil:
+        if self.is_unsorted:
+            return measure_unsorted(self, cover)
         tight = cover if tight == NULL else tight
         return Counts(
             total_of(self, cover, 0, self.view.pos_words, False),

@@ -1,5 +1,7 @@
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from opus._core.operators import Operators
 from opus._core.problem import Problem
 from opus.data.schema import EncodedTable
@@ -15,3 +17,6 @@ class Packing:
     def fill(
         self, allowed: Sequence[int] | None, deadline: float, share: float, show: Callable[[int], object]
     ) -> str | None: ...
+
+def pack_table(table: EncodedTable, operators: Operators) -> np.ndarray: ...
+def describe(problem: Problem, table: EncodedTable, operators: Operators) -> None: ...

@@ -6,13 +6,14 @@ import time
 import numpy as np
 
 from opus._bitset import pack_column
+from opus._util.memory import check_fits
 from opus.data.schema import NominalColumn
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from opus._core.lists cimport Lists, length_of
-from opus._core.problem cimport Problem, CodeSource
-from opus._core.types cimport width
+from opus._core.problem cimport Problem
+from opus._core.types cimport CodeSource, width
 
 # The most rows for a chain: the first of these with which the matrix stays within ROOMY bytes, or the last.
 GRIDS = (32, 16, 8)
@@ -21,6 +22,41 @@ ROOMY = 2**28
 MANY_VALUES = 256
 # What a problem and one search of it keep besides the covers.
 BYTES_PER_OPERATOR, BYTES_PER_ROW_OR_LIST = 40, 300
+
+
+cdef inline bint are_cuts(const int32_t[::1] low, const int32_t[::1] high, size_t first) noexcept:
+    """Cuts in one direction share an end of their ranges of codes; the values of a column do not."""
+    return low[first] == low[first + 1] or high[first] == high[first + 1]
+
+
+def pack_table(table, operators):
+    """A bitset for every operator, with the rows in their own order."""
+    n_words = (table.n_rows + 63) // 64
+    subject = f"{len(operators):,} conditions on {table.n_rows:,} rows"
+    check_fits(8 * len(operators) * n_words, None, subject, "lower max_bins, or exclude columns")
+    matrix, order = np.empty((len(operators), n_words), np.uint64), np.arange(64 * n_words, dtype=np.int32)
+    order[table.n_rows:] = -1
+    for index in np.unique(operators.column).tolist():
+        own = slice(*np.searchsorted(operators.column, [index, index + 1]))
+        pack_column(table.column(index), table.schema.columns[index].n_codes, order, operators.low[own],
+                    operators.high[own], operators.negate[own], matrix[own])
+    return matrix
+
+
+def describe(Problem problem, table, operators):
+    """Gives the groups, chains and codes to a problem whose matrix is from `pack_table`."""
+    cdef const int32_t[::1] group = operators.group, low = operators.low, high = operators.high
+    cdef size_t op
+    for op in range(len(operators)):
+        problem.group[op] = group[op]
+        if op and group[op] == group[op - 1]:
+            problem.nested[op] = problem.nested[op - 1]
+        elif op + 1 < problem.group.size() and group[op + 1] == group[op] and are_cuts(low, high, op):
+            problem.nested[op] = True
+            problem.chains.push_back(group[op])
+    problem.family = np.where(operators.negate & (operators.low == operators.high), operators.column, -1)
+    if table.sparse is None and len(operators):
+        problem.source = source_of(table, operators)
 
 
 cdef class Packing:
@@ -89,8 +125,7 @@ cdef class Packing:
             while last < n_ops and group[last] == group[first]:
                 last += 1
             n, is_listed = last - first, column[first] in self.listed
-            # Cuts in one direction share an end of their ranges of codes; the values of a column do not.
-            is_chain = n > 1 and (low[first] == low[first + 1] or high[first] == high[first + 1])
+            is_chain = n > 1 and are_cuts(low, high, first)
             for op in range(first, last):
                 if is_listed:
                     has_row = length_of(&problem.lists.of_op[op]) > longest
@@ -152,4 +187,6 @@ cdef class Packing:
 cdef CodeSource source_of(table, operators):
     cdef const uint8_t[:, ::1] codes = table.codes.view(np.uint8)
     cdef const int32_t[::1] column = operators.column, low = operators.low, high = operators.high
-    return CodeSource(&codes[0, 0], table.n_rows, table.codes.itemsize, &column[0], &low[0], &high[0])
+    cdef const uint8_t[::1] negate = operators.negate
+    return CodeSource(
+        &codes[0, 0], table.n_rows, table.codes.itemsize, &column[0], &low[0], &high[0], &negate[0])

@@ -1,18 +1,10 @@
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
+from opus._core.bins cimport Bins
 from opus._core.layout cimport Layout, RowArrays
 from opus._core.lists cimport Lists
-from opus._core.types cimport Counts, View
-
-
-# A table's codes and its operators' ranges of them.
-cdef struct CodeSource:
-    const uint8_t* codes
-    size_t n_rows, code_size
-    const int32_t* column
-    const int32_t* low
-    const int32_t* high
+from opus._core.types cimport CodeSource, Counts, View
 
 
 # A chain is a group of consecutive operators whose covers are nested, loosest first. A cover is a row of the
@@ -31,7 +23,8 @@ cdef class Problem:
     cdef vector[Counts] shares   # By row of a chain: its share of the positives and of the negatives.
     cdef Lists lists
     cdef bint is_mirror
-    cdef CodeSource source           # For the operators between rows.
+    cdef CodeSource source       # For the operators between rows, and for histograms; its codes may be NULL.
+    cdef Bins bins               # Of the source, once histograms have needed them.
     cdef Problem mirror          # The same for the opposite sign, where both are sought; otherwise None.
     cdef object storage          # What `view` and `source` point to.
     cdef vector[uint64_t] matrix, transposed
@@ -39,6 +32,11 @@ cdef class Problem:
     # Lays out the rows, and copies the covers from these rows of a matrix in the table's own order.
     cdef int load(self, const RowArrays* rows, const uint64_t* matrix, size_t n_words, const int32_t* picked
                   ) except -1 nogil
+    # The same with the rows and the matrix left as they are, which will do only for histograms.
+    cdef int borrow(self, const RowArrays* rows, const uint64_t* matrix, const int32_t* picked
+                    ) except -1 nogil
+    # The operators active at the start state, those between rows included.
+    cdef int active_ops(self, vector[int32_t]* out) except -1 nogil
     # Brings the shares and the mirror up to date.
     cdef int refresh(self) except -1 nogil
     # The cover of a chain's operator, given a looser cover and a tighter one. `out` may be the looser.

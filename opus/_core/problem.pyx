@@ -8,6 +8,7 @@ from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 from opus._bitset cimport kernels, lowest_bit, permute
+from opus._core.bins cimport Bins
 from opus._core.buffers cimport flags, numbers
 from opus._core.layout cimport Layout, RowArrays
 from opus._core.types cimport Counts, assign, fingerprint, refill, row, weigh, width
@@ -46,8 +47,11 @@ cdef int reflect(Problem self, Problem mirror) except -1 nogil:
     assign(mirror.family, self.family)
     assign(mirror.slot, self.slot)
     assign(mirror.op_at, self.op_at)
-    mirror.matrix.resize((self.op_at.size() + 1) * n_words)
     mirror.view, mirror.source, mirror.is_mirror = mirror.layout.view, self.source, True
+    if self.layout.is_unsorted:
+        mirror.view.matrix = self.view.matrix
+        return 0
+    mirror.matrix.resize((self.op_at.size() + 1) * n_words)
     mirror.view.matrix = mirror.matrix.data()
     for slot in range(self.op_at.size()):
         words = row(&self.view, slot)
@@ -62,9 +66,9 @@ cdef int reflect(Problem self, Problem mirror) except -1 nogil:
 cdef class Problem:
     """It starts with a row and a group for each operator; `Packing` or `load` fills it."""
 
-    def __cinit__(self, size_t n_ops=0):
+    def __cinit__(self, size_t n_ops=0, Bins bins=None):
         cdef size_t op
-        self.layout = Layout()
+        self.layout, self.bins = Layout(), bins or Bins()
         refill(self.nested, n_ops, False)
         for op in range(n_ops):
             self.ops.push_back(op)
@@ -82,6 +86,9 @@ cdef class Problem:
 
     cdef int load(self, const RowArrays* rows, const uint64_t* matrix, size_t n_words, const int32_t* picked
                   ) except -1 nogil:
+        cdef size_t op
+        for op in range(self.group.size() if self.layout.is_unsorted else 0):
+            self.slot[op] = self.op_at[op] = op
         self.layout.arrange(rows)
         self.view = self.layout.view
         self.matrix.resize((self.group.size() + 1) * width(&self.view))
@@ -90,6 +97,27 @@ cdef class Problem:
                 self.matrix.data(), width(&self.view), self.transposed.data())
         self.view.matrix = self.matrix.data()
         return self.refresh()
+
+    cdef int borrow(self, const RowArrays* rows, const uint64_t* matrix, const int32_t* picked
+                    ) except -1 nogil:
+        cdef size_t op
+        self.layout.leave_unsorted(rows)
+        self.view = self.layout.view
+        self.view.matrix = matrix
+        for op in range(self.group.size()):
+            self.slot[op], self.op_at[picked[op]] = picked[op], op
+        return 0 if self.mirror is None else reflect(self, self.mirror)
+
+    cdef int active_ops(self, vector[int32_t]* out) except -1 nogil:
+        cdef int32_t op
+        out.clear()
+        for op in self.ops:
+            out.push_back(op)
+            while (self.nested[op] and <size_t>op + 1 < self.slot.size()
+                   and self.slot[op + 1] == self.slot[op]):
+                op += 1
+                out.push_back(op)
+        return 0
 
     def cover_only(self, const uint8_t[::1] rows):
         """Takes the other rows out of every cover, until the next call. They stay in the totals."""

@@ -8,6 +8,20 @@ cdef struct Line:
     double slope, offset
 
 
+# With sum = per_pos * pos - per_neg * neg, and a size that without sizes is pos + neg, a rule needs:
+cdef enum Shape:
+    UNKNOWN
+    LEVEL   # sum >= offset,
+    SLOPED  # sum >= slope * size + offset, where no row's sum exceeds its size; or
+    CURVED  # sum^2 >= slope * size + offset, with an offset of at least 0.
+
+
+# Its slope is never negative. Only the slope and the offset depend on the value and the length.
+cdef struct Boundary:
+    Shape shape
+    double per_pos, per_neg, slope, offset
+
+
 # An objective, bound to the totals of one search. Its flags decide which pruning rules are sound for it.
 cdef class Scorer:
     cdef readonly bint is_monotone        # `value` ignores size, and can only gain by pos and lose by neg.
@@ -32,6 +46,8 @@ cdef class Scorer:
     cdef Line isoline(self, double value, double ceiling) noexcept nogil
     # With sizes: the pos - neg that has this value at this size, if that is concave in size. Otherwise NaN.
     cdef double least_sum(self, double size, double value) noexcept nogil
+    # What a rule of this length needs to reach a value, besides a positive sum; for histograms.
+    cdef Boundary boundary(self, double value, size_t length) noexcept nogil
     # The value that a specialisation of this rule must beat to be productive.
     cdef double rival(self, Counts counts, size_t length) noexcept nogil
 

@@ -36,6 +36,9 @@ cdef class Scorer:
     cdef double least_sum(self, double size, double value) noexcept nogil:
         return NAN
 
+    cdef Boundary boundary(self, double value, size_t length) noexcept nogil:
+        return Boundary(Shape.UNKNOWN, 0, 0, 0, 0)
+
     cdef double rival(self, Counts counts, size_t length) noexcept nogil:
         return self.value(counts.pos, counts.neg, counts.size, length)
 
@@ -68,6 +71,12 @@ cdef class Estimate(Scorer):
     cdef double value(self, double pos, double neg, double size, size_t length) noexcept nogil:
         return (pos + self.extra_pos) / (pos + neg + self.m + self.penalty * (length + self.fixed_length))
 
+    cdef Boundary boundary(self, double value, size_t length) noexcept nogil:
+        if self.m == 0:  # Histograms would measure each of the many pure rules, which all tie.
+            return Scorer.boundary(self, value, length)
+        cdef double added = self.m + self.penalty * (length + self.fixed_length)
+        return Boundary(Shape.SLOPED, 1, 0, value, value * added - self.extra_pos)
+
 
 cdef class Laplace(Scorer):
     cdef double n_classes
@@ -83,6 +92,9 @@ cdef class Laplace(Scorer):
     cdef double value(self, double pos, double neg, double size, size_t length) noexcept nogil:
         return (pos + 1) / (pos + neg + self.n_classes)
 
+    cdef Boundary boundary(self, double value, size_t length) noexcept nogil:
+        return Boundary(Shape.SLOPED, 1, 0, value, value * self.n_classes - 1)
+
 
 cdef class Wracc(Scorer):
     cdef int bind(self, Counts total) except -1 nogil:
@@ -94,6 +106,9 @@ cdef class Wracc(Scorer):
 
     cdef Line isoline(self, double value, double ceiling) noexcept nogil:
         return Line(self.total.neg / self.total.pos, -value / (self.scale * self.total.pos))
+
+    cdef Boundary boundary(self, double value, size_t length) noexcept nogil:
+        return Boundary(Shape.LEVEL, self.total.neg, self.total.pos, 0, value / self.scale)
 
 
 cdef class Lift(Scorer):
@@ -117,6 +132,10 @@ cdef class Binomial(Scorer):
     cdef double value(self, double pos, double neg, double size, size_t length) noexcept nogil:
         cdef double gain = excess(&self.total, pos, neg)
         return sqrt(gain * gain / (pos + neg)) / (self.total.pos + self.total.neg) if gain > 0 else 0
+
+    cdef Boundary boundary(self, double value, size_t length) noexcept nogil:
+        cdef double n = self.total.pos + self.total.neg
+        return Boundary(Shape.CURVED, self.total.neg / n, self.total.pos / n, value * value, 0)
 
 
 cdef class ChiSquare(Scorer):
@@ -180,6 +199,11 @@ cdef class Shift(Scorer):
             return NAN
         return value * (sqrt(size) if self.a == 0.5 else pow(size, 1 - self.a))
 
+    cdef Boundary boundary(self, double value, size_t length) noexcept nogil:
+        if self.a == 1:
+            return Boundary(Shape.LEVEL, 1, 1, 0, value)
+        return Boundary(Shape.CURVED if self.a == 0.5 else Shape.UNKNOWN, 1, 1, value * value, 0)
+
 
 cdef class Gain(Scorer):
     """A boosting step's gain, G^2 / (H + l2), for G > 0. The other sign takes a search of its own."""
@@ -207,6 +231,9 @@ cdef class Gain(Scorer):
 
     cdef double rival(self, Counts counts, size_t length) noexcept nogil:
         return self.value(max(counts.pos, counts.neg), min(counts.pos, counts.neg), counts.size, length)
+
+    cdef Boundary boundary(self, double value, size_t length) noexcept nogil:
+        return Boundary(Shape.CURVED, 1, 1, value, value * self.l2)
 
 
 cdef class Compiled(Scorer):

@@ -1,5 +1,5 @@
 # The records that the engine's modules share.
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
 from opus._bitset cimport Batch, Fine, kernels
@@ -32,6 +32,16 @@ cdef struct View:
     const double* sizes    # What it adds to size; NULL where there is none.
     const double* steps    # With the planes, finer weights as in kernels.h; or NULL.
     const uint64_t* planes
+
+
+# A table's codes and its operators' ranges of them.
+cdef struct CodeSource:
+    const uint8_t* codes
+    size_t n_rows, code_size
+    const int32_t* column
+    const int32_t* low
+    const int32_t* high
+    const uint8_t* negate
 
 
 # An operator that is active at a node, and the state that it leads to.

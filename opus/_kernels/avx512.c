@@ -113,5 +113,6 @@ TARGET static void weigh_finely(const uint64_t *cover, const opus_batch *batch, 
 const opus_kernels opus_avx512 = {
     "avx512", count, count_many, weigh_many, weigh_finely,
     compress_many, cheapest_bits, intersect, subset, equal,
+    add_rows, subtract_slice, screen_slice,
 };
 #endif

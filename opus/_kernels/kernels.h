@@ -17,6 +17,7 @@
 #endif
 #if defined(_MSC_VER) && !defined(__clang__)
 #define OPUS_TARGET(features)
+#define opus_prefetch(address) ((void)(address))
 static inline int opus_lowest_bit(uint64_t word) {
     unsigned long index;
     _BitScanForward64(&index, word);
@@ -24,6 +25,7 @@ static inline int opus_lowest_bit(uint64_t word) {
 }
 #else
 #define OPUS_TARGET(features) __attribute__((target(features)))
+#define opus_prefetch(address) __builtin_prefetch(address)
 static inline int opus_lowest_bit(uint64_t word) { return __builtin_ctzll(word); }
 #endif
 
@@ -49,6 +51,49 @@ typedef struct {
     size_t stride; /* From one plane to the next. */
 } opus_fine;
 
+/* A cell of a histogram holds sums over its rows, as 32-bit integers: a head with the terms of all its rows,
+ * then a sum for each of a panel's OPUS_LANES operators and, if `sized`, a size for each. A slice is a cell for
+ * each bin of a column, and a last one for their total. */
+enum { OPUS_LANES = 32, OPUS_HEAD = 16 };
+
+/* What a row adds. A rule can be kept only within rows that have enough potential. Bit l of the mask says whether
+ * the operator of lane l covers the row. */
+typedef struct {
+    int32_t sum, size, potential;
+    uint32_t mask;
+} opus_terms;
+
+/* One step of a walk over a column's operators: from where it starts, it takes away one bin, or is that bin. */
+enum { OPUS_FROM_TOTAL, OPUS_FROM_LAST, OPUS_ALONE };
+typedef struct {
+    int32_t start, bin;
+    int32_t op;   /* That which it reaches, or -1. */
+    int32_t skip; /* The next step that does not start from the last. */
+} opus_step;
+
+/* Without sizes, a rule passes with a sum of at least `least`. With them, with a size of at least that, and
+ * (sum + per_size * size + slack)^2 >= slope * size + offset; a `sign_mask` of INT32_MAX takes the sum's
+ * magnitude, and -1 its value. */
+typedef struct {
+    int32_t least, least_potential, sign_mask;
+    float per_size, slack, slope, offset;
+} opus_screen;
+
+typedef union {
+    float value;
+    int32_t bits;
+} opus_float;
+
+/* Negative if the rule passes. It works on signs, since a comparison keeps gcc from making vector code. */
+static inline int32_t opus_verdict(const opus_screen *screen, int32_t sum, int32_t size, int sized) {
+    if (!sized) return -(sum >= screen->least);
+    opus_float most = {(float)sum}, margin;
+    most.bits &= screen->sign_mask;
+    most.value += screen->per_size * (float)size + screen->slack;
+    margin.value = most.value * most.value - (screen->slope * (float)size + screen->offset);
+    return ~(most.bits | margin.bits | (size - screen->least));
+}
+
 typedef struct {
     const char *name;
     /* The number of bits set in both a and b. */
@@ -69,6 +114,14 @@ typedef struct {
     /* Whether every bit of a is set in b. */
     int (*subset)(const uint64_t *a, const uint64_t *b, size_t n_words);
     int (*equal)(const uint64_t *a, const uint64_t *b, size_t n_words);
+    /* Adds each of the listed rows to its cell, or with a negative sign takes it away. */
+    void (*add_rows)(const opus_terms *terms, const int32_t *rows, size_t n, const uint32_t *cell_of,
+                     int32_t *cells, int sign, int sized);
+    /* out = from - part, with its total. out may be either. */
+    void (*subtract_slice)(int32_t *out, const int32_t *from, const int32_t *part, size_t n_bins, int sized);
+    /* Whether a lane or its opposite passes at any of these steps. Adds the steps taken to n_lines. */
+    int (*screen_slice)(const int32_t *slice, size_t n_bins, const opus_step *steps, size_t first, size_t last,
+                        const opus_screen *screen, int64_t *n_lines, int sized);
 } opus_kernels;
 
 #ifdef __cplusplus

@@ -1,5 +1,6 @@
 /* The plain loops, compiled once per instruction set. The including file defines TARGET and POPCOUNT,
  * HAS_AVX2 if the set includes AVX2 and BMI2, and HAS_AVX512 if it includes AVX-512 BW too. */
+#include "histograms.h"
 #include "kernels.h"
 
 TARGET static inline int64_t count_words(const uint64_t *a, const uint64_t *b, size_t n_words) {

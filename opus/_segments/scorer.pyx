@@ -3,7 +3,7 @@
 
 from libc.math cimport INFINITY, NAN, pow, sqrt
 
-from opus._core.scorers cimport Line, Scorer
+from opus._core.scorers cimport Boundary, Line, Scorer, Shape
 
 
 cdef class SegmentScorer(Scorer):
@@ -65,3 +65,9 @@ cdef class SegmentScorer(Scorer):
             return Line(NAN, NAN)
         cdef double z_squared = (value + self.cost - self.refund) / self.keep  # What one condition needs.
         return Line(1 - sqrt(z_squared / max(ceiling, 1e-300)), 0)
+
+    cdef Boundary boundary(self, double value, size_t length) noexcept nogil:
+        # Histograms would have to measure every better rule that a limit rules out.
+        cdef Shape shape = Shape.CURVED if self.most == INFINITY and self.floor <= 0 else Shape.UNKNOWN
+        cdef double z_squared = (value + self.cost * length - self.refund) / self.kept[length]
+        return Boundary(shape, self.up, self.down, max(z_squared, 0.0), 0)

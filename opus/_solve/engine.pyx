@@ -11,13 +11,16 @@ from opus._strategies.interval_search import IntervalSearch
 
 from libc.math cimport INFINITY
 from libc.stdint cimport INT64_MAX, SIZE_MAX, int32_t, int64_t, uint8_t, uint64_t
+from libcpp.vector cimport vector
 
 from opus._core.budget cimport Budget
 from opus._core.collector cimport Collector, Earlier, Entry
 from opus._core.problem cimport Problem
-from opus._core.scorers cimport Scorer
-from opus._core.types cimport Counts, Keep, Node, PruningRule, Stop, clears
+from opus._core.scorers cimport Scorer, at_most
+from opus._core.types cimport Counts, Keep, PruningRule, Stop, clears
 from opus._search cimport Leftover
+from opus._strategies.choice cimport prove, prove_by_histograms
+from opus._strategies.histograms cimport BY_HISTOGRAMS, Histograms
 
 STRATEGIES = {
     "best_first": BestFirst, "depth_first": DepthFirst, "consistent": Consistent, "intervals": IntervalSearch
@@ -55,6 +58,8 @@ cdef class Engine:
         pruning = sum([1 << bits[name] for name in settings["pruning"]])
         self.collector.settings = settings | {"keep": KEEPS[settings["keep"]], "pruning": pruning}
         self.search = STRATEGIES[settings["strategy"]](self.collector)
+        if settings["strategy"] == "intervals":
+            self.histograms = Histograms(self.search)
         self.in_stages = settings["in_stages"]
         self.restart(seconds, max_states)
         for rule in earlier:
@@ -65,19 +70,13 @@ cdef class Engine:
 
     cdef int restart(self, double seconds, int64_t max_states) except -1 nogil:
         self.budget.begin(seconds, max_states)
+        self.search.take_side(0)
         self.scorer.bind(self.problem.layout.total)
+        if self.histograms is not None:
+            self.histograms.is_rounded = False
         self.collector.restart(self.problem.layout)
         self.search.open_bound, self.proved_length = -INFINITY, 0
         return 0
-
-    cdef int turn_to(self, int side) except -1 nogil:
-        self.collector.side = side
-        if self.problem.mirror is not None:
-            with gil:
-                self.search.problem = self.collector.problem = self.problem.mirror if side else self.problem
-            self.scorer.total = self.search.problem.layout.total
-        self.search.max_length = self.collector.settings.max_length
-        return self.search.prepare()
 
     cdef int search_all(self, size_t last_length) except -1 nogil:
         cdef size_t longest = self.collector.settings.max_length
@@ -86,7 +85,7 @@ cdef class Engine:
         cdef int n_sides = 1 + (self.problem.mirror is not None), side
         self.budget.pause_at, self.budget.is_heuristic = INT64_MAX, last_length < longest
         for side in range(n_sides):
-            self.turn_to(side)
+            self.search.turn_to(side)
             if self.search.begin() != NULL and self.budget.allow(1) and (
                     longest > 2 or in_stages or not self.search.has_stages):
                 self.search.heuristic_pass()
@@ -97,13 +96,28 @@ cdef class Engine:
         if in_stages and last_length < longest and self.budget.stop == Stop.RUNNING:
             self.budget.stop = Stop.TIME_LIMIT
         self.budget.pause_at = pause_at
-        return explore(self, longest)
+        self.proved_length = prove(self.search, self.histograms, longest, self.proved_length)
+        return 0
+
+    cdef int search_by_histograms(self) except -1 nogil:
+        cdef vector[int32_t] no_ops
+        cdef double parent_value, bound = -INFINITY
+        cdef int side
+        if not self.histograms.prepare():
+            return False
+        for side in range(1 + (self.problem.mirror is not None)):
+            self.search.take_side(side)
+            parent_value = -INFINITY
+            self.collector.offer(no_ops, self.scorer.total, &parent_value)
+            if self.scorer.total.pos > 0:
+                bound = max(bound, at_most(self.scorer, self.scorer.total.pos, 0, 0, 0, INFINITY))
+        prove_by_histograms(self.histograms, self.collector.settings.max_length, 0, bound)
+        return True
 
     cdef int simplify(self) except -1 nogil:
         cdef int side
         for side in range(1 + (self.problem.mirror is not None)):
-            if self.problem.mirror is not None:
-                self.turn_to(side)
+            self.search.take_side(side)
             self.collector.simplify()
         return 0
 
@@ -157,14 +171,14 @@ cdef class Engine:
         self.collector.clear()
         for rule in rules:
             if rule.side != self.collector.side:
-                self.turn_to(rule.side)
+                self.search.turn_to(rule.side)
             entry.ops, entry.value, entry.counts = rule.ops, rule.value, Counts(rule.pos, rule.neg, rule.size)
             self.collector.readmit()
 
     def suggest(self, rules):
         """Offers these rules, which may have been found beside other earlier ones."""
         for rule in rules:
-            self.turn_to(rule.side)
+            self.search.turn_to(rule.side)
             self.search.path = rule.ops
             self.search.offer(self.search.enter())
 
@@ -226,29 +240,11 @@ cdef narrow_earlier(Collector collector, const uint8_t[::1] rows):
     rule.support = collector.problem.layout.support(rule.cover.data())
 
 
-cdef int explore(Engine engine, size_t length) except -1 nogil:
-    """Searches for rules up to this length, first on the side that has the best so far."""
-    cdef Entry* best = engine.collector.best()
-    cdef int first = 0 if best == NULL else best.side, turn
-    cdef Node* start
-    for turn in range(1 + (engine.problem.mirror is not None)):
-        engine.budget.resume()
-        if engine.problem.mirror is not None:
-            engine.turn_to(first ^ turn)
-        engine.search.max_length = length
-        start = engine.search.begin()
-        if start != NULL and engine.budget.stop != Stop.RUNNING:
-            engine.search.abandon(start)
-        elif start != NULL:
-            engine.search.explore(start)
-    return 0
-
-
 cdef int prove_stages(Engine engine, size_t last_length) except -1 nogil:
     cdef size_t length
     for length in range(max(engine.proved_length + 1, <size_t>2), min(last_length, LAST_STAGE) + 1):
         if length < engine.collector.settings.max_length:
-            explore(engine, length)
+            engine.proved_length = prove(engine.search, engine.histograms, length, engine.proved_length)
             if engine.budget.stop == Stop.RUNNING:
                 engine.proved_length = length
     return 0
@@ -257,9 +253,15 @@ cdef int prove_stages(Engine engine, size_t last_length) except -1 nogil:
 cdef int search_below(Engine engine, list siblings) except -1:
     cdef Leftover node
     cdef size_t first = siblings[0].child, last = siblings[len(siblings) - 1].child + 1
+    cdef double bound = siblings[0].bound
     node.path, node.children = siblings[0].path, siblings[0].children
     engine.budget.resume()
-    engine.turn_to(siblings[0].side)
+    if siblings[0].side == BY_HISTOGRAMS:
+        with nogil:
+            engine.histograms.prepare()
+            engine.histograms.run(engine.collector.settings.max_length, first, last, bound)
+        return 0
+    engine.search.turn_to(siblings[0].side)
     with nogil:
         engine.search.resume(&node, first, last)
     return 0

@@ -27,7 +27,10 @@ class RawRule(NamedTuple):
 
 
 class Subtree(NamedTuple):
-    """The states below one child of a node, which a paused search has yet to examine."""
+    """The states below one child of a node, which a paused search has yet to examine.
+
+    Without `children`, it is a task of the search by histograms.
+    """
 
     side: int
     path: list[int]

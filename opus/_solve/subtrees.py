@@ -169,7 +169,7 @@ class Round:
         engine, max_length = self._engine, self._search.options.max_length or UNLIMITED
 
         def urgency(subtree: Subtree) -> float:
-            return subtree.bound if max_length - len(subtree.path) > 3 else -math.inf
+            return subtree.bound if subtree.children and max_length - len(subtree.path) > 3 else -math.inf
 
         urgencies = list(map(urgency, subtrees))
         for _ in range(2 * wanted):

@@ -1,0 +1,16 @@
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint64_t
+from libcpp.vector cimport vector
+
+from opus._core.types cimport CodeSource
+
+
+cdef class MatrixCodes:
+    cdef CodeSource source
+    cdef vector[uint64_t] seen  # The matrix that they are the codes of.
+    cdef vector[uint16_t] codes
+    cdef vector[int32_t] column, low, high
+    cdef vector[uint8_t] negate
+
+    # Operator i is row picked[i] of the matrix. Returns whether the matrix changed since the last call.
+    cdef int update(self, const uint64_t* matrix, size_t n_rows, const vector[int32_t]& picked,
+                    const int32_t* group) except -1 nogil
