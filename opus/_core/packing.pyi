@@ -12,7 +12,13 @@ class Packing:
     n_bytes: int
     n_extra_bytes: int
     def __init__(
-        self, problem: Problem, table: EncodedTable, operators: Operators, uses_intervals: bool
+        self,
+        problem: Problem,
+        table: EncodedTable,
+        operators: Operators,
+        uses_intervals: bool,
+        room: float,
+        deadline: float,
     ) -> None: ...
     def fill(
         self, allowed: Sequence[int] | None, deadline: float, share: float, show: Callable[[int], object]

@@ -9,24 +9,42 @@ from opus._bitset import pack_column
 from opus._util.memory import check_fits
 from opus.data.schema import NominalColumn
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from opus._core.lists cimport Lists, length_of
 from opus._core.problem cimport Problem
 from opus._core.types cimport CodeSource, width
 
-# The most rows for a chain: the first of these with which the matrix stays within ROOMY bytes, or the last.
-GRIDS = (32, 16, 8)
+# The rows of a chain: the first number if the matrix then stays within ROOMY bytes. Otherwise the last, and
+# more for the most promising cuts: up to ROOMY bytes, or as many again.
+GRIDS = (32, 8)
 ROOMY = 2**28
 # A nominal column with more values has its covers listed.
 MANY_VALUES = 256
 # What a problem and one search of it keep besides the covers.
 BYTES_PER_OPERATOR, BYTES_PER_ROW_OR_LIST = 40, 300
 
+ctypedef fused code_t:
+    uint8_t
+    uint16_t
+    uint32_t
+
 
 cdef inline bint are_cuts(const int32_t[::1] low, const int32_t[::1] high, size_t first) noexcept:
     """Cuts in one direction share an end of their ranges of codes; the values of a column do not."""
     return low[first] == low[first + 1] or high[first] == high[first + 1]
+
+
+def shares_below(const code_t[::1] codes, size_t n_codes, const int32_t[::1] rows):
+    """For each code and one more, the share of these rows that have a lower one. Rows below 0 are padding."""
+    cdef int64_t[::1] counts = np.zeros(n_codes + 1, np.int64)
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(rows.shape[0]):
+            if rows[i] >= 0:
+                counts[<size_t>codes[rows[i]] + 1] += 1
+    below = np.cumsum(counts)
+    return below / max(below[n_codes], 1)
 
 
 def pack_table(table, operators):
@@ -68,18 +86,25 @@ cdef class Packing:
     cdef set listed     # Columns.
     cdef readonly object n_bytes, n_extra_bytes  # Of the covers, and of what is kept besides.
 
-    def __cinit__(self, Problem problem, table, operators, bint uses_intervals):
+    def __cinit__(self, Problem problem, table, operators, bint uses_intervals, double room, double deadline):
+        """No row that is only a help takes the matrix past `room` bytes, or is sought past the deadline."""
         self.problem, self.table, self.operators = problem, table, operators
         self.order = <int32_t[:problem.layout.order.size()]>problem.layout.order.data()
         self.starts = np.searchsorted(operators.column, np.arange(len(table.schema.columns) + 1)).tolist()
         self.make_lists()
-        cdef int64_t n_words = width(&problem.view), longest = -1, grid = len(operators) + 1
-        for choice in GRIDS if uses_intervals else ():
-            # A listed bit costs as much to count as about eight words, but the lists are there already.
-            grid, longest = choice, n_words // 4 if choice == GRIDS[0] else 4 * n_words
-            if self.allot(grid, longest) * n_words * 8 <= ROOMY:
-                break
-        n_rows = self.allot(grid, longest)
+        cdef int64_t n_words = width(&problem.view)
+        favoured = np.zeros(len(operators), np.uint8)
+        if not uses_intervals:
+            n_rows = self.allot(len(operators) + 1, -1, favoured)
+        # A listed bit costs as much to count as about eight words, but the lists are there already.
+        elif (n_rows := self.allot(GRIDS[0], n_words // 4, favoured)) * n_words * 8 > ROOMY:
+            fine = np.array(problem.op_at, np.intp)
+            n_rows = self.allot(GRIDS[1], 4 * n_words, favoured)
+            wanted = max(ROOMY // (8 * n_words) - n_rows, GRIDS[1] * problem.chains.size())
+            n_more = int(min(wanted, room / (8 * n_words) - n_rows))
+            if n_more > 0:
+                favoured[self.by_promise(fine, deadline)[:n_more]] = True
+                n_rows = self.allot(GRIDS[1], 4 * n_words, favoured)
         self.n_bytes = n_rows * <object>n_words * 8
         self.n_extra_bytes = problem.ops.size() * BYTES_PER_ROW_OR_LIST + len(operators) * BYTES_PER_OPERATOR
         if self.listed:
@@ -105,8 +130,30 @@ cdef class Packing:
                 rows.astype(np.int32, copy=False), codes.astype(np.uint32), fill,
                 table.schema.columns[index].n_codes, self.operators, *self.starts[index:index + 2])
 
-    cdef int64_t allot(self, int64_t grid, int64_t longest) except -1:
-        """Gives rows to at most `grid` cuts of a chain, and to lists past the `longest`. Counts the rows."""
+    cdef by_promise(self, fine, double deadline):
+        """The cuts of the fine grid that lack a row, first those near which a search is likely to be longest.
+
+        They rank by the gap that would open between the shares of positives and of negatives if further
+        conditions shed half the negatives. Every other cut has a lead, since it narrows two intervals.
+        """
+        table, operators, n_pos = self.table, self.operators, 64 * self.problem.view.pos_words
+        ops = np.setdiff1d(fine, self.problem.op_at)
+        ops = ops[~np.isin(operators.column[ops], list(self.listed))]
+        places = np.searchsorted(fine, ops) - np.searchsorted(operators.group[fine], operators.group[ops])
+        shares, order = np.zeros((2, len(ops))), np.asarray(self.order)
+        starts = np.searchsorted(ops, self.starts).tolist()
+        for index, (column, first, last) in enumerate(zip(table.schema.columns, starts, starts[1:])):
+            if first == last or time.perf_counter() > deadline:
+                continue
+            low, high = operators.low[ops[first:last]], operators.high[ops[first:last]]
+            for side, rows in enumerate((order[:n_pos], order[n_pos:])):
+                below = shares_below(table.codes[index], column.n_codes, rows)
+                shares[side, first:last] = below.take(high + 1, mode="clip") - below[low]
+        promise = shares[0] - shares[1] / 2 + 0.1 * (places % 2 == 0)
+        return ops[np.argsort(-promise, kind="stable")]
+
+    cdef int64_t allot(self, int64_t grid, int64_t longest, const uint8_t[::1] favoured) except -1:
+        """Gives rows to `grid` cuts of a chain, the favoured, and lists past the `longest`. Counts them."""
         cdef Problem problem = self.problem
         cdef const int32_t[::1] group = self.operators.group, column = self.operators.column
         cdef const int32_t[::1] low = self.operators.low, high = self.operators.high
@@ -132,6 +179,7 @@ cdef class Packing:
                     is_chain &= has_row
                 else:  # Evenly spaced, with both ends.
                     has_row = not is_chain or n <= grid or (op - first) * (grid - 1) % (n - 1) < grid - 1
+                    has_row |= favoured[op]
                 if has_row:
                     problem.op_at.push_back(op)
                 if has_row or is_listed:

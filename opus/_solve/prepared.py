@@ -122,10 +122,12 @@ class PreparedSearch:
         flags = (_contiguous(mask, np.bool_, np.uint8) for mask in (rows.positive, self.rows, self.within))
         numbers = (_contiguous(array, np.float64, np.float64) for array in (rows.weights, rows.sizes))
         problem.arrange(n_rows, *flags, *numbers)
-        packing = Packing(problem, self.table, self.operators, self.options.uses_intervals)
         # The paper's bound keeps a second copy of the negatives.
-        needed = packing.n_bytes * (1 + (self.options.strategy == "best_first")) * (1 + rows.both_signs)
+        n_copies = (1 + (self.options.strategy == "best_first")) * (1 + rows.both_signs)
         limit = default_limit() if self.options.memory_limit is None else self.options.memory_limit
+        room = limit / 2 / n_copies
+        packing = Packing(problem, self.table, self.operators, self.options.uses_intervals, room, deadline)
+        needed = packing.n_bytes * n_copies
         if needed > limit:
             raise TooLargeError(
                 f"{n_ops:,} conditions on {n_rows:,} rows need {show_bytes(needed)}, but memory_limit is "
