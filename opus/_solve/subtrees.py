@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opus._solve.options import UNLIMITED
-from opus._solve.prepared import PreparedSearch
+from opus._solve.prepared import Packed, PreparedSearch
 from opus._solve.records import RawRule, Subtree
 from opus._solve.shared_budget import SharedBudget
 from opus._util.parallel import poll
@@ -52,14 +52,18 @@ def _bounds_from(subtrees: list[Subtree]) -> list[float]:
     return list(itertools.accumulate(bounds, max, initial=-math.inf))[::-1]
 
 
+def _batch_size(n_subtrees: int, n_batches: int, packed: Packed) -> int:
+    """Siblings that are searched in one call share their reads of the matrix, which long rows make dear."""
+    return max(n_subtrees // n_batches, min(packed.problem.n_words // 256, 16), 1)
+
+
 def _work(search: PreparedSearch, job: Job, stop: np.ndarray) -> Report:
     limits = job.seconds, UNLIMITED, stop
-    engine = search.engine(
-        search.packed(job.target), job.earlier, *limits, rules=job.rules, n_sharing=job.n_sharing
-    )
+    packed = search.packed(job.target)
+    engine = search.engine(packed, job.earlier, *limits, rules=job.rules, n_sharing=job.n_sharing)
     end, n_done, n_subtrees = time.thread_time() + job.patience, 0, len(job.subtrees)
     while n_done < n_subtrees and not (n_done and (engine.stop_reason or time.thread_time() > end)):
-        batch = job.subtrees[n_done : n_done + max(n_subtrees // 8, 1)]  # Siblings share some work.
+        batch = job.subtrees[n_done : n_done + _batch_size(n_subtrees, 8, packed)]
         engine.run(batch)
         n_done += len(batch)
     open_bound = engine.open_bound
@@ -157,7 +161,7 @@ class Round:
         if get_pool is not None and not self._search.options.ties and self._is_running():
             self._share(get_pool(), subtrees, bounds)
             return
-        size = max(len(subtrees) // 64, 1)  # Between batches, the bound is renewed.
+        size = _batch_size(len(subtrees), 64, self.packed)  # Between batches, the bound is renewed.
         for first in range(0, len(subtrees), size):
             if not self._is_running():
                 break

@@ -313,9 +313,7 @@ cdef class IntervalSearch(IntervalPath):
         cdef const CutInterval* child
         cdef IntervalNode* below
         cdef double loss, pos, bound
-        cdef bint is_told = False
-        if length == 0:
-            self.block.last = 0
+        cdef bint is_told = False, in_blocks = self.block.begin(self, node)
         for i in range(first, last):
             child = &node.children[i]
             loss, pos = node.counts.neg - child.counts.neg, min(child.counts.pos, node.most_pos)
@@ -331,7 +329,7 @@ cdef class IntervalSearch(IntervalPath):
                 continue
             if is_resumed:  # So that the order of a subtree's search depends on the incumbent alone.
                 renew(&self.max_negs, self)
-            if length == 0 and i >= self.block.last:
+            if in_blocks:
                 self.block.fill(self, self.partners, node, i, last)
             n = self.partners.pick(self, &self.max_negs, node, i)
             if n == 0 and child.need > 0:
@@ -339,22 +337,22 @@ cdef class IntervalSearch(IntervalPath):
             below = self.descend(node, child)
             below.beyond = self.partners.beyond
             below.children.clear()
-            if length == 0 and child.family < 0 and self.block.look_up(
-                    node, i, self.partners.picked.data(), n):
-                self.add_children(below, self.block.counted.data(), NULL, n, NOTHING, False, False)
-            else:
-                self.add_partners(below, node, child, n)
+            self.add_partners(below, node, i, n)
             self.settle(below)
             self.path.pop_back()
         return 0
 
-    cdef int add_partners(self, IntervalNode* below, const IntervalNode* node, const CutInterval* child,
+    cdef int add_partners(self, IntervalNode* below, const IntervalNode* node, size_t i,
                           size_t n) except -1 nogil:
         cdef const CutInterval* intervals = node.children.const_data()
+        cdef const CutInterval* child = &intervals[i]
         cdef Counts lost = Counts(node.counts.pos - child.counts.pos, node.counts.neg - child.counts.neg,
                                   node.counts.size - child.counts.size)
         cdef size_t n_kin = self.partners.set_kin_apart(node, child, n)
-        self.add_children(below, intervals, self.partners.picked.data(), n - n_kin, lost, True, True)
+        if self.block.look_up(node, self.path.size() - 1, i, self.partners.picked.data(), n - n_kin):
+            self.add_children(below, self.block.counted.data(), NULL, n - n_kin, NOTHING, False, False)
+        else:
+            self.add_children(below, intervals, self.partners.picked.data(), n - n_kin, lost, True, True)
         return self.add_children(below, intervals, self.partners.kin.data(), n_kin, lost, False, False)
 
     cdef int put_off(self, IntervalNode* node, size_t index, double bound, bint is_told) except -1 nogil:

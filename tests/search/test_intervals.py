@@ -33,6 +33,7 @@ def random_search(seed, monkeypatch):
     monkeypatch.setattr(subtrees, "WORDS_BEFORE_SPLIT", pick(10**8, 5000))
     monkeypatch.setattr(subtrees, "SUBTREES", 10)
     monkeypatch.setattr(block, "CACHE", pick(2**23, 2**11, 2**8))
+    monkeypatch.setattr(block, "TILE", 1 + seed % 3)
     n_rows, n_columns = pick(30, 200, 1500), pick(2, 3, 4)
     X = rng.integers(0, [pick(3, 14, 40) for _ in range(n_columns)], (n_rows, n_columns)).astype(float)
     X[:, -1] = pick(X[:, -1], X[:, -1], X[:, 0] // 2 + rng.integers(0, 3, n_rows))
@@ -89,8 +90,11 @@ def test_random_searches_equal_depth_first_and_their_stops_leave_valid_bounds(mo
 
 @pytest.mark.parametrize("objective", ["wracc", "binomial", "laplace", "mean_shift"])
 def test_cuts_between_rows_equal_brute_force(monkeypatch, objective):
-    monkeypatch.setattr(packing, "GRIDS", (3,))
+    monkeypatch.setattr(packing, "ROOMY", 0)
+    monkeypatch.setattr(block, "CACHE", 0)
+    monkeypatch.setattr(block, "TILE", 1)
     for seed in range(8):
+        monkeypatch.setattr(packing, "GRIDS", (3 if seed < 4 else 32, 3))  # Even rows, then uneven.
         rng = np.random.default_rng(seed)
         X, weights = rng.integers(0, 13, (90, 2)).astype(float), random_weights(seed, 90)
         y = X.sum(axis=1) + rng.normal(0, 4, 90)
@@ -113,9 +117,23 @@ def test_counting_in_blocks_changes_no_rule_and_no_state(monkeypatch, weighted):
     X = rng.normal(size=(1000, 12))
     y, weights = X[:, :3].sum(axis=1) + rng.normal(size=1000) > 0, rng.random(1000) if weighted else None
     plain = opus.search(X, y, top_k=5, sample_weight=weights)
-    monkeypatch.setattr(block, "CACHE", 2**13)
+    monkeypatch.setattr(block, "CACHE", 2**10)
+    monkeypatch.setattr(block, "TILE", 3)
     blocked = opus.search(X, y, top_k=5, sample_weight=weights)
     assert (blocked.rules, blocked.stats.states) == (plain.rules, plain.stats.states)
+
+
+def test_few_bitsets_go_to_the_cuts_that_matter(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 12))
+    y = rng.random(5000) < np.where((X[:, :4] > -0.7).all(axis=1), 0.6, 0.15)
+    plain = opus.search(X, y, top_k=10, max_bins=32)
+    monkeypatch.setattr(packing, "ROOMY", 0)
+    few = opus.search(X, y, top_k=10, max_bins=32)
+    monkeypatch.setattr(packing, "GRIDS", (16, 16))
+    even = opus.search(X, y, top_k=10, max_bins=32)
+    assert values(few) == values(even) == values(plain)
+    assert few.stats.states < 0.8 * even.stats.states
 
 
 @pytest.mark.parametrize("seed", range(3))
