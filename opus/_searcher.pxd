@@ -18,6 +18,7 @@ cdef class Searcher:
     cdef vector[int32_t] picked  # The matrix's row for each operator.
     cdef MatrixCodes codes       # None where the matrix was packed from a table,
     cdef object table            # which this keeps alive.
+    cdef void* inspected         # The problem that last got the chains of the matrix that has those codes.
     cdef vector[double] ones
     cdef atomic[int] busy
 

@@ -196,12 +196,17 @@ cdef int search(Searcher self, Engine engine, const RowArrays* rows) except -1 n
 
 cdef int inspect_matrix(Searcher self, Problem problem, bint is_weighted) except -1 nogil:
     """Finds its chains and its codes for every run, since the caller may have changed it."""
-    find_chains(problem, self.matrix, (self.n_rows + 63) // 64, self.finds_chains, &self.picked)
-    problem.source.codes = NULL
-    if self.finds_chains and is_weighted and self.n_rows * self.picked.size() >= FEWEST_CELLS:
-        if self.codes.update(self.matrix, self.n_rows, self.picked, problem.group.data()):
-            problem.bins.is_built = False
-        problem.source = self.codes.source
+    cdef bint has_codes = is_weighted and self.finds_chains and (
+        self.n_rows * problem.group.size() >= FEWEST_CELLS)
+    cdef bint is_known = has_codes and self.codes.are_of(self.matrix)
+    if not (is_known and self.inspected == <void*>problem):
+        find_chains(problem, self.matrix, (self.n_rows + 63) // 64, self.finds_chains, &self.picked)
+    if has_codes and not is_known:
+        problem.bins.is_built = False
+        self.codes.derive(self.matrix, self.n_rows, self.picked, problem.group.data())
+    self.inspected, problem.source = <void*>problem if has_codes else NULL, self.codes.source
+    if not has_codes:
+        problem.source.codes = NULL
     return 0
 
 
@@ -209,7 +214,7 @@ cdef int search_unsorted(Searcher self, Engine engine, const RowArrays* rows) ex
     """Goes straight to histograms if they cost little more than sorting the bits by weight. Returns if so."""
     cdef double sorting = self.n_rows * (SORT_ROW + SORT_BIT * self.picked.size())
     if rows.weights == NULL or time_by_histograms(
-            engine.search, engine.collector.settings.max_length) > sorting * (
+            engine.search, engine.collector.settings.max_length, 1) > sorting * (
             WORTH_FOR_GAINS if engine.problem.mirror is not None else WORTH):
         return False
     engine.problem.borrow(rows, self.matrix, self.picked.data())

@@ -11,6 +11,8 @@ cdef class MatrixCodes:
     cdef vector[int32_t] column, low, high
     cdef vector[uint8_t] negate
 
-    # Operator i is row picked[i] of the matrix. Returns whether the matrix changed since the last call.
-    cdef int update(self, const uint64_t* matrix, size_t n_rows, const vector[int32_t]& picked,
+    # Whether the matrix is as it was when they were derived.
+    cdef bint are_of(self, const uint64_t* matrix) noexcept nogil
+    # Operator i is row picked[i] of the matrix. Too many columns leave the source without codes.
+    cdef int derive(self, const uint64_t* matrix, size_t n_rows, const vector[int32_t]& picked,
                     const int32_t* group) except -1 nogil

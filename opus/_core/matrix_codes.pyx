@@ -36,13 +36,14 @@ cdef int copy_cover(vector[uint64_t]* out, const uint64_t* words, size_t n_rows,
 
 
 cdef class MatrixCodes:
-    cdef int update(self, const uint64_t* matrix, size_t n_rows, const vector[int32_t]& picked,
+    cdef bint are_of(self, const uint64_t* matrix) noexcept nogil:
+        return not self.seen.empty() and not memcmp(self.seen.data(), matrix, 8 * self.seen.size())
+
+    cdef int derive(self, const uint64_t* matrix, size_t n_rows, const vector[int32_t]& picked,
                     const int32_t* group) except -1 nogil:
         cdef size_t n_ops = picked.size(), n_words = (n_rows + 63) // 64, first = 0, last
         cdef map[uint64_t, int32_t] by_cover
         cdef Coded coded
-        if not self.seen.empty() and not memcmp(self.seen.data(), matrix, 8 * self.seen.size()):
-            return False
         self.seen.clear()
         self.codes.clear()
         self.source.codes = NULL
@@ -61,7 +62,7 @@ cdef class MatrixCodes:
             self.source = CodeSource(<const uint8_t*>self.codes.data(), n_rows, 2, self.column.data(),
                                      self.low.data(), self.high.data(), self.negate.data())
         self.seen.insert(self.seen.end(), matrix, matrix + n_ops * n_words)
-        return True
+        return 0
 
 
 cdef int mirrors_a_column(MatrixCodes self, const uint64_t* matrix, size_t n_rows,

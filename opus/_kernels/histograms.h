@@ -58,7 +58,8 @@ TARGET static OPUS_INLINE void add_rows_as(const opus_terms *terms, const int32_
 TARGET static void add_rows(const opus_terms *terms, const int32_t *rows, size_t n, const uint32_t *cell_of,
                             int32_t *cells, int sign, int sized) {
 #define ADD(sign) \
-    (sized ? add_rows_as(terms, rows, n, cell_of, cells, sign, 1) : add_rows_as(terms, rows, n, cell_of, cells, sign, 0))
+    (sized ? add_rows_as(terms, rows, n, cell_of, cells, sign, 1) \
+           : add_rows_as(terms, rows, n, cell_of, cells, sign, 0))
     sign > 0 ? ADD(1) : ADD(-1);
 #undef ADD
 }

@@ -19,6 +19,7 @@ from opus._strategies.histograms cimport Histograms
 
 cdef size_t LONGEST = 4
 cdef size_t SAMPLE = 12, SPARSEST = 8  # At most so many subtrees are tried, and one in so many.
+cdef double FEW_HOPEFUL = 0.25
 # The share of the histograms' cost that the bitsets get first. Tests set it to 0, to reach small tables.
 cdef double head_start = 1 / 24.0
 
@@ -30,12 +31,12 @@ def set_head_start(double share):
     return share
 
 
-cdef double time_by_histograms(Search search, size_t length) except -1 nogil:
+cdef double time_by_histograms(Search search, size_t length, double hopeful) except -1 nogil:
     if (search.whole.source.codes == NULL or not 2 <= length <= LONGEST or search.settings.keep == Keep.ALL
             or search.settings.min_pos > 0 or not search.collector.earlier.empty()
             or search.collector.scorer.boundary(1, 1).shape == Shape.UNKNOWN):
         return INFINITY
-    return histogram_time(search.whole, length, search.settings.memory_limit)
+    return histogram_time(search.whole, length, hopeful, search.settings.memory_limit)
 
 
 cdef int explore(Search search, size_t length) except -1 nogil:
@@ -73,17 +74,16 @@ cdef int resume(Search search, const Leftover* node, size_t first, size_t last, 
     return 0
 
 
-cdef inline int64_t states_after(Histograms histograms, double nanoseconds) noexcept nogil:
-    cdef double n_states = nanoseconds / state_time(histograms.search.whole)
-    return histograms.search.budget.states + <int64_t>min(n_states, 1e15)
+cdef inline int64_t states_in(Search search, double nanoseconds) noexcept nogil:
+    return <int64_t>min(nanoseconds / state_time(search.whole), 1e15)
 
 
-cdef int pairs_are_proved(Search search, Histograms histograms, double cost, double* bound
-                          ) except -1 nogil:
+cdef int pairs_are_proved(Search search, double cost, double* bound) except -1 nogil:
     """Pairs have no subtrees, so the bitsets get a longer start instead. Returns whether that settled it."""
     cdef int64_t max_states = search.budget.max_states
     cdef double open_bound = search.open_bound
-    search.budget.max_states = min(max_states, states_after(histograms, 6 * head_start * cost))
+    cdef int64_t n_states = states_in(search, 6 * head_start * cost)
+    search.budget.max_states = min(max_states, search.budget.states + n_states)
     explore(search, 2)
     search.budget.max_states = max_states
     if search.budget.stop != Stop.MAX_STATES or search.budget.states >= max_states:
@@ -93,18 +93,29 @@ cdef int pairs_are_proved(Search search, Histograms histograms, double cost, dou
 
 
 cdef int sample_is_slow(Histograms histograms, const vector[Leftover]* nodes, size_t stride, size_t length,
-                        double allowed) except -1 nogil:
-    """Searches the middle one of every `stride` subtrees. Returns whether that takes more than is allowed."""
-    cdef double end = work_done(histograms.search.budget) + allowed / word_time(histograms.search.whole)
+                        double cost) except -1 nogil:
+    """Searches the middle one of every `stride` subtrees, unless that shows all to cost more than histograms.
+
+    At first it hopes for the best from those. Only if that decides it is worth looking at the rows.
+    """
+    cdef int64_t work = work_done(histograms.search.budget), states = histograms.search.budget.states
+    cdef bint has_looked = False
+    cdef double spare
     cdef size_t n_seen = 0, node, i
-    histograms.search.budget.pause_at = states_after(histograms, allowed)
     for node in range(nodes.size()):
         for i in range(nodes[0][node].indices.size()):
-            if n_seen % stride == stride // 2:
-                resume(histograms.search, &nodes[0][node], i, i + 1, length)
-                if not histograms.search.leftovers.empty() or work_done(histograms.search.budget) > end:
-                    return True
             n_seen += 1
+            while (n_seen - 1) % stride == stride // 2:
+                histograms.search.budget.pause_at = states + states_in(histograms.search, cost / stride)
+                resume(histograms.search, &nodes[0][node], i, i + 1, length)
+                if histograms.search.leftovers.empty() and cost / stride >= word_time(
+                        histograms.search.whole) * (work_done(histograms.search.budget) - work):
+                    break
+                histograms.search.leftovers.clear()
+                if has_looked or not histograms.round_rows():
+                    return True
+                has_looked, spare = True, max(histograms.screening.spare_share, 0.0)
+                cost = time_by_histograms(histograms.search, length, min(FEW_HOPEFUL + spare, 1.0))
     return False
 
 
@@ -124,31 +135,32 @@ cdef int resume_all(Search search, const vector[Leftover]* nodes, size_t stride,
 
 
 cdef Py_ssize_t prove(Search search, Histograms histograms, size_t length, size_t proved) except -1 nogil:
-    cdef double cost = INFINITY if histograms is None else time_by_histograms(search, length)
+    cdef double cost = INFINITY if histograms is None else time_by_histograms(search, length, FEW_HOPEFUL)
     cdef double bound = -INFINITY
     cdef int64_t pause_at = search.budget.pause_at
     cdef vector[Leftover] nodes
     cdef size_t n_subtrees = 0, stride, node, i
     search.leftovers.clear()
+    if length > 3 and histograms is not None:  # For the incumbent that shorter rules have left.
+        histograms.is_rounded = False
     if cost == INFINITY:
         explore(search, length)
         return proved
     if length == 2:
-        if pairs_are_proved(search, histograms, cost, &bound):
+        if pairs_are_proved(search, cost, &bound):
             return proved
         if histograms.prepare():
             return prove_by_histograms(histograms, length, proved, bound)
         explore(search, length)
         return proved
-    search.budget.pause_at = min(pause_at, states_after(histograms, head_start * cost))
+    search.budget.pause_at = min(pause_at, search.budget.states + states_in(search, head_start * cost))
     explore(search, length)
     nodes.swap(search.leftovers)
     for node in range(nodes.size()):
         for i in range(nodes[node].bounds.size()):
             n_subtrees, bound = n_subtrees + 1, max(bound, nodes[node].bounds[i])
     stride = min(max(n_subtrees // SAMPLE, SPARSEST), n_subtrees)
-    if n_subtrees and (head_start == 0 or sample_is_slow(histograms, &nodes, stride, length, cost / stride)):
-        search.leftovers.clear()
+    if n_subtrees and (head_start == 0 or sample_is_slow(histograms, &nodes, stride, length, cost)):
         search.budget.resume()
         search.budget.pause_at, stride = pause_at, 0
         if search.budget.stop == Stop.RUNNING and histograms.prepare():

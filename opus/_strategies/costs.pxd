@@ -23,4 +23,5 @@ cdef double word_time(Problem problem) noexcept nogil
 # A state of theirs.
 cdef double state_time(Problem problem) noexcept nogil
 # The search by histograms for rules up to this length; infinite if it does not fit in so many bytes.
-cdef double histogram_time(Problem problem, size_t length, double n_bytes) except -1 nogil
+# `hopeful` is the share of each condition's operators that leave potential enough.
+cdef double histogram_time(Problem problem, size_t length, double hopeful, double n_bytes) except -1 nogil

@@ -11,8 +11,6 @@ from opus._core.problem cimport Problem
 from opus._core.types cimport width
 
 cdef double MOST_BYTES = 2.0**28
-# The share of each condition's operators that have potential enough, where the two searches are close.
-cdef double HOPEFUL = 0.7
 
 
 cdef double word_time(Problem problem) noexcept nogil:
@@ -23,7 +21,7 @@ cdef double state_time(Problem problem) noexcept nogil:
     return word_time(problem) * (width(&problem.view) + 32)
 
 
-cdef double histogram_time(Problem problem, size_t length, double n_bytes) except -1 nogil:
+cdef double histogram_time(Problem problem, size_t length, double hopeful, double n_bytes) except -1 nogil:
     cdef vector[int32_t] ops
     cdef vector[Extent] extents
     cdef Extent extent
@@ -49,10 +47,10 @@ cdef double histogram_time(Problem problem, size_t length, double n_bytes) excep
                                                 + 2 * n_bins * (length > 3)))
         if length > 2:
             total += n_axes * counting + n_bins * (writing + n_panels * CELL * n_cells)
-            total += n_panels * n_ops * (CELL * n_cells + HOPEFUL * LINE * extent.n_ops)
+            total += n_panels * n_ops * (CELL * n_cells + hopeful * LINE * extent.n_ops)
         if length > 3:
-            total += n_panels * (1.5 * n_pairs * ADD * n_rows + 2 * CELL * n_copied * n_cells)
-            total += n_panels * pairs_of_ops * HOPEFUL**2 * (CELL * n_cells + HOPEFUL * LINE * extent.n_ops)
+            total += n_panels * (2 * hopeful * n_pairs * ADD * n_rows + 2 * CELL * n_copied * n_cells)
+            total += n_panels * pairs_of_ops * hopeful**2 * (CELL * n_cells + hopeful * LINE * extent.n_ops)
     if all_bins + extents.size() > <double>MOST_BINS or min(n_bytes, MOST_BYTES) < (
             n_rows * (6 * extents.size() + 40) + most_cells * 4 * (HEAD + 2 * LANES)):
         return INFINITY

@@ -24,7 +24,9 @@ cdef class Histograms:
     cdef vector[uint32_t] inner_cell, cell_of, masks
     cdef Pairs pairs
 
-    # Rounds the rows and sorts them into bins, unless that is done. Returns whether histograms can be used.
+    # Rounds the rows, unless that is done. Returns whether histograms can be used.
+    cdef int round_rows(self) except -1 nogil
+    # The same, and sorts them into bins.
     cdef int prepare(self) except -1 nogil
     # Searches the rules of exactly this length, from the task `first` up to `last`. A pause leaves the others
     # as subtrees, and a stop as an open bound, each with this `bound`.

@@ -6,8 +6,8 @@ the cell of its bin there gives a slice, from which a walk along the axis has ev
 operations each. A condition before those is a sum of slices, one for each bin of its own axis. A fourth takes
 rows out of all those slices, a bin at a time. A walk ends where too little potential is left.
 
-The work is rows times sets of columns, whatever the weights. A task is one inner axis; for four
-conditions, with one panel.
+The work is rows times sets of columns, whatever the weights. A task is one inner axis, with one
+panel or with all.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uintptr_t
@@ -24,6 +24,7 @@ from opus._strategies.pairs cimport Pairs
 from opus._strategies.screening cimport Screening
 
 cdef size_t ROWS_PER_CHECK = 16384
+cdef double ROWS_PER_CELL = 12  # With fewer, writing out plain histograms costs more than it saves.
 
 # The first slices in storage: zeros, all rows, and those of the first and the second condition in hand.
 cdef enum:
@@ -164,12 +165,13 @@ cdef int mark_rows(Histograms self) except -1 nogil:
     return 0
 
 
-cdef int search_fours(Histograms self, size_t inner, size_t panel) except -1 nogil:
+cdef int search_panel(Histograms self, size_t inner, size_t panel, size_t length) except -1 nogil:
+    """Three or four conditions, by adding rows to the cells of one panel."""
     cdef size_t n_axes = self.bins.axes.size(), n_slices = 0, first, second, row, lowest
     self.offsets.clear()
     for first in range(inner + 1):
         self.offsets.push_back(N_FIXED + n_slices)
-        n_slices += self.bins.axes[first].n_bins
+        n_slices += self.bins.axes[first].n_bins * (length > 3)  # With three, they take turns in one place.
     self.offsets.push_back(N_FIXED + n_slices)
     reserve(self, inner, n_slices + self.bins.most_bins)
     self.panel = panel
@@ -179,6 +181,9 @@ cdef int search_fours(Histograms self, size_t inner, size_t panel) except -1 nog
         if self.search.budget.stop != Stop.RUNNING:
             break
         fill_slices(self, second)
+        if length == 3:
+            walk(self, second, slice_at(self, self.offsets[second]), slice_at(self, TOTAL), 0, -1)
+            continue
         lowest = self.bins.axes[second].first
         for row in range(self.bins.n_rows):
             self.cell_of[row] = (
@@ -209,8 +214,8 @@ cdef int count_slices(Histograms self, const int32_t* rows, size_t n_rows, size_
     return 0
 
 
-cdef int search_shorter(Histograms self, size_t inner, size_t length) except -1 nogil:
-    """Two or three conditions, with every panel. With the first pairs come all the single conditions."""
+cdef int search_all_panels(Histograms self, size_t inner, size_t length) except -1 nogil:
+    """Two or three conditions, from pairs of columns. With the first pairs come all the single conditions."""
     cdef size_t first_panel = self.bins.axes[inner].first_panel, n_panels = self.bins.lanes.size() // LANES
     cdef size_t index, bin
     cdef const Axis* axis
@@ -252,12 +257,14 @@ cdef class Histograms:
         self.search, self.bins, self.screening = search, search.whole.bins, Screening(search)
         self.pairs = Pairs()
 
+    cdef int round_rows(self) except -1 nogil:
+        if not self.is_rounded:
+            self.is_rounded, self.is_usable = True, self.screening.round_rows()
+        return self.is_usable
+
     cdef int prepare(self) except -1 nogil:
         cdef vector[int32_t] ops
-        if not self.is_rounded:
-            self.search.take_side(0)
-            self.is_rounded, self.is_usable = True, self.screening.round_rows()
-        if self.is_usable and not self.bins.is_built:
+        if self.round_rows() and not self.bins.is_built:
             self.search.whole.active_ops(&ops)
             with gil:  # The threads of a worker share the bins.
                 if not self.bins.is_built:
@@ -266,11 +273,13 @@ cdef class Histograms:
 
     cdef int run(self, size_t length, size_t first, size_t last, double bound) except -1 nogil:
         cdef size_t n_panels = self.bins.lanes.size() // LANES, task = 0, inner, panel
+        cdef double n_cells = (<double>self.bins.n_bins / self.bins.axes.size())**2
+        cdef bint by_panel = length > 3 or (length == 3 and self.bins.n_rows < ROWS_PER_CELL * n_cells)
         self.screening.path.clear()
         self.unpaid = 0
         for inner in range(self.bins.axes.size()):
             for panel in range(self.bins.axes[inner].first_panel, n_panels):
-                if self.bins.axes[inner].steps.empty() or (length < 4 and panel + 1 < n_panels):
+                if self.bins.axes[inner].steps.empty() or (not by_panel and panel + 1 < n_panels):
                     continue
                 task += 1
                 if not first < task <= last:
@@ -279,10 +288,10 @@ cdef class Histograms:
                     put_off(self, task - 1, bound)
                     continue
                 self.screening.aim(length)
-                if length < 4:
-                    search_shorter(self, inner, length)
+                if by_panel:
+                    search_panel(self, inner, panel, length)
                 else:
-                    search_fours(self, inner, panel)
+                    search_all_panels(self, inner, length)
                 if self.search.budget.stop != Stop.RUNNING:
                     self.search.open_bound = max(self.search.open_bound, bound)
         return 0

@@ -1,12 +1,11 @@
 from libc.stdint cimport int32_t, uint64_t
 from libcpp.unordered_map cimport unordered_map
-from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 from opus._bitset cimport Screen, RowTerms
 from opus._core.bins cimport Axis, Bins
-from opus._core.scorers cimport Boundary
 from opus._search cimport Search
+from opus._strategies.potential cimport Potential, SumAndSize
 
 
 # A rule that passed the screen: the operators that it adds to the path, or -1, and its rounded sums.
@@ -19,8 +18,10 @@ cdef struct Hit:
 cdef class Screening:
     cdef Search search
     cdef Bins bins
-    cdef vector[pair[double, double]] rows  # Each one's sum and size,
-    cdef vector[RowTerms] terms             # and the same rounded.
+    cdef vector[SumAndSize] rows
+    cdef vector[RowTerms] terms  # The same, rounded.
+    cdef Potential potential
+    cdef double spare_share      # Of the potential of all rows, what a rule could do without.
     cdef bint sized, is_curved, both_signs
     cdef double sum_scale, size_scale, potential_scale
     cdef double per_size, slack      # Rounding took at most per_size * size + slack from a sum,

@@ -21,6 +21,7 @@ from opus._core.collector cimport is_single
 from opus._core.layout cimport counts_at
 from opus._core.scorers cimport Boundary, Shape
 from opus._core.types cimport Counts, Keep, assign
+from opus._strategies.potential cimport Potential, SumAndSize, enough, positive_part, potential_of, try_chord
 
 cdef double MARGIN = 1e-6  # Some ten times the rounding error of the test, which is in single precision.
 cdef size_t MOST_VALUES = 1 << 18
@@ -37,19 +38,9 @@ cdef inline int32_t ceiling(double value) noexcept nogil:
     return <int32_t>value + (<int32_t>value < value)
 
 
-cdef inline double positive_part(double value) noexcept nogil:
-    return 0.5 * (value + fabs(value))  # Without a branch, which would go either way.
-
-
 cdef inline int32_t at_least(double value) noexcept nogil:
     """An integer that is no larger, but positive: no rule is kept without a positive sum and size."""
     return <int32_t>min(max(value * (1 - 1e-12), 1.0), <double>INT32_MAX)
-
-
-cdef inline double potential_of(Screening self, double sum, double size) noexcept nogil:
-    """By Cauchy and Schwarz, a rule's sum^2 / size is at most the total of its rows' own."""
-    sum = fabs(sum) if self.both_signs else positive_part(sum)
-    return sum * sum / max(size, 1e-300) if self.is_curved else sum
 
 
 cdef int gather(Screening self, const Boundary* boundary) except -1 nogil:
@@ -57,7 +48,7 @@ cdef int gather(Screening self, const Boundary* boundary) except -1 nogil:
     cdef uint64_t word
     cdef size_t w, bit
     cdef Counts counts
-    cdef pair[double, double]* own
+    cdef SumAndSize* own
     self.rows.clear()
     self.rows.resize(self.search.whole.source.n_rows)
     for w in range(self.search.whole.layout.occupied.size()):
@@ -86,10 +77,10 @@ cdef bint tells_rules_apart(const int64_t* by_magnitude, int64_t n_rows) noexcep
 cdef Screen screen_for(Screening self, double value) noexcept nogil:
     cdef Boundary boundary = self.search.collector.scorer.boundary(value, self.length)
     cdef Screen screen = Screen(1, 1, INT32_MAX if self.both_signs else -1, 0, 0, 0, 0)
-    cdef double per_size = self.per_size, slack = self.slack, slope, offset, potential = boundary.offset
+    cdef double per_size = self.per_size, slack = self.slack, slope, offset
     if self.is_curved:
         slope = boundary.slope * self.sum_scale / self.size_scale * self.sum_scale
-        offset, potential = boundary.offset * self.sum_scale * self.sum_scale, boundary.slope
+        offset = boundary.offset * self.sum_scale * self.sum_scale
         screen.slope = min(slope * (1 - MARGIN), 1e27)
         screen.offset = min(offset * (1 - MARGIN) - min(slope, 1e27) * self.size_won, 1e37)
     else:
@@ -97,9 +88,9 @@ cdef Screen screen_for(Screening self, double value) noexcept nogil:
         offset = min(boundary.offset * self.sum_scale, 1e12)
         per_size, slack = per_size - slope * (1 - MARGIN), slack + slope * self.size_won - offset
         slack += MARGIN * fabs(offset)
-        potential = boundary.offset / (1 - boundary.slope) if boundary.slope < 1 else 0
     screen.per_size, screen.slack = per_size, slack
-    screen.least_potential = at_least(potential * self.potential_scale * (1 - 1e-9)) * (self.length > 2)
+    cdef double potential = enough(&self.potential, &boundary) * self.potential_scale * (1 - 1e-9)
+    screen.least_potential = at_least(potential) if self.length > 2 and potential > 0 else 0
     screen.least = at_least(
         self.search.collector.min_support * self.size_scale - self.size_lost if self.sized else offset)
     return screen
@@ -207,8 +198,8 @@ cdef class Screening:
         self.search, self.bins = search, search.whole.bins
 
     cdef int round_rows(self) except -1 nogil:
-        cdef Boundary boundary = self.search.collector.scorer.boundary(1, 1)
-        cdef pair[double, double] row
+        cdef Boundary boundary = self.search.collector.scorer.boundary(self.search.incumbent.value, 3)
+        cdef SumAndSize row
         cdef double all_sums = 0, all_sizes = 0, potential = 0, sum, size
         cdef double slack = 1, size_lost = 0, size_won = 0
         cdef bint has_potential = self.search.settings.max_length > 2
@@ -219,13 +210,17 @@ cdef class Screening:
         self.is_curved, self.both_signs = boundary.shape == Shape.CURVED, self.search.whole.mirror is not None
         self.sized = boundary.shape != Shape.LEVEL or self.search.collector.min_support > 0
         gather(self, &boundary)
+        self.potential = Potential(self.is_curved, self.both_signs, 0, 0, 0)
+        if self.is_curved and not self.both_signs and self.search.settings.max_length > 3:
+            try_chord(&self.potential, boundary.slope, self.rows)
         for row in self.rows:
             all_sums += fabs(row.first)
             all_sizes += row.second
-            potential += potential_of(self, row.first, row.second) if has_potential else 0
+            potential += potential_of(&self.potential, row) if has_potential else 0
             n_rows += row.second > 0
         self.sum_scale, self.size_scale = scale_for(all_sums), scale_for(all_sizes)
         self.potential_scale = scale_for(potential)
+        self.spare_share = 1 - enough(&self.potential, &boundary) / max(potential, 1e-300)
         # A sum is off by at most half for each row, which for a row of average size is this much per size.
         self.per_size = 0.501 * n_rows / max(all_sizes * self.size_scale, 1.0)
         self.terms.resize(self.rows.size())
@@ -241,7 +236,7 @@ cdef class Screening:
                 size_lost += positive_part(size - terms.size)
                 size_won += size < terms.size
             if has_potential:
-                terms.potential = ceiling(potential_of(self, row.first, row.second) * self.potential_scale)
+                terms.potential = ceiling(potential_of(&self.potential, row) * self.potential_scale)
             by_magnitude[bit_length(terms.sum)] += 1
         self.slack, self.size_lost, self.size_won = slack, size_lost, size_won
         self.values.clear()

@@ -123,6 +123,16 @@ def test_a_searcher_against_brute_force(seed):
             )
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_nearly_perfect_rule_is_not_lost_to_the_chord(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 5, (400, 5))
+    y = 3.0 * (X[:, :4] > 0).all(1) * (X[:, 0] > seed % 3) + rng.normal(0, 0.2, 400)
+    options = {"objective": "mean_shift", "top_k": 4, "sample_weight": weights_of(KINDS[seed], rng, 400)}
+    found, expected = (opus.search(X, y, strategy=each, **options).rules for each in ("auto", "depth_first"))
+    assert [rule.value for rule in found] == [rule.value for rule in expected]
+
+
 def test_a_searcher_sees_that_its_matrix_changed():
     rng = np.random.default_rng(0)
     words, g = rng.integers(0, 2**63, (40, 30)).astype(np.uint64), rng.normal(size=1900)
