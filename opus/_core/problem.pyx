@@ -3,8 +3,6 @@
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libcpp.algorithm cimport copy
-from libcpp.map cimport map
-from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 from opus._bitset cimport kernels, lowest_bit, permute
@@ -153,12 +151,14 @@ cdef class Problem:
 
     def merge_equal(self, bint keep_chains):
         """Keeps the first of the operators that share a cover, and returns the others under its index."""
-        cdef map[uint64_t, int32_t] first_with
-        cdef vector[int32_t] kept
-        cdef size_t n_words = width(&self.view)
+        cdef vector[int32_t] kept, first_with  # The second, with `keys`, is a hash table by open addressing.
+        cdef vector[uint64_t] keys
+        cdef size_t n_words = width(&self.view), n_places = 2 * self.op_at.size() + 1, at
         cdef const uint64_t* words
         cdef int32_t op
         cdef uint64_t key
+        refill(first_with, n_places, -1)
+        keys.resize(n_places)
         copies = {}
         for op in self.ops:
             if self.slot[op] < 0 or (keep_chains and self.nested[op]):
@@ -166,14 +166,15 @@ cdef class Problem:
                 continue
             words = row(&self.view, self.slot[op])
             key = fingerprint(words, n_words)
+            at = key % n_places
             # Probing past a collision keeps the outcome independent of the hash, and so of the rows' order.
-            while first_with.count(key) and not kernels().equal(
-                    row(&self.view, self.slot[first_with[key]]), words, n_words):
-                key += 1
-            if first_with.count(key):
-                copies.setdefault(first_with[key], []).append(op)
+            while first_with[at] >= 0 and not (keys[at] == key and kernels().equal(
+                    row(&self.view, self.slot[first_with[at]]), words, n_words)):
+                at = (at + 1) % n_places
+            if first_with[at] >= 0:
+                copies.setdefault(first_with[at], []).append(op)
             else:
-                first_with.insert(pair[uint64_t, int32_t](key, op))
+                first_with[at], keys[at] = op, key
                 kept.push_back(op)
         self.ops.swap(kept)
         return copies

@@ -71,6 +71,10 @@ class PreparedSearch:
         """Only here: not on workers, nor in the searches made from this one."""
         self._latest.progress = progress
 
+    def release(self) -> None:
+        """Frees the bitsets. They are packed again if needed."""
+        self._latest.packed = None
+
     def cover(self, ops: Sequence[int]) -> np.ndarray:
         cover = np.ones(self.table.n_rows, bool) if self.within is None else self.within.copy()
         for op in ops:
@@ -138,9 +142,8 @@ class PreparedSearch:
         n_columns = len(self.table.schema.columns)
         with count_bar(self._latest.progress, total=n_columns, desc="packing", unit="column") as show:
             stop_reason = packing.fill(self.allowed, deadline, share, show)
-        copies = (
-            problem.merge_equal(self.options.uses_intervals) if self.options.merges_equal_operators else {}
-        )
+        merges = self.options.merges_equal_operators and stop_reason != "time_limit"
+        copies = problem.merge_equal(self.options.uses_intervals) if merges else {}
         if rows.both_signs:
             problem.add_mirror()
         context = Context(target.n_classes, self.n_required, rows.noise)

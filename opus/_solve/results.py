@@ -23,7 +23,8 @@ from opus.data.values import name_text
 from opus.result import SearchResult, SearchStats
 from opus.rules import Rule
 
-ALWAYS_REPORTED = 10  # Rules of each target, whatever the time.
+# What it takes to report a rule, and for each row more where the engine's counts are not its figures.
+RULE_SECONDS, ROW_SECONDS = 2e-5, 1e-8
 LONG_SECONDS = 2  # From here on, a search is worth a hint at its cause.
 
 
@@ -38,13 +39,16 @@ def result_of(
 ) -> SearchResult:
     """On Ctrl-C, the exception's `result` holds the rules so far. `thresholds` refines the best rules."""
     search.show_packing(progress)
-    refine = unchanged if thresholds is None else Refinement(search, thresholds)
     with search_bar(progress) as report:
-        budget = SharedBudget(search.options, report=report)
-        solved = solve_within(search, budget, n_jobs, refine)
+        budget = SharedBudget(search.options, report=report, closing=_closing_seconds(search))
+        refine = None if thresholds is None else Refinement(search, thresholds, budget)
+        solved = solve_within(search, budget, n_jobs, refine or unchanged)
+    search.release()  # Moving thresholds needs memory of its own.
+    is_refined = False
     has_time = all(raw.stop_reason in (None, "max_states") for raw in solved)
-    if is_refined := thresholds is not None and (has_time or search.options.in_rounds):
+    if refine and (has_time or search.options.in_rounds):
         solved = [replace(each, found=refine(target, each.found)) for target, each in enumerate(solved)]
+        is_refined = refine.is_complete
     rules, found = _rules(search, required, solved, budget.time_to_report())
     result = _summary(search, required, rules, solved, budget)
     result = replace(result, refined=is_refined and result.binned)
@@ -61,6 +65,16 @@ def result_of(
         error.result = result  # type: ignore[attr-defined]
         raise
     return result
+
+
+def _is_counted(target: Target) -> bool:
+    """Whether the engine's counts are a rule's figures."""
+    return isinstance(target, ClassTarget) and target.weights is None
+
+
+def _closing_seconds(search: PreparedSearch) -> float:
+    n_rows = 0 if _is_counted(search.targets[0]) else search.table.n_rows
+    return len(search.targets) * min(search.options.top_k, 2**31) * (RULE_SECONDS + n_rows * ROW_SECONDS)
 
 
 def _summary(
@@ -86,7 +100,7 @@ def _summary(
         objective=search.preference.name,
         notes=(*schema.notes, *notes),
         history=tuple(budget.history),
-        binned=bool(np.isin(search.operators.column, binned_columns(schema)).any()),
+        binned=bool(_conditions_by_column(search)[binned_columns(schema)].any()),
         max_length=search.options.max_length,
         proved_length=length and length + len(required),
         classes=search.targets[0].classes or (),
@@ -96,12 +110,12 @@ def _summary(
 def _rules(
     search: PreparedSearch, required: tuple[Condition, ...], solved: list[RawResult], seconds: float
 ) -> tuple[list[Rule], list[RawRule]]:
-    """Each target's best rules, and as many of its others as there is time for; best first."""
+    """Each target's best rule, and as many of its others as there is time for; best first."""
     end = time.perf_counter() + seconds
     condition = functools.cache(search.operators.__getitem__)
     per_target: list[list[tuple[Rule, RawRule]]] = [[] for _ in solved]
     for rank in range(max(len(raw.found) for raw in solved)):
-        if rank >= ALWAYS_REPORTED and time.perf_counter() > end:
+        if rank and time.perf_counter() > end:
             break
         for rules, target, raw in zip(per_target, search.targets, solved, strict=True):
             if rank < len(raw.found):
@@ -112,10 +126,16 @@ def _rules(
     return [rule for rule, _ in ranked], [found for _, found in ranked]
 
 
+def _conditions_by_column(search: PreparedSearch) -> np.ndarray:
+    column = search.operators.column  # Sorted, and with every cut as long as the table.
+    starts = column.searchsorted(np.arange(len(search.table.schema.columns) + 1, dtype=column.dtype))
+    return starts[1:] - starts[:-1]
+
+
 def _costly_column(search: PreparedSearch) -> list[str]:
     """Names a column with most of the conditions. The cuts of a chain are searched together, so few count."""
     columns = search.table.schema.columns
-    counts = np.bincount(search.operators.column, minlength=len(columns))
+    counts = _conditions_by_column(search)
     if search.options.uses_intervals:
         in_chains = np.minimum(counts, 2 * GRIDS[0])  # The rows of a chain in each direction.
         counts = np.where([isinstance(c, NominalColumn) for c in columns], counts, in_chains)
@@ -131,6 +151,6 @@ def _rule(
     pos, neg, total_pos, total_neg = (int(count) for count in (found.pos, found.neg, *raw.totals))
     value = (found.moved or found).value
     rule = Rule(conditions, target.label, value, pos, neg, total_pos, total_neg, optimal=found.optimal)
-    if isinstance(target, ClassTarget) and target.weights is None and not found.moved:
-        return rule  # The engine's counts are the figures.
+    if _is_counted(target) and not found.moved:
+        return rule
     return replace(rule, **target.figures(search.rows_of(found)))

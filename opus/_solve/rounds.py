@@ -105,11 +105,11 @@ class _Rounds:
     def result(self) -> RawResult:
         options = self._search.options
         found = [
-            rule._replace(optimal=i < self._n_proved)
+            rule if rule.optimal == (i < self._n_proved) else rule._replace(optimal=not rule.optimal)
             for i, rules in enumerate(self._rounds)
             for rule in rules
         ]
-        if options.keep == "productive" and not (options.in_rounds or options.ties):
+        if self._copies and options.keep == "productive" and not (options.in_rounds or options.ties):
             found = _with_copies(found, self._copies, options.top_k)
         if not options.in_rounds:
             found.sort(key=lambda rule: (-rule.value, -rule.pos, len(rule.ops), rule.ops))

@@ -9,11 +9,19 @@ from opus._solve.engine import PRUNING_RULES
 from opus._solve.options import UNLIMITED, Options
 from opus._util.progress import Report
 
+# A call returns within a fifth of a second of a stop. Of that, a first search and the report get this each.
+GRACE_SECONDS = 0.05
+
 
 class SharedBudget:
     def __init__(
-        self, options: Options, flag: np.ndarray | None = None, report: Report | None = None
+        self,
+        options: Options,
+        flag: np.ndarray | None = None,
+        report: Report | None = None,
+        closing: float = 0,
     ) -> None:
+        """`closing` is about the seconds that the report will take. It gets up to a third of the limit."""
         self.flag = flag
         self.states = 0
         self.has_begun = False
@@ -22,8 +30,10 @@ class SharedBudget:
         self.history: list[tuple[float, float, float]] = []
         self.error: KeyboardInterrupt | None = None
         self.reserve = (0.0, 0)  # Seconds and states that exact searches leave for heuristic passes.
-        self.deadline = time.perf_counter() + (math.inf if options.time_limit is None else options.time_limit)
-        self._grace = (options.time_limit or 0) / 2
+        limit = math.inf if options.time_limit is None else options.time_limit
+        self.end = time.perf_counter() + limit
+        self.deadline = self.end - min(max(closing - GRACE_SECONDS, 0), limit / 3)  # Of the searches.
+        self._grace = min(limit / 2, GRACE_SECONDS)
         self._max_states = min(options.max_states or UNLIMITED, UNLIMITED)
         self._report = report
 
@@ -45,7 +55,7 @@ class SharedBudget:
 
     def time_to_report(self) -> float:
         """The seconds in which to take the figures of the rules that were found."""
-        return 0.5 if self.is_interrupted else max(self.deadline - time.perf_counter(), self._grace, 0.1)
+        return GRACE_SECONDS + (0 if self.is_interrupted else max(self.end - time.perf_counter(), 0))
 
     def exhausted(self, *, heuristic: bool = False) -> str | None:
         """Why no search can start, if none can."""

@@ -24,7 +24,7 @@ from opus._util.parallel import poll
 WORDS_BEFORE_SPLIT = 8 * 10**7
 SUBTREES = 256
 # After a stop, how long to wait for the workers' best rules.
-GRACE_SECONDS = 0.3
+GRACE_SECONDS = 0.1
 
 
 class Job(NamedTuple):

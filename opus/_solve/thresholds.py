@@ -1,5 +1,7 @@
 """Moves the thresholds of a rule, found among a few cuts of each column, to the best of all values."""
 
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -64,6 +66,7 @@ class Thresholds:
         active: np.ndarray | None = None,
         within: np.ndarray | None = None,
         min_support: float = 1,
+        deadline: float = math.inf,
     ) -> tuple[tuple[Condition, ...], float] | None:
         """A better rule and its value, or None if each threshold is already the best given the others.
 
@@ -78,7 +81,7 @@ class Thresholds:
         holds = list(map(self._holds, rule))
         first = value = splitter.value(_intersection([allowed, *holds]).view(np.uint8), len(rule))
         at = n_settled = 0
-        while n_settled < len(rule):
+        while n_settled < len(rule) and time.perf_counter() < deadline:
             at, n_settled = at % len(rule), n_settled + 1
             others = _intersection([allowed, *holds[:at], *holds[at + 1 :]])
             if value > first and (without := splitter.value(others.view(np.uint8), len(rule) - 1)) >= value:

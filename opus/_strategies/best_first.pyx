@@ -113,6 +113,8 @@ cdef class BestFirst(Search):
         """Row i of self.suffixes: the negatives that the children from the i-th on all cover."""
         cdef size_t first = node.view.pos_words, n_words = node.view.neg_words, n = node.children.size(), i
         cdef uint64_t* suffix
+        if not spend(self.budget, n * n_words):  # Those who read the rows ask the budget first.
+            return 0
         self.suffixes.resize((n + 1) * n_words)
         assign(self.prefix, node.cover)
         assign(self.both, node.cover)
@@ -138,6 +140,8 @@ cdef class BestFirst(Search):
         cdef Child child
         self.intersect_suffixes(node)
         for i in range(node.children.size()):
+            if not spend(self.budget, 4 * node.view.neg_words):
+                break
             child = node.children[i]
             self.offer_child(&child)
             if (self.is_promising(self.bound_with(node, i), child.counts.pos, self.path.size() + 1)
@@ -160,6 +164,8 @@ cdef class BestFirst(Search):
         stable_sort(node.children.begin(), node.children.end(), fewest_positives)
         self.intersect_suffixes(node)
         for i in range(max(n, <size_t>1) - 1):
+            if not spend(self.budget, 4 * node.view.neg_words):
+                break
             bound = self.bound_with(node, i)
             if not self.is_promising(bound, children[i].counts.pos, self.path.size() + 2):
                 continue

@@ -13,14 +13,14 @@ from libcpp.vector cimport vector
 from opus._bitset cimport Batch, kernels
 from opus._core.budget cimport spend
 from opus._strategies.compaction cimport Meter, compact_when_paid, release, start_meter
-from opus._strategies.pruning cimport (
-    include_positive_neutral, include_required, order_children, prune_nested_cuts, prune_start_state
-)
+from opus._strategies.pruning cimport include_required, order_children, prune_nested_cuts, prune_start_state
 from opus._search cimport Part, Search, must_stop
 from opus._core.types cimport Child, Counts, Node, PruningRule, Stop, assign, narrow, row, width
 
 # A heuristic pass may examine each operator this many times.
 cdef int64_t HEURISTIC_STATES_PER_OPERATOR = 200
+# After so many operators the words with negatives are listed again. With a rare class, few are soon left.
+cdef size_t RELIST = 64
 
 
 cdef inline bint is_drawn(int32_t op, uint64_t attempt) noexcept nogil:
@@ -50,6 +50,9 @@ cdef class Consistent(Search):
     cdef vector[uint16_t] costs     # and the same in 16 bits.
     cdef vector[uint64_t] hardest   # Of the negatives.
     cdef vector[uint8_t] excluding  # By child: whether it excludes the chosen one of them.
+    cdef vector[Child*] next_cut    # By such a child: the next one of its chain.
+    cdef vector[int32_t] words      # Those that may still hold a negative,
+    cdef bint is_sparse             # if they are few.
 
     cdef int heuristic_pass(self) except -1 nogil:
         return self.dive(self.enter())
@@ -69,9 +72,10 @@ cdef class Consistent(Search):
         assign(self.spare, self.everything)
         while node.counts.neg > 0 and self.budget.stop == Stop.RUNNING:
             self.keep_promising(node, self.spare.data(), self.spare.size())
-            self.drop_neutral(node)
+            if self.include_neutral(node):
+                self.measure(node)
             if node.children.empty():
-                return 0
+                break
             self.count_children(node, Part.NEG, 0)
             best, best_gain = node.children.data(), -INFINITY
             for i in range(node.children.size()):
@@ -123,12 +127,13 @@ cdef class Consistent(Search):
             if self.budget.stop != Stop.RUNNING:
                 self.abandon(node)
                 return 0
+            if depth == 0:  # The start state rarely ends here, and the test reads every word of it.
+                self.include_neutral(node)
             if not can_exclude_all(node):
                 self.pruned[<int>PruningRule.OPTIMISTIC] += 1
                 return 0
-            self.drop_neutral(node)
-            if include_positive_neutral(self, node):
-                self.drop_neutral(node)
+            if depth:
+                self.include_neutral(node)
             if node.children.empty():  # So no negative is left.
                 self.measure(node)
                 return self.offer_simplified(node)
@@ -175,15 +180,54 @@ cdef class Consistent(Search):
         self.pruned[<int>PruningRule.OPTIMISTIC] += n - n_kept
         return 0
 
-    cdef void drop_neutral(self, Node* node) noexcept nogil:
-        cdef size_t first = node.view.pos_words, n_kept = 0, i
-        for i in range(node.children.size()):
-            if not kernels().subset(node.cover.data() + first, row(&node.view, node.children[i].slot) + first,
-                                    node.view.neg_words):
-                node.children[n_kept] = node.children[i]
+    cdef int include_neutral(self, Node* node) except -1 nogil:
+        """Applies the operators that lose no positive, and then drops all that exclude no negative.
+
+        Returns how many it applied.
+        """
+        cdef size_t before = self.path.size(), first = node.view.pos_words, n_words = node.view.neg_words
+        cdef size_t n = node.children.size(), n_kept = 0, i
+        cdef Child* children = node.children.data()
+        cdef uint64_t* cover = node.cover.data() + first
+        cdef const uint64_t* bits
+        spend(self.budget, n * n_words)
+        self.is_sparse = False
+        for i in range(n):
+            if i % RELIST == RELIST // 2 and n_words >= 64:
+                self.list_words(cover, n_words)
+            bits = row(&node.view, children[i].slot) + first
+            if children[i].counts.pos == node.counts.pos and self.sheds(cover, bits, n_words):
+                kernels().intersect(cover, cover, bits, n_words)
+                self.path.push_back(children[i].op)
+        for i in range(n):
+            bits = row(&node.view, children[i].slot) + first
+            if children[i].counts.pos < node.counts.pos and self.sheds(cover, bits, n_words):
+                children[n_kept] = children[i]
                 n_kept += 1
-        self.pruned[<int>PruningRule.NEGATIVE_NEUTRAL] += node.children.size() - n_kept
-        node.children.erase(node.children.begin() + n_kept, node.children.end())
+        node.children.resize(n_kept)
+        self.pruned[<int>PruningRule.POSITIVE_NEUTRAL] += self.path.size() - before
+        self.pruned[<int>PruningRule.NEGATIVE_NEUTRAL] += n - n_kept - (self.path.size() - before)
+        return self.path.size() - before
+
+    cdef int list_words(self, const uint64_t* negatives, size_t n_words) except -1 nogil:
+        cdef size_t n = 0, w
+        self.words.resize(n_words)
+        for w in range(n_words):
+            self.words[n] = w
+            n += negatives[w] != 0
+        self.words.resize(n)
+        self.is_sparse = 8 * n < n_words
+        return 0
+
+    cdef inline bint sheds(self, const uint64_t* negatives, const uint64_t* bits,
+                           size_t n_words) noexcept nogil:
+        cdef int32_t w
+        if not self.is_sparse:
+            return not kernels().subset(negatives, bits, n_words)
+        for w in self.words:
+            if negatives[w] & ~bits[w]:
+                return True
+        return False
 
     cdef int mark_hardest_negatives(self, const Node* node) except -1 nogil:
         """Marks in self.hardest the negatives whose branches promise the least work.
@@ -216,10 +260,10 @@ cdef class Consistent(Search):
         immaterial. Of a chain of cuts, only the loosest is a branch; the tighter ones follow it.
         """
         cdef size_t n = node.children.size(), first = node.view.pos_words, n_words = node.view.neg_words
-        cdef size_t n_rest = 0, n_branches, low = 0, i, j, w
+        cdef size_t n_rest = 0, n_branches, low = 0, i, w
         cdef uint64_t* tied = self.hardest.data()
         cdef const uint64_t* bits
-        cdef const int32_t* group = self.problem.group.data()
+        cdef Child* tighter
         self.excluding.resize(n)
         cdef uint8_t* excludes = self.excluding.data()
         cdef Child* children = node.children.data()
@@ -235,6 +279,7 @@ cdef class Consistent(Search):
             if not excludes[i]:
                 for w in range(low, n_words):
                     tied[w] &= bits[w]
+        self.link_chains(node)
         self.spare.clear()
         for i in range(n):
             if children[i].op < 0:
@@ -246,14 +291,29 @@ cdef class Consistent(Search):
             self.spare.push_back(children[i])
             if not self.problem.nested[children[i].op]:
                 continue
-            for j in range(i + 1, n):
-                if children[j].op >= 0 and excludes[j] and group[children[j].op] == group[children[i].op]:
-                    self.spare.push_back(children[j])
-                    children[j].op = -1
+            tighter = self.next_cut[i]
+            while tighter != NULL:
+                self.spare.push_back(tighter[0])
+                tighter.op, tighter = -1, self.next_cut[tighter - children]
         n_branches = self.spare.size()
         self.spare.insert(self.spare.end(), node.children.begin(), node.children.begin() + n_rest)
         self.spare.swap(node.children)
         return n_branches
+
+    cdef int link_chains(self, Node* node) except -1 nogil:
+        cdef int32_t chain, op
+        cdef size_t i
+        if self.problem.chains.empty():
+            return 0
+        self.next_cut.resize(node.children.size())
+        for chain in self.problem.chains:
+            self.latest_of[chain] = NULL
+        for i in reversed(range(node.children.size())):
+            op = node.children[i].op
+            if self.excluding[i] and self.problem.nested[op]:
+                self.next_cut[i] = self.latest_of[self.problem.group[op]]
+                self.latest_of[self.problem.group[op]] = &node.children[i]
+        return 0
 
     cdef int branch(self, size_t depth, size_t first, size_t last) except -1 nogil:
         cdef Node* node = &self.nodes[depth]

@@ -54,6 +54,7 @@ cdef int include_required(Search search, Node* node) except -1 nogil:
     cdef const int32_t* group = search.problem.group.data()
     if not uses(search, PruningRule.REQUIRED):
         return 0
+    spend(search.budget, 2 * node.children.size() * n_words)
     refill(search.excluders, 2 * n_words, 0)
     cdef uint64_t* once = search.excluders.data()
     cdef uint64_t* twice = once + n_words
@@ -104,7 +105,8 @@ cdef void prune_relative_cover(Search search, Node* node) noexcept nogil:
         for j in range(n):
             other = &node.children[j]
             if (other.counts.pos >= child.counts.pos and other.counts.neg <= child.counts.neg
-                    and j != i and other.op != GONE and within(node, child, other, 0, pos_words)
+                    and j != i and other.op != GONE and spend(search.budget, pos_words)
+                    and within(node, child, other, 0, pos_words)
                     and within(node, other, child, pos_words, width(&node.view))):
                 child.op = GONE
                 break

@@ -250,3 +250,19 @@ def test_long_chains_of_cuts(objective, keep):
         }
         values = [[rule.value for rule in opus.search(X, y, strategy=s, **shared).rules] for s in STRATEGIES]
         assert values[0] == values[1] == values[2]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_consistent_rule_for_a_rare_class_whose_negatives_soon_thin_out(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.integers(0, 40, (9000, 4)), np.arange(9000) < 7
+    X[:40] = rng.integers(0, 3, (40, 4))
+    weights = rng.choice([1e-6, 1, 3, 1e6], len(y)) if seed % 2 else np.ones(len(y))
+    # The least rule that covers some positives allows just their values.
+    subsets = (list(rows) for size in range(1, 8) for rows in itertools.combinations(range(7), size))
+    covers = (np.all([np.isin(column, column[rows]) for column in X.T], axis=0) for rows in subsets)
+    best = max(weights[cover].sum() for cover in covers if y[cover].all())
+    options = {"conditions": "not_equal", "categorical": "all", "max_length": None, "sample_weight": weights}
+    result = opus.search(X, y, objective="max_consistent", **options)
+    assert result.optimal and result.rules[0].value == pytest.approx(best, rel=1e-7)
+    assert y[result.rules[0].covers(X)].all()

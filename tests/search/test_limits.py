@@ -11,6 +11,7 @@ import pytest
 import opus
 from opus import _bitset
 from opus._solve import subtrees
+from opus._solve.options import Options
 from opus._solve.shared_budget import SharedBudget
 from opus._util.memory import TooLargeError
 from tests.search.cases import STRATEGIES, random_table, random_weights
@@ -163,9 +164,9 @@ def test_rules_that_there_is_no_time_to_count_are_left_out_and_said_to_be(monkey
     whole = opus.search(X, y, [False, True], top_k=30)
     monkeypatch.setattr(SharedBudget, "time_to_report", lambda self: -1)
     result = opus.search(X, y, [False, True], top_k=30)
-    assert (result.optimal, result.stop_reason, len(result.rules)) == (False, "time_limit", 20)
-    assert [r for r in result.rules if r.target] == [r for r in whole.rules if r.target][:10]
-    assert "the last 40 rules" in str(result) and "rules 1 to 20." in str(result)
+    assert (result.optimal, result.stop_reason, len(result.rules)) == (False, "time_limit", 2)
+    assert [r for r in result.rules if r.target] == [r for r in whole.rules if r.target][:1]
+    assert "the last 58 rules" in str(result)
 
 
 def test_a_stop_names_the_column_with_most_conditions():
@@ -235,3 +236,18 @@ def test_the_bar_shows_the_best_value_and_the_gap(capsys):
     opus.search(*noise(), **ENDLESS, time_limit=0.6, progress=True)
     shown = capsys.readouterr()
     assert shown.out == "" and "best 0.9" in shown.err and "gap" in shown.err
+
+
+def test_thresholds_stay_on_their_cuts_once_the_time_is_up(monkeypatch):
+    X = np.random.default_rng(0).random((2000, 2))
+    on_cuts, moved = (opus.search(X, X[:, 0] > 0.4321, max_bins=bins) for bins in (32, "auto"))
+    monkeypatch.setattr("opus._solve.refinement.Refinement._is_late", lambda self: True)
+    late = opus.search(X, X[:, 0] > 0.4321)
+    assert summary(late) == summary(on_cuts) != summary(moved) and moved.refined and not late.refined
+
+
+def test_a_long_limit_earns_no_more_time_beyond_it():
+    budget = SharedBudget(Options(time_limit=600), closing=30)
+    assert budget.end - budget.deadline == pytest.approx(30, abs=0.1)
+    budget.end = budget.deadline = 0
+    assert budget.remaining_after_packing(heuristic=False)[0] + budget.time_to_report() < 0.2
