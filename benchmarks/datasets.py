@@ -83,3 +83,7 @@ def flights() -> Table:
     table = table.dropna(subset="arr_delay", ignore_index=True)
     times = ["month", "day", "sched_dep_time", "sched_arr_time"]
     return table[[*times, "carrier", "tailnum", "origin", "dest", "distance"]], table["arr_delay"]
+
+
+def or_stand_in(folder: str, name: str) -> str:
+    return name if name in names(folder) else f"generated-{name}"

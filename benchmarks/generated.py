@@ -32,13 +32,26 @@ def _mixed_classes() -> Table:
     return X, flag.map({True: "yes", False: "no"})
 
 
-def correlated(n_rows: int = 19_000, n_columns: int = 10) -> Table:
-    """Skewed measurements of three hidden factors, on which a noisy class depends. No value repeats."""
+def factors(n_rows: int, n_columns: int) -> Table:
+    """Skewed measurements of three hidden factors, on which a noisy score depends. No value repeats."""
     rng = np.random.default_rng(0)
-    factors = rng.normal(size=(n_rows, 3))
-    columns = np.exp(0.3 * (factors @ rng.normal(size=(3, n_columns)) + rng.normal(size=(n_rows, n_columns))))
-    score = factors[:, 0] + factors[:, 1] * factors[:, 2] + rng.normal(size=n_rows)
-    return _two_classes(columns, score > -0.6)
+    hidden = rng.normal(size=(n_rows, 3))
+    columns = np.exp(0.3 * (hidden @ rng.normal(size=(3, n_columns)) + rng.normal(size=(n_rows, n_columns))))
+    score = hidden[:, 0] + hidden[:, 1] * hidden[:, 2] + rng.normal(size=n_rows)
+    return pd.DataFrame(columns).add_prefix("x"), pd.Series(score)
+
+
+def correlated(n_rows: int = 19_000, n_columns: int = 10) -> Table:
+    """`factors`, with a class in place of the score."""
+    X, score = factors(n_rows, n_columns)
+    return _two_classes(X.to_numpy(), score > -0.6)
+
+
+def both_sides(X: pd.DataFrame, n_cuts: int) -> np.ndarray:
+    """For a `BitMatrix`: of each column, the rows below each of its quantiles, and then those above."""
+    shares = np.arange(1, n_cuts + 1) / (n_cuts + 1)
+    below = [column <= np.quantile(column, shares)[:, None] for column in X.to_numpy().T]
+    return np.concatenate([side for rows in below for side in (rows, ~rows)])
 
 
 def quartiles() -> Table:

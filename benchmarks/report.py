@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,13 +29,6 @@ class Skipped(Exception):
     """Something that a section needs is absent."""
 
 
-class Ratio(NamedTuple):
-    work: str
-    against: str
-    speedup: float
-    target: float
-
-
 class Report:
     """`with Report() as report:` lists at the end what was skipped, missed or wrong.
 
@@ -46,7 +39,6 @@ class Report:
     def __init__(self, *, strict: bool = False, stand_ins: bool = True) -> None:
         self.strict = strict and datasets.DATA.is_dir()
         self.uses_stand_ins = stand_ins and not datasets.DATA.is_dir()
-        self.ratios: list[Ratio] = []
         self.skipped: list[str] = []
         self.undecided: list[str] = []
         self.missed: list[str] = []
@@ -105,7 +97,6 @@ class Report:
 
     def compare(self, work: str, against: str, ours: float, theirs: float, target: float) -> None:
         """Two times in seconds, and how many times as fast we aim to be."""
-        self.ratios.append(Ratio(work, against, theirs / ours, target))
         times = f"{show(ours)} against {show(theirs)} for {against}"
         self.check(f"{work}: {times}, {theirs / ours:.3g}x (target {target:g}x)", theirs / ours >= target)
 

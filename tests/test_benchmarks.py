@@ -58,8 +58,8 @@ def test_runs_without_data_and_fails_on_a_wrong_answer(monkeypatch, capsys):
 def test_a_release_that_cannot_be_built_is_listed_as_skipped(monkeypatch, tmp_path, capsys):
     monkeypatch.setattr(release, "FOLDER", tmp_path)
     monkeypatch.setattr(release, "COMMIT", "no-such-commit")
-    main(["numeric"])
-    assert "## skipped: 1\nnumeric: the release no-such-commit cannot be built" in capsys.readouterr().out
+    main(["sizes"])
+    assert "## skipped: 1\nsizes: the release no-such-commit cannot be built" in capsys.readouterr().out
 
 
 def test_a_paper_is_skipped_without_its_data(capsys):
@@ -74,7 +74,7 @@ def test_a_race_compares_and_recounts_the_answers(arena):
     with pytest.raises(WrongAnswer, match="recounted"):
         recount(JOB.varied(target="2"), JOB.data()[1], race.ours.run)
     with pytest.raises(WrongAnswer, match="above the proved bound"):
-        arena.race(JOB.varied(max_length=1), narrower=JOB, patience=0)
+        require_agreement(JOB, arena.race(JOB.varied(max_length=1), patience=0).ours.run, race.theirs.run)
 
 
 def test_the_cap_stops_a_search(arena):

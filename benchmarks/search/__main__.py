@@ -2,10 +2,21 @@
 
 import argparse
 from contextlib import closing
-from pathlib import Path
 
 from benchmarks.report import Report
-from benchmarks.search import baseline, chart, embedding, everyday, growth, kernels, numeric, parallel, rivals
+from benchmarks.search import (
+    baseline,
+    embedding,
+    everyday,
+    growth,
+    kernels,
+    limits,
+    numeric,
+    parallel,
+    rivals,
+    shapes,
+    weighted,
+)
 from benchmarks.search.arena import OUR_CAP, Arena
 from benchmarks.search.release import COMMIT
 
@@ -15,7 +26,13 @@ SECTIONS = {
     "sweep": (baseline.sweep, baseline.sweep_jobs),
     "peers": (rivals.run, rivals.jobs),
     "everyday": (everyday.run, everyday.jobs),
-    "numeric": (numeric.run, numeric.default_jobs),
+    "numeric": (numeric.run, numeric.jobs),
+    "weights": (weighted.weights, weighted.weight_jobs),
+    "gradients": (weighted.gradients, weighted.gradient_jobs),
+    "sizes": (shapes.sizes, shapes.size_jobs),
+    "cuts": (shapes.cuts, shapes.cut_jobs),
+    "short": (shapes.short, shapes.short_jobs),
+    "limits": (limits.run, list),
     "threads": (parallel.threads, parallel.thread_jobs),
     "cluster": (parallel.cluster, parallel.cluster_jobs),
     "kernels": (kernels.run, kernels.jobs),
@@ -44,7 +61,6 @@ def main(argv: list[str] | None = None) -> None:
         metavar="SECONDS",
         help=f"stop a run of the release after this long (default: 10), and ours after {OUR_CAP}x that",
     )
-    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios to this PNG file")
     arguments = parser.parse_args(argv)
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"unknown section {unknown.pop()!r}")
@@ -62,8 +78,6 @@ def main(argv: list[str] | None = None) -> None:
                     run(arena)
                 if arguments.only and arena.n_picked == n_picked:
                     report.skip(f"{name}: --only picks none of its cases")
-        if arguments.chart and report.ratios:
-            chart.draw(report.ratios, arguments.chart)
 
 
 if __name__ == "__main__":

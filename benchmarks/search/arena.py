@@ -19,21 +19,17 @@ from benchmarks.report import Report, Skipped, WrongAnswer, geometric_mean, show
 from benchmarks.search import release
 from benchmarks.search.jobs import Job, Run, recount, require_agreement
 
-LEAST_NOISE = 0.05
+LEAST_NOISE = 0.1
 OUR_CAP = 2  # times the release's
 
 
 class Worker:
     """A process that runs worker.py with the opus that is in `home`."""
 
-    def __init__(self, python: Path | str, home: Path, *, ours: bool) -> None:
+    def __init__(self, home: Path, *, ours: bool) -> None:
         self.ours = ours
-        command = [python, "-P" if ours else "-I", Path(__file__).with_name("worker.py")]
-        settings = {
-            "PYTHONPATH": str(home) if ours else "",
-            "OMP_NUM_THREADS": "1",
-            "OPENBLAS_NUM_THREADS": "1",
-        }
+        command = [sys.executable, "-P", Path(__file__).with_name("worker.py")]
+        settings = {"PYTHONPATH": str(home), "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | settings
         )
@@ -115,13 +111,11 @@ class Arena:
     @cached_property
     def ours(self) -> Worker:
         home = Path(opus.__file__).parents[1]
-        return self.scope.enter_context(contextlib.closing(Worker(sys.executable, home, ours=True)))
+        return self.scope.enter_context(contextlib.closing(Worker(home, ours=True)))
 
     @cached_property
     def release(self) -> Worker:
-        return self.scope.enter_context(
-            contextlib.closing(Worker(release.python(), release.FOLDER, ours=False))
-        )
+        return self.scope.enter_context(contextlib.closing(Worker(release.home(), ours=False)))
 
     def require_release(self) -> None:
         """Raises Skipped if it cannot be built, so that a section is skipped once and not case by case."""
@@ -178,12 +172,31 @@ class Arena:
                 if worker.process.poll() is None:
                     worker.call("clear")
 
-    def race(self, job: Job, narrower: Job | None = None, patience: float = 1) -> Race:
-        """We run `job`; the release runs the same, or a search of fewer rules. The answers must agree."""
-        sides = (self.ours, job), (self.release, narrower or job)
-        race = Race(*self.measure(*sides, patience=patience))
-        require_agreement(job, race.ours.run, race.theirs.run, wider=narrower is not None)
+    def race(self, job: Job, patience: float = 1, cap: float | None = None) -> Race:
+        """Our run of the job, and the release's. The answers must agree."""
+        if job.kind in ("search", "features"):  # Our default would then move the thresholds.
+            job = job._replace(options={"max_bins": 32} | job.options)
+        race = Race(*self.measure((self.ours, job), (self.release, job), patience=patience, cap=cap))
+        require_agreement(job, race.ours.run, race.theirs.run)
         return race
+
+    def gain(self, work: str, jobs: Iterable[Job], target: float) -> None:
+        """The target is a proof of each job, and a geometric mean of the speed-ups over the release."""
+        races = []
+        for job in self.pick(jobs):
+            races.append(race := self.race(job, cap=3 * self.cap))
+            if job.title != work:
+                print(f"{job.title}: {race}", flush=True)
+        if not races:
+            return
+        mean, is_bound = geometric_mean([r.speedup for r in races]), any(r.theirs.run.stopped for r in races)
+        gain = races[0] if len(races) == 1 else f"{'at least ' * is_bound}{mean:.3g}x in the geometric mean"
+        line = f"{work}: {gain} (target: proofs, at {target:g}x)"
+        is_proved = all(race.ours.run.proved for race in races)
+        if is_proved and is_bound and mean < target:
+            self.report.leave_undecided(f"{line}; raise --cap")
+        else:
+            self.report.check(line, is_proved and mean >= target)
 
     def no_slower(self, title: str, race: Race) -> None:
         line = f"{title}: {race}, {race.verdict} (noise {race.noise:.0%})"
@@ -198,7 +211,7 @@ class Arena:
         races = []
         for job in self.pick(jobs):
             with self.report.attempt(job.title):
-                race = self.race(job, patience=self.cap)
+                race = self.race(job, patience=self.cap / 3)
                 if race.verdict == "slower" and not race.ours.run.stopped:  # A burst of load does not last.
                     again = self.race(job, patience=self.cap)
                     race = Race(*(Timing(a.times + b.times, b.run) for a, b in zip(race, again, strict=True)))

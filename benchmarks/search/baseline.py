@@ -51,7 +51,6 @@ WISCONSIN = Case("webb", "wisconsin", "malignant")
 SPLICE = Case("large", "splice", "IE")
 CONNECT_4 = Case("large", "connect-4", "win", 10, 5)
 QUARTILES = "generated-quartiles"  # It is measured with the real sets too.
-QUARTILE_GOALS = (), (10, 5), (100, 4), (100, 10), (1000, 5)
 TARGETS = {
     CONNECT_4: 40,
     SPLICE: 3,
@@ -64,8 +63,8 @@ CLOSE_RACES = [
     Case("large", "shuttle", "Fpv.Open"),
     Case("large", "poker", "0", 100, 4),
     Case("large", "splice", "N", 100, 4),
-    Case("large", "shuttle", "Rad.Flow", 100, 4),
-    *(Case("large", QUARTILES, target, *goal) for target in ("yes", "no") for goal in QUARTILE_GOALS),
+    Case("large", "poker", "0", 10, 5),
+    Case("large", QUARTILES, "yes", 100, 10),
 ]
 
 

@@ -62,12 +62,11 @@ def _compiled_objective(report: Report) -> None:
         report.compare(f"a compiled objective on {n_rows:,} rows", "the built-in one", ours, theirs, 0.91)
 
 
-def random_job(n_conditions: int, n_rows: int, **options: object) -> Job:
-    def data() -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def random_job(n_conditions: int, n_rows: int, calls: int = 1, **options: object) -> Job:
+    def data() -> tuple[np.ndarray, list[dict[str, np.ndarray]]]:
         rng = np.random.default_rng(0)
-        return rng.integers(0, 5, (n_conditions, n_rows), np.uint8) < 3, {
-            "positive": rng.random(n_rows) < 0.5
-        }
+        covers = rng.integers(0, 5, (n_conditions, n_rows), np.uint8) < 3
+        return covers, [{"positive": rng.random(n_rows) < 0.5}] * calls
 
     return Job(f"Searcher, {n_conditions} conditions on {n_rows:,} rows", data, options, "searcher")
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks import datasets
-from benchmarks.generated import Table
 from benchmarks.report import show
 from benchmarks.search.arena import Arena
 from benchmarks.search.jobs import Job
+from benchmarks.search.weighted import quantity
 
 CLASSES = {
     "adult": ">50K",
@@ -27,11 +27,6 @@ QUANTITIES = [
 load = functools.cache(functools.partial(datasets.load, "large"))
 
 
-def _quantity(name: str, column: str) -> Table:
-    X, _ = load(name)
-    return X.drop(columns=column), X[column].astype(float)
-
-
 def jobs() -> Iterator[Job]:
     available = datasets.available("large")
     for name, target in CLASSES.items():
@@ -42,7 +37,7 @@ def jobs() -> Iterator[Job]:
             yield job.varied(sample_weight=weights)._replace(title=f"{job.title}, weighted")
     for name, column in QUANTITIES:
         if name in available:
-            data = functools.partial(_quantity, name, column)
+            data = functools.partial(quantity, "large", name, column)
             yield Job(f"{name}, mean of {column}", data, {"objective": "mean_shift", "top_k": 10})
 
 

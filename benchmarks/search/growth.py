@@ -44,7 +44,7 @@ def _growth(what: str, small: Timing, large: Timing) -> tuple[str, float, float]
     )
 
 
-def check_columns(report: Report, narrow: Timing, wide: Timing) -> None:
+def _check_columns(report: Report, narrow: Timing, wide: Timing) -> None:
     line, time, _ = _growth("columns", narrow, wide)
     line += " (target: a proof in 30x the time)"
     if wide.run.stopped and time <= 30:
@@ -55,9 +55,12 @@ def check_columns(report: Report, narrow: Timing, wide: Timing) -> None:
 
 def run(arena: Arena) -> None:
     found = {size: _measure(arena, *size) for size in SIZES if arena.wants(job(*size).title)}
-    small, large, narrow, wide, _ = map(found.get, SIZES)
+    small, large, narrow, wide, largest = map(found.get, SIZES)
+    if largest:
+        line = f"{job(*SIZES[-1]).title}: {largest} (target: a proof in 60 s)"
+        arena.report.check(line, largest.run.proved and largest.seconds <= 60)
     if small and large:
         line, time, memory = _growth("rows", small, large)
         arena.report.check(f"{line} (target 12x)", large.run.proved and max(time, memory) <= 12)
     if narrow and wide:
-        check_columns(arena.report, narrow, wide)
+        _check_columns(arena.report, narrow, wide)

@@ -1,5 +1,6 @@
 """A call to measure, what came of it, and the checks of its answer."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -33,22 +34,27 @@ class Run(NamedTuple):
     bound: float = math.inf
     states: int = 0
     search_seconds: float = math.nan
-    accuracy: float | None = None  # Cover's, on its training rows.
+    text: Sequence[Any] = ()  # Of segments: the column and operator of each condition.
 
 
 def recount(job: Job, y: Any, run: Run) -> None:
     """Computes each rule's value afresh from the rows that it covers, for the objectives of `_formula`."""
-    if run.values and (formula := _formula(job, y)):
-        value, n_rows = formula
-        covers = [np.unpackbits(cover, count=n_rows).view(bool) for cover in run.covers]
-        require_close(f"{job.title}, recounted", run.values, [value(cover) for cover in covers])
+    if not run.values:
+        return
+    formulas = [_formula(job, rows) for rows in y] if job.kind == "searcher" else [_formula(job, y)]
+    if formulas[0]:
+        pairs = zip(itertools.cycle(formulas), run.covers)
+        values = [value(np.unpackbits(cover, count=n_rows).view(bool)) for (value, n_rows), cover in pairs]
+        require_close(f"{job.title}, recounted", run.values, values)
 
 
 def _formula(job: Job, y: Any) -> tuple[Callable[[np.ndarray], float], int] | None:
     if job.kind == "searcher":
-        if "hessians" in y:
-            g, h = y["weights"], y["hessians"]
+        g, h = y.get("weights"), y.get("hessians")
+        if h is not None:
             return lambda cover: g[cover].sum() ** 2 / (h[cover].sum() + 1), len(g)
+        if g is not None:
+            return lambda cover: g[cover].sum(), len(g)
         y = y["positive"]
     y = np.asarray(y == job.options["target"] if "target" in job.options else y, float)
     w = job.options.get("sample_weight", np.ones(len(y)))

@@ -47,7 +47,7 @@ def search(X: Any, y: Any, **options: Any) -> Prepared:
 
 def cover(X: Any, y: Any, **options: Any) -> Prepared:
     model = opus.CoverClassifier(progress=False, **options)
-    return partial(model.fit, X, y), lambda _: {"accuracy": model.score(X, y)}
+    return partial(model.fit, X, y), lambda _: {}
 
 
 def features(X: Any, y: Any, **options: Any) -> Prepared:
@@ -55,25 +55,29 @@ def features(X: Any, y: Any, **options: Any) -> Prepared:
     return partial(model.fit, X, y), lambda _: _rules(model.rules_, X) | {"proved": True}
 
 
-def searcher(covers: np.ndarray, rows: dict[str, np.ndarray], calls: int = 1, **options: Any) -> Prepared:
-    run = partial(opus.Searcher(opus.BitMatrix.from_bool(covers), **options).run, **rows)
-
-    def repeat() -> Any:
-        for _ in range(calls):
-            found = run()
-        return found
-
+def segments(X: Any, y: Any, **options: Any) -> Prepared:
     def answer(found: Any) -> dict[str, Any]:
-        rules = {
-            "values": found.values,
-            "covers": [np.packbits(covers[rule].all(0)) for rule in found.indices],
+        return {"text": [[(c.column, c.operator) for c in each.conditions] for each in found]}
+
+    return partial(opus.segments, X, y, progress=False, **options), answer
+
+
+def searcher(covers: np.ndarray, calls: list[dict[str, np.ndarray]], **options: Any) -> Prepared:
+    """Its answer is the best rule of each call."""
+    run = opus.Searcher(opus.BitMatrix.from_bool(covers), **options).run
+
+    def answer(findings: list[Any]) -> dict[str, Any]:
+        return {
+            "values": [found.values[0] for found in findings],
+            "covers": [np.packbits(covers[found.indices[0]].all(0)) for found in findings],
+            "proved": all(found.optimal for found in findings),
+            "states": sum(found.states for found in findings),
         }
-        return rules | {"proved": found.optimal, "bound": found.upper_bound, "states": found.states}
 
-    return repeat, answer
+    return lambda: [run(**rows) for rows in calls], answer
 
 
-KINDS = {kind.__name__: kind for kind in (search, cover, features, searcher)}
+KINDS = {kind.__name__: kind for kind in (search, cover, features, segments, searcher)}
 
 
 @contextlib.contextmanager
