@@ -16,9 +16,11 @@ from opus._core.problem cimport Problem
 from opus._core.types cimport CodeSource, width
 
 # The rows of a chain: the first number if the matrix then stays within ROOMY bytes. Otherwise the last, and
-# more for the most promising cuts: up to ROOMY bytes, or as many again.
+# more for the most promising cuts: up to ROOMY bytes, or half as many again; from WIDE chains on, thrice
+# that, since the states that wide intervals add grow with the pairs of chains.
 GRIDS = (32, 8)
 ROOMY = 2**28
+WIDE = 64
 # A nominal column with more values has its covers listed.
 MANY_VALUES = 256
 # What a problem and one search of it keep besides the covers.
@@ -100,7 +102,9 @@ cdef class Packing:
         elif (n_rows := self.allot(GRIDS[0], n_words // 4, favoured)) * n_words * 8 > ROOMY:
             fine = np.array(problem.op_at, np.intp)
             n_rows = self.allot(GRIDS[1], 4 * n_words, favoured)
-            wanted = max(ROOMY // (8 * n_words) - n_rows, GRIDS[1] * problem.chains.size())
+            n_chains = int(problem.chains.size())
+            wanted = n_chains * GRIDS[1] * (3 if n_chains >= WIDE else 1) // 2
+            wanted = max(wanted, ROOMY // (8 * n_words) - n_rows)
             n_more = int(min(wanted, room / (8 * n_words) - n_rows))
             if n_more > 0:
                 favoured[self.by_promise(fine, deadline)[:n_more]] = True
