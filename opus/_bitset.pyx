@@ -110,6 +110,7 @@ def pack_column(const code_t[::1] codes, size_t n_codes, const int32_t[::1] orde
     cdef size_t n_words = out.shape[1], first = 0, n_block, w, c, i, bit, start, stop
     cdef int32_t row
     cdef uint64_t flip
+    cdef size_t places[64 * BLOCK]  # In `below`, of each row's segment.
     segment[1] = segment[n_codes + 1] = 1
     for i in range(<size_t>out.shape[0]):
         segment[min(<size_t>low[i], n_codes) + 1] = segment[min(<size_t>high[i] + 1, n_codes) + 1] = 1
@@ -118,16 +119,21 @@ def pack_column(const code_t[::1] codes, size_t n_codes, const int32_t[::1] orde
     # After the running union, below[s] holds the rows in segments up to s.
     cdef size_t n_segments = segment[n_codes + 1] - 1
     cdef uint64_t[:, ::1] below = np.empty((n_segments + 1, BLOCK), np.uint64)
+    cdef uint64_t* words = &below[0, 0]
     with nogil:
         while first < n_words:
             n_block = min(<size_t>BLOCK, n_words - first)
             memset(&below[0, 0], 0, (n_segments + 1) * BLOCK * sizeof(uint64_t))
+            if n_block < BLOCK:
+                memset(places, 0, sizeof(places))
+            for i in range(64 * n_block):
+                row = order[64 * first + i]
+                places[i] = BLOCK * <size_t>segment[<size_t>codes[row] + 1] if row >= 0 else 0
             # Neighbouring steps go to different words, so that equal codes do not wait for each other.
             for bit in range(64):
-                for w in range(n_block):
-                    row = order[(first + w) * 64 + bit]
-                    if row >= 0:
-                        below[segment[<size_t>codes[row] + 1], w] |= <uint64_t>1 << bit
+                for w in range(<size_t>BLOCK):
+                    words[places[64 * w + bit] + w] |= <uint64_t>1 << bit
+            memset(words, 0, BLOCK * sizeof(uint64_t))  # The padding went there.
             for c in range(n_segments):
                 for w in range(<size_t>BLOCK):
                     below[c + 1, w] |= below[c, w]
@@ -135,6 +141,8 @@ def pack_column(const code_t[::1] codes, size_t n_codes, const int32_t[::1] orde
                 start = segment[min(<size_t>low[i], n_codes) + 1] - 1
                 stop = segment[min(<size_t>high[i] + 1, n_codes) + 1] - 1
                 flip = ~<uint64_t>0 if negate[i] else 0
+                if first + 2 * BLOCK < n_words:
+                    prefetch(&out[i, first + 2 * BLOCK])
                 for w in range(n_block):
                     out[i, first + w] = (below[stop, w] & ~below[start, w]) ^ (below[n_segments, w] & flip)
             first += BLOCK

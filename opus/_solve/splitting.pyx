@@ -5,6 +5,8 @@ Rows fall into buckets of equal width. A threshold inside a bucket has at most t
 end, and at least the negatives up to its near one, so only the few buckets that could then win are opened.
 """
 
+import numpy as np
+
 from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libcpp.algorithm cimport sort
@@ -99,27 +101,32 @@ cdef class Splitter:
         self.check()
         return value
 
-    def split(self, const number_t[::1] values, const int32_t[::1] rows, bint upwards, size_t length,
+    def split(self, const number_t[::1] values, const uint8_t[::1] allowed, bint upwards, size_t length,
               double value):
         """For the best threshold that beats `value`: its value, and the two values that it lies between.
 
-        A rule covers those of the `rows` up to the threshold, or unless `upwards` those above it.
+        A rule covers the `allowed` rows up to the threshold, or unless `upwards` those above it; never NaN.
         """
         cdef number_t edge, beyond, each
         cdef bint has_beyond = False
-        cdef int32_t row
+        cdef int32_t[::1] rows = np.empty(len(allowed) + 1, np.int32)
+        cdef Py_ssize_t n = 0, row
         self.upwards, self.length, self.best, self.edge = upwards, length, value, -1
-        if len(rows):
-            with nogil:
-                scan(self, &values[0], &rows[0], len(rows), Counts(0, 0, 0), 0)
+        with nogil:
+            for row in range(allowed.shape[0]):
+                rows[n] = row
+                n += allowed[row] & (values[row] == values[row])
+            if n:
+                scan(self, &values[0], &rows[0], n, Counts(0, 0, 0), 0)
         self.check()
         if self.edge < 0:
             return None
         edge = beyond = values[self.edge]
-        for row in range(len(rows)):
+        for row in range(n):
             each = values[rows[row]]
-            if (edge < each and (each < beyond or not has_beyond) if upwards
-                    else each < edge and (beyond < each or not has_beyond)):
+            # One branch, which is seldom taken; the side of the edge alone would be a toss-up.
+            if ((edge < each) & ((each < beyond) | (not has_beyond)) if upwards
+                    else (each < edge) & ((beyond < each) | (not has_beyond))):
                 beyond, has_beyond = each, True
         return self.best, edge, beyond if has_beyond else None
 

@@ -114,7 +114,7 @@ class Thresholds:
         schema = self._table.schema
         described = schema.columns[schema.position(condition.column)]
         found = quantities(described, self._column(condition))
-        rows = np.flatnonzero(others & ~_missing(found)).astype(np.int32)
+        rows = (others if found.gaps is None else others & ~found.gaps).view(np.uint8)
         upwards = condition.operator == "<="
         if (split := splitter.split(found.values, rows, upwards, length, value)) is None:
             return None
@@ -123,10 +123,6 @@ class Thresholds:
             return Condition(condition.column, "is not missing"), value
         cut = cut_between(described, found, *sorted((edge, beyond)))
         return None if cut is None else (replace(condition, value=cut), value)
-
-
-def _missing(found: Quantities) -> np.ndarray | np.bool_:
-    return found.missing() if found.gaps is not None or found.values.dtype.kind == "f" else np.False_
 
 
 def _intersection(masks: list[np.ndarray]) -> np.ndarray:

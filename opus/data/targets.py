@@ -8,6 +8,7 @@ import numpy as np
 
 from opus.data.labels import encode_labels, numeric_target
 from opus.data.values import listing, plain_value
+from opus.data.weights import exact_sum
 
 # Objectives multiply up to four sums of weights, which must neither overflow nor vanish.
 SMALLEST_TOTAL, LARGEST_TOTAL = 1e-70, 1e70
@@ -80,8 +81,9 @@ class MeanTarget(Target):
 
     def rows(self) -> TargetRows:
         sizes = np.ones(len(self.y)) if self.weights is None else self.weights
-        total, counted = math.fsum(sizes), self.y[sizes > 0]
-        mean = min(max(math.fsum(self.y * sizes) / total, counted.min()), counted.max())
+        total = len(sizes) if self.weights is None else exact_sum(sizes)
+        counted = self.y[sizes > 0]
+        mean = min(max(exact_sum(self.y * sizes) / total, counted.min()), counted.max())
         deviations = self.sign * (self.y - mean) * sizes
         noise = 2.0**-51 * (abs(mean) + len(sizes) / total * np.abs(deviations).sum())
         return TargetRows(None, deviations, sizes, noise=noise)

@@ -9,6 +9,11 @@ from opus.data.schema import EncodedTable
 MOST_REPEATS = 5  # whole weights that average more than this may as well be a survey's
 
 
+def exact_sum(values: np.ndarray) -> float:
+    """Whatever the order of the rows. A buffer yields plain floats, much sooner than an array its scalars."""
+    return math.fsum(np.ascontiguousarray(values, np.float64).data)
+
+
 def as_counts(weights: np.ndarray | None, are_counts: bool = False) -> tuple[np.ndarray | None, float]:
     """The weights as numbers of rows, and how much of the user's weight one such row is.
 
@@ -19,7 +24,7 @@ def as_counts(weights: np.ndarray | None, are_counts: bool = False) -> tuple[np.
     if are_counts or (_are_whole(weights) and weights.sum() <= MOST_REPEATS * np.count_nonzero(weights)):
         return weights, 1.0
     relative = weights / weights.max()
-    unit = float(weights.max()) * math.fsum(relative**2) / math.fsum(relative)
+    unit = float(weights.max()) * exact_sum(relative**2) / exact_sum(relative)
     return summable(weights / unit), unit
 
 
@@ -40,7 +45,7 @@ def reweighted(counts: np.ndarray | None, factors: np.ndarray) -> np.ndarray:
     """Counts times class weights, scaled to their effective sample size, which is at most the counts' sum."""
     factors = factors / factors.max()
     weights = factors if counts is None else counts * factors
-    return summable(weights * (math.fsum(weights) / math.fsum(weights * factors)))
+    return summable(weights * (exact_sum(weights) / exact_sum(weights * factors)))
 
 
 def is_frequency_table(table: EncodedTable, y: np.ndarray, weights: np.ndarray | None) -> bool:
