@@ -59,6 +59,8 @@ cdef extern from "kernels.h" nogil:
             int32_t* out, const int32_t* whole, const int32_t* part, size_t n_bins, bint sized) noexcept nogil
         bint (*screen_slice)(const int32_t* cells, size_t n_bins, const WalkStep* steps, size_t first,
                              size_t last, const Screen* screen, int64_t* n_lines, bint sized) noexcept nogil
+        double (*sum_bits)(
+            const uint64_t* cover, const double* values, size_t n_words, double* magnitude) noexcept nogil
 
     void prefetch "opus_prefetch"(const void* address) noexcept
     # The index of the lowest set bit of a word that is not zero.

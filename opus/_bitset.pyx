@@ -69,6 +69,12 @@ cdef class Kernel:
             self.table.weigh_many(&cover[0], &batch, &weights[0], &out[0])
         return out.base
 
+    def sum_bits(self, const uint64_t[::1] cover, const double[::1] values, bint with_magnitude):
+        cdef double magnitude = 0
+        cdef double* out = &magnitude if with_magnitude else NULL
+        cdef double total = self.table.sum_bits(&cover[0], &values[0], len(cover), out)
+        return total, magnitude
+
     def compress_many(self, const uint64_t[::1] mask, const uint64_t[:, ::1] matrix, const int32_t[::1] rows):
         cdef Batch batch = Batch(&matrix[0, 0], matrix.shape[1], &rows[0], len(rows), len(mask))
         cdef int64_t n_words = max(1, (self.count(mask, mask) + 63) // 64)

@@ -12,7 +12,7 @@ from opus._core.lists cimport Listing, length_of
 from opus._core.scorers cimport may_clear
 from opus._core.tally cimport Tally, follow
 from opus._core.types cimport (
-    Child, Counts, Node, Stop, View, assign, band_end, row, weigh, weigh_batch, width
+    Child, Counts, Node, Stop, View, assign, band_end, row, weigh, weigh_batch, weigh_part, width
 )
 
 # Operators counted per call. A larger batch would not profit from the rules that its first ones give.
@@ -28,9 +28,10 @@ cdef inline bint is_hopeful(Search self, const Node* node, const Child* op, doub
 
 
 cdef int count_lists(Search self, const uint64_t* cover, size_t first, size_t n_words, const double* weights,
-                     Tally* tally, size_t n_counted, size_t n) except -1 nogil:
+                     const View* fine, Tally* tally, size_t n_counted, size_t n) except -1 nogil:
     """Spreads the sums of the slots that are rows to their places, and fills in those that are lists."""
-    cdef double whole = weigh(cover, weights, first, n_words), listed
+    cdef double listed, whole = (
+        weigh(cover, weights, first, n_words) if fine == NULL else weigh_part(fine, cover, first, n_words))
     cdef const Listing* listing
     cdef int32_t op
     cdef size_t i
@@ -50,7 +51,8 @@ cdef int count_lists(Search self, const uint64_t* cover, size_t first, size_t n_
         if tally != NULL and listing.key >= 0:
             listed = tally.by_key[listing.key]
         else:
-            listed = self.problem.lists.weigh(op, self.problem.is_mirror, cover, first, n_words, weights)
+            listed = self.problem.lists.weigh(
+                op, self.problem.is_mirror, cover, first, n_words, weights, fine)
             spend(self.budget, 4 * length_of(listing))
         self.sums[i] = whole - listed if listing.inverted else listed
     spend(self.budget, 4 * n_words + 16 * n)
@@ -211,7 +213,9 @@ cdef class Search:
         spend(self.budget, batch.n_rows * (n_words + 16) + 16)
         if batch.n_rows < n:
             tally = &self.tallies[<int>part] if view.weights == NULL else NULL
-            count_lists(self, cover, first, n_words, weights, tally, batch.n_rows, n)
+            if part == SIZE or view.steps == NULL:
+                view = NULL
+            count_lists(self, cover, first, n_words, weights, view, tally, batch.n_rows, n)
         return 0
 
     cdef double ceiling(self, const View* view, const uint64_t* cover) noexcept nogil:

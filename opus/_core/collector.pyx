@@ -16,7 +16,8 @@ from opus._core.scorers cimport Scorer
 from opus._core.layout cimport Layout
 from opus._core.problem cimport Problem
 from opus._core.types cimport (
-    SHORT_RULE, Counts, Incumbent, Keep, Stop, assign, clears, fingerprint, refill, same_counts, width
+    SHORT_RULE, Counts, Incumbent, Keep, Stop, assign, clears, fingerprint, refill, same_counts, weigh,
+    width
 )
 
 
@@ -38,7 +39,52 @@ cdef inline Rank rank_of(Collector self, const Entry* entry) noexcept nogil:
     return Rank(pair[double, double](-key.value, -key.pos), pair[size_t, int64_t](key.length, entry.serial))
 
 
-cdef int has_rival(Collector self, const uint64_t* cover, size_t first, size_t length) except -1 nogil:
+# Counts by the words' weights, rounded in a rule's favour and against it.
+cdef struct Bracket:
+    Counts best, worst
+
+
+cdef Counts by_words(Layout layout, const uint64_t* cover, const double* weights, const double* sizes
+                     ) noexcept nogil:
+    cdef size_t n_pos = layout.view.pos_words
+    return Counts(weigh(cover, weights, 0, n_pos), weigh(cover, weights, n_pos, layout.view.neg_words),
+                  weigh(cover, sizes, 0, width(&layout.view)) if layout.view.sizes != NULL else 0)
+
+
+cdef inline Counts less(Counts a, Counts b) noexcept nogil:
+    return Counts(a.pos - b.pos, a.neg - b.neg, a.size - b.size)
+
+
+cdef Bracket bracket_of(Layout layout, const uint64_t* cover) noexcept nogil:
+    return Bracket(by_words(layout, cover, layout.view.weights, layout.view.sizes),
+                   by_words(layout, cover, layout.other_weights.data(), layout.other_sizes.data()))
+
+
+cdef inline bint has_brackets(Layout layout) noexcept nogil:
+    return not layout.is_exact() and not layout.is_unsorted
+
+
+cdef bint is_rival(Collector self, const uint64_t* cover, size_t length, const Bracket* error) noexcept nogil:
+    """Whether this generalisation is as good as the candidate, on whose rows the words have this error.
+
+    Only the other rows are then in doubt, so it is seldom measured.
+    """
+    cdef Bracket bracket
+    cdef Counts best, worst
+    cdef double value = self.candidate.value
+    if has_brackets(self.problem.layout):
+        bracket = bracket_of(self.problem.layout, cover)
+        best, worst = less(bracket.best, error.best), less(bracket.worst, error.worst)
+        if self.scorer.value(worst.pos, worst.neg, worst.size, length) >= value:
+            return True
+        worst.size = best.size  # The best that it could be for the opposite sign.
+        if self.scorer.rival(best, length) < value and self.scorer.rival(worst, length) < value:
+            return False
+    return self.scorer.rival(self.problem.layout.measure(cover), length) >= value
+
+
+cdef int has_rival(Collector self, const uint64_t* cover, size_t first, size_t length, const Bracket* error
+                   ) except -1 nogil:
     """Whether a generalisation of the candidate is at least as good as it is.
 
     Tries the rule of `length` conditions with this cover, then adds each condition from `first` on.
@@ -46,12 +92,16 @@ cdef int has_rival(Collector self, const uint64_t* cover, size_t first, size_t l
     cdef size_t n_words = self.cover.size(), i
     cdef const vector[int32_t]* ops = &self.candidate.ops
     cdef uint64_t* narrower = self.prefixes.data() + length * n_words
+    cdef Counts counts
     if not spend(self.budget, 8 * n_words + 64):
         return True
-    cdef Counts counts = self.problem.layout.measure(cover)
-    if self.scorer.rival(counts, length) >= self.candidate.value:
-        return True
-    if not self.suffixes.empty():
+    if self.suffixes.empty():
+        if is_rival(self, cover, length, error):
+            return True
+    else:
+        counts = self.problem.layout.measure(cover)
+        if self.scorer.rival(counts, length) >= self.candidate.value:
+            return True
         kernels().intersect(narrower, cover, self.suffixes.data() + first * n_words, n_words)
         counts.neg = self.problem.layout.measure(narrower).neg
         if self.scorer.rival(counts, length) < self.candidate.value:
@@ -60,7 +110,7 @@ cdef int has_rival(Collector self, const uint64_t* cover, size_t first, size_t l
         return False
     for i in range(first, ops.size()):
         self.problem.intersect(ops[0][i], narrower, cover)
-        if has_rival(self, narrower, i + 1, length + 1):
+        if has_rival(self, narrower, i + 1, length + 1, error):
             return True
     return False
 
@@ -120,13 +170,15 @@ cdef int is_productive(Collector self) except -1 nogil:
     """Whether the candidate beats each rule made of some of its conditions."""
     cdef vector[int32_t]* ops = &self.candidate.ops
     cdef size_t length = ops.size(), n_words, i
-    cdef Counts counts
+    cdef Bracket error
+    if has_brackets(self.problem.layout):  # Then `offer` has left the candidate's cover.
+        error = bracket_of(self.problem.layout, self.cover.data())
+        error = Bracket(less(error.best, self.candidate.counts), less(error.worst, self.candidate.counts))
     # The closest generalisations are the likeliest rivals.
     for i in range(length):
         ops[0][0], ops[0][i] = ops[0][i], ops[0][0]
         self.problem.cover_of(ops.data() + 1, length - 1, &self.cover)
-        counts = self.problem.layout.measure(self.cover.data())
-        if self.scorer.rival(counts, length - 1) >= self.candidate.value:
+        if is_rival(self, self.cover.data(), length - 1, &error):
             return False
     sort(ops.begin(), ops.end())
     if length < 2 or self.scorer.needs_consistency:
@@ -139,7 +191,7 @@ cdef int is_productive(Collector self) except -1 nogil:
         refill(self.suffixes, (length + 1) * n_words, ~<uint64_t>0)
         for i in reversed(range(length)):
             self.problem.intersect(ops[0][i], &self.suffixes[i * n_words], &self.suffixes[(i + 1) * n_words])
-    return not has_rival(self, self.problem.layout.occupied.data(), 0, 0)
+    return not has_rival(self, self.problem.layout.occupied.data(), 0, 0, &error)
 
 
 cdef int insert(Collector self) except -1 nogil:
@@ -296,10 +348,14 @@ cdef class Collector:
 
     cdef int simplify(self) except -1 nogil:
         cdef Entry* entry
+        cdef int64_t cost, spare = 5 * 10**7  # Words that the best rules may still take after a stop.
         self.rank()
         if is_single(self) or self.settings.keep == Keep.DISTINCT:
             for entry in self.ranked:
-                if entry.side == self.side:
+                if entry.side == self.side and spare >= 0:
+                    cost = 4 * (entry.ops.size() + 1) * (width(&self.problem.view) + 16)
+                    if not spend(self.budget, cost):
+                        spare -= cost
                     forget(self, entry - self.entries.data())
                     while simplify_entry(self, entry):
                         pass

@@ -16,7 +16,7 @@ from libcpp.unordered_map cimport unordered_map
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
-from opus._bitset cimport lowest_bit
+from opus._bitset cimport kernels
 from opus._core.types cimport Counts, View, assign, refill, weigh, width
 
 
@@ -51,7 +51,8 @@ cdef struct Banding:
     Scale weights, sizes
     vector[Band] bands
     vector[int32_t] of_row   # The index of a row's band, or -1.
-    vector[size_t] next_bit  # By a band's index.
+    vector[size_t] joined    # By a band's index: that of the band that it has become part of.
+    vector[size_t] next_bit  # By that index.
     bint exact_weights, exact_sizes
 
 
@@ -127,13 +128,13 @@ cdef bint steepest_first(const Band& a, const Band& b) noexcept nogil:
 
 
 cdef int band_bits(const RowArrays* rows) noexcept nogil:
-    """Finer bands give tighter bounds, but each band pads half a word."""
+    """Finer bands give tighter bounds, but each band pads half a word, unless it is joined."""
     cdef int bits = min(max(ilogb(rows.n + 1.0) - 8, 4), 10)
     cdef size_t i
     for i in range(rows.n):
         if rows.sizes != NULL and rows.sizes[i] != rows.sizes[0]:
             return max(bits // 2 + 1, 4)
-    return bits
+    return bits + 1
 
 
 cdef inline void enrol_row(Layout self, const RowArrays* rows, const Banding* banding, size_t i,
@@ -183,10 +184,60 @@ cdef int sort_into_bands(Layout self, const RowArrays* rows, Banding* banding) e
     return 0
 
 
+cdef inline bint may_join(const Band* a, const Band* b) noexcept nogil:
+    # A row that weighs anything must keep some weight.
+    return (a.positive == b.positive and a.size == b.largest and a.largest == b.size
+            and 0 < b.lightest and b.heaviest < a.lightest)
+
+
+cdef int plan_joins(Layout self, const Banding* banding, vector[size_t]* ends) except -1 nogil:
+    """For each band, the last that should join it if it begins a run: for the least sum of words and slack."""
+    cdef size_t n = banding.bands.size(), longest = 1 if banding.exact_weights else 32, first, last, n_rows
+    cdef const Band* bands = banding.bands.const_data()
+    cdef vector[double] least  # The cost of the bands from each on.
+    cdef double n_words = 0, whole, cost
+    for first in range(n):
+        n_words += bands[first].n_rows / 64.0
+    # The words that it is worth to avoid a slack of the whole weight. Tall tables have no planes to lessen it.
+    cdef double price = 5 * (n_words + 96) + n_words * n_words / 400
+    refill(least, n + 1, 0)
+    refill(ends[0], n, 0)
+    for first in reversed(range(n)):
+        whole, n_rows = max(self.total.pos if bands[first].positive else self.total.neg, self.quantum), 0
+        for last in range(first, min(first + longest, n)):
+            if last > first and not may_join(&bands[first], &bands[last]):
+                break
+            n_rows += bands[last].n_rows
+            cost = words_for(n_rows) + least[last + 1]
+            cost += price * n_rows * ((bands[first].heaviest - bands[last].lightest) / whole)
+            if last == first or cost < least[first]:
+                least[first], ends[0][first] = cost, last
+    return 0
+
+
+cdef int join_bands(Layout self, Banding* banding) except -1 nogil:
+    """Sorts the bands and joins neighbours. Sparse ones are mostly padding: a third of 7,400 rows' words."""
+    cdef Band* bands = banding.bands.data()
+    cdef vector[size_t] ends
+    cdef size_t n_kept = 0, first = 0, last
+    sort(banding.bands.begin(), banding.bands.end(), steepest_first)
+    plan_joins(self, banding, &ends)
+    banding.joined.resize(ends.size())
+    while first < ends.size():
+        bands[n_kept] = bands[first]
+        banding.joined[bands[first].index] = n_kept
+        for last in range(first + 1, ends[first] + 1):
+            banding.joined[bands[last].index] = n_kept
+            bands[n_kept].n_rows += bands[last].n_rows
+            bands[n_kept].lightest = bands[last].lightest
+        n_kept, first = n_kept + 1, ends[first] + 1
+    banding.bands.resize(n_kept)
+    return 0
+
+
 cdef int allot_words(Layout self, Banding* banding) except -1 nogil:
     cdef size_t pos_words = 0, neg_words = 0, first, last
     cdef Band band
-    sort(banding.bands.begin(), banding.bands.end(), steepest_first)
     for band in banding.bands:
         pos_words += words_for(band.n_rows) * band.positive
         neg_words += words_for(band.n_rows) * (not band.positive)
@@ -196,10 +247,9 @@ cdef int allot_words(Layout self, Banding* banding) except -1 nogil:
     assign(self.word_sizes, self.word_weights)
     assign(self.other_sizes, self.word_weights)
     self.has_unit_sizes = True
-    banding.next_bit.resize(banding.bands.size())
     for band in banding.bands:
         first = self.word_weights.size()
-        banding.next_bit[band.index] = 64 * first
+        banding.next_bit.push_back(64 * first)
         occupy(self, first, band.n_rows)
         last = first + words_for(band.n_rows)
         self.word_weights.resize(last, band.heaviest if band.positive else band.lightest)
@@ -211,14 +261,15 @@ cdef int allot_words(Layout self, Banding* banding) except -1 nogil:
 
 
 cdef int place_rows(Layout self, const RowArrays* rows, Banding* banding) except -1 nogil:
-    cdef size_t i, at
+    cdef size_t i, band, at
     self.bit_weights.resize(0 if banding.exact_weights else self.order.size())
     self.bit_sizes.resize(0 if banding.exact_sizes else self.order.size())
     for i in range(rows.n):
         if banding.of_row[i] < 0:
             continue
-        at = banding.next_bit[banding.of_row[i]]
-        banding.next_bit[banding.of_row[i]] += 1
+        band = banding.joined[banding.of_row[i]]
+        at = banding.next_bit[band]
+        banding.next_bit[band] += 1
         self.order[at] = i
         if not banding.exact_weights:
             self.bit_weights[at] = rounded(&banding.weights, fabs(rows.weights[i]))
@@ -273,10 +324,11 @@ cdef int arrange_unweighted(Layout self, const RowArrays* rows) except -1 nogil:
 cdef int arrange_weighted(Layout self, const RowArrays* rows) except -1 nogil:
     cdef Banding banding
     sort_into_bands(self, rows, &banding)
+    self.quantum = banding.weights.quantum
+    join_bands(self, &banding)
     allot_words(self, &banding)
     self.view.weights = self.word_weights.data()
     self.view.sizes = self.word_sizes.data() if rows.sizes != NULL else NULL
-    self.quantum = banding.weights.quantum
     return place_rows(self, rows, &banding)
 
 
@@ -285,33 +337,16 @@ cdef double total_of(Layout self, const uint64_t* cover, size_t first, size_t n_
     """The true weight, or size, of the rows in some of a cover's words."""
     cdef const vector[double]* per_bit = &self.bit_sizes if sizes else &self.bit_weights
     cdef const double* per_word = self.view.sizes if sizes else self.view.weights
-    cdef const double* bit_weights
-    cdef double total = 0, other = 0
-    cdef uint64_t word
-    cdef size_t w
     if per_bit.empty():
         return weigh(cover, per_word, first, n_words)
-    for w in range(first, first + n_words):
-        word, bit_weights = cover[w], per_bit.const_data() + 64 * w
-        while word:
-            # Two sums in turn, so that an addition need not wait for the last.
-            total, other = other, total + bit_weights[lowest_bit(word)]
-            word &= word - 1
-    return total + other
+    return kernels().sum_bits(cover + first, per_bit.const_data() + 64 * first, n_words, NULL)
 
 
 cdef Counts measure_unsorted(Layout self, const uint64_t* cover) noexcept nogil:
-    cdef double net = 0, whole = 0, size = 0
-    cdef uint64_t word
-    cdef size_t w, bit
-    for w in range(width(&self.view)):
-        word = cover[w]
-        while word:
-            bit = 64 * w + lowest_bit(word)
-            word &= word - 1
-            net, whole = net + self.bit_weights[bit], whole + fabs(self.bit_weights[bit])
-            if self.view.sizes != NULL:
-                size += self.bit_sizes[bit]
+    cdef double whole = 0, size = 0
+    cdef double net = kernels().sum_bits(cover, self.bit_weights.data(), width(&self.view), &whole)
+    if self.view.sizes != NULL:
+        size = kernels().sum_bits(cover, self.bit_sizes.data(), width(&self.view), NULL)
     if self.view.pos_words == 0:  # The mirror.
         net = -net
     return Counts(0.5 * (whole + net), 0.5 * (whole - net), size)

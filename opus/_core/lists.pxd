@@ -1,6 +1,8 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libcpp.vector cimport vector
 
+from opus._core.types cimport View
+
 
 # An operator covers these entries of Lists.bits, or if inverted all other bits. A run goes from ends[2 * i]
 # to ends[2 * i + 1]: two runs of positives, then two of negatives.
@@ -18,8 +20,9 @@ cdef class Lists:
     cdef size_t pos_words, neg_words, n_keys
 
     # The weight of the listed bits that are set in some of a cover's words, which may be the mirror's.
+    # The planes of `fine` count too, unless it is NULL.
     cdef double weigh(self, int32_t op, bint mirrored, const uint64_t* cover, size_t first, size_t n_words,
-                      const double* weights) noexcept nogil
+                      const double* weights, const View* fine) noexcept nogil
     # What the operator leaves of a cover. `out` must be another bitset.
     cdef void intersect(self, int32_t op, bint mirrored, uint64_t* out, const uint64_t* cover) noexcept nogil
 

@@ -9,7 +9,8 @@ import numpy as np
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from opus._core.types cimport refill
+from opus._bitset cimport PLANES
+from opus._core.types cimport View, refill, width
 
 
 cdef inline int64_t shift_of(Lists self, size_t run, bint mirrored) noexcept nogil:
@@ -17,6 +18,13 @@ cdef inline int64_t shift_of(Lists self, size_t run, bint mirrored) noexcept nog
     if not mirrored:
         return 0
     return self.neg_words if run < 2 else -<int64_t>self.pos_words
+
+
+cdef inline double steps_of(const View* view, size_t w, int bit) noexcept nogil:
+    cdef int level = 0, plane
+    for plane in range(PLANES):
+        level |= <int>(view.planes[plane * width(view) + w] >> bit & 1) << plane
+    return level * view.steps[w]
 
 
 cdef class Lists:
@@ -71,12 +79,13 @@ cdef class Lists:
                     ends[0], ends[1], ends[2], ends[3] = own[0], ends[0], ends[1], own[n_codes]
 
     cdef double weigh(self, int32_t op, bint mirrored, const uint64_t* cover, size_t first, size_t n_words,
-                      const double* weights) noexcept nogil:
+                      const double* weights, const View* fine) noexcept nogil:
         cdef const int64_t* ends = self.of_op[op].ends
         cdef const int32_t* bits = self.bits.data()
         cdef double total = 0
         cdef int64_t count = 0, shift, entry
         cdef size_t run, low, high, w
+        cdef int is_set
         for run in range(4):
             shift = shift_of(self, run, mirrored)
             low = shift + (run >= 2) * self.pos_words
@@ -89,7 +98,10 @@ cdef class Lists:
                 continue
             for entry in range(ends[2 * run], ends[2 * run + 1]):
                 w = (bits[entry] >> 6) + shift
-                total += <int>(cover[w] >> (bits[entry] & 63) & (w - first < n_words)) * weights[w]
+                is_set = cover[w] >> (bits[entry] & 63) & (w - first < n_words)
+                total += is_set * weights[w]
+                if fine != NULL and is_set:
+                    total += steps_of(fine, w, bits[entry] & 63)
         return count + total
 
     cdef void intersect(self, int32_t op, bint mirrored, uint64_t* out, const uint64_t* cover) noexcept nogil:

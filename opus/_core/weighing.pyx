@@ -13,8 +13,14 @@ from opus._bitset cimport PLANES
 from opus._core.layout cimport Layout
 from opus._core.types cimport View, refill, width
 
-# Past this many words, bands of rows that differ in weight alone are fine enough.
-cdef size_t FINE_ENOUGH = 1024
+# Past this many words, bands of rows that differ in weight alone are fine enough. A tilted sum
+# comes sooner to that: from 300 words on, planes saved it a tenth of the states and took up to twice as long.
+cdef size_t FINE_ENOUGH = 1024, FINE_ENOUGH_TILTED = 256
+
+
+cdef bint needs_planes(Layout layout, bint is_tilted) noexcept nogil:
+    cdef size_t enough = FINE_ENOUGH_TILTED if is_tilted else FINE_ENOUGH
+    return not layout.is_exact() and (width(&layout.view) < enough or not layout.bit_sizes.empty())
 
 
 cdef inline double tilted(double sign, const vector[double]& weights, const vector[double]& sizes, size_t at,
@@ -42,10 +48,9 @@ cdef void slice_word(Weighing self, Layout layout, size_t w, double sign, double
 
 
 cdef class Weighing:
-    cdef int build(self, Layout layout, const View* plain, double slope, bint may_be_fine) except -1 nogil:
+    cdef int build(self, Layout layout, const View* plain, double slope) except -1 nogil:
         cdef size_t n_words = width(plain), w
-        cdef bint is_fine = may_be_fine and not layout.is_exact() and (
-            n_words < FINE_ENOUGH or not layout.bit_sizes.empty())
+        cdef bint is_fine = needs_planes(layout, slope > 0)
         cdef double quantum = layout.quantum, sign, top, bottom
         cdef int exponent
         self.view = plain[0]

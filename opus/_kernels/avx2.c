@@ -117,6 +117,6 @@ TARGET static void weigh_many(const uint64_t *cover, const opus_batch *batch, co
 const opus_kernels opus_avx2 = {
     "avx2", count, count_many, weigh_many, weigh_finely_words,
     compress_many, cheapest_bits, intersect, subset, equal,
-    add_rows, subtract_slice, screen_slice,
+    add_rows, subtract_slice, screen_slice, sum_bits,
 };
 #endif

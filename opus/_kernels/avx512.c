@@ -12,6 +12,12 @@
 #define HAS_AVX512
 #include "loops.h"
 
+#ifdef _MSC_VER
+#define INLINE TARGET static __forceinline
+#else
+#define INLINE TARGET static inline __attribute__((always_inline))
+#endif
+
 enum {
     SHORT = 4,     /* A single row of fewer words is left to the scalar loops. */
     NARROW = 1024, /* A row of fewer words has a count that fits 16 bits. */
@@ -65,11 +71,11 @@ TARGET static void count_many(const uint64_t *cover, const opus_batch *batch, do
     for (; i < rows.n_rows; i++) out[i] = (double)count(cover, opus_batch_row(&rows, i), rows.n_words);
 }
 
-/* Eight words of up to two rows, which share the loads of the cover and the weights. Every product and sum is
- * exact, so fusing them changes nothing. */
-TARGET static inline void weigh_lanes(const uint64_t *cover, const uint64_t *const *rows, const opus_fine *fine,
-                                      int is_fine, size_t w, __mmask8 lanes, __m512d *totals) {
-    for (int r = 0; r < 2; r++) {
+/* Eight words of n rows, which share the loads of the cover, the weights and the planes. Every product and sum
+ * is exact, so fusing them changes nothing. */
+INLINE void weigh_lanes(const uint64_t *cover, const uint64_t *const *rows, int n, const opus_fine *fine,
+                        int is_fine, size_t w, __mmask8 lanes, __m512d *totals) {
+    for (int r = 0; r < n; r++) {
         __m512i bits = _mm512_and_si512(load(cover + w, lanes), load(rows[r] + w, lanes));
         __m512d sum = _mm512_cvtepi64_pd(_mm512_popcnt_epi64(bits));
         totals[r] = _mm512_fmadd_pd(sum, _mm512_maskz_loadu_pd(lanes, fine->weights + w), totals[r]);
@@ -79,22 +85,38 @@ TARGET static inline void weigh_lanes(const uint64_t *cover, const uint64_t *con
             levels = _mm512_add_epi64(_mm512_add_epi64(levels, levels),
                                       count_lanes(bits, fine->planes + p * fine->stride + w, lanes));
         sum = _mm512_cvtepi64_pd(levels);
-        totals[2 + r] = _mm512_fmadd_pd(sum, _mm512_maskz_loadu_pd(lanes, fine->steps + w), totals[2 + r]);
+        totals[r] = _mm512_fmadd_pd(sum, _mm512_maskz_loadu_pd(lanes, fine->steps + w), totals[r]);
     }
 }
 
-TARGET static inline void weigh_pairs(const uint64_t *cover, const opus_batch batch, const opus_fine fine,
-                                      int is_fine, double *out) {
-    for (size_t i = 0; i < batch.n_rows; i += 2) {
-        size_t next = i + (i + 1 < batch.n_rows), w = 0;
-        const uint64_t *rows[2] = {opus_batch_row(&batch, i), opus_batch_row(&batch, next)};
-        __m512d totals[4];
-        for (int t = 0; t < 4; t++) totals[t] = _mm512_setzero_pd();
-        for (; w + 8 < batch.n_words; w += 8) weigh_lanes(cover, rows, &fine, is_fine, w, ALL, totals);
-        weigh_lanes(cover, rows, &fine, is_fine, w, first_lanes(batch.n_words - w), totals);
-        out[i] = _mm512_reduce_add_pd(_mm512_add_pd(totals[0], totals[2]));
-        out[next] = _mm512_reduce_add_pd(_mm512_add_pd(totals[1], totals[3]));
+/* Adds neighbouring lanes: a's sums go to the even lanes, and b's to the odd ones. */
+INLINE __m512d fold(__m512d a, __m512d b) {
+    return _mm512_add_pd(_mm512_unpacklo_pd(a, b), _mm512_unpackhi_pd(a, b));
+}
+
+/* The n rows from the i-th on: one, two or four. */
+INLINE void weigh_some(const uint64_t *cover, const opus_batch *batch, size_t i, int n, const opus_fine *fine,
+                       int is_fine, double *out) {
+    const uint64_t *rows[4];
+    __m512d totals[4];
+    size_t w = 0;
+    for (int r = 0; r < n; r++) rows[r] = opus_batch_row(batch, i + r), totals[r] = _mm512_setzero_pd();
+    for (; w + 8 < batch->n_words; w += 8) weigh_lanes(cover, rows, n, fine, is_fine, w, ALL, totals);
+    weigh_lanes(cover, rows, n, fine, is_fine, w, first_lanes(batch->n_words - w), totals);
+    if (n == 1) out[i] = _mm512_reduce_add_pd(totals[0]);
+    for (int r = 0; r + 1 < n; r += 2) {
+        __m512d both = fold(totals[r], totals[r + 1]);
+        __m256d half = _mm256_add_pd(_mm512_castpd512_pd256(both), _mm512_extractf64x4_pd(both, 1));
+        _mm_storeu_pd(out + i + r, _mm_add_pd(_mm256_castpd256_pd128(half), _mm256_extractf128_pd(half, 1)));
     }
+}
+
+INLINE void weigh_rows(const uint64_t *cover, const opus_batch batch, const opus_fine fine, int is_fine,
+                       double *out) {
+    size_t i = 0;
+    for (; i + 4 <= batch.n_rows; i += 4) weigh_some(cover, &batch, i, 4, &fine, is_fine, out);
+    if (batch.n_rows & 2) weigh_some(cover, &batch, i, 2, &fine, is_fine, out);
+    if (batch.n_rows & 1) weigh_some(cover, &batch, batch.n_rows - 1, 1, &fine, is_fine, out);
 }
 
 TARGET static void weigh_many(const uint64_t *cover, const opus_batch *batch, const double *weights,
@@ -103,16 +125,16 @@ TARGET static void weigh_many(const uint64_t *cover, const opus_batch *batch, co
     if (batch->n_words < SHORT)
         weigh_many_words(cover, batch, weights, out);
     else
-        weigh_pairs(cover, *batch, plain, 0, out);
+        weigh_rows(cover, *batch, plain, 0, out);
 }
 
 TARGET static void weigh_finely(const uint64_t *cover, const opus_batch *batch, const opus_fine *fine, double *out) {
-    weigh_pairs(cover, *batch, *fine, 1, out);
+    weigh_rows(cover, *batch, *fine, 1, out);
 }
 
 const opus_kernels opus_avx512 = {
     "avx512", count, count_many, weigh_many, weigh_finely,
     compress_many, cheapest_bits, intersect, subset, equal,
-    add_rows, subtract_slice, screen_slice,
+    add_rows, subtract_slice, screen_slice, sum_bits,
 };
 #endif

@@ -122,6 +122,8 @@ typedef struct {
     /* Whether a lane or its opposite passes at any of these steps. Adds the steps taken to n_lines. */
     int (*screen_slice)(const int32_t *slice, size_t n_bins, const opus_step *steps, size_t first, size_t last,
                         const opus_screen *screen, int64_t *n_lines, int sized);
+    /* The sum of values[i] over the cover's bits i. That of their magnitudes goes to `magnitude`, unless NULL. */
+    double (*sum_bits)(const uint64_t *cover, const double *values, size_t n_words, double *magnitude);
 } opus_kernels;
 
 #ifdef __cplusplus

@@ -1,5 +1,7 @@
 /* The plain loops, compiled once per instruction set. The including file defines TARGET and POPCOUNT,
  * HAS_AVX2 if the set includes AVX2 and BMI2, and HAS_AVX512 if it includes AVX-512 BW too. */
+#include <math.h>
+
 #include "histograms.h"
 #include "kernels.h"
 
@@ -45,6 +47,62 @@ TARGET static inline void weigh_finely_words(const uint64_t *cover, const opus_b
         }
         out[i] = total;
     }
+}
+
+/* Every sum is exact, so the order of the additions changes nothing. */
+TARGET static inline void sum_selected(const uint64_t *cover, const double *values, size_t n_words, int n_sums,
+                                       double *sums) {
+#if defined(HAS_AVX512)
+    __m512d lanes[2][4] = {{_mm512_setzero_pd()}};
+    for (size_t w = 0; w < n_words; w++, values += 64)
+        for (int byte = 0; byte < 8; byte++) {
+            __m512d some = _mm512_maskz_loadu_pd(((const uint8_t *)(cover + w))[byte], values + 8 * byte);
+            for (int s = 0; s < n_sums; s++)
+                lanes[s][byte % 4] = _mm512_add_pd(lanes[s][byte % 4], s ? _mm512_abs_pd(some) : some);
+        }
+    for (int s = 0; s < n_sums; s++)
+        for (int part = 0; part < 4; part++) sums[s] += _mm512_reduce_add_pd(lanes[s][part]);
+#else
+    double lanes[2][4] = {{0}};
+    for (size_t w = 0; w < n_words; w++, values += 64) {
+#if defined(HAS_AVX2)
+        if (POPCOUNT(cover[w]) > 4) {
+            __m256i signs = _mm256_sllv_epi64(_mm256_set1_epi64x((long long)cover[w]), _mm256_setr_epi64x(3, 2, 1, 0));
+            __m256d parts[2][2] = {{_mm256_setzero_pd()}};
+            for (int nibble = 15; nibble >= 0; nibble--, signs = _mm256_slli_epi64(signs, 4)) {
+                __m256d some = _mm256_blendv_pd(_mm256_setzero_pd(), _mm256_loadu_pd(values + 4 * nibble),
+                                                _mm256_castsi256_pd(signs));
+                for (int s = 0; s < n_sums; s++)
+                    parts[s][nibble % 2] =
+                        _mm256_add_pd(parts[s][nibble % 2], s ? _mm256_andnot_pd(_mm256_set1_pd(-0.0), some) : some);
+            }
+            for (int s = 0; s < n_sums; s++)
+                _mm256_storeu_pd(lanes[s],
+                                 _mm256_add_pd(_mm256_loadu_pd(lanes[s]), _mm256_add_pd(parts[s][0], parts[s][1])));
+            continue;
+        }
+#endif
+        double parts[2] = {0, 0};
+        for (uint64_t word = cover[w]; word; word &= word - 1) {
+            parts[0] += values[opus_lowest_bit(word)];
+            parts[1] += fabs(values[opus_lowest_bit(word)]);
+        }
+        for (int s = 0; s < n_sums; s++) sums[s] += parts[s];
+    }
+    for (int s = 0; s < n_sums; s++)
+        for (int part = 0; part < 4; part++) sums[s] += lanes[s][part];
+#endif
+}
+
+TARGET static double sum_bits(const uint64_t *cover, const double *values, size_t n_words, double *magnitude) {
+    double sums[2] = {0, 0};
+    if (magnitude) {
+        sum_selected(cover, values, n_words, 2, sums);
+        *magnitude = sums[1];
+    } else {
+        sum_selected(cover, values, n_words, 1, sums);
+    }
+    return sums[0];
 }
 
 TARGET static inline uint64_t extract(uint64_t word, uint64_t mask) {

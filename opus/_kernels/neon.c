@@ -30,6 +30,6 @@ static void count_many(const uint64_t *cover, const opus_batch *batch, double *o
 const opus_kernels opus_neon = {
     "neon", count, count_many, weigh_many_words, weigh_finely_words,
     compress_many, cheapest_bits, intersect, subset, equal,
-    add_rows, subtract_slice, screen_slice,
+    add_rows, subtract_slice, screen_slice, sum_bits,
 };
 #endif

@@ -10,6 +10,6 @@
 const opus_kernels opus_popcnt = {
     "popcnt", count_words, count_many_words, weigh_many_words, weigh_finely_words,
     compress_many, cheapest_bits, intersect, subset, equal,
-    add_rows, subtract_slice, screen_slice,
+    add_rows, subtract_slice, screen_slice, sum_bits,
 };
 #endif

@@ -14,5 +14,5 @@ static inline int popcount(uint64_t word) {
 const opus_kernels opus_portable = {
     "portable", count_words, count_many_words, weigh_many_words, weigh_finely_words,
     compress_many, cheapest_bits, intersect, subset, equal,
-    add_rows, subtract_slice, screen_slice,
+    add_rows, subtract_slice, screen_slice, sum_bits,
 };

@@ -12,8 +12,9 @@ from libcpp.vector cimport vector
 
 from opus._core.scorers cimport Line, Scorer
 
-# The ratio of a piece's ends. For a square root, the chord is 0.4% too low at the first, and 6% at the last.
-cdef double FIRST_RATIO = 1.4, LAST_RATIO = 4
+# The ratio of a piece's ends. For a square root, the chord is 1.5% too low at the first, and 20% at the last.
+# A piece far from the best rule's size costs much the same however wide it is.
+cdef double FIRST_RATIO = 2, LAST_RATIO = 16
 cdef size_t MOST_PIECES = 16
 
 

@@ -9,12 +9,15 @@ from opus._bitset cimport HEAD, LANES
 from opus._core.bins cimport MOST_BINS, Extent, find_extents
 from opus._core.problem cimport Problem
 from opus._core.types cimport width
+from opus._core.weighing cimport needs_planes
 
 cdef double MOST_BYTES = 2.0**28
 
 
 cdef double word_time(Problem problem) noexcept nogil:
-    return 0.1 if problem.view.weights == NULL else 0.2 if problem.layout.is_exact() else 0.4
+    if problem.view.weights == NULL:
+        return 0.1
+    return 0.28 if needs_planes(problem.layout, problem.view.sizes != NULL) else 0.11
 
 
 cdef double state_time(Problem problem) noexcept nogil:

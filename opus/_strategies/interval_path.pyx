@@ -60,7 +60,7 @@ cdef class IntervalPath(Search):
         forget_rows(&self.cache)
         self.storage.resize(max(self.storage.size(), <size_t>1))
         self.top = &self.storage[0]
-        self.plain.build(self.problem.layout, &self.problem.view, 0, self.problem.lists is None)
+        self.plain.build(self.problem.layout, &self.problem.view, 0)
         if not self.collector.earlier.empty():
             with gil:
                 self.overlap = Overlap(self)
@@ -72,8 +72,7 @@ cdef class IntervalPath(Search):
             with gil:
                 self.scorer = self.chord if is_tilted else self.chord.curve
         if is_tilted:
-            self.tilted.build(
-                self.problem.layout, &self.problem.view, piece.slope, self.problem.lists is None)
+            self.tilted.build(self.problem.layout, &self.problem.view, piece.slope)
         self.chord.piece, self.chord.total = piece, self.chord.curve.total
         self.view = self.tilted.view if is_tilted else self.plain.view
         self.sized, self.support = self.view.sizes != NULL, 0 if is_tilted else self.collector.min_support

@@ -44,13 +44,24 @@ def test_counts_equal_the_portable_kernel_and_numpy(kernel):
 
 
 def test_fine_weights_equal_numpy(kernel):
-    rng, rows = np.random.default_rng(0), np.array([2, 0, 1], np.int32)
+    rng, rows = np.random.default_rng(0), np.array([2, 0, 1, 1, 2, 0, 2], np.int32)  # Four, two and one.
     for n in LENGTHS[:60]:
         cover, matrix, planes = random_words(rng, n), random_words(rng, 3, n), random_words(rng, 4, n + 3)
         weights, steps = rng.integers(-(2**20), 2**20, (2, n)) / 64
         per_bit = weights.repeat(64) + steps.repeat(64) * ([1, 2, 4, 8] @ bits(planes[:, :n]))
         found = kernel.count_many(cover, matrix, rows, weights, steps, planes)
         assert found.tolist() == (bits(matrix[rows] & cover) @ per_bit).tolist()
+
+
+def test_sums_over_bits_equal_numpy(kernel):
+    rng = np.random.default_rng(0)
+    for n in LENGTHS[:20]:
+        values = rng.integers(-(2**40), 2**40, 64 * n) / 64
+        for n_masks in (1, 4, 8):  # From half the bits to hardly any.
+            cover = np.bitwise_and.reduce(random_words(rng, n_masks, n))
+            chosen = values[bits(cover)]
+            assert kernel.sum_bits(cover, values, False) == (chosen.sum(), 0)
+            assert kernel.sum_bits(cover, values, True) == (chosen.sum(), np.abs(chosen).sum())
 
 
 def test_compress_keeps_the_selected_bits_in_order(kernel):
