@@ -75,6 +75,7 @@ cdef bint is_rival(Collector self, const uint64_t* cover, size_t length, const B
     if has_brackets(self.problem.layout):
         bracket = bracket_of(self.problem.layout, cover)
         best, worst = less(bracket.best, error.best), less(bracket.worst, error.worst)
+        worst.neg = min(worst.neg, self.problem.layout.total.neg)
         if self.scorer.value(worst.pos, worst.neg, worst.size, length) >= value:
             return True
         worst.size = best.size  # The best that it could be for the opposite sign.

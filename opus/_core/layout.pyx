@@ -191,14 +191,14 @@ cdef inline bint may_join(const Band* a, const Band* b) noexcept nogil:
 
 
 cdef int plan_joins(Layout self, const Banding* banding, vector[size_t]* ends) except -1 nogil:
-    """For each band, the last that should join it if it begins a run: for the least sum of words and slack."""
+    """For each band, the last that joins it if it begins a run, for the least sum of words and slack."""
     cdef size_t n = banding.bands.size(), longest = 1 if banding.exact_weights else 32, first, last, n_rows
     cdef const Band* bands = banding.bands.const_data()
     cdef vector[double] least  # The cost of the bands from each on.
     cdef double n_words = 0, whole, cost
     for first in range(n):
         n_words += bands[first].n_rows / 64.0
-    # The words that it is worth to avoid a slack of the whole weight. Tall tables have no planes to lessen it.
+    # What a slack of the whole weight costs, in words. Tall tables have no planes to lessen it.
     cdef double price = 5 * (n_words + 96) + n_words * n_words / 400
     refill(least, n + 1, 0)
     refill(ends[0], n, 0)
