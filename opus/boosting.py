@@ -120,8 +120,8 @@ class RuleBoostRegressor(TableRegressor, _RuleBoost):
     categorical, max_bins
         As in `opus.search`.
     max_states : int, "auto" or None
-        The budget of each search. "auto" is small, and searches a sample of the rows and cuts. None proves
-        each round's best rule, which is far slower.
+        The budget of each search. "auto" proves the best rule of up to two conditions, at up to 32 cuts of a
+        column. None proves the best of up to `max_length` at every cut, which is far slower.
     progress : bool, optional
         None shows a bar on a terminal or in a notebook once a second has passed.
 

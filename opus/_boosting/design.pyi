@@ -21,4 +21,16 @@ class Design:
         whole: np.ndarray | None,
     ) -> np.ndarray: ...
 
+def softmax_derivatives(
+    odds: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]: ...
+def best_gap(
+    order: np.ndarray,
+    ranks: np.ndarray,
+    covered: np.ndarray,
+    costs: np.ndarray,
+    n_below: int,
+    sign: float,
+    close: float,
+) -> tuple[int, int, bool] | None: ...
 def fingerprints(codes: np.ndarray, others: np.ndarray) -> np.ndarray: ...

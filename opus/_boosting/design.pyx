@@ -3,6 +3,7 @@
 
 import numpy as np
 
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libcpp.vector cimport vector
 
@@ -18,6 +19,22 @@ cdef inline void add(double* out, const double* values, double factor, size_t n)
     cdef size_t k
     for k in range(n):
         out[k] += factor * values[k]
+
+
+cdef inline void add_row(double* cells, const int32_t* offsets, const code_t* codes, size_t n_columns,
+                         double g, double h) noexcept nogil:
+    """Four columns' places are read before any is written: a write might change bytes, for all C++ knows."""
+    cdef size_t column = 0, i
+    cdef double* places[4]
+    while column + 4 <= n_columns:
+        for i in range(4):
+            places[i] = cells + 2 * (<size_t>offsets[column + i] + codes[column + i])
+        for i in range(4):
+            places[i][0], places[i][1] = places[i][0] + g, places[i][1] + h
+        column += 4
+    for i in range(column, n_columns):
+        places[0] = cells + 2 * (<size_t>offsets[i] + codes[i])
+        places[0][0], places[0][1] = places[0][0] + g, places[0][1] + h
 
 
 cdef class Covers:
@@ -99,12 +116,15 @@ cdef class Design:
         cdef int32_t[1024] rows
         cdef double[1024] values
         cdef double sign
-        constant = np.asarray(points)[np.asarray(self.flipped).view(bool)].sum(axis=0) + points[0]
+        cdef const double[::1] constant = (
+            np.asarray(points)[np.asarray(self.flipped).view(bool)].sum(axis=0) + points[0])
         result = np.empty((self.n_rows, width))
-        result[:] = constant
         cdef double[:, ::1] out = result
         with nogil:
             for w in range(0, self.n_words, 16):
+                for i in range(64 * w, min(64 * (w + 16), self.n_rows)):
+                    for j in range(width):
+                        out[i, j] = constant[j]
                 for j in range(1, self.n_terms):
                     n, sign = self.entries(j, w, w + 16, rows, values), 1 - 2.0 * self.flipped[j]
                     if width == 1:
@@ -123,7 +143,7 @@ cdef class Design:
         cdef double[1024] values
         cdef double total, other
         result = np.zeros((self.n_terms, width))
-        result[0] = np.sum(by_row, axis=0)
+        result[0] = np.einsum("ij->j", by_row)
         cdef double[:, ::1] out = result
         with nogil:
             for w in range(0, self.n_words, 16):
@@ -142,6 +162,30 @@ cdef class Design:
 
     def gram(self, const double[:, ::1] hessians):
         """For each score, the products of every two terms, summed over the rows under its hessians."""
+        cdef size_t m = self.n_terms
+        half, given = np.zeros((m, m, hessians.shape[1])), np.asarray(hessians)
+        if np.max(self.slopes[:, 0]) < 0 and given.size and given.min() == given.max():
+            self.count_overlaps(half, hessians[0, 0])
+        else:
+            self.add_products(half, hessians)
+        gram = half + half.transpose(1, 0, 2)
+        gram[np.diag_indices(m)] /= 2
+        flipped = np.flatnonzero(self.flipped)
+        gram[flipped] = gram[0] - gram[flipped]
+        gram[:, flipped] = gram[:, :1] - gram[:, flipped]
+        return np.ascontiguousarray(gram.transpose(2, 0, 1))
+
+    cdef count_overlaps(self, double[:, :, ::1] out, double hessian):
+        """The lower triangle, for terms without slopes and rows that all have this hessian."""
+        cdef size_t a, b
+        with nogil:
+            for a in range(self.n_terms):
+                for b in range(a + 1):
+                    out[a, b, :] = hessian * kernels().count(
+                        &self.words[a, 0], &self.words[b, 0], self.n_words)
+
+    cdef add_products(self, double[:, :, ::1] out, const double[:, ::1] hessians):
+        """The lower triangle, a row at a time."""
         cdef size_t width = hessians.shape[1], m = self.n_terms, j, w, i, a, b, bit
         cdef int32_t[64] rows
         cdef double[64] values
@@ -152,8 +196,6 @@ cdef class Design:
         cdef const double* factor
         cdef double* line
         cdef double h
-        half = np.zeros((m, m, width))
-        cdef double[:, :, ::1] out = half
         with nogil:
             for w in range(self.n_words):
                 for bit in range(64):
@@ -175,12 +217,6 @@ cdef class Design:
                             for b in range(a + 1):
                                 add(line + terms[b] * width, &hessians[64 * w + bit, 0],
                                     factor[a] * factor[b], width)
-        gram = half + half.transpose(1, 0, 2)
-        gram[np.diag_indices(m)] /= 2
-        flipped = np.flatnonzero(self.flipped)
-        gram[flipped] = gram[0] - gram[flipped]
-        gram[:, flipped] = gram[:, :1] - gram[:, flipped]
-        return np.ascontiguousarray(gram.transpose(2, 0, 1))
 
     def histogram(self, size_t j, const code_t[:, ::1] codes, const int32_t[::1] offsets,
                   const double[:, ::1] gradients, const double[:, ::1] hessians, const double[:, ::1] whole):
@@ -202,9 +238,7 @@ cdef class Design:
                     row = &codes[rows[i], 0]
                     if width == 1:
                         g, h = values[i] * gradients[rows[i], 0], values[i] * values[i] * hessians[rows[i], 0]
-                        for column in range(n_columns):
-                            cell = first + 2 * <size_t>(offsets[column] + row[column])
-                            cell[0], cell[1] = cell[0] + g, cell[1] + h
+                        add_row(first, &offsets[0], row, n_columns, g, h)
                         continue
                     for k in range(width):
                         pair[k] = values[i] * gradients[rows[i], k]
@@ -216,6 +250,58 @@ cdef class Design:
                 for line in range(2 * width, 2 * width * (offsets[column + 1] - offsets[column])):
                     cell[line] += cell[line - 2 * width]
         return np.subtract(whole, result, out=result) if self.flipped[j] else result
+
+
+def softmax_derivatives(double[:, ::1] odds, const Py_ssize_t[::1] y, const double[::1] weights):
+    """Each row's probability of its own class, and its downhill gradients. The `odds` become the hessians."""
+    cdef size_t width = odds.shape[1], i, k
+    cdef double total, share
+    cdef double* line
+    cdef double* downhill
+    own, gradients = np.empty(len(y)), np.empty((len(y), width))
+    cdef double[::1] own_view = own
+    cdef double[:, ::1] out = gradients
+    with nogil:
+        for i in range(<size_t>y.shape[0]):
+            line, downhill, total = &odds[i, 0], &out[i, 0], 0
+            for k in range(width):
+                total += line[k]
+            total = 1 / total
+            own_view[i] = line[y[i]] * total
+            for k in range(width):
+                share = line[k] * total
+                downhill[k], line[k] = -weights[i] * share, weights[i] * share * (1 - share)
+            downhill[y[i]] += weights[i]
+    return own, gradients
+
+
+def best_gap(const Py_ssize_t[::1] order, const int32_t[::1] ranks, const uint8_t[::1] covered,
+             const double[::1] costs, size_t n_below, double sign, double close):
+    """Where to cut the `covered` rows, which `order` sorts and whose values have these `ranks` in it.
+
+    The loss is `sign` times the costs below the cut. Of the losses within `close` of the least, this takes
+    the nearest to the present cut, which has `n_below` rows below it. Returns the rows on either side of the
+    gap and whether it is the present one; or None if the present cut is at an end, and better than any gap.
+    """
+    cdef vector[int32_t] places = vector[int32_t](len(order) + 1)
+    cdef vector[double] losses = vector[double](len(order) + 1)
+    cdef size_t n = 0, best = 0, i
+    cdef double total = 0, largest = 0, least = INFINITY
+    for i in range(<size_t>order.shape[0]):
+        places[n] = i
+        n += covered[order[i]]
+    for i in range(n):
+        if i and ranks[places[i]] != ranks[places[i - 1]]:
+            least = min(least, total)
+        total += sign * costs[order[places[i]]]
+        losses[i + 1], largest = total, max(largest, fabs(total))
+    if losses[n_below] < least - close * largest:
+        return None
+    for i in range(1, n):
+        if losses[i] <= least + close * largest and ranks[places[i]] != ranks[places[i - 1]]:
+            if not best or i <= n_below or i + best < 2 * n_below:
+                best = i
+    return (order[places[best - 1]], order[places[best]], best == n_below) if best else None
 
 
 def fingerprints(const code_t[:, ::1] codes, const uint64_t[:, ::1] others):

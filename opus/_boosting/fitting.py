@@ -1,12 +1,15 @@
 """The losses, and the best points for given terms."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from opus._boosting.design import Design
+from opus._boosting.design import Design, softmax_derivatives
 from opus._boosting.rows import DistinctRows, Term
+
+FRESH = 5  # steps between two computations of the hessians
 
 # From scores by row, y and weights: the loss, and by row its downhill gradients and its hessians.
 Loss = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray, np.ndarray]]
@@ -27,14 +30,11 @@ def logistic(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[fl
 
 
 def softmax(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    own = np.arange(len(y)), y
-    shares = np.exp(scores.clip(-300, 300, out=scores), out=scores)
-    shares /= np.einsum("ij->i", shares)[:, None]
-    loss, gradients = -(weights * np.log(shares[own])).sum(), shares * -weights[:, None]
-    shares -= 1
-    shares *= gradients
-    gradients[own] += weights
-    return loss, gradients, shares
+    odds = np.exp(scores.clip(-300, 300, out=scores), out=scores)
+    own, gradients = softmax_derivatives(
+        odds, y.astype(np.intp, copy=False), weights.astype(float, copy=False)
+    )
+    return -(weights * np.log(own)).sum(), gradients, odds
 
 
 def row_losses(loss: Loss, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -63,7 +63,7 @@ class Fit(NamedTuple):
 
 def ridge(n_terms: int, l2: float) -> np.ndarray:
     """The constant has just enough to keep it finite."""
-    return np.r_[1e-6, np.full(n_terms - 1, l2)]
+    return np.where(np.arange(n_terms), l2, 1e-6)
 
 
 def with_ridge(gram: np.ndarray, l2: float) -> np.ndarray:
@@ -81,23 +81,55 @@ def refit(
     tolerance: float,
     free: np.ndarray | None = None,
 ) -> Fit:
-    """Improves the points until a step promises less than `tolerance` of the loss. Only the `free` change.
+    """Improves the points until a step promises less than `tolerance` of the loss. Only the `free` change."""
+    design = rows.design(terms)
 
-    This is L-BFGS, starting from each score's own hessian; that between two classes would cost too much.
-    """
-    design, penalty = rows.design(terms), ridge(len(terms), l2)[:, None]
+    def fit_of(design: Design, y: np.ndarray, weights: np.ndarray, points: np.ndarray) -> Fit:
+        return Fit(terms, points, *loss(design.scores(points), y, weights))
 
-    def at(points: np.ndarray) -> Fit:
-        value, gradients, hessians = loss(design.scores(points), rows.y, rows.weights)
-        return Fit(terms, points, value, gradients, hessians)
-
-    fit = at(points)
+    at = partial(fit_of, design, rows.y, rows.weights)
     if loss is squared and tolerance:  # `Selection` has solved it
-        return fit
+        return at(points)
+    width = points.shape[1]  # Only many classes take enough steps to repay merging rows.
+    if width == 1 or len(terms) + width.bit_length() > 53 or any(term.slope for term in terms):
+        return _descend(design, at, points, l2, tolerance, free)
+    merged = _merged(design, len(terms), rows, width)
+    return at(_descend(merged[0], partial(fit_of, *merged), points, l2, tolerance, free).points)
+
+
+def _merged(
+    design: Design, n_terms: int, rows: DistinctRows, n_classes: int
+) -> tuple[Design, np.ndarray, np.ndarray]:
+    """The design, classes and weights, with one row for all that share their class and their terms."""
+    patterns = design.scores(2.0 ** np.arange(n_terms)[:, None])[:, 0].astype(np.int64)  # exact in 53 bits
+    keys, places = np.unique(patterns * n_classes + rows.y, return_inverse=True)
+    patterns, y = np.divmod(keys, n_classes)
+    bits = np.zeros((n_terms, (len(keys) + 63) // 64 * 64), bool)
+    bits[:, : len(keys)] = patterns & (1 << np.arange(n_terms, dtype=np.int64))[:, None]
+    covers = np.packbits(bits, axis=1, bitorder="little").view("<u8").astype(np.uint64, copy=False)
+    return (
+        Design(covers, np.full((n_terms, 3), -1.0), np.empty((0, len(keys)))),
+        y,
+        np.bincount(places, rows.weights),
+    )
+
+
+def _descend(
+    design: Design,
+    at: Callable[[np.ndarray], Fit],
+    points: np.ndarray,
+    l2: float,
+    tolerance: float,
+    free: np.ndarray | None,
+) -> Fit:
+    """L-BFGS, starting from each score's own hessian; that between two classes would cost too much."""
+    fit, penalty = at(points), ridge(len(points), l2)[:, None]
     inverse = _inverse(design, fit, l2, free)
     downhill = design.sums(fit.gradients) - penalty * points
     history: list[tuple[np.ndarray, np.ndarray, float]] = []
-    for _ in range(100):
+    for n_steps in range(100):
+        if n_steps and n_steps % FRESH == 0:
+            inverse = _inverse(design, fit, l2, free)
         step = _direction(downhill, inverse, history)
         if (promise := (step * downhill).sum()) <= max(tolerance, 1e-11) * fit.cost(l2):
             break

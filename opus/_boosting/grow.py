@@ -8,8 +8,9 @@ import numpy as np
 
 from opus._boosting.fitting import Fit, Loss, refit, squared, thinned, with_ridge
 from opus._boosting.moves import Selection
-from opus._boosting.proposals import Edits, Searches
+from opus._boosting.proposals import Edits
 from opus._boosting.rows import DistinctRows, Term
+from opus._boosting.searches import Searches
 from opus._boosting.thresholds import ThresholdMoves
 from opus._util.memory import check_fits
 from opus._util.progress import count_bar
@@ -73,8 +74,10 @@ class Booster:
             return False
         known = dict.fromkeys([*before, *map(self._edits.usual, self._edits.terms(self.fit, l2))])
         self._rest -= 1
-        found = () if self._rest > 0 else map(self._edits.usual, self._searches.rules(self.fit, l2))
-        new = dict.fromkeys(term for term in found if term not in known)
+        found = [] if self._rest > 0 else list(self._searches.rules(self.fit, l2, self._edits.promise))
+        for pair in dict.fromkeys(term for term in found if len(term.ops) == 2):
+            found += self._edits.extensions(pair, self.fit, l2)
+        new = dict.fromkeys(term for term in map(self._edits.usual, found) if term not in known)
         self._choose([*known, *new], budget, l2)
         if self._rest <= 0 and new.keys().isdisjoint(self.fit.terms):
             self._rest = REST

@@ -41,7 +41,7 @@ cdef class ConditionScan:
         cdef const double* total = &sums[self.total, 0]
         cdef const double* below
         cdef const double* through
-        cdef double g, h, gain, bar, alone = 0, own = 0
+        cdef double g, h, left, gain, bar, alone = 0, own = 0
         gains, ops = np.zeros(n_columns), np.zeros(n_columns, np.int32)
         cdef double[::1] best = gains
         cdef int32_t[::1] best_op = ops
@@ -59,7 +59,11 @@ cdef class ConditionScan:
                             g, h = through[k] - below[k], through[width + k] - below[width + k]
                             gain += gain_of(total[k] - g, total[width + k] - h, mean[k], inverse[k], l2)
                     elif width == 1:
-                        gain = gain_of(through[0] - below[0], through[1] - below[1], mean[0], inverse[0], l2)
+                        g, h = through[0] - below[0], through[1] - below[1]
+                        left = g - mean[0] * h  # Few operators are worth the division.
+                        if op != skipped and left * left <= bar * (fabs(h - h * h * inverse[0]) + l2):
+                            continue
+                        gain = gain_of(g, h, mean[0], inverse[0], l2)
                     else:
                         for k in range(width):
                             g, h = through[k] - below[k], through[width + k] - below[width + k]

@@ -1,6 +1,5 @@
-"""The terms that a round considers: new rules from the engine, and small edits of those in the model."""
+"""The small edits of a model's terms that a round considers."""
 
-import itertools
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
@@ -10,47 +9,11 @@ from opus._boosting.fitting import Fit
 from opus._boosting.moves import ConditionScan
 from opus._boosting.rows import CodedSlope, DistinctRows, Term
 from opus._core.operators import Operators
-from opus._solve.options import Options
-from opus._solve.preference import gain
-from opus._solve.prepared import PreparedSearch
-from opus._solve.rounds import solve
-from opus.data.schema import EncodedTable
-from opus.data.targets import GradientTarget
 
-# For `max_states="auto"`. More of either was no more accurate: the edits, on all rows, settle the details.
-SAMPLE, STATES = 8192, 6000
-CLASSES_PER_ROUND = 3
 HISTOGRAM_BYTES = 2**27  # kept within a round
 
 Histogram = Callable[[Term], np.ndarray]
 Scored = list[tuple[float, Term]]
-
-
-class Searches:
-    """Asks the engine. With `max_states="auto"` it sees a sample of the rows."""
-
-    def __init__(self, rows: DistinctRows, max_length: int, max_states: int | str | None) -> None:
-        self.proved: set[Term] = set()
-        self._table, self._operators, self._turn = rows.table, rows.operators, 0
-        self._is_whole = not isinstance(max_states, str)
-        if isinstance(max_states, str):
-            self._table = EncodedTable(rows.table.schema, rows.table.codes[:, :SAMPLE].copy())
-            max_states = STATES + len(rows.operators)
-        self._options = Options(max_length=max_length, min_support=0, max_states=max_states)
-
-    def rules(self, fit: Fit, l2: float) -> Iterator[Term]:
-        """The best rule for the gradients, and its parts. Many classes take turns."""
-        n_rows, width = self._table.n_rows, fit.gradients.shape[1]
-        for _ in range(min(width, CLASSES_PER_ROUND)):
-            k, self._turn = self._turn % width, self._turn + 1
-            target = GradientTarget(fit.gradients[:n_rows, k], fit.hessians[:n_rows, k])
-            search = PreparedSearch(self._table, self._operators, [target], gain(l2), self._options)
-            for found in solve(search)[0].found:
-                ops = sorted(found.ops)
-                if found.optimal and self._is_whole:
-                    self.proved.add(Term(tuple(ops)))
-                for length in sorted({1, 2, len(ops) - 1, len(ops)} - {-1, 0}):
-                    yield from map(Term, itertools.combinations(ops, length))
 
 
 class Edits:
@@ -62,6 +25,7 @@ class Edits:
         sizes = [column.n_codes + 1 for column in rows.table.schema.columns]
         self._offsets = np.cumsum([0, *sizes], dtype=np.int32)
         self._scan = ConditionScan(rows.operators, self._offsets)
+        self.promise = np.zeros(len(sizes))  # each column's best gain alone, in the latest round
         self._group = rows.operators.group.tolist()
         self._opposite, self._usual = (ops.tolist() for ops in self._opposites())
 
@@ -94,7 +58,7 @@ class Edits:
         bases = list(dict.fromkeys([*fit.terms, *bare, *(Term((), t.slope) for t in fit.terms), *shorter]))
         design, place = self._rows.design(bases), {base: j for j, base in enumerate(bases)}
         arrays = self._codes, self._offsets, fit.gradients, fit.hessians
-        whole = design.histogram(0, *arrays, None)
+        whole = self._whole = design.histogram(0, *arrays, None)
         room, quota = max(HISTOGRAM_BYTES // whole.nbytes, 3), 8 + len(fit.terms) // 2
 
         @lru_cache(room)
@@ -102,6 +66,7 @@ class Edits:
             return design.histogram(place[base], *arrays, whole) if place[base] else whole
 
         gains, ops, _, _ = self._scan.best(whole, whole[self._offsets[1] - 1], l2)
+        self.promise = gains
         yield from (Term((op,)) for op in ops[np.argsort(-gains, kind="stable")[:quota]].tolist())
         longer, changed, dropped = self._revisions(fit, histogram, l2)
         yield from _best(longer, quota) + _best(changed, quota) + _best(dropped, quota // 2)
@@ -112,6 +77,16 @@ class Edits:
             yield from _best([item for item in sloped if not item[1].ops], quota)
             yield from _best([item for item in sloped if item[1].ops], quota // 2)
             yield from self._other_knots(fit.terms)
+
+    def extensions(self, term: Term, fit: Fit, l2: float) -> Iterator[Term]:
+        """The term with its best further condition, and so on. `terms` must have seen this fit."""
+        arrays = self._codes, self._offsets, fit.gradients, fit.hessians
+        for _ in range(self._max_length - len(term.ops)):
+            own = self._rows.design([Term(), term]).histogram(1, *arrays, self._whole)
+            gains, ops, alone, _ = self._scan.best(own, self._whole[self._offsets[1] - 1], l2)
+            if gains.max() <= alone:
+                return
+            yield (term := self._with(term, int(ops[gains.argmax()])))
 
     def _revisions(self, fit: Fit, histogram: Histogram, l2: float) -> tuple[Scored, Scored, Scored]:
         """The terms with a condition added, replaced, and dropped."""

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from opus._boosting.design import best_gap
 from opus._boosting.fitting import Fit, Loss, row_losses
 from opus._boosting.rows import DistinctRows, Term
 from opus._solve.thresholds import binned_columns, cut_between, quantities
@@ -29,7 +30,8 @@ class ThresholdMoves:
         self._orders = {}
         for position, found in rows.values.items():
             present = np.flatnonzero(rows.table.codes[position])
-            self._orders[position] = present[found.values[present].argsort()]
+            values = found.values[order := present[found.values[present].argsort()]]
+            self._orders[position] = order, np.r_[False, values[1:] != values[:-1]].cumsum(dtype=np.int32)
 
     def moved(self, fit: Fit) -> list[Term]:
         """The terms with each threshold in turn put where the loss is least. No points change."""
@@ -70,20 +72,15 @@ class ThresholdMoves:
     def _best(self, op: int | Condition, now: np.ndarray, others: np.ndarray, costs: np.ndarray) -> Condition:
         """Among the rows that the `others` cover, given what it `costs` to give each the term's points."""
         position, condition = self._rows.position(op), self.condition(op)
-        found, order = self._rows.values[position], self._orders[position]
-        order = order.compress(others.take(order))
-        values, sums = found.values.take(order), np.r_[0, costs.take(order).cumsum()]
-        if not len(gaps := np.flatnonzero(values[1:] != values[:-1])):
+        found, (order, ranks) = self._rows.values[position], self._orders[position]
+        is_upper, present = condition.operator == "<=", self._rows.table.codes[position] > 0
+        n_below = int(np.count_nonzero(others & (now if is_upper else present & ~now)))
+        gap = best_gap(order, ranks, others.view(np.uint8), costs, n_below, 1 if is_upper else -1, CLOSE)
+        if gap is None:
             return condition
-        n_covered, leeway = np.count_nonzero(now & others), CLOSE * np.abs(sums).max()
-        n_below = n_covered if condition.operator == "<=" else len(order) - n_covered
-        sums = sums if condition.operator == "<=" else -sums  # by the number of rows below, less a constant
-        losses = sums[1:].take(gaps)
-        gaps = gaps.compress(losses <= losses.min() + leeway)
-        if sums[n_below] < losses.min() - leeway:  # It covers all of these rows, or none.
-            return condition
-        gap = gaps[np.abs(gaps + 1 - n_below).argmin()]
-        if gap + 1 == n_below and isinstance(op, Condition):
+        below, above, is_same = gap
+        if is_same and isinstance(op, Condition):
             return op
-        cut = cut_between(self._rows.table.schema.columns[position], found, values[gap], values[gap + 1])
+        column = self._rows.table.schema.columns[position]
+        cut = cut_between(column, found, found.values[below], found.values[above])
         return condition if cut is None else replace(condition, value=cut)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from opus._boosting.design import best_gap
 from opus._boosting.fitting import logistic, refit, softmax
 from opus._boosting.moves import ConditionScan, Selection
 from opus._boosting.rows import CodedSlope, Term, distinct_rows
@@ -40,6 +41,8 @@ def test_design_and_scan(n_rows, width):
     assert np.allclose(design.scores(weights), matrix @ weights)
     assert np.allclose(design.sums(g), matrix.T @ g)
     assert np.allclose(design.gram(h), np.einsum("ri,rj,rk->kij", matrix, matrix, h))
+    plain = matrix[:, :-2]
+    assert np.array_equal(rows.design(terms[:-2]).gram(np.full_like(h, 0.5)), [plain.T @ plain / 2] * width)
 
     offsets = np.cumsum([0, *(column.n_codes + 1 for column in rows.table.schema.columns)], dtype=np.int32)
     arrays = np.ascontiguousarray(rows.table.codes.T), offsets, g, h
@@ -74,13 +77,38 @@ def test_no_single_move_improves_a_selection(seed):
         assert costs[other].sum() > budget or solved(other)[1] <= solved(chosen)[1] + 1e-3
 
 
-@pytest.mark.parametrize("n_classes", [2, 4])
-def test_weights_are_those_of_logistic_regression(n_classes):
+@pytest.mark.parametrize(("n_classes", "n_terms"), [(2, 15), (4, 15), (4, 13)])  # 13 have no slopes.
+def test_weights_are_those_of_logistic_regression(n_classes, n_terms):
     from sklearn.linear_model import LogisticRegression
 
     _, rows, terms, matrix = problem(300, n_classes)
+    terms, matrix = terms[:n_terms], matrix[:, :n_terms]
     loss, width = (logistic, 1) if n_classes == 2 else (softmax, n_classes)
     fit = refit(rows, loss, 2.0, terms, np.zeros((len(terms), width)), 0)
     halves = np.full(len(rows.y), 0.5)  # the same as a ridge of 2
     peer = LogisticRegression(tol=1e-10, max_iter=1000).fit(matrix[:, 1:], rows.y, halves)
     assert np.allclose(fit.points[1:], peer.coef_.T, atol=1e-3)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_best_gap_is_the_nearest_of_those_with_the_least_loss(sign):
+    for rng in map(np.random.default_rng, range(200)):
+        values, covered, costs = rng.integers(0, 6, 12), rng.random(12) < 0.6, rng.integers(-1, 2, 12) * 1.0
+        order, cut = values.argsort(), rng.integers(-1, 6)
+        sides = [covered & (values <= each) for each in (cut, *np.unique(values[covered])[:-1])]
+        now, *gaps = (
+            (sign * costs[side].sum(), abs(side.sum() - sides[0].sum()), side.sum()) for side in sides
+        )
+        found = best_gap(
+            order, values[order].astype(np.int32), covered.view(np.uint8), costs, now[2], sign, 1e-9
+        )
+        if not gaps or now[0] < min(gaps)[0]:
+            assert found is None
+        else:
+            below, above, is_same = found
+            assert (
+                (covered & (values <= values[below])).sum()
+                == min(gaps)[2]
+                == (covered & (values < values[above])).sum()
+            )
+            assert is_same == (min(gaps) == now)
