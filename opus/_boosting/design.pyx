@@ -21,22 +21,6 @@ cdef inline void add(double* out, const double* values, double factor, size_t n)
         out[k] += factor * values[k]
 
 
-cdef inline void add_row(double* cells, const int32_t* offsets, const code_t* codes, size_t n_columns,
-                         double g, double h) noexcept nogil:
-    """Four columns' places are read before any is written: a write might change bytes, for all C++ knows."""
-    cdef size_t column = 0, i
-    cdef double* places[4]
-    while column + 4 <= n_columns:
-        for i in range(4):
-            places[i] = cells + 2 * (<size_t>offsets[column + i] + codes[column + i])
-        for i in range(4):
-            places[i][0], places[i][1] = places[i][0] + g, places[i][1] + h
-        column += 4
-    for i in range(column, n_columns):
-        places[0] = cells + 2 * (<size_t>offsets[i] + codes[i])
-        places[0][0], places[0][1] = places[0][0] + g, places[0][1] + h
-
-
 cdef class Covers:
     """The bitsets of terms. Each operator and slope is packed when it is first used."""
 
@@ -238,7 +222,9 @@ cdef class Design:
                     row = &codes[rows[i], 0]
                     if width == 1:
                         g, h = values[i] * gradients[rows[i], 0], values[i] * values[i] * hessians[rows[i], 0]
-                        add_row(first, &offsets[0], row, n_columns, g, h)
+                        for column in range(n_columns):
+                            cell = first + 2 * <size_t>(offsets[column] + row[column])
+                            cell[0], cell[1] = cell[0] + g, cell[1] + h
                         continue
                     for k in range(width):
                         pair[k] = values[i] * gradients[rows[i], k]
