@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 import opus
-from benchmarks import datasets
+from benchmarks import datasets, generated
 from benchmarks.learners.boosting_peers import CHARTED, Fitted, lightgbm, load, pick, score
-from benchmarks.report import Report, require_data, table
+from benchmarks.report import Report, require_data, table, timed
 
 SIZES = (10, 30, 100, 200, 300)
 MEAN = "regression, mean of 8"
@@ -102,6 +102,11 @@ def speed(report: Report) -> None:
         X, y = load(folder, name)
         runs = [[score(each, X, y)[2] for each in (partial(rule_sum, 30), lightgbm)] for _ in range(2)]
         report.compare(f"30 conditions on {name}", "LightGBM", *np.min(runs, axis=0), 1)
+    X, y = generated.factors(20_000, 20)
+    for name, settings in {"the defaults": {}, "all cuts proved": {"max_length": 2, "max_bins": 32}}.items():
+        learners = partial(rule_sum, 30, **settings), lightgbm
+        runs = [[timed(each, X, y.to_numpy())[1] for each in learners] for _ in range(5)]
+        report.compare(f"30 conditions on 20,000 x 20, {name}", "LightGBM", *np.min(runs, axis=0), 2)
 
 
 def draw(ours: Scores, peers: Scores, file: Path) -> None:
