@@ -149,7 +149,9 @@ def search(
         # Before the table, so that a mistaken target does not cost the time of reading it.
         targets = preference.targets(y, target, frame.n_rows, weights) if frame.source.lazy else None
         n_cuts = DEFAULT_CUTS if (refines := isinstance(max_bins, str)) else max_bins
-        table = fit_table(frame, categorical=categorical, max_bins=n_cuts, weights=weights, **scope)
+        table = fit_table(
+            frame, categorical=categorical, max_bins=n_cuts, weights=weights, n_jobs=n_jobs, **scope
+        )
         thresholds = Thresholds(frame, table) if refines else None
         targets = targets or preference.targets(y, target, frame.n_rows, weights)
         allowed: dict[str, Any] = {"exclude": exclude, "directions": directions, "twins": keep == "all"}

@@ -21,7 +21,12 @@ class Packing:
         deadline: float,
     ) -> None: ...
     def fill(
-        self, allowed: Sequence[int] | None, deadline: float, share: float, show: Callable[[int], object]
+        self,
+        allowed: Sequence[int] | None,
+        deadline: float,
+        share: float,
+        show: Callable[[int], object],
+        n_jobs: int | None,
     ) -> str | None: ...
 
 def pack_table(table: EncodedTable, operators: Operators) -> np.ndarray: ...

@@ -2,11 +2,14 @@
 """Chooses the form of each operator's cover, and builds the covers from a table's codes."""
 
 import time
+from contextlib import closing
+from functools import partial
 
 import numpy as np
 
 from opus._bitset import pack_column
 from opus._util.memory import check_fits
+from opus._util.parallel import by_column
 from opus.data.schema import NominalColumn
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
@@ -197,7 +200,7 @@ cdef class Packing:
             first = last
         return problem.op_at.size()
 
-    def fill(self, allowed, double deadline, double share, show):
+    def fill(self, allowed, double deadline, double share, show, n_jobs):
         """Builds the rows, and makes the `allowed` operators active, or all. `show` gets the columns done.
 
         Past the deadline, or that share of the operators, it leaves out the other columns, and says why.
@@ -210,21 +213,28 @@ cdef class Packing:
         stored = np.array(problem.op_at, np.intp)
         low, high, negate = operators.low[stored], operators.high[stored], operators.negate[stored]
         slots = np.searchsorted(stored, self.starts).tolist()
-        for index, (column, first, last) in enumerate(zip(table.schema.columns, slots, slots[1:])):
-            is_full = self.starts[index + 1] > share * len(operators)
-            if first and first < last and (is_full or time.perf_counter() > deadline):
-                reason = "memory_limit" if is_full else "time_limit"
-                n_packed = self.starts[index]
-                problem.op_at.resize(first)
-                break
-            if index in self.listed:
-                for slot in range(first, last):
-                    problem.lists.intersect(
-                        problem.op_at[slot], False, &matrix[slot, 0], problem.layout.occupied.data())
-            elif first < last:
-                pack_column(table.codes[index], column.n_codes, self.order, low[first:last], high[first:last],
-                            negate[first:last], matrix.base[first:last])
-            show(index + 1)
+        calls = [
+            partial(pack_column, table.codes[index], column.n_codes, self.order, low[first:last],
+                    high[first:last], negate[first:last], matrix.base[first:last])
+            for index, (column, first, last) in enumerate(zip(table.schema.columns, slots, slots[1:]))
+            if first < last and index not in self.listed
+        ]
+        # Threads run ahead, so they would pass a share of the memory.
+        with closing(by_column(calls, table.n_rows, n_jobs if share == 1 else 1)) as packed:
+            for index, (first, last) in enumerate(zip(slots, slots[1:])):
+                is_full = self.starts[index + 1] > share * len(operators)
+                if first and first < last and (is_full or time.perf_counter() > deadline):
+                    reason = "memory_limit" if is_full else "time_limit"
+                    n_packed = self.starts[index]
+                    problem.op_at.resize(first)
+                    break
+                if index in self.listed:
+                    for slot in range(first, last):
+                        problem.lists.intersect(
+                            problem.op_at[slot], False, &matrix[slot, 0], problem.layout.occupied.data())
+                elif first < last:
+                    next(packed)
+                show(index + 1)
         if allowed is not None or n_packed < len(operators):
             active = np.array(problem.ops, np.intp)
             active = active[active < n_packed]

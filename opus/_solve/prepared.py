@@ -40,6 +40,7 @@ class _Latest:
         self.lock = threading.Lock()
         self.packed: Packed | None = None
         self.progress: bool | None = False
+        self.n_jobs: int | None = 1
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Latest, ()
@@ -70,6 +71,10 @@ class PreparedSearch:
     def show_packing(self, progress: bool | None) -> None:
         """Only here: not on workers, nor in the searches made from this one."""
         self._latest.progress = progress
+
+    def share_packing(self, n_jobs: int | None) -> None:
+        """Among threads of this process. A worker packs on one."""
+        self._latest.n_jobs = n_jobs
 
     def release(self) -> None:
         """Frees the bitsets. They are packed again if needed."""
@@ -141,7 +146,7 @@ class PreparedSearch:
         share = 1.0 if needed <= limit else limit / 2 / needed  # The other half is for the search.
         n_columns = len(self.table.schema.columns)
         with count_bar(self._latest.progress, total=n_columns, desc="packing", unit="column") as show:
-            stop_reason = packing.fill(self.allowed, deadline, share, show)
+            stop_reason = packing.fill(self.allowed, deadline, share, show, self._latest.n_jobs)
         merges = self.options.merges_equal_operators and stop_reason != "time_limit"
         copies = problem.merge_equal(self.options.uses_intervals) if merges else {}
         if rows.both_signs:

@@ -149,6 +149,7 @@ def solve_within(
 
     Under `max_overlap` a rule is compared with the earlier ones as `refine` leaves them.
     """
+    search.share_packing(n_jobs)
     per_target = [_Rounds(search, target, budget, refine) for target in range(len(search.targets))]
     try:
         _pursue(per_target, search, budget, n_jobs)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent import futures
 from contextlib import AbstractContextManager, closing
 from numbers import Integral
@@ -16,6 +17,8 @@ from numpy.typing import NDArray
 Job = Callable[[Any, Any, NDArray[np.int32]], Any]
 
 POLL_SECONDS = 0.05
+# A shorter column spends much of its time in Python, where threads only take turns.
+LONG_COLUMN = 50_000
 
 
 def stop_flag() -> NDArray[np.int32]:
@@ -97,6 +100,21 @@ def workers(shared: Any, n_jobs: int | None) -> AbstractContextManager[Any]:
     from opus._util.cluster import on_cluster
 
     return on_cluster(client, shared, n_jobs)
+
+
+def by_column(calls: Iterable[Callable[[], Any]], n_rows: int, n_jobs: int | None) -> Generator[Any]:
+    """The result of each column's call, in order. Threads run a few columns ahead, until this is closed."""
+    if n_rows < LONG_COLUMN or configured_jobs(n_jobs) == 1 or dask_client() is not None:
+        yield from (call() for call in calls)
+        return
+    pending: deque[Any] = deque()
+    with closing(Threads(None, n_threads(n_jobs))) as pool:
+        for call in calls:
+            pending.append(pool.submit(lambda _, call, stop: call(), call))
+            if len(pending) > 2 * pool.size:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def poll(pool: Any, pending: Sequence[Any], give_up: Callable[[], object] = lambda: False) -> bool:

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from opus._util.memory import check_fits
+from opus._util.parallel import by_column
 from opus.data.columns import Column
 from opus.data.convert import as_column
 from opus.data.values import Name, listing, no_column, plain_name, position_named
@@ -59,9 +60,16 @@ class Frame:
             self.series(position) if n_rows is None else self.source.head(self, position, n_rows)
         )
 
-    def each(self, work: "Work", positions: Sequence[int]) -> Iterator[Any]:
+    def each(self, work: "Work", positions: Sequence[int], n_jobs: int | None = 1) -> Iterator[Any]:
         """`work(frame, position)` for each, run where the column is. It may read that column alone."""
-        return self.source.each(self, work, positions)
+        if n_jobs == 1 or self.source.lazy or self.source.sparse:
+            return self.source.each(self, work, positions)
+        calls = (partial(work, self._holding(position), position) for position in positions)
+        return by_column(calls, self.n_rows, n_jobs)
+
+    def _holding(self, position: int) -> "Frame":
+        """With that column fetched already: pandas does not promise that threads can index one table."""
+        return replace(self, fetch={self.place(position): self.series(position)}.__getitem__)
 
     def select(self, positions: Sequence[int]) -> "Frame":
         names = tuple(self.names[position] for position in positions)

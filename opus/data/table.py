@@ -44,6 +44,7 @@ def fit_table(
     exclude: Any = (),
     memory_limit: float | None = None,
     progress: bool | None = False,
+    n_jobs: int | None = 1,
 ) -> EncodedTable:
     """`max_bins` counts cuts. Rows of weight zero keep their place but shape nothing.
 
@@ -60,7 +61,7 @@ def fit_table(
 
     def encoded() -> Iterator[tuple[int, Any]]:
         with count_bar(progress, total=len(used), desc="encoding", unit="column") as show:
-            for done, (column, said, codes) in enumerate(frame.each(fitter.fit, used)):
+            for done, (column, said, codes) in enumerate(frame.each(fitter.fit, used, n_jobs)):
                 notes.extend(said)
                 if column is not None:
                     columns[used[done]] = column
