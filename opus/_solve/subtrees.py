@@ -192,6 +192,8 @@ class Round:
         """
         budget, jobs, reports, turn = self._budget, self._jobs, self._reports, 0
         waiting: list[tuple[int, int]] = []  # A heap of ranges of subtrees.
+        # Long rows make small jobs dear: on 100,000, jobs of 0.02 s added 40% to the work, and of 0.2 s, 10%.
+        patience = max(2 * pool.job_seconds, min(self.packed.problem.n_words / 8000, 0.2))
 
         def queue(start: int, stop: int, size: int) -> None:
             for first in range(start, stop, size := max(size, 1)):
@@ -214,7 +216,7 @@ class Round:
             elif waiting and (len(jobs) < 2 * pool.size or waiting[0][0] == turn):
                 first, stop = heapq.heappop(waiting)
                 rules = self._engine.rules() if first == turn else self._latest_rules()
-                limits = pool.size, budget.remaining()[0], 2 * pool.job_seconds
+                limits = pool.size, budget.remaining()[0], patience
                 job = Job(self._target, self._earlier, rules, subtrees[first:stop], *limits)
                 jobs[first] = job, pool.submit(_work, job)
             else:
