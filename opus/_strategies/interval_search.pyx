@@ -6,7 +6,7 @@ few sets of them can shed enough.
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.string cimport string
 from libcpp.vector cimport vector
@@ -14,7 +14,7 @@ from libcpp.vector cimport vector
 from opus._bitset cimport kernels
 from opus._core.budget cimport halted
 from opus._core.collector cimport Entry
-from opus._core.types cimport Counts, Node, PruningRule, Stop, assign, row, width
+from opus._core.types cimport Counts, Node, PruningRule, Stop, assign, row, weigh_part, width
 from opus._search cimport Leftover, Search, bound_of, conditions_left, must_stop, worthwhile
 from opus._strategies.beam cimport warm_start
 from opus._strategies.block cimport Block
@@ -25,9 +25,14 @@ from opus._strategies.cut_interval cimport (
 from opus._strategies.interval_path cimport IntervalPath, may_keep, widest
 from opus._strategies.max_neg cimport renew
 from opus._strategies.partners cimport Partners
+from opus._strategies.separable cimport SeparableBound
 
 # The first intervals' width. At 0.05 some tables gain 1.7x and others lose as much; at 0.1, the reverse.
 cdef double WIDEST = 0.07
+# With the separable bound, whose slack grows as the square of the widths: the first intervals' width, that
+# below which a node with one condition left takes its children one by one, and the most that is worth a pass.
+cdef double WIDEST_SEPARABLE = 0.05, NARROW = 0.04, WIDEST_SCANNED = 0.1
+cdef int32_t MANY_CUTS = 8  # From so many between two rows, the better half goes first.
 cdef Counts NOTHING = Counts(0, 0, 0)
 
 
@@ -39,28 +44,40 @@ cdef class IntervalSearch(IntervalPath):
     cdef vector[CutInterval] intervals  # Of the start state.
     cdef vector[CutInterval] halves, tighter_halves
     cdef vector[Piece] pieces
+    cdef vector[uint64_t] middle  # The positives of a node at the cut that halves an interval.
     cdef Partners partners
     cdef Block block
+    cdef SeparableBound separable
+    cdef bint has_fine_cuts  # Whether most lie between rows.
     cdef size_t n_splitting  # The splits under way, during which the search cannot pause.
 
     def __cinit__(self):
         self.has_stages, self.partners, self.block = True, Partners(), Block()
+        self.separable = SeparableBound()
 
     cdef int prepare(self) except -1 nogil:
+        cdef size_t n_between = 0, i
+        for i in range(self.problem.ops.size()):
+            n_between += self.end_of_cell(i) - self.problem.ops[i]
         self.intervals.clear()
-        self.n_splitting = 0
+        self.separable.by_slot.clear()
+        self.n_splitting, self.has_fine_cuts = 0, n_between > self.problem.ops.size()
         return IntervalPath.prepare(self)
+
+    cdef inline bint has_separable_bound(self) noexcept nogil:
+        return self.has_fine_cuts and self.max_negs.is_linear and not self.sized
 
     cdef int make_intervals(self) except -1 nogil:
         cdef const int32_t* ops = self.problem.ops.data()
         cdef size_t n = self.problem.ops.size(), i = 0
         cdef CutInterval interval, longer
+        cdef double most = WIDEST_SEPARABLE if self.has_fine_cuts and self.max_negs.is_linear else WIDEST
         while i < n:
             interval = interval_of(self.problem, ops[i], self.end_of_cell(i))
             i += 1
             while i < n and self.problem.nested[ops[i]] and self.problem.group[ops[i]] == interval.group:
                 longer = interval_of(self.problem, interval.first, self.end_of_cell(i))
-                if longer.width > WIDEST:
+                if longer.width > most:
                     break
                 interval = longer
                 i += 1
@@ -103,6 +120,13 @@ cdef class IntervalSearch(IntervalPath):
         return 0
 
     cdef int explore(self, Node* start) except -1 nogil:
+        if self.has_fine_cuts and self.max_length <= 2 and self.collector.best() == NULL:
+            # Pairs get no warm start, but without one most pairs of intervals would be halved to the end.
+            self.heuristic_pass()
+            start = self.begin()
+        return 0 if start == NULL else self.search_pieces(start)
+
+    cdef int search_pieces(self, Node* start) except -1 nogil:
         cdef double value = self.incumbent.value, least = INFINITY, size
         cdef Piece piece
         if not (self.sized and self.scorer.least_sum(1, value) > 0) or self.collector.best() == NULL:
@@ -178,14 +202,20 @@ cdef class IntervalSearch(IntervalPath):
     cdef int settle(self, IntervalNode* node) except -1 nogil:
         """Searches a node whose children are counted, and all below it."""
         cdef int place = widest(self)
+        cdef float most = self.steps[place].interval.width if place >= 0 else -1
+        cdef bint is_separable = place >= 0 and self.has_separable_bound()
+        if is_separable and most <= WIDEST_SCANNED and (
+                node.is_promising or conditions_left(self) == 1 and not node.children.empty()):
+            self.separable.prune(self, node)
+        cdef bint is_narrow = place < 0 or is_separable and most <= NARROW
         if conditions_left(self) == 1 and not node.is_promising:
             if node.is_beaten:
                 self.drop_idle_children(node)
-            self.refine_children(node, self.steps[place].interval.width if place >= 0 else -1)
+            self.refine_children(node, max(most, NARROW) if is_separable else most)
         if is_stopped(self):
             pass
         elif node.is_promising or (
-                conditions_left(self) == 1 and place >= 0 and self.has_narrower_child(node, place)):
+                conditions_left(self) == 1 and not is_narrow and self.has_narrower_child(node, place)):
             self.split(node, self.loosest(node))
         elif conditions_left(self) == 1:
             self.finish(node)
@@ -268,33 +298,56 @@ cdef class IntervalSearch(IntervalPath):
             self.path.pop_back()
         return 0
 
+    cdef IntervalNode* enter_half(self, IntervalNode* node, int place, const Step* whole, bint tighter
+                                  ) except NULL nogil:
+        """Puts one half of an interval in its place on the path, and returns its node, counted."""
+        cdef Step* step = &self.steps[place]
+        cdef size_t first = self.tight_first, n_words = width(&self.view), i
+        cdef IntervalNode* half = self.node_below(node)
+        self.take_half(step, whole, tighter, half)
+        self.path[place] = step.interval.first
+        half.loose, half.tight, half.counts = node.loose, node.tight, node.counts
+        if step.loose != whole.loose:
+            half.loose = half.own_loose.data()
+            kernels().intersect(half.own_loose.data(), node.loose, step.loose, self.loose_words)
+        if step.tight != whole.tight:
+            half.tight = self.top.tight
+            for i in range(self.n_fixed, self.path.size()):
+                kernels().intersect(half.own_tight.data() + first, half.tight + first,
+                                    self.steps[i].tight + first, n_words - first)
+                half.tight = half.own_tight.data()
+        self.measure_node(half, step.loose != whole.loose, step.tight != whole.tight)
+        return half
+
+    cdef int tighter_is_better(self, const IntervalNode* node, const IntervalNode* looser, int place
+                               ) except -1 nogil:
+        """Of a node's halves. Going uphill through thousands of cuts, each would be kept in its turn."""
+        cdef size_t length = self.path.size()
+        if not may_keep(self, looser, &looser.counts, length):
+            return False
+        self.middle.resize(self.view.pos_words)
+        kernels().intersect(self.middle.data(), node.loose, self.steps[place].tight, self.middle.size())
+        cdef double pos = weigh_part(&self.view, self.middle.data(), 0, self.middle.size())
+        return bound_of(self, pos, node.counts.neg, node.counts.size, length, INFINITY) > bound_of(
+            self, looser.counts.pos, looser.counts.neg, looser.counts.size, length, INFINITY)
+
     cdef int split(self, IntervalNode* node, int place) except -1 nogil:
         """Searches each half of the interval at this place on the path. They inherit the node's children."""
         cdef Step whole = self.steps[place]
         cdef Step* step = &self.steps[place]
-        cdef size_t first = self.tight_first, n_words = width(&self.view), i
         cdef IntervalNode* half
-        cdef bint loose, tight
-        cdef int tighter
+        cdef bint loose, tight, is_reversed = False
+        cdef int turn
         self.n_splitting += 1
-        for tighter in range(2):
+        for turn in range(2):
             if not self.budget.allow(1) or is_stopped(self):
                 break
-            half = self.node_below(node)
-            self.take_half(step, &whole, tighter, half)
-            self.path[place] = step.interval.first
+            half = self.enter_half(node, place, &whole, turn != is_reversed)
+            if (turn == 0 and whole.interval.last - whole.interval.first >= MANY_CUTS
+                    and not splits_at_a_row(self.problem, &whole.interval)
+                    and self.tighter_is_better(node, half, place)):
+                half, is_reversed = self.enter_half(node, place, &whole, True), True
             loose, tight = step.loose != whole.loose, step.tight != whole.tight
-            half.loose, half.tight, half.counts = node.loose, node.tight, node.counts
-            if loose:
-                half.loose = half.own_loose.data()
-                kernels().intersect(half.own_loose.data(), node.loose, step.loose, self.loose_words)
-            if tight:
-                half.tight = self.top.tight
-                for i in range(self.n_fixed, self.path.size()):
-                    kernels().intersect(half.own_tight.data() + first, half.tight + first,
-                                        self.steps[i].tight + first, n_words - first)
-                    half.tight = half.own_tight.data()
-            self.measure_node(half, loose, tight)
             self.judge(half, loose)
             half.beyond = node.beyond
             if conditions_left(self) > 1:  # The rows that came back may all be shed again.
