@@ -12,8 +12,9 @@ from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from opus._bitset cimport kernels
-from opus._core.budget cimport halted
+from opus._core.budget cimport halted, spend
 from opus._core.collector cimport Entry
+from opus._core.scorers cimport may_clear
 from opus._core.types cimport Counts, Node, PruningRule, Stop, assign, row, weigh_part, width
 from opus._search cimport Leftover, Search, bound_of, conditions_left, must_stop, worthwhile
 from opus._strategies.beam cimport warm_start
@@ -22,6 +23,7 @@ from opus._strategies.chord cimport Piece
 from opus._strategies.cut_interval cimport (
     CutInterval, IntervalNode, Step, half_of, interval_of, splits_at_a_row
 )
+from opus._strategies.exact_counts cimport ExactCounts, measure_exactly
 from opus._strategies.interval_path cimport IntervalPath, may_keep, widest
 from opus._strategies.max_neg cimport renew
 from opus._strategies.partners cimport Partners
@@ -33,6 +35,7 @@ cdef double WIDEST = 0.07
 # below which a node with one condition left takes its children one by one, and the most that is worth a pass.
 cdef double WIDEST_SEPARABLE = 0.05, NARROW = 0.04, WIDEST_SCANNED = 0.1
 cdef int32_t MANY_CUTS = 8  # From so many between two rows, the better half goes first.
+cdef double MINUTE = 0.004  # A width that gives away less than the rounding of weights and the chords do.
 cdef Counts NOTHING = Counts(0, 0, 0)
 
 
@@ -48,6 +51,7 @@ cdef class IntervalSearch(IntervalPath):
     cdef Partners partners
     cdef Block block
     cdef SeparableBound separable
+    cdef ExactCounts exact
     cdef bint has_fine_cuts  # Whether most lie between rows.
     cdef size_t n_splitting  # The splits under way, during which the search cannot pause.
 
@@ -61,6 +65,7 @@ cdef class IntervalSearch(IntervalPath):
             n_between += self.end_of_cell(i) - self.problem.ops[i]
         self.intervals.clear()
         self.separable.by_slot.clear()
+        self.exact.tight.clear()
         self.n_splitting, self.has_fine_cuts = 0, n_between > self.problem.ops.size()
         return IntervalPath.prepare(self)
 
@@ -187,6 +192,22 @@ cdef class IntervalSearch(IntervalPath):
         node.children.assign(self.halves.begin() + length, self.halves.end())
         self.visit(node, first, last, True)
         return self.enter_piece(Piece(0, 0, 0))
+
+    cdef int judge(self, IntervalNode* node, bint has_new_positives) except -1 nogil:
+        """Among thousands of cuts, so many nodes are close to the incumbent that none is measured afresh."""
+        cdef size_t length = self.path.size()
+        cdef Counts counts
+        if (not self.has_fine_cuts or conditions_left(self) or self.overlap is not None
+                or self.problem.layout.is_exact() or not may_keep(self, node, &node.counts, length)):
+            return IntervalPath.judge(self, node, has_new_positives)
+        cdef int place = widest(self)
+        if place >= 0 and self.steps[place].interval.width > MINUTE:
+            return IntervalPath.judge(self, node, has_new_positives)
+        spend(self.budget, 16 * width(&self.view) + 64)
+        measure_exactly(&self.exact, self.problem.layout, node, &counts)
+        node.is_promising = may_clear(self.chord.curve, self.incumbent, &counts, length, node.parent_value)
+        node.is_beaten = not node.is_promising
+        return IntervalPath.judge(self, node, has_new_positives) if node.is_promising and place < 0 else 0
 
     cdef int loosest(self, const IntervalNode* node) noexcept nogil:
         """The place of the interval whose tightest cut would take most of a node's positives."""

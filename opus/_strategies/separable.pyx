@@ -17,7 +17,7 @@ from opus._core.budget cimport spend
 from opus._core.layout cimport counts_at
 from opus._core.problem cimport Problem
 from opus._core.types cimport CodeSource, Counts, View, refill, row, weigh_part, width
-from opus._search cimport Part, Search, conditions_left
+from opus._search cimport Part, conditions_left
 from opus._strategies.cut_interval cimport CutInterval, IntervalNode
 from opus._strategies.interval_path cimport IntervalPath
 from opus._strategies.max_neg cimport Terms, terms_of
@@ -134,7 +134,7 @@ cdef int drop_children(SeparableBound self, IntervalPath search, IntervalNode* n
     """Keeps those with two neighbouring bitsets whose slope * pos - neg in self.cover reaches `least`."""
     cdef size_t n = 0, n_kept = 0, i
     cdef CutInterval* children = node.children.data()
-    cdef int32_t cell
+    cdef int32_t cell, _
     cdef bint is_hopeful
     cdef const uint64_t* cover = self.cover.data()
     for i in range(node.children.size()):
@@ -158,7 +158,7 @@ cdef int drop_children(SeparableBound self, IntervalPath search, IntervalNode* n
     n = 0
     for i in range(node.children.size()):
         is_hopeful = False
-        for cell in range(n_cells(&children[i])):
+        for _ in range(n_cells(&children[i])):
             is_hopeful |= self.slope * self.positives[n] - search.sums[n] >= least
             n += 1
         children[n_kept] = children[i]

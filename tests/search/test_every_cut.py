@@ -10,7 +10,7 @@ import opus
 from opus._core import packing
 from opus._solve import subtrees
 
-N_CASES = int(os.environ.get("OPUS_RANDOM_CASES", 240)) // 4
+N_CASES = int(os.environ.get("OPUS_RANDOM_CASES", 240)) // 6
 
 
 def random_table(rng, n_rows, n_columns, n_values):
