@@ -52,7 +52,8 @@ cdef double histogram_time(Problem problem, size_t length, double hopeful, doubl
             total += n_axes * counting + n_bins * (writing + n_panels * CELL * n_cells)
             total += n_panels * n_ops * (CELL * n_cells + hopeful * LINE * extent.n_ops)
         if length > 3:
-            total += n_panels * (2 * hopeful * n_pairs * ADD * n_rows + 2 * CELL * n_copied * n_cells)
+            # Taking rows out costs twice as much as adding them: their cells are further apart.
+            total += n_panels * (4 * hopeful * n_pairs * ADD * n_rows + 2 * CELL * n_copied * n_cells)
             total += n_panels * pairs_of_ops * hopeful**2 * (CELL * n_cells + hopeful * LINE * extent.n_ops)
     if all_bins + extents.size() > <double>MOST_BINS or min(n_bytes, MOST_BYTES) < (
             n_rows * (6 * extents.size() + 40) + most_cells * 4 * (HEAD + 2 * LANES)):
