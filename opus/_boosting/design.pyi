@@ -18,7 +18,7 @@ class Design:
         offsets: np.ndarray,
         gradients: np.ndarray,
         hessians: np.ndarray,
-        whole: np.ndarray | None,
+        known: dict[int, np.ndarray],
     ) -> np.ndarray: ...
 
 def softmax_derivatives(

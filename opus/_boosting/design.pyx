@@ -61,6 +61,7 @@ cdef class Design:
     # A plain term that covers most rows is kept as term 0 minus its complement.
     cdef uint64_t[:, ::1] words
     cdef uint8_t[::1] flipped
+    cdef vector[size_t] sizes  # of the terms as they are kept
     cdef size_t n_terms, n_words, n_rows
 
     def __cinit__(self, uint64_t[:, ::1] covers, const double[:, ::1] slopes, const double[:, ::1] numbers):
@@ -68,12 +69,14 @@ cdef class Design:
         self.words, self.slopes, self.numbers = covers, slopes, numbers
         self.n_terms, self.n_words, self.n_rows = covers.shape[0], covers.shape[1], numbers.shape[1]
         self.flipped = np.zeros(self.n_terms, np.uint8)
+        self.sizes.push_back(self.n_rows)
         for j in range(1, self.n_terms):
             n_covered = kernels().count(&covers[j, 0], &covers[j, 0], self.n_words)
             if slopes[j, 0] < 0 and 2 * n_covered > self.n_rows:
                 self.flipped[j] = True
                 for w in range(self.n_words):
                     covers[j, w] ^= covers[0, w]
+            self.sizes.push_back(self.n_rows - n_covered if self.flipped[j] else n_covered)
 
     cdef size_t entries(self, size_t j, size_t first, size_t last, int32_t* rows, double* values
                         ) noexcept nogil:
@@ -93,6 +96,17 @@ cdef class Design:
             for i in range(n):
                 values[i] = (numbers[rows[i]] - slope[1]) * slope[2]
         return n
+
+    cdef double plain_sum(self, size_t j, size_t first, size_t last, const double* by_row) noexcept nogil:
+        cdef size_t w
+        cdef uint64_t word
+        cdef double total = 0, other = 0
+        for w in range(first, min(last, self.n_words)):
+            word = self.words[j, w]
+            while word:
+                total, other = other, total + by_row[64 * w + lowest_bit(word)]
+                word &= word - 1
+        return total + other
 
     def scores(self, const double[:, ::1] points):
         """The matrix times the points."""
@@ -132,6 +146,9 @@ cdef class Design:
         with nogil:
             for w in range(0, self.n_words, 16):
                 for j in range(1, self.n_terms):
+                    if width == 1 and self.slopes[j, 0] < 0:
+                        out[j, 0] += self.plain_sum(j, w, w + 16, &by_row[0, 0])
+                        continue
                     n, total, other = self.entries(j, w, w + 16, rows, values), 0, 0
                     if width == 1:
                         for i in range(n):  # Two sums in turn, so that an addition need not wait.
@@ -202,40 +219,87 @@ cdef class Design:
                                 add(line + terms[b] * width, &hessians[64 * w + bit, 0],
                                     factor[a] * factor[b], width)
 
+    cdef (size_t, bint) nearest(self, size_t j, known):
+        """The known plain term that differs from term j on the fewest rows; and whether as its complement."""
+        cdef size_t best = 0, least = self.sizes[j], i, apart
+        cdef bint is_opposite = not self.flipped[j]
+        for i in known:
+            if i and self.slopes[i, 0] < 0:
+                apart = self.sizes[i] + self.sizes[j] - 2 * kernels().count(
+                    &self.words[i, 0], &self.words[j, 0], self.n_words)
+                if min(apart, self.n_rows - apart) < least:
+                    best, least = i, min(apart, self.n_rows - apart)
+                    is_opposite = (least != apart) ^ (self.flipped[i] != self.flipped[j])
+        return best, is_opposite
+
+    cdef size_t differences(self, size_t j, size_t i, bint is_opposite, size_t first, size_t last,
+                            int32_t* rows, double* signs) noexcept nogil:
+        """Lists the rows that plain term j has (1) and lacks (-1), beside term i or its complement."""
+        cdef size_t n = 0, w, bit
+        cdef uint64_t own, word
+        for w in range(first, min(last, self.n_words)):
+            own = self.words[j, w] ^ (self.words[0, w] if self.flipped[j] else 0)
+            word = own ^ self.words[i, w] ^ (self.words[0, w] if self.flipped[i] != is_opposite else 0)
+            while word:
+                bit = lowest_bit(word)
+                rows[n], signs[n] = 64 * w + bit, 2 * <int>(own >> bit & 1) - 1
+                word &= word - 1
+                n += 1
+        return n
+
     def histogram(self, size_t j, const code_t[:, ::1] codes, const int32_t[::1] offsets,
-                  const double[:, ::1] gradients, const double[:, ::1] hessians, const double[:, ::1] whole):
+                  const double[:, ::1] gradients, const double[:, ::1] hessians, dict known):
         """Term j's running sums of gradients, then of hessians: line `offsets[column] + code` has the rows
-        below that code. `codes` is by row, and `whole` is term 0's histogram, or None for j = 0."""
-        cdef size_t width = gradients.shape[1], n_columns = codes.shape[1], w, i, k, column, line
+        below that code. `codes` is by row. `known` has other terms' histograms by position, with term 0's
+        unless j = 0. Only the rows on which j differs from the nearest of them are added up."""
+        cdef size_t width = gradients.shape[1], n_columns = codes.shape[1], w, i, k, n, column, line, near = 0
         cdef int32_t[1024] rows
         cdef double[1024] values
         cdef vector[double] pair = vector[double](2 * width)
+        cdef vector[size_t] starts = 2 * width * np.asarray(offsets, np.int64)
+        cdef const size_t* start = starts.data()
         cdef const code_t* row
         cdef double* cell
-        cdef double g, h
+        cdef double g, h, square
+        cdef bint is_plain = j and self.slopes[j, 0] < 0, is_opposite = True
+        if is_plain:
+            near, is_opposite = self.nearest(j, known)
         result = np.zeros((offsets[n_columns], 2 * width))
         cdef double[:, ::1] out = result
         cdef double* first = &out[1, 0]
         with nogil:
             for w in range(0, self.n_words, 16):
-                for i in range(self.entries(j, w, w + 16, rows, values)):
-                    row = &codes[rows[i], 0]
+                if is_plain:
+                    n = self.differences(j, near, is_opposite, w, w + 16, rows, values)
+                else:
+                    n = self.entries(j, w, w + 16, rows, values)
+                for i in range(n):
+                    row, square = &codes[rows[i], 0], values[i] if is_plain else values[i] * values[i]
                     if width == 1:
-                        g, h = values[i] * gradients[rows[i], 0], values[i] * values[i] * hessians[rows[i], 0]
+                        g, h = values[i] * gradients[rows[i], 0], square * hessians[rows[i], 0]
                         for column in range(n_columns):
-                            cell = first + 2 * <size_t>(offsets[column] + row[column])
+                            cell = first + start[column] + 2 * <size_t>row[column]
                             cell[0], cell[1] = cell[0] + g, cell[1] + h
                         continue
                     for k in range(width):
                         pair[k] = values[i] * gradients[rows[i], k]
-                        pair[width + k] = values[i] * values[i] * hessians[rows[i], k]
+                        pair[width + k] = square * hessians[rows[i], k]
                     for column in range(n_columns):
-                        add(first + 2 * width * (offsets[column] + row[column]), pair.data(), 1, 2 * width)
+                        add(first + start[column] + 2 * width * row[column], pair.data(), 1, 2 * width)
             for column in range(n_columns):
                 cell = &out[offsets[column], 0]
-                for line in range(2 * width, 2 * width * (offsets[column + 1] - offsets[column])):
-                    cell[line] += cell[line - 2 * width]
-        return np.subtract(whole, result, out=result) if self.flipped[j] else result
+                for k in range(0, 2 * width, 2):
+                    g, h, line = 0, 0, k
+                    while line < start[column + 1] - start[column]:
+                        g, h = g + cell[line], h + cell[line + 1]
+                        cell[line], cell[line + 1] = g, h
+                        line += 2 * width
+        if not is_opposite:
+            result += known[near]
+        elif near:
+            result += known[0]
+            result -= known[near]
+        return result
 
 
 def softmax_derivatives(double[:, ::1] odds, const Py_ssize_t[::1] y, const double[::1] weights):

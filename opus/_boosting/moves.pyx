@@ -29,19 +29,36 @@ cdef class ConditionScan:
         self.starts = np.searchsorted(operators.column, np.arange(len(offsets)))
         self.negate, self.total = operators.negate, offsets[1] - 1
 
-    def best(self, const double[:, ::1] sums, const double[::1] around, double l2, Py_ssize_t skipped=-1):
+    cdef Py_ssize_t next_above(self, const double* sums, Py_ssize_t op, Py_ssize_t last, double mean,
+                               double inverse, double l2, double bar) noexcept nogil:
+        """For one score, the first operator from `op` on that may gain more than `bar`, or else `last`."""
+        cdef const double* below
+        cdef const double* through
+        cdef double left, h
+        while op < last and not self.negate[op]:
+            below, through = sums + 2 * <size_t>self.below[op], sums + 2 * <size_t>self.through[op]
+            h = through[1] - below[1]
+            left = through[0] - below[0] - mean * h
+            if left * left > bar * (fabs(h - h * h * inverse) + l2):
+                break
+            op += 1
+        return op
+
+    def best(self, const double[:, ::1] sums, const double[::1] around, double l2, Py_ssize_t skipped=-1,
+             bint each=False):
         """Gains beside a term that has the totals `around`, and that is refitted too.
 
         Returns each column's best gain and its operator; then the gain of no further condition, and that of
-        the operator `skipped`, which is not among them.
+        the operator `skipped`, which is not among them. Without `each`, a column that is well behind an
+        earlier one may get a gain of 0.
         """
         cdef size_t width = sums.shape[1] // 2, n_columns = self.starts.size() - 1, column, k
-        cdef Py_ssize_t op
+        cdef Py_ssize_t op, end
         cdef vector[double] mean = vector[double](width), inverse = vector[double](width)
         cdef const double* total = &sums[self.total, 0]
         cdef const double* below
         cdef const double* through
-        cdef double g, h, left, gain, bar, alone = 0, own = 0
+        cdef double g, h, gain, bar, leader = 0, alone = 0, own = 0
         gains, ops = np.zeros(n_columns), np.zeros(n_columns, np.int32)
         cdef double[::1] best = gains
         cdef int32_t[::1] best_op = ops
@@ -51,19 +68,16 @@ cdef class ConditionScan:
                 mean[k] = around[k] * inverse[k]
                 alone += gain_of(total[k], total[width + k], mean[k], inverse[k], l2)
             for column in range(n_columns):
-                bar = 0
-                for op in range(self.starts[column], self.starts[column + 1]):
+                bar, op, end = 0 if each else 0.99 * leader, self.starts[column], self.starts[column + 1]
+                while op < end:
+                    if width == 1:
+                        op = self.next_above(&sums[0, 0], op, skipped if op <= skipped < end else end - 1,
+                                             mean[0], inverse[0], l2, bar)
                     below, through, gain = &sums[self.below[op], 0], &sums[self.through[op], 0], 0
                     if self.negate[op]:
                         for k in range(width):
                             g, h = through[k] - below[k], through[width + k] - below[width + k]
                             gain += gain_of(total[k] - g, total[width + k] - h, mean[k], inverse[k], l2)
-                    elif width == 1:
-                        g, h = through[0] - below[0], through[1] - below[1]
-                        left = g - mean[0] * h  # Few operators are worth the division.
-                        if op != skipped and left * left <= bar * (fabs(h - h * h * inverse[0]) + l2):
-                            continue
-                        gain = gain_of(g, h, mean[0], inverse[0], l2)
                     else:
                         for k in range(width):
                             g, h = through[k] - below[k], through[width + k] - below[width + k]
@@ -72,6 +86,8 @@ cdef class ConditionScan:
                         own = gain
                     elif gain > bar:
                         bar, best[column], best_op[column] = gain * (1 + CLOSE), gain, op
+                    op += 1
+                leader = max(leader, best[column])
         return gains, ops, alone, own
 
 

@@ -1,7 +1,6 @@
 """The small edits of a model's terms that a round considers."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 
 import numpy as np
 
@@ -42,7 +41,7 @@ class Edits:
         across = np.where((ops.low == 1) != (ops.high == last), _find(ops, ops.column, *ends, ops.negate), -1)
         opposite = np.where(negated >= 0, negated, np.where(across >= 0, across, own))
         weights, start = self._rows.weights[:, None], self._offsets[ops.column]
-        sums = self._rows.design([Term()]).histogram(0, self._codes, self._offsets, weights, weights, None)
+        sums = self._rows.design([Term()]).histogram(0, self._codes, self._offsets, weights, weights, {})
         sizes = sums[start + ops.high + 1, 0] - sums[start + ops.low, 0]
         leeway = 1 + np.where(own > opposite, 1e-9, -1e-9)  # Of two equal halves, the upper is usual.
         is_larger = (has_missing == 0) & (sizes > sizes[opposite] * leeway)
@@ -58,14 +57,19 @@ class Edits:
         bases = list(dict.fromkeys([*fit.terms, *bare, *(Term((), t.slope) for t in fit.terms), *shorter]))
         design, place = self._rows.design(bases), {base: j for j, base in enumerate(bases)}
         arrays = self._codes, self._offsets, fit.gradients, fit.hessians
-        whole = self._whole = design.histogram(0, *arrays, None)
+        whole = self._whole = design.histogram(0, *arrays, {})
         room, quota = max(HISTOGRAM_BYTES // whole.nbytes, 3), 8 + len(fit.terms) // 2
 
-        @lru_cache(room)
-        def histogram(base: Term) -> np.ndarray:
-            return design.histogram(place[base], *arrays, whole) if place[base] else whole
+        known = {0: whole}
 
-        gains, ops, _, _ = self._scan.best(whole, whole[self._offsets[1] - 1], l2)
+        def histogram(base: Term) -> np.ndarray:
+            if (j := place[base]) not in known:
+                if len(known) > room:
+                    del known[next(i for i in known if i)]
+                known[j] = design.histogram(j, *arrays, known)
+            return known[j]
+
+        gains, ops, _, _ = self._scan.best(whole, whole[self._offsets[1] - 1], l2, each=True)
         self.promise = gains
         yield from (Term((op,)) for op in ops[np.argsort(-gains, kind="stable")[:quota]].tolist())
         longer, changed, dropped = self._revisions(fit, histogram, l2)
@@ -82,7 +86,7 @@ class Edits:
         """The term with its best further condition, and so on. `terms` must have seen this fit."""
         arrays = self._codes, self._offsets, fit.gradients, fit.hessians
         for _ in range(self._max_length - len(term.ops)):
-            own = self._rows.design([Term(), term]).histogram(1, *arrays, self._whole)
+            own = self._rows.design([Term(), term]).histogram(1, *arrays, {0: self._whole})
             gains, ops, alone, _ = self._scan.best(own, self._whole[self._offsets[1] - 1], l2)
             if gains.max() <= alone:
                 return

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
@@ -44,16 +44,16 @@ class ThresholdMoves:
             points = fit.points[j]
             if term.slope:
                 points = rows.design([Term(), Term((), term.slope)]).scores(fit.points[[j, j]] * [[0], [1]])
-            scores -= points * np.all(masks, axis=0)[:, None]
+            scores -= points * reduce(np.logical_and, masks)[:, None]
             costs = row_losses(self._loss, scores + points, rows.y) - row_losses(self._loss, scores, rows.y)
             costs *= rows.weights
             for i in places:
-                others = np.all([rows.mask(None), *masks[:i], *masks[i + 1 :]], axis=0)
+                others = reduce(np.logical_and, masks[:i] + masks[i + 1 :], rows.mask(None))
                 if len(ops) - ops.count(None) > 1 and costs @ (others & ~masks[i]) <= 0:  # It is needless.
                     ops[i], masks[i] = None, rows.mask(None)
                 elif (best := self._best(ops[i], masks[i], others, costs)) != self.condition(ops[i]):
                     ops[i], masks[i] = best, rows.mask(best)
-            scores += points * np.all(masks, axis=0)[:, None]
+            scores += points * reduce(np.logical_and, masks)[:, None]
             terms[j] = term._replace(ops=tuple(op for op in ops if op is not None))
         return terms
 

@@ -46,14 +46,14 @@ def test_design_and_scan(n_rows, width):
 
     offsets = np.cumsum([0, *(column.n_codes + 1 for column in rows.table.schema.columns)], dtype=np.int32)
     arrays = np.ascontiguousarray(rows.table.codes.T), offsets, g, h
-    whole = design.histogram(0, *arrays, None)
+    known, scan = {}, ConditionScan(rows.operators, offsets)
     covers = np.array([rows.mask(op) for op in range(len(rows.operators))])
     for j, values in enumerate(matrix.T):
-        sums = design.histogram(j, *arrays, whole) if j else whole
+        sums = known[j] = design.histogram(j, *arrays, known)
         G, H = covers * values @ g, covers * values**2 @ h
         G_all, H_all = values @ g, values**2 @ h + 1e-100
         expected = ((G - G_all * H / H_all) ** 2 / (H * (1 - H / H_all) + 2)).sum(axis=1)
-        gains, ops, _, _ = ConditionScan(rows.operators, offsets).best(sums, sums[offsets[1] - 1], 2)
+        gains, ops, _, _ = scan.best(sums, sums[offsets[1] - 1], 2)
         assert gains.max() == pytest.approx(expected.max(), abs=1e-9)
         assert np.allclose(expected[ops][gains > 0], gains[gains > 0])
 
