@@ -23,6 +23,7 @@ from opus._util.parallel import poll
 # The words to count before a search is cut up: a hundredth of a second or two.
 WORDS_BEFORE_SPLIT = 8 * 10**7
 SUBTREES = 256
+LONGEST_JOB_SECONDS = 0.2
 # After a stop, how long to wait for the workers' best rules.
 GRACE_SECONDS = 0.1
 
@@ -193,7 +194,7 @@ class Round:
         budget, jobs, reports, turn = self._budget, self._jobs, self._reports, 0
         waiting: list[tuple[int, int]] = []  # A heap of ranges of subtrees.
         # Long rows make small jobs dear: on 100,000, jobs of 0.02 s added 40% to the work, and of 0.2 s, 10%.
-        patience = max(2 * pool.job_seconds, min(self.packed.problem.n_words / 8000, 0.2))
+        patience = max(2 * pool.job_seconds, min(self.packed.problem.n_words / 8000, LONGEST_JOB_SECONDS))
 
         def queue(start: int, stop: int, size: int) -> None:
             for first in range(start, stop, size := max(size, 1)):

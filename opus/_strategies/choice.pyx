@@ -20,6 +20,7 @@ from opus._strategies.histograms cimport Histograms
 cdef size_t LONGEST = 4
 cdef size_t SAMPLE = 12, SPARSEST = 8  # At most so many subtrees are tried, and one in so many.
 cdef double FEW_HOPEFUL = 0.25
+cdef double LARGEST_SHARE = 0.3  # of what the sample may cost, for one subtree
 # The share of the histograms' cost that the bitsets get first. Tests set it to 0, to reach small tables.
 cdef double head_start = 1 / 24.0
 
@@ -92,30 +93,33 @@ cdef int pairs_are_proved(Search search, double cost, double* bound) except -1 n
     return False
 
 
-cdef int sample_is_slow(Histograms histograms, const vector[Leftover]* nodes, size_t stride, size_t length,
-                        double cost) except -1 nogil:
+cdef int sample_is_slow(Histograms histograms, const vector[Leftover]* nodes, size_t* stride, size_t length,
+                        size_t n_subtrees, double cost) except -1 nogil:
     """Searches the middle one of every `stride` subtrees, unless that shows all to cost more than histograms.
 
-    At first it hopes for the best from those. Only if that decides it is worth looking at the rows.
+    Subtrees are uneven, so each is cut short at a share of that, after which `stride` is 0. At first it hopes
+    for the best from histograms; only if that decides is it worth looking at the rows.
     """
-    cdef int64_t work = work_done(histograms.search.budget), states = histograms.search.budget.states
+    cdef size_t every = stride[0], n_seen = 0, node, i
+    cdef int64_t work = work_done(histograms.search.budget)
+    cdef double share = max(LARGEST_SHARE, 1.5 * every / n_subtrees), spent, hopeful
     cdef bint has_looked = False
-    cdef double spare
-    cdef size_t n_seen = 0, node, i
     for node in range(nodes.size()):
         for i in range(nodes[0][node].indices.size()):
             n_seen += 1
-            while (n_seen - 1) % stride == stride // 2:
-                histograms.search.budget.pause_at = states + states_in(histograms.search, cost / stride)
-                resume(histograms.search, &nodes[0][node], i, i + 1, length)
-                if histograms.search.leftovers.empty() and cost / stride >= word_time(
-                        histograms.search.whole) * (work_done(histograms.search.budget) - work):
-                    break
-                histograms.search.leftovers.clear()
-                if has_looked or not histograms.round_rows():
-                    return True
-                has_looked, spare = True, max(histograms.screening.spare_share, 0.0)
-                cost = time_by_histograms(histograms.search, length, min(FEW_HOPEFUL + spare, 1.0))
+            if (n_seen - 1) % every != every // 2:
+                continue
+            histograms.search.budget.pause_at = histograms.search.budget.states + states_in(
+                histograms.search, share * cost / every)
+            resume(histograms.search, &nodes[0][node], i, i + 1, length)
+            stride[0] *= histograms.search.leftovers.empty()
+            histograms.search.leftovers.clear()
+            spent = word_time(histograms.search.whole) * (work_done(histograms.search.budget) - work)
+            if spent > cost / every and not has_looked and histograms.round_rows():
+                hopeful = min(FEW_HOPEFUL + max(histograms.screening.spare_share, 0.0), 1.0)
+                has_looked, cost = True, time_by_histograms(histograms.search, length, hopeful)
+            if spent > cost / every:
+                return True
     return False
 
 
@@ -160,7 +164,8 @@ cdef Py_ssize_t prove(Search search, Histograms histograms, size_t length, size_
         for i in range(nodes[node].bounds.size()):
             n_subtrees, bound = n_subtrees + 1, max(bound, nodes[node].bounds[i])
     stride = min(max(n_subtrees // SAMPLE, SPARSEST), n_subtrees)
-    if n_subtrees and (head_start == 0 or sample_is_slow(histograms, &nodes, stride, length, cost)):
+    if n_subtrees and (
+            head_start == 0 or sample_is_slow(histograms, &nodes, &stride, length, n_subtrees, cost)):
         search.budget.resume()
         search.budget.pause_at, stride = pause_at, 0
         if search.budget.stop == Stop.RUNNING and histograms.prepare():

@@ -84,7 +84,7 @@ cdef class Pairs:
             cell = slices + bin * (HEAD + LANES * (1 + sized))
             for i in range(n_panels):
                 cell[i * stride], cell[i * stride + 1] = <int32_t>(all_rows >> 32), <int32_t>all_rows
-                cell[i * stride + 2] = below[-1]
+                cell[i * stride + 2] = self.sums[bin * self.width]
             for i in range(first_run, n_runs):
                 run = runs[i]
                 write_run(cell + (run.first // LANES - axis.first_panel) * stride + HEAD + run.first % LANES,

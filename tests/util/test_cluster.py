@@ -73,6 +73,7 @@ def test_jobs_that_hand_back_their_remainder_change_nothing(table, options, monk
 
     monkeypatch.setattr(subtrees, "_work", noting)
     monkeypatch.setattr("opus._util.parallel.Threads.job_seconds", -1)
+    monkeypatch.setattr(subtrees, "LONGEST_JOB_SECONDS", -1)
     found = opus.search(*table, n_jobs=2, **options)
     assert found.optimal and found.rules == expected.rules and min(shares) < 1
 
