@@ -10,7 +10,7 @@ cdef class Searcher:
     cdef object words
     cdef const uint64_t* matrix
     cdef size_t n_rows
-    cdef double seconds
+    cdef public double _seconds  # The time limit of each run.
     cdef int64_t max_states
     cdef Engine for_classes, for_sums, for_gains
     cdef void* latest  # The engine of the last run.

@@ -17,6 +17,7 @@ class SearcherResult:
     def states(self) -> int: ...
 
 class Searcher:
+    _seconds: float
     def __init__(
         self,
         matrix: BitMatrix,

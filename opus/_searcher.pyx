@@ -94,12 +94,13 @@ cdef class Searcher:
     """
 
     def __cinit__(self, matrix, *, objective="wracc", max_length=4, top_k=1, keep="productive", min_support=1,
-                  l2=1.0, time_limit=None, max_states=None):
+                  l2=1.0, time_limit=None, max_states=None, condition_cost=0):
         if not isinstance(matrix, BitMatrix):
             raise TypeError(f"matrix must be an opus.BitMatrix, not {type(matrix).__name__}")
         options = Options(max_length=max_length, top_k=top_k, keep=keep, min_support=min_support,
                           time_limit=time_limit, max_states=max_states)
         check_number("l2", l2)
+        check_number("condition_cost", condition_cost)
         preference = resolve(objective)
         if preference.sign:
             raise ValueError(f"{preference.name} needs a table; pass signed weights to run() instead")
@@ -108,12 +109,12 @@ cdef class Searcher:
         self.words, self.n_rows = words, matrix.n_rows
         if len(words):
             self.matrix = &words[0, 0]
-        self.seconds = INFINITY if time_limit is None else time_limit
+        self._seconds = INFINITY if time_limit is None else time_limit
         self.max_states = min(max_states or UNLIMITED, UNLIMITED)
         self.codes, bins = MatrixCodes(), Bins()
         self.for_classes, self.for_sums, self.for_gains = [
             Engine(Problem(len(words), bins), each.scorer(Context()), options.settings(each, default_limit()))
-            for each in (preference, SUM, gain(l2))
+            for each in [each.priced(condition_cost) for each in (preference, SUM, gain(l2))]
         ]
         self.for_gains.problem.mirror = Problem()
         self.finds_chains = options.uses_intervals and keep != "all"
@@ -184,7 +185,7 @@ cdef int search(Searcher self, Engine engine, const RowArrays* rows) except -1 n
         inspect_matrix(self, engine.problem, rows.weights != NULL)
     if not search_unsorted(self, engine, rows):
         engine.problem.load(rows, self.matrix, n_words, self.picked.data())
-        engine.restart(self.seconds, self.max_states)
+        engine.restart(self._seconds, self.max_states)
         engine.search_all(SIZE_MAX)
     engine.simplify()
     for entry in engine.collector.ranked:
@@ -218,7 +219,7 @@ cdef int search_unsorted(Searcher self, Engine engine, const RowArrays* rows) ex
             WORTH_FOR_GAINS if engine.problem.mirror is not None else WORTH):
         return False
     engine.problem.borrow(rows, self.matrix, self.picked.data())
-    engine.restart(self.seconds, self.max_states)
+    engine.restart(self._seconds, self.max_states)
     return engine.search_by_histograms()
 
 

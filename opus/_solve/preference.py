@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from opus._core import scorers
+from opus._core.priced import Priced
 from opus._util.checks import check_choice
 from opus.data.targets import Target, class_targets, mean_target
 from opus.objective import Objective
@@ -34,6 +35,10 @@ class ResolvedObjective:
     def check(self, total_pos: float, total_neg: float) -> None:
         if self.function is not None:
             _check_monotone(self.name, self.function, total_pos, total_neg)
+
+    def priced(self, cost: float) -> "ResolvedObjective":
+        """Less this much for each condition."""
+        return replace(self, scorer=lambda context: Priced(self.scorer(context), cost)) if cost else self
 
     def targets(self, y: Any, sought: Any, n_rows: int, weights: np.ndarray | None) -> Sequence[Target]:
         """What this objective would describe in y."""

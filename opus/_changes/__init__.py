@@ -1,0 +1,1 @@
+"""Why a rate, mean, sum or ratio changed between two periods."""

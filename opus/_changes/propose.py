@@ -1,0 +1,104 @@
+"""The exact search for the rule with the most telling residuals, and its simpler forms."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from dataclasses import fields, replace
+
+import numpy as np
+
+from opus._changes.models import Residuals
+from opus._core.operators import Operators, candidates
+from opus._core.scorers import Gain
+from opus._searcher import Searcher
+from opus._solve.thresholds import Thresholds
+from opus.conditions import Condition
+from opus.data.schema import EncodedTable, NominalColumn, Schema
+from opus.data.sources import Frame
+from opus.data.targets import TargetRows
+
+Conjunction = tuple[Condition, ...]
+
+CONDITION_COST = 6  # in z^2; less than any condition is charged afterwards
+MOST_VALUES = 200  # of a column: the largest
+# Rows times sets of three columns, and cells of their histograms: about a tenth of a second.
+MOST_WORK = 2e8
+MOST_STATES = 3_000_000  # of one search, where histograms cannot be used
+
+
+class CauseSearch:
+    """Proves the best of up to three conditions; on a large table of two, and then the best further ones."""
+
+    def __init__(
+        self,
+        frame: Frame,
+        table: EncodedTable,
+        positions: list[int],
+        sizes: np.ndarray,
+        max_length: int,
+        deadline: float | None,
+    ) -> None:
+        self.thresholds, self._max_length, self._deadline = Thresholds(frame, table), max_length, deadline
+        searched, self._operators = _largest_values(table, positions, sizes)
+        n_bins = sum(searched.schema.columns[at].n_codes for at in positions)
+        work = (table.n_rows * len(positions) ** 3 + 2 * n_bins**3) / 6
+        self.proved_length = min(max_length, 3 if work <= MOST_WORK else 2)
+        options = {"max_length": self.proved_length, "l2": 0, "max_states": MOST_STATES}
+        self._searcher = Searcher._of_operators(
+            searched, self._operators, condition_cost=CONDITION_COST, **options
+        )
+        self.stop_reason: str | None = None
+
+    def rules(self, residuals: Residuals, variances: np.ndarray) -> Iterator[Conjunction]:
+        """The best rule, each part of it, and each with its best thresholds."""
+        best = self._best(residuals.values, variances, None)
+        while self.proved_length <= len(best) < self._max_length:
+            more = self._best(residuals.values, variances, self.thresholds.cover(best[:-1] or best))
+            if len(longer := tuple(dict.fromkeys(best + more))) == len(best):
+                break
+            best = longer
+        for length in range(1, min(len(best), self._max_length) + 1):
+            yield from itertools.combinations(best, length)
+
+    def refined(self, rule: Conjunction, residuals: Residuals, variances: np.ndarray) -> Conjunction:
+        rows = TargetRows(None, residuals.values, variances, both_signs=True)
+        return (self.thresholds.refine(rule, rows, Gain(0)) or (rule,))[0]
+
+    def _best(self, values: np.ndarray, variances: np.ndarray, rows: np.ndarray | None) -> Conjunction:
+        if self._deadline is not None:
+            self._searcher._seconds = max(self._deadline - time.perf_counter(), 0)
+        found = self._searcher.run(weights=values, hessians=variances, rows=rows)
+        if not found.optimal:
+            is_late = self._deadline is not None and time.perf_counter() >= self._deadline
+            self.stop_reason = "time_limit" if is_late else "max_states"
+        return tuple(self._operators[op] for op in found.indices[0]) if found.indices else ()
+
+
+def _largest_values(
+    table: EncodedTable, positions: list[int], sizes: np.ndarray
+) -> tuple[EncodedTable, Operators]:
+    """The table with the small values of each long column as one, which no operator names."""
+    columns, codes, merged = list(table.schema.columns), table.codes, []
+    for at in positions:
+        if isinstance(column := columns[at], NominalColumn) and len(column.values) > MOST_VALUES + 1:
+            kept = np.sort(
+                np.argsort(-np.bincount(codes[at], sizes, column.n_codes)[1:], kind="stable")[:MOST_VALUES]
+            )
+            lookup = np.r_[0, np.full(len(column.values), MOST_VALUES + 1)]
+            lookup[kept + 1] = 1 + np.arange(MOST_VALUES)
+            codes = codes.copy() if codes is table.codes else codes
+            codes[at], columns[at] = (
+                lookup[codes[at]],
+                replace(column, values=(*(column.values[i] for i in kept), "")),
+            )
+            merged.append(at)
+    searched = EncodedTable(Schema(tuple(columns)), codes)
+    every = candidates(
+        searched, exclude=[columns[at].name for at in range(len(columns)) if at not in positions]
+    )
+    named = ~(np.isin(every.column, merged) & (every.low == MOST_VALUES + 1))
+    arrays = {
+        field.name: getattr(every, field.name)[named] for field in fields(every) if field.name != "schema"
+    }
+    arrays["group"] = np.unique(arrays["group"], return_inverse=True)[1].astype(np.int32)
+    return searched, replace(every, **arrays)
