@@ -1,4 +1,4 @@
-"""Rules with an estimate and an interval each: for a terminal, a notebook, an HTML report and matplotlib."""
+"""Rules with an interval or a waterfall's step each: for a terminal, a notebook, a report and matplotlib."""
 
 import math
 import os
@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _PATCH = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
-COLOURS = {"up": "#1f6fb2", "down": "#c8581b", "rest": "#858585"}
+COLOURS = {"up": "#1f6fb2", "down": "#c8581b", "rest": "#858585", "level": "#4d5966"}
 
 
 class EstimateRow(NamedTuple):
     clauses: list[str]
     estimate: float
-    interval: tuple[float, float]
+    interval: tuple[float, float]  # in a waterfall, where the step starts and ends
     direction: str  # a key of COLOURS
     remark: str  # at the right of the plot
 
@@ -41,6 +41,7 @@ class EstimateTable:
     show: Callable[[float], str]  # an estimate
     unit: Literal["", "%", "points"]  # with the last two, the axis is in hundredths
     from_zero: bool
+    ends: tuple[EstimateRow, ...] = ()  # A waterfall has these two, for its levels before and after.
 
     def text(self) -> str:
         table = beside_rules(self.columns, [row.clauses for row in self.rows], self.subject)
@@ -67,34 +68,51 @@ class EstimateTable:
         *rules, rest = self.rows
         labels = [f"#{i}   {_lines(row.clauses)}" for i, row in enumerate(rules, 1)]
         labels.append(_lines(rest.clauses) if rules else "all rows")
+        if self.ends:
+            labels = [_lines(self.ends[0].clauses), *labels, _lines(self.ends[1].clauses)]
         if ax is None:
             n_lines = max(text.count("\n") + 1 for text in labels)
             ax = new_axes((9.0, 1.5 + len(labels) * (0.27 + 0.16 * n_lines)))
-        above: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "bbox": _PATCH}
+        (self._draw_steps if self.ends else self._draw_intervals)(ax)
         beside: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center", "color": "0.35"}
-        for y, row in enumerate(self.rows):
-            ax.plot(row.interval, (y, y), color=COLOURS[row.direction], linewidth=2.5, solid_capstyle="butt")
-            ax.plot(row.estimate, y, "o", color=COLOURS[row.direction], markersize=6)
-            ax.annotate(self.show(row.estimate), (row.estimate, y), (0, 7), size="small", **above)
+        for y, row in enumerate(self.rows, bool(self.ends)):
             ax.text(1.01, y, row.remark, size="small", **beside)
-        ax.axvline(self.baseline, color="0.5", linestyle="--", linewidth=1, zorder=1)
         low, high, ticks = self._axis()
         ax.set_xticks(list(ticks), ticks.values())
-        ax.set_xlim(low - (high - low) / 20, high + (high - low) / 20)
+        ax.set_xlim(low - (high - low) / 20, high + (high - low) / (7 if self.ends else 20))
         ax.set_yticks(range(len(labels)), map(literal, labels), size="small")
         ax.set_ylim(len(labels) - 0.5, -0.7)
         ax.tick_params(axis="y", length=0)
         ax.spines[["top", "right", "left"]].set_visible(False)
         ax.grid(axis="x", color="0.92")
         ax.set_axisbelow(True)
-        unit = "points, " * (self.unit == "points")
-        ax.set_xlabel(f"estimate and 95% interval ({unit}dashed: overall)", size="small")
         ax.set_title(literal(textwrap.fill(self.headline, 84)), size="medium", weight="bold", loc="right")
         return ax
 
+    def _draw_intervals(self, ax: "Axes") -> None:
+        above: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "bbox": _PATCH}
+        for y, row in enumerate(self.rows):
+            ax.plot(row.interval, (y, y), color=COLOURS[row.direction], linewidth=2.5, solid_capstyle="butt")
+            ax.plot(row.estimate, y, "o", color=COLOURS[row.direction], markersize=6)
+            ax.annotate(self.show(row.estimate), (row.estimate, y), (0, 7), size="small", **above)
+        ax.axvline(self.baseline, color="0.5", linestyle="--", linewidth=1, zorder=1)
+        unit = "points, " * (self.unit == "points")
+        ax.set_xlabel(f"estimate and 95% interval ({unit}dashed: overall)", size="small")
+
+    def _draw_steps(self, ax: "Axes") -> None:
+        right: dict[str, Any] = {"textcoords": "offset points", "va": "center", "size": "small"}
+        for y, row in enumerate([self.ends[0], *self.rows, self.ends[1]]):
+            (start, end), colour = row.interval, COLOURS[row.direction]
+            ax.barh(y, end - start, 0.6, start, color=colour, edgecolor=colour, linewidth=1 + (start == end))
+            text = row.remark if row.direction == "level" else self.show(row.estimate)
+            ax.annotate(text, (max(start, end), y), (5, 0), **right)
+            if y <= len(self.rows):
+                ax.plot((end, end), (y + 0.3, y + 0.7), color="0.5", linewidth=1)
+
     def _axis(self) -> tuple[float, float, dict[float, str]]:
         """The ends of an axis for every interval and the baseline, and the text of each tick."""
-        values = [self.baseline, *(value for row in self.rows for value in (row.estimate, *row.interval))]
+        values = [self.baseline, *(value for row in self.rows for value in row.interval)]
+        values += [row.estimate for row in self.ends or self.rows]
         values = [value for value in values if math.isfinite(value)] + [0.0] * self.from_zero
         low, high = min(values), max(values)
         high = high if high > low else low + (abs(low) or 1)

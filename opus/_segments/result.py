@@ -1,34 +1,30 @@
 """What `opus.segments` returns."""
 
 import json
-import math
 import os
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import numpy as np
-
 from opus._inference.inputs import opened, with_groups
+from opus._inference.numbered import NumberedRules
 from opus._inference.outcome import OutcomeSpec
-from opus._output import records, sql
+from opus._output import records
+from opus._output.report import EstimateTable
 from opus._output.text import grouped, show_share
 from opus._segments import display
 from opus._segments.segment import CoveredRule, Method, Segment, SegmentList, figures_of
 from opus._segments.settings import SIGNS, SegmentSettings
 from opus.conditions import covers_of
-from opus.modelfile import Stored
 from opus.modelfile.annotated import read_field, read_record, write_value
 from opus.modelfile.fields import Fields
 from opus.rule_set import RuleSet
-from opus.rules import Rule
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False)
-class Segments(SegmentList, Stored):
+class Segments(SegmentList, NumberedRules):
     """Disjoint segments, the strongest first: a row belongs to the first that covers it. May be empty.
 
     Attributes
@@ -43,28 +39,9 @@ class Segments(SegmentList, Stored):
 
     _kind: ClassVar[str] = "segments"
 
-    @property
-    def rule_set(self) -> RuleSet:
-        """Gives each row the number of its segment, from 1, or 0."""
-        rules = [Rule(segment.conditions, None, math.nan, 0, 0, 0, 0) for segment in self]
-        return RuleSet("first", tuple(rules), np.array([*range(1, len(self) + 1), 0]))
-
-    def assign(self, table: Any) -> np.ndarray:
-        """For each row the number of its segment, from 1, or 0."""
-        return self.rule_set.predict(table)
-
-    def to_sql(self, dialect: str) -> str:
-        """A SQL CASE expression with the numbers of `assign`, and NULL for 0."""
-        numbered = [(rule.conditions, number) for number, rule in enumerate(self.rule_set.rules, 1)]
-        return sql.sql_case(numbered, None, dialect)
-
     def to_python(self, name: str = "segment") -> str:
         """The source of a function that gives one row the number of `assign`."""
         return self.rule_set.to_python(name)
-
-    def to_text(self) -> str:
-        """The text of `rule_set`, which `opus.RuleSet.parse` reads."""
-        return self.rule_set.to_text()
 
     def evaluate(
         self, table: Any, outcome: Any = None, sample_weight: Any = None, groups: Any = None
@@ -86,19 +63,6 @@ class Segments(SegmentList, Stored):
         method, notes = replace(method, n_groups=sample.n_groups), sample.notes + sample.group_notes
         return replace(self, _segments=tuple(segments), rest=rest, notes=notes, _method=method)
 
-    def to_frame(self) -> "pd.DataFrame":
-        """One row per segment, indexed by its number."""
-        import pandas as pd
-
-        names = list(display.record(self, self.rest))
-        rows = [display.record(self, segment) for segment in self]
-        return pd.DataFrame(rows, columns=names, index=pd.RangeIndex(1, len(self) + 1))
-
-    def to_csv(self) -> str:
-        """The rows of `to_frame` as CSV text, in which no cell reads as a spreadsheet formula."""
-        rows = [list(display.record(self, segment).values()) for segment in self]
-        return "".join(map(records.csv_line, [list(display.record(self, self.rest)), *rows]))
-
     def to_json(self) -> str:
         """The rows of `to_frame` with their conditions, the baseline and the notes, as strict JSON."""
         segments = [records.with_conditions(display.record(self, s), s.conditions) for s in self]
@@ -107,7 +71,7 @@ class Segments(SegmentList, Stored):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each segment's estimate and interval against the baseline."""
-        return display.estimate_table(self).plot(ax)
+        return self._table().plot(ax)
 
     def report(self, path: str | os.PathLike[str], dialect: str | None = None) -> None:
         """Write one HTML file that needs no other: table, chart, each condition's part and method.
@@ -116,7 +80,7 @@ class Segments(SegmentList, Stored):
         """
         code = {"sql": dialect and self.to_sql(dialect), "dialect": dialect}
         words = {"display": display, "share": show_share}
-        display.estimate_table(self).report(path, "segments.html.jinja", found=self, **words, **code)
+        self._table().report(path, "segments.html.jinja", found=self, **words, **code)
 
     def _to_payload(self) -> dict[str, Any]:
         parts = {"notes": self.notes, "spec": self._spec, "settings": self._settings, "method": self._method}
@@ -142,8 +106,8 @@ class Segments(SegmentList, Stored):
         method = read_field(Method, fields, "method")
         return cls(tuple(segments[:-1]), segments[-1], notes, spec, settings, method)
 
-    def __repr__(self) -> str:
-        return display.estimate_table(self).text()
+    def _table(self) -> EstimateTable:
+        return display.estimate_table(self)
 
-    def _repr_html_(self) -> str:
-        return display.estimate_table(self).html()
+    def _records(self) -> tuple[list[str], list[dict[str, Any]]]:
+        return list(display.record(self, self.rest)), [display.record(self, segment) for segment in self]
