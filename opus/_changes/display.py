@@ -1,4 +1,4 @@
-"""A change and its causes in words and figures, the same for a terminal, a notebook, the report and the plot."""
+"""A change and its causes in words and figures, for a terminal, a notebook, the report and the plot."""
 
 import itertools
 import math
@@ -49,7 +49,7 @@ def _scale(found: CauseList) -> float:
 
 
 def show_level(found: CauseList, value: float, sign: str = "") -> str:
-    """With decimals enough for three digits of the largest step, or two of a rate's; but not for rounding noise."""
+    """To three digits of the largest step, or two in points, unless that step is next to nothing."""
     points = _in_points(found)
     scale = max(_scale(found), 1e-4 * abs(found.before)) * (100 if points else 1) or 1
     decimals = max(2 - points - math.floor(math.log10(scale)), int(points))
@@ -88,10 +88,10 @@ def _verdict(found: CauseList) -> str:
         return "That is nothing beyond chance, and no cause stands out."
     subject, s = _causes(found), "s" * (len(found) == 1)
     share = sum(amounts) / found.change if _has_shares(found) else math.nan
-    if 0 < share < 1.005:
-        return f"{subject} explain{s} {share:.0%} of it."
+    if 0 < share < 1.2:
+        return f"{subject} explain{s} {f'{share:.0%}' if share < 0.995 else 'all'} of it."
     if share > 1:
-        return f"{subject} explain{s} all of it, and the other rows moved the other way."
+        return f"{subject} explain{s} more than all of it: the other rows moved the other way."
     if min(amounts) < 0 < max(amounts):
         return f"{subject} pull in opposite directions."
     step = show_level(found, sum(amounts), "+") + " points" * _in_points(found)
@@ -130,7 +130,7 @@ def columns(found: CauseList) -> dict[str, list[str]]:
     else:
         sizes, rates = [cause.sizes for cause in found], [cause.rates for cause in found]
         add(
-            "rows" if spec.per is None else name_text(spec.per),
+            "rows" if spec.per is None else f"% of {name_text(spec.per)}",
             sizes,
             show_number if spec.total else show_share,
         )
@@ -140,14 +140,14 @@ def columns(found: CauseList) -> dict[str, list[str]]:
 
 
 def periods(found: CauseList) -> list[str]:
-    """Such as "month: 5", for before and after."""
-    return [f"{name_text(found._spec.column)}: {text}" for text in (found._spec.before, found._spec.after)]
+    """Such as "month = 5", for before and after."""
+    return [f"{name_text(found._spec.column)} = {text}" for text in (found._spec.before, found._spec.after)]
 
 
 def footer(found: CauseList) -> list[str]:
     method, kinds = found._method, {cause.kind for cause in found}
     sides = [f"{text} ({counted(n, 'row')})" for text, n in zip(periods(found), method.n_rows, strict=True)]
-    lines = [f"From {sides[0]} to {sides[1]}."]
+    lines = [f"Before: {sides[0]}. After: {sides[1]}."]
     meanings = {"rate": "such rows behave differently", "mix": "there are more or fewer such rows"}
     if found:
         lines.append(" ".join(f'"{kind}": {text}.' for kind, text in meanings.items() if kind in kinds))
