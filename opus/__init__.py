@@ -8,6 +8,7 @@ from opus import datasets
 from opus._core.bitmatrix import BitMatrix
 from opus._searcher import Searcher
 from opus._util.version import __version__
+from opus.changes import Cause, Changes, changes
 from opus.conditions import Condition
 from opus.objective import Objective
 from opus.objectives import FBeta, MeanShift, MEstimate
@@ -38,6 +39,8 @@ _LAZY = {
 
 __all__ = [
     "BitMatrix",
+    "Cause",
+    "Changes",
     "Condition",
     "CoverClassifier",
     "FBeta",
@@ -54,6 +57,7 @@ __all__ = [
     "Segment",
     "Segments",
     "__version__",
+    "changes",
     "datasets",
     "get_include",
     "load",

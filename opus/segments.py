@@ -92,15 +92,18 @@ def segments(
     check_number("time_limit", time_limit, optional=True)
     check_n_jobs(n_jobs)
     deadline = None if time_limit is None else time.perf_counter() + time_limit
-    scope = {"exclude": (exclude := as_list(exclude)), "progress": progress}
-    with opened(table, outcome, sample_weight, groups, **scope) as (frame, outcome, sample_weight, groups):
+    exclude = as_list(exclude)
+    with opened(table, outcome, sample_weight, groups, exclude, progress) as given:
+        frame, outcome, sample_weight, groups = given
         spec, sample = OutcomeSpec.of(frame, outcome, target, between, sample_weight)
         spec, sample = with_groups(frame, spec, sample, groups, exclude)
         rng, held_out = np.random.default_rng(random_state), None
         if settings.can_hold_out(sample):
             held_out = held_out_rows(sample.counted, holdout, rng, sample.groups)
         sizes = settings.sizes(sample)
-        encoded, positions, notes = covariates(frame, spec, sample, categorical=categorical, **scope)
+        encoded, positions, notes = covariates(
+            frame, spec, sample, exclude, categorical=categorical, progress=progress
+        )
         search = Discovery(
             frame, encoded, positions, sample, held_out, settings, sizes, rng, n_jobs, deadline
         )

@@ -34,19 +34,13 @@ class OutcomeSpec:
         cls, frame: Frame, outcome: Any, target: Any, between: Any, weights: Any
     ) -> tuple[Self, OutcomeSample]:
         """Settles what the arguments leave open, and refuses an outcome that says nothing."""
-        if not frame.n_rows:
-            raise ValueError("too few rows: the table has none")
-        name = _named(frame, outcome)
-        label = name_text(name) if name is not None else getattr(outcome, "name", None)
-        if label is None and len(headings := list(getattr(outcome, "columns", ()))) == 1:
-            label = headings[0]
-        label = label if isinstance(label, str) and label else "outcome"
-        spec = cls(name, label, None, _checked_between(frame, between), _named(frame, weights, str))
+        name, label = named(frame, outcome), heading(frame, outcome, "outcome")
+        spec = cls(name, label, None, _checked_between(frame, between), named(frame, weights, str))
         roles = [role for role in (name, spec.weights, spec.between and spec.between[0]) if role is not None]
         if len(set(roles)) < len(roles):
             raise ValueError("the outcome, the column of between and the weights must be different columns")
-        column = spec._column(frame, outcome)
-        spec = replace(spec, target=_choose_target(column, target, spec.subject))
+        column = column_of(frame, outcome, spec.subject)
+        spec = replace(spec, target=choose_target(column, target, spec.subject))
         sample = spec._sample(frame, column, weights)
         if np.ptp(values := sample.y[sample.counted]) == 0:
             always = f"always {values[0]:g}"
@@ -68,35 +62,21 @@ class OutcomeSpec:
         """The same outcome, read from other rows."""
         if outcome is None and self.outcome is None:
             raise ValueError("the outcome was given as values, so give it for these rows too")
-        column = self._column(frame, self.outcome if outcome is None else outcome)
+        column = column_of(frame, self.outcome if outcome is None else outcome, self.subject)
         if self.target is not None:
             found = values_of(column)
             if all(isinstance(value, str) != isinstance(self.target, str) for value in found):
                 raise ValueError(f"the target is {self.target!r}, but {self.subject} holds {listing(found)}")
         return self._sample(frame, column, self.weights if weights is None else weights)
 
-    def _column(self, frame: Frame, outcome: Any) -> Column:
-        name = _named(frame, outcome)
-        with blame(self.subject):
-            column = as_column(outcome) if name is None else frame.read(frame.position(name))
-        if len(column) != frame.n_rows:
-            raise ValueError(f"the table has {frame.n_rows:,} rows, but the outcome has {len(column):,}")
-        if column.missing().all():
-            raise ValueError(f"{self.subject} is missing in every row")
-        return column
-
     def _sample(self, frame: Frame, column: Column, weights: Any) -> OutcomeSample:
         counted, second = ~column.missing(), None
         causes = {"without an outcome": ~counted}
         if self.target is None:
-            y = np.where(counted, _numbers(column, self.subject), 0.0)
-            if (largest := np.abs(y).max()) > LARGEST_TOTAL or 0 < largest < SMALLEST_TOTAL:
-                raise ValueError(f"{self.subject} reaches {largest:g}; it must stay within 1e-70 and 1e70")
+            y = numbers(column, self.subject)
         else:
-            y = _equals(column, self.target).astype(np.float64)
-        if (name := _named(frame, weights, str)) is not None:
-            weights = frame.series(frame.position(name))
-        if (weights := check_weights(weights, frame.n_rows)) is not None:
+            y = equals(column, self.target).astype(np.float64)
+        if (weights := weights_of(frame, weights)) is not None:
             causes["of weight zero"] = counted & (weights == 0)
             counted &= weights > 0
             if not counted.any():
@@ -104,7 +84,7 @@ class OutcomeSpec:
         if self.between is not None:
             name, *groups = self.between
             found = frame.read(frame.position(name)).as_categories()
-            first, second = masks = [_equals(found, group) for group in groups]
+            first, second = masks = [equals(found, group) for group in groups]
             for group, mask in zip(groups, masks, strict=True):
                 if not mask.any():
                     known = listing(values_of(found))
@@ -113,14 +93,43 @@ class OutcomeSpec:
                     raise ValueError(f"no row of the group {group!r} in column {name!r} has an outcome")
             causes["in neither group"] = counted & ~first & ~second
             counted &= first | second
-        left_out = [
-            f"{text.counted(int(rows.sum()), 'row')} {why}" for why, rows in causes.items() if rows.any()
-        ]
-        notes = (f"left out {' and '.join(left_out)}",) if left_out else ()
-        return OutcomeSample(y, weights, counted, self.target is not None, second, notes)
+        return OutcomeSample(y, weights, counted, self.target is not None, second, left_out(causes))
 
 
-def _named(frame: Frame, given: Any, kinds: Any = str | Integral) -> Name | None:
+def left_out(causes: dict[str, np.ndarray]) -> tuple[str, ...]:
+    """A note that counts the rows of each cause, if there are any."""
+    parts = [f"{text.counted(int(rows.sum()), 'row')} {why}" for why, rows in causes.items() if rows.any()]
+    return (f"left out {' and '.join(parts)}",) if parts else ()
+
+
+def heading(frame: Frame, given: Any, default: str) -> str:
+    """What to call a column that was given by its name, or as values."""
+    label = name_text(name) if (name := named(frame, given)) is not None else getattr(given, "name", None)
+    if label is None and len(headings := list(getattr(given, "columns", ()))) == 1:
+        label = headings[0]
+    return label if isinstance(label, str) and label else default
+
+
+def column_of(frame: Frame, given: Any, subject: str) -> Column:
+    """A column that was given by its name, or as values."""
+    if not frame.n_rows:
+        raise ValueError("too few rows: the table has none")
+    name = named(frame, given)
+    with blame(subject):
+        column = as_column(given) if name is None else frame.read(frame.position(name))
+    if len(column) != frame.n_rows:
+        raise ValueError(f"the table has {frame.n_rows:,} rows, but {subject} has {len(column):,}")
+    if column.missing().all():
+        raise ValueError(f"{subject} is missing in every row")
+    return column
+
+
+def weights_of(frame: Frame, given: Any) -> np.ndarray | None:
+    name = named(frame, given, str)
+    return check_weights(given if name is None else frame.series(frame.position(name)), frame.n_rows)
+
+
+def named(frame: Frame, given: Any, kinds: Any = str | Integral) -> Name | None:
     if not isinstance(given, kinds) or isinstance(given, bool):
         return None
     return frame.names[frame.position(plain_name(given))]
@@ -130,7 +139,7 @@ def _checked_between(frame: Frame, between: Any) -> tuple[Name, Value, Value] | 
     if between is None:
         return None
     is_triple = isinstance(between, tuple | list) and len(between) == 3
-    if not is_triple or (name := _named(frame, between[0])) is None:
+    if not is_triple or (name := named(frame, between[0])) is None:
         raise ValueError(f"between must be a column's name and two of its values, not {between!r:.60}")
     first, second = map(plain_value, between[1:])
     if first == second or first is None or second is None:
@@ -142,20 +151,24 @@ def values_of(column: Column) -> list[Value]:
     return sorted(column.as_categories().occurring() - {None}, key=sort_key)
 
 
-def _equals(column: Column, value: Value) -> np.ndarray:
+def equals(column: Column, value: Value) -> np.ndarray:
     found = column.as_categories()
     return found.spread([level == value for level in found.levels], False, bool)
 
 
-def _numbers(column: Column, subject: str) -> np.ndarray:
+def numbers(column: Column, subject: str) -> np.ndarray:
+    """With 0 for missing."""
     with blame(subject):
         found = column.as_quantities()
     if found.dates:
         raise ValueError(f"{subject} holds dates, but must hold classes or numbers")
-    return found.values.astype(np.float64, copy=False)
+    values = np.where(found.missing(), 0.0, found.values)
+    if (largest := np.abs(values).max()) > LARGEST_TOTAL or 0 < largest < SMALLEST_TOTAL:
+        raise ValueError(f"{subject} reaches {largest:g}; it must stay within 1e-70 and 1e70")
+    return values
 
 
-def _choose_target(column: Column, target: Any, subject: str) -> Value | None:
+def choose_target(column: Column, target: Any, subject: str) -> Value | None:
     """As given, or else True, 1 or the rarer of two classes. More numbers than two have a mean instead."""
     if target is None and isinstance(column, Quantities) and len(column.tally()[0]) > 2:
         return None
@@ -169,7 +182,7 @@ def _choose_target(column: Column, target: Any, subject: str) -> Value | None:
     if values == [0, 1]:
         return values[1]
     if len(values) == 2:
-        return min(reversed(values), key=lambda value: np.count_nonzero(_equals(column, value)))
+        return min(reversed(values), key=lambda value: np.count_nonzero(equals(column, value)))
     if any(isinstance(value, str) for value in values):
         raise ValueError(
             f"{subject} has {len(values):,} classes: choose with target= among {listing(values)}"

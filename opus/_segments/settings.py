@@ -6,6 +6,7 @@ from numbers import Integral, Real
 import numpy as np
 
 from opus._inference.estimates import OutcomeSample
+from opus._inference.inputs import check_alpha
 from opus._output.text import show_number, show_share
 from opus._util.checks import check_choice, check_count, check_number
 
@@ -34,9 +35,7 @@ class SegmentSettings:
         check_number("min_size", self.min_size, optional=True)
         check_number("max_size", self.max_size, optional=True)
         check_number("holdout", self.holdout, 0.9)
-        check_number("alpha", self.alpha, 1)
-        if not 0 < self.alpha <= 0.5:
-            raise ValueError(f"alpha must be above 0 and at most 0.5, such as 0.05, not {self.alpha!r}")
+        check_alpha(self.alpha)
         if self.min_rate is not None:
             if not isinstance(self.min_rate, Real) or not np.isfinite(float(self.min_rate)):
                 raise ValueError(f"min_rate must be a finite number, or None, not {self.min_rate!r}")

@@ -10,12 +10,13 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from opus._util.version import __version__
-from opus.cli.commands import demo, evaluate, fit, info, predict, search, segments, show
+from opus.cli.commands import changes, demo, evaluate, fit, info, predict, search, segments, show
 from opus.cli.console import INTERRUPTED, Console, abandon, tell
 from opus.cli.errors import in_command_terms, is_mistake
 
 _COMMANDS = {
     "segments": segments,
+    "changes": changes,
     "search": search,
     "fit": fit,
     "predict": predict,

@@ -60,7 +60,7 @@ def add_file(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model(parser: argparse.ArgumentParser, **options: Any) -> None:
-    text = "a saved model, segments or search result, or a file of rule text"
+    text = "a saved model, segments, causes or search result, or a file of rule text"
     parser.add_argument("model", metavar="MODEL", help=text, **options)
 
 

@@ -58,35 +58,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: Console) -> None:
-    from opus.cli import dataset, predictor
+    from opus.cli import dataset, findings
 
-    outputs.check(args, args.report, args.output)
-    data = dataset.load(args, console, keep_unlabelled=not args.drop_unlabelled)
-    # An excluded column may still be the id that rows repeat on.
-    table, options = data.whole, given(args, _PASSED_ON)
-    options["exclude"] = data.excluded
-    if "groups" in args:
-        options["groups"] = dataset.group_column(list(table), args.groups)
-    options |= {"outcome": data.y.name, "sample_weight": None if data.weights is None else data.weights.name}
-    if "target" in args:
-        options["target"] = value_named(args.target, data.y.dropna().unique(), "--target", data.y.name)
+    data, options = findings.read(args, console)
+    table = data.whole
     if "between" in args:
         name = dataset.typed_names(list(table), args.between[:1])[0]
         arms = table[name].dropna().unique()
         options["between"] = name, *(value_named(text, arms, "--between", name) for text in args.between[1:])
     with workers.workers(args, console) as n_jobs:
-        found = opus.segments(
-            table, categorical=data.categorical, n_jobs=n_jobs, progress=args.progress, **options
-        )
-    if args.format != "table":
-        for line in headline(found), *footer(found):
-            console.say(line)
-    console.result(outputs.formatted(found, args))
-    if args.report:
-        found.report(args.report, args.dialect)
-    if args.plot:
-        outputs.save_picture(found, args.plot)
-    if args.output:
-        predictor.save(found, data.reading, args.output)
-    if written := [path for path in (args.report, args.plot, args.output) if path]:
-        console.say(f"Wrote {', '.join(written)}.")
+        found = opus.segments(table, n_jobs=n_jobs, **options, **given(args, _PASSED_ON))
+    findings.write(found, [headline(found), *footer(found)], data, args, console)

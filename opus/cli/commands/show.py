@@ -45,10 +45,11 @@ def run(args: argparse.Namespace, console: Console) -> None:
     if (args.output or args.target) and args.format not in ("sql", "python"):
         raise ValueError("--output and --target go with --format sql or python")
     model = source = opus.load(args.model)
+    is_numbered = isinstance(model, opus.Segments | opus.Changes)
     # The SQL of segments has NULL for the other rows, as `opus segments` prints it.
-    is_own = args.format in ("text", "dot") or (isinstance(model, opus.Segments) and not args.output)
+    is_own = args.format in ("text", "dot") or (is_numbered and not args.output)
     if not is_own and (rules := rule_set_of(model)) is not None:
-        label = None if isinstance(model, opus.Segments) else getattr(model, "_reading", {}).get("label")
+        label = None if is_numbered else getattr(model, "_reading", {}).get("label")
         source = replace(rules, outcome=rules.outcome or label)
     offered = [name for name, method in _FORMATS.items() if hasattr(source, method)]
     if args.format not in offered:
