@@ -51,7 +51,7 @@ def _scale(found: CauseList) -> float:
 def show_level(found: CauseList, value: float, sign: str = "") -> str:
     """To three digits of the largest step, or two in points, unless that step is next to nothing."""
     points = _in_points(found)
-    scale = max(_scale(found), 1e-4 * abs(found.before)) * (100 if points else 1) or 1
+    scale = max(_scale(found) or abs(found.before), 1e-4 * abs(found.before)) * (100 if points else 1) or 1
     decimals = max(2 - points - math.floor(math.log10(scale)), int(points))
     if decimals > 9 or scale > 1e15:
         return f"{value:{sign}.4g}" if not points else f"{100 * value:{sign}.4g}" + "%" * (not sign)
