@@ -25,20 +25,19 @@ def evidence(residuals: Residuals, cover: np.ndarray, groups: np.ndarray | None,
     second on rows that happen to lack a rare event. Cells are too few to have a variance of their own.
     """
     terms, rows = residuals.terms, np.flatnonzero(cover)
-    inside, whole = terms.sums(residuals.information, rows), terms.sums(residuals.information)
+    whole, variances, squares = residuals.sums
+    inside, values = terms.sums(residuals.information, rows), residuals.values[rows]
     explained = terms.fitted(whole, inside)  # what the other terms say of the cover
+    pulls = 1 - 2 * explained[terms.pattern[rows]]
 
-    def variance(squares: np.ndarray) -> float:
-        return float(terms.sums(squares, rows) @ (1 - 2 * explained) + terms.sums(squares) @ explained**2)
-
-    total, information = float(residuals.values[rows].sum()), float(inside @ (1 - explained))
+    total, information = float(values.sum()), float(inside @ (1 - explained))
     if not information > 1e-9 * inside.sum():
         return Evidence(0, 0)
-    spread = variance(residuals.variances)
+    spread = float(residuals.variances[rows] @ pulls + variances @ explained**2)
     if by_cells:  # Bernstein's bound, since a cell with few events has a long tail.
         spread += abs(total) / 3 * residuals.variances[rows].sum() / inside.sum()
     else:
-        spread = max(spread, variance(residuals.values**2))
+        spread = max(spread, float(values**2 @ pulls + squares @ explained**2))
     if groups is not None:
         by_group = np.bincount(groups, residuals.values * (cover - explained[terms.pattern]))
         spread = max(spread, float(by_group @ by_group))
@@ -57,8 +56,10 @@ def log_choices(conditions: Sequence[Condition], schema: Schema, n_columns: int)
 
 def corrected_p(z_squared: float, freedom: float, choices: float, length: int) -> float:
     """Bonferroni's, with half of the level for single conditions, a quarter for pairs, and so on."""
-    from scipy.special import stdtr
+    if math.isinf(freedom):  # Raw rows are spared the import.
+        tails = math.erfc(math.sqrt(z_squared / 2))
+    else:
+        from scipy.special import stdtr
 
-    return min(
-        2 * float(stdtr(min(freedom, 1e9), -math.sqrt(z_squared))) * math.exp(choices) * 2**length, 1.0
-    )
+        tails = 2 * float(stdtr(freedom, -math.sqrt(z_squared)))
+    return min(tails * math.exp(choices) * 2**length, 1.0)

@@ -1,12 +1,13 @@
 """What the causes so far explain: how the rows divide between the periods, and how their rates changed.
 
-Each model has a common term, which stands for a change that is the same everywhere, and a term for each cause.
+Each model has a common term, for a change that is the same everywhere, and a term for each cause.
 It leaves each row a residual, so that a further cause is a rule with a high (sum of residuals)^2 / variance.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,8 @@ class Terms(NamedTuple):
         return cls(pattern, design)
 
     def sums(self, values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        if len(self.design) == 1:
+            return values[rows].sum(keepdims=True)
         return np.bincount(self.pattern[rows], values[rows], len(self.design))
 
     def fitted(self, weights: np.ndarray, sums: np.ndarray) -> np.ndarray:
@@ -42,12 +45,18 @@ class Terms(NamedTuple):
         return self.design @ np.linalg.lstsq((self.design.T * weights) @ self.design, sums @ self.design)[0]
 
 
-class Residuals(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Residuals:
     terms: Terms
     values: np.ndarray
     information: np.ndarray  # what a term of 1 would take from each residual
     variances: np.ndarray
     freedom: float = math.inf  # of those variances
+
+    @cached_property
+    def sums(self) -> list[np.ndarray]:
+        """By pattern: of the information, the variances and the squares."""
+        return [self.terms.sums(each) for each in (self.information, self.variances, self.values**2)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +69,7 @@ class MixModel:
     def shares(self, terms: Terms) -> np.ndarray:
         before, after = (terms.sums(np.abs(line)) for line in self.totals.denominators)
         log_odds = np.full(len(before), math.log(after.sum() / before.sum()))
-        for _ in range(
-            40 if len(before) > 1 else 0
-        ):  # Newton's steps, held back for a value that is new or gone.
+        for _ in range(40):  # Newton's steps, held back for a value that is new or gone.
             shares = 1 / (1 + np.exp(-log_odds))
             step = terms.fitted((before + after) * shares * (1 - shares), after - (before + after) * shares)
             log_odds += step / max(np.abs(step).max() / 2, 1)
@@ -73,49 +80,87 @@ class MixModel:
         shares, sizes = self.shares(terms), before + after
         values, information = after - sizes * shares, sizes * shares * (1 - shares)
         if self.is_cube:
-            return Residuals(
-                terms, values, information, *cell_variances(values, information, _are_counts(sizes))
-            )
+            variances = cell_variances(values, information, terms.design.shape[1], are_counts(sizes))
+            return Residuals(terms, values, information, *variances)
         return Residuals(terms, values, information, information * sizes)
 
 
 class RateModel:
-    """A row's rate changes by a share of its usual level; or unless `is_relative`, by an amount.
+    """A row's rate changes by a multiple of its scale: its usual level for a factor, or 1 for an amount.
 
     As in Robinson's model, a residual is the product of the period's and the outcome's, each less what the
     columns predict. So a change of mix does not look like one of rate unless both predictions miss it.
     """
 
     def __init__(
-        self, totals: PeriodTotals, shares: np.ndarray, levels: np.ndarray, is_relative: bool, is_cube: bool
-    ):
-        sizes, self.is_cube = totals.denominators.sum(axis=0), is_cube
+        self, totals: PeriodTotals, shares: np.ndarray, levels: np.ndarray, scales: np.ndarray, is_cube: bool
+    ) -> None:
+        sizes = totals.denominators.sum(axis=0)
         errors = totals.numerators - totals.denominators * levels
-        scales = levels if is_relative else 1.0
-        spread = totals.denominators[1] * (1 - shares) ** 2 + totals.denominators[0] * shares**2
-        self.values, self.information = errors[1] * (1 - shares) - errors[0] * shares, np.abs(spread) * scales
-        self.masses = np.abs(sizes) * scales
-        self._are_counts = (
-            is_relative and not totals.is_sum and all(map(_are_counts, (totals.numerators, sizes)))
-        )
+        spread = np.abs(totals.denominators[1] * (1 - shares) ** 2 + totals.denominators[0] * shares**2)
+        # Where the scale is negative, a factor moves the rate the other way.
+        self.values = (errors[1] * (1 - shares) - errors[0] * shares) * np.where(scales < 0, -1, 1)
+        self.information, self.masses = spread * np.abs(scales), np.abs(sizes * scales)
+        self._counting = spread * levels if is_cube and counts_events(totals) else None
+        self._variances = None
         if not is_cube:
-            self._variances = _by_mass(errors.sum(axis=0) ** 2, self.masses) * np.abs(ratio(spread, sizes))
+            masses = np.abs(sizes) * (levels if levels.min() > 0 else 1)
+            self._variances = _by_mass(errors.sum(axis=0) ** 2, masses) * ratio(spread, np.abs(sizes))
 
-    def residuals(self, terms: Terms, *, has_common_term: bool = True) -> Residuals:
-        fitted = terms.fitted(terms.sums(self.information), terms.sums(self.values)) * has_common_term
+    def residuals(self, terms: Terms) -> Residuals:
+        fitted = terms.fitted(terms.sums(self.information), terms.sums(self.values))
         values = self.values - self.information * fitted[terms.pattern]
-        if self.is_cube:
-            variances = cell_variances(values, self.information, self._are_counts)
-            return Residuals(terms, values, self.information, *variances)
-        return Residuals(terms, values, self.information, self._variances)
+        if self._variances is not None:
+            return Residuals(terms, values, self.information, self._variances)
+        masses = self.information if self._counting is None else self._counting
+        variances = cell_variances(values, masses, terms.design.shape[1], self._counting is not None)
+        return Residuals(terms, values, self.information, *variances)
+
+
+def rate_models(
+    totals: PeriodTotals, table: EncodedTable, positions: list[int], shares: np.ndarray | None
+) -> Iterator[RateModel]:
+    """One for each way to change alike everywhere: by a factor, an amount, or in the odds.
+
+    `shares` are the mix model's, and None for a cube, where each cell has its own.
+    """
+    numerators, denominators = totals.numerators, totals.denominators
+    is_share = not totals.is_sum and bool(((numerators >= 0) & (numerators <= denominators)).all())
+    if is_share and 2 * numerators.sum() > denominators.sum():  # Near 1, it is the failures that multiply.
+        totals = replace(totals, numerators=denominators - numerators)
+    elif numerators.max() <= 0:
+        totals = replace(totals, numerators=-numerators)
+    is_positive = totals.numerators.min() >= 0 and totals.numerators.any() and denominators.min() >= 0
+    sizes, is_cube = denominators.sum(axis=0), shares is None
+    shares = ratio(denominators[1], sizes) if shares is None else shares
+
+    def levels_by(is_relative: bool) -> np.ndarray:
+        if is_cube:
+            return ratio(totals.numerators.sum(axis=0), sizes)
+        return _usual_levels(totals, table, positions, is_relative)
+
+    if is_positive:
+        relative = levels_by(True)
+        yield RateModel(totals, shares, relative, relative, is_cube)
+    levels = levels_by(False)
+    yield RateModel(totals, shares, levels, np.ones(len(levels)), is_cube)
+    if not is_positive:
+        yield RateModel(totals, shares, levels, levels, is_cube)
+    elif is_share:
+        chances = relative.clip(0, 0.95)
+        yield RateModel(totals, shares, relative, chances * (1 - chances), is_cube)
+
+
+def counts_events(totals: PeriodTotals) -> bool:
+    return not totals.is_sum and are_counts(totals.numerators) and are_counts(totals.denominators)
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return np.divide(top, bottom, out=np.zeros(len(top)), where=bottom != 0)
 
 
-def _are_counts(values: np.ndarray) -> bool:
-    return bool((values == np.floor(values)).all())
+def are_counts(values: np.ndarray) -> bool:
+    return bool((values == np.floor(np.abs(values))).all())
 
 
 def _by_mass(squares: np.ndarray, masses: np.ndarray) -> np.ndarray:
@@ -136,7 +181,7 @@ def _by_mass(squares: np.ndarray, masses: np.ndarray) -> np.ndarray:
     return shape * (squares @ used / max(shape.sum(), 1e-300))
 
 
-def usual_levels(
+def _usual_levels(
     totals: PeriodTotals, table: EncodedTable, positions: list[int], is_relative: bool
 ) -> np.ndarray:
     """Each row's rate over both periods, from the columns' main effects: factors, or else amounts."""
@@ -149,7 +194,6 @@ def usual_levels(
     prior = np.sum((numerators - sizes * levels) ** 2) / numerators.sum() / PRIOR_VARIANCE + 1e-300
     for codes in columns:
         codes = codes.astype(np.intp)
-        levels *= ((np.bincount(codes, numerators) + prior) / (np.bincount(codes, sizes * levels) + prior))[
-            codes
-        ]
+        factors = (np.bincount(codes, numerators) + prior) / (np.bincount(codes, sizes * levels) + prior)
+        levels *= factors[codes]
     return levels

@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Iterator
 from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,7 @@ MOST_VALUES = 200  # of a column: the largest
 # Rows times sets of three columns, and cells of their histograms: about a tenth of a second.
 MOST_WORK = 2e8
 MOST_STATES = 3_000_000  # of one search, where histograms cannot be used
+MOST_ROWS = 1_000_000  # that histograms can count; of more, a sample is searched
 
 
 class CauseSearch:
@@ -42,18 +44,24 @@ class CauseSearch:
         searched, self._operators = _largest_values(table, positions, sizes)
         n_bins = sum(searched.schema.columns[at].n_codes for at in positions)
         work = (table.n_rows * len(positions) ** 3 + 2 * n_bins**3) / 6
-        self.proved_length = min(max_length, 3 if work <= MOST_WORK else 2)
-        options = {"max_length": self.proved_length, "l2": 0, "max_states": MOST_STATES}
+        self._length = self.proved_length = min(max_length, 3 if work <= MOST_WORK else 2)
+        self._rows = sizes > 0
+        if len(counted := np.flatnonzero(self._rows)) > MOST_ROWS:
+            self._rows[np.random.default_rng(0).permutation(counted)[MOST_ROWS:]] = False
+            self.proved_length = 0
+        options: dict[str, Any] = {"max_length": self._length, "l2": 0, "max_states": MOST_STATES}
         self._searcher = Searcher._of_operators(
             searched, self._operators, condition_cost=CONDITION_COST, **options
         )
         self.stop_reason: str | None = None
 
     def rules(self, residuals: Residuals, variances: np.ndarray) -> Iterator[Conjunction]:
-        """The best rule, each part of it, and each with its best thresholds."""
-        best = self._best(residuals.values, variances, None)
-        while self.proved_length <= len(best) < self._max_length:
-            more = self._best(residuals.values, variances, self.thresholds.cover(best[:-1] or best))
+        """The best rule, and each part of it."""
+        best = self._best(residuals.values, variances, self._rows)
+        while self._length <= len(best) < self._max_length:
+            # The last condition is sought again, since its threshold may suit a longer rule less well.
+            within = self._rows & self.thresholds.cover(best[:-1])
+            more = self._best(residuals.values, variances, within)
             if len(longer := tuple(dict.fromkeys(best + more))) == len(best):
                 break
             best = longer
@@ -64,10 +72,10 @@ class CauseSearch:
         rows = TargetRows(None, residuals.values, variances, both_signs=True)
         return (self.thresholds.refine(rule, rows, Gain(0)) or (rule,))[0]
 
-    def _best(self, values: np.ndarray, variances: np.ndarray, rows: np.ndarray | None) -> Conjunction:
+    def _best(self, values: np.ndarray, variances: np.ndarray, rows: np.ndarray) -> Conjunction:
         if self._deadline is not None:
             self._searcher._seconds = max(self._deadline - time.perf_counter(), 0)
-        found = self._searcher.run(weights=values, hessians=variances, rows=rows)
+        found = self._searcher.run(weights=values, hessians=variances, rows=None if rows.all() else rows)
         if not found.optimal:
             is_late = self._deadline is not None and time.perf_counter() >= self._deadline
             self.stop_reason = "time_limit" if is_late else "max_states"
@@ -81,16 +89,13 @@ def _largest_values(
     columns, codes, merged = list(table.schema.columns), table.codes, []
     for at in positions:
         if isinstance(column := columns[at], NominalColumn) and len(column.values) > MOST_VALUES + 1:
-            kept = np.sort(
-                np.argsort(-np.bincount(codes[at], sizes, column.n_codes)[1:], kind="stable")[:MOST_VALUES]
-            )
+            by_value = np.bincount(codes[at], sizes, column.n_codes)[1:]
+            kept = np.sort(np.argsort(-by_value, kind="stable")[:MOST_VALUES])
             lookup = np.r_[0, np.full(len(column.values), MOST_VALUES + 1)]
             lookup[kept + 1] = 1 + np.arange(MOST_VALUES)
             codes = codes.copy() if codes is table.codes else codes
-            codes[at], columns[at] = (
-                lookup[codes[at]],
-                replace(column, values=(*(column.values[i] for i in kept), "")),
-            )
+            codes[at] = lookup[codes[at]]
+            columns[at] = replace(column, values=(*(column.values[i] for i in kept), ""))
             merged.append(at)
     searched = EncodedTable(Schema(tuple(columns)), codes)
     every = candidates(

@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class PeriodTotals:
-    """Each array has a line for the period before and one for that after. A row that does not count has zeros.
+    """Each array has a line for each period, before and after. A row that does not count has zeros.
 
     A mean or a rate has each row's weight as its denominator, and so has a sum.
     """
@@ -34,7 +34,9 @@ class PeriodTotals:
 def contributions(
     totals: PeriodTotals, mixes: Sequence[np.ndarray], rates: Sequence[np.ndarray]
 ) -> list[float]:
-    """Those of the mix causes with these rows, and then of the rate causes. A row goes to the first of a kind.
+    """Those of the mix causes with these rows, and then of the rate causes.
+
+    Of the causes of one kind, the first that covers a row has it.
 
     Midpoints leave no cross term. A mix cause moves the metric by its change of share, times how far its
     rate is from that of the other rows. A rate cause does by its change of rate, times its share, within each
@@ -50,10 +52,8 @@ def contributions(
     whole = np.ones(2) if totals.is_sum else sizes.sum(axis=(1, 2))
     shares = sizes / whole[:, None, None]
     by_rate = (shares.mean(axis=0) * np.diff(_rates(numerators, sizes), axis=0)[0]).sum(axis=0)
-    growth, level = (
-        np.diff(shares.sum(axis=2), axis=0)[0],
-        _rates(numerators.sum(2), sizes.sum(2)).mean(axis=0),
-    )
+    growth = np.diff(shares.sum(axis=2), axis=0)[0]
+    level = _rates(numerators.sum(axis=2), sizes.sum(axis=2)).mean(axis=0)
     displaced = _displaced(totals, cells < shape[1], growth[1:]) if totals.is_sum else 1
     return [*(growth[1:] * (level[1:] - displaced * level[0])).tolist(), *by_rate[1:].tolist()]
 
