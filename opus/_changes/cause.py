@@ -24,7 +24,8 @@ class Cause(Pickled):
     kind : {"rate", "mix"}
         A value that is new or gone is a cause of mix.
     contribution : float
-        Its part of the change, in the metric's units. Rows that two causes of a kind share count once.
+        Its part of the change, in the metric's units. Rows that two causes of a kind share count for
+        the one with fewer rows.
     p_value : float
         Corrected for the search.
     n_rows : (int, int)

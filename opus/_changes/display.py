@@ -151,6 +151,8 @@ def footer(found: CauseList) -> list[str]:
     meanings = {"rate": "such rows behave differently", "mix": "there are more or fewer such rows"}
     if found:
         lines.append(" ".join(f'"{kind}": {text}.' for kind, text in meanings.items() if kind in kinds))
+        if len(kinds) < len(found):
+            lines.append("A row that two causes of a kind cover contributes to the one with fewer rows.")
         lines.append("These are associations in the table, not proof of what made the change.")
     if method.is_cube:
         hidden = " A change in the number of rows behind a cell shows as one of rate." * found._spec.total
@@ -158,10 +160,14 @@ def footer(found: CauseList) -> list[str]:
     if method.stop_reason:
         limit = "time limit" if method.stop_reason == "time_limit" else "limit of work"
         lines.append(f"The {limit} cut the search short: there may be other causes, or better rules.")
-    else:
+    elif method.proved_length:
+        length = counted(method.proved_length, "condition")
+        longer = any(len(cause.conditions) > method.proved_length for cause in found)
         lines.append(
-            f"Each search was exact over rules of up to {counted(method.proved_length, 'condition')}."
+            f"Each search was exact over rules of up to {length}{'; longer ones extend those' * longer}."
         )
+    else:
+        lines.append("Rules were searched on a sample and tested on all rows, so none is proved the best.")
     if method.has_more:
         lines.append(f"There are more causes than top_k={len(found)}; they count among the other rows.")
     return lines + [f"Note: {note}" for note in found.notes]

@@ -123,6 +123,11 @@ def test_a_search_that_ran_out_of_time_claims_nothing(found):
     assert not any(word in text for word in ("chance", "alike", "exact"))
 
 
+def test_a_search_of_a_sample_is_not_called_exact(found):
+    assert "exact" in str(found)
+    assert "exact" not in str(altered(found, [0.1], 0.1, proved_length=0))
+
+
 @pytest.mark.parametrize(("week", "word"), [(1, "mix, new"), (2, "mix, gone")])
 def test_values_that_come_and_go(orders, week, word):
     found = explained(orders[(orders.channel != "banner") | (orders.week != week)])
