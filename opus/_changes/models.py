@@ -14,20 +14,20 @@ import numpy as np
 
 from opus._changes.cubes import cell_variances
 from opus._changes.totals import PeriodTotals
-from opus._inference.effects import BINS, _binned, _residuals
+from opus._inference.effects import BINS, additive_residuals, binned
 from opus.data.schema import EncodedTable
 
 PRIOR_VARIANCE = 0.1  # of the factor by which a column's value differs from the others
 
 
-class Terms(NamedTuple):
+class ModelTerms(NamedTuple):
     """Rows that the same causes cover are of one pattern."""
 
     pattern: np.ndarray  # by row
     design: np.ndarray  # by pattern: 1, and then whether each cause covers it
 
     @classmethod
-    def of(cls, covers: Sequence[np.ndarray], n_rows: int) -> "Terms":
+    def of(cls, covers: Sequence[np.ndarray], n_rows: int) -> "ModelTerms":
         pattern, design = np.zeros(n_rows, np.intp), np.ones((1, 1))
         for cover in covers:
             occurs = np.bincount(pattern := 2 * pattern + cover, minlength=2 * len(design)) > 0
@@ -47,7 +47,7 @@ class Terms(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    terms: Terms
+    terms: ModelTerms
     values: np.ndarray
     information: np.ndarray  # what a term of 1 would take from each residual
     variances: np.ndarray
@@ -66,7 +66,7 @@ class MixModel:
     totals: PeriodTotals
     is_cube: bool
 
-    def shares(self, terms: Terms) -> np.ndarray:
+    def shares(self, terms: ModelTerms) -> np.ndarray:
         before, after = (terms.sums(np.abs(line)) for line in self.totals.denominators)
         log_odds = np.full(len(before), math.log(after.sum() / before.sum()))
         for _ in range(40):  # Newton's steps, held back for a value that is new or gone.
@@ -75,7 +75,7 @@ class MixModel:
             log_odds += step / max(np.abs(step).max() / 2, 1)
         return (1 / (1 + np.exp(-log_odds.clip(-20, 20))))[terms.pattern]
 
-    def residuals(self, terms: Terms) -> Residuals:
+    def residuals(self, terms: ModelTerms) -> Residuals:
         before, after = np.abs(self.totals.denominators)
         shares, sizes = self.shares(terms), before + after
         values, information = after - sizes * shares, sizes * shares * (1 - shares)
@@ -107,7 +107,7 @@ class RateModel:
             masses = np.abs(sizes) * (levels if levels.min() > 0 else 1)
             self._variances = _by_mass(errors.sum(axis=0) ** 2, masses) * ratio(spread, np.abs(sizes))
 
-    def residuals(self, terms: Terms) -> Residuals:
+    def residuals(self, terms: ModelTerms) -> Residuals:
         fitted = terms.fitted(terms.sums(self.information), terms.sums(self.values))
         values = self.values - self.information * fitted[terms.pattern]
         if self._variances is not None:
@@ -186,10 +186,10 @@ def _usual_levels(
 ) -> np.ndarray:
     """Each row's rate over both periods, from the columns' main effects: factors, or else amounts."""
     numerators, sizes = totals.numerators.sum(axis=0), totals.denominators.sum(axis=0)
-    columns = [_binned(table, position, BINS) for position in positions]
+    columns = [binned(table, position, BINS) for position in positions]
     if not is_relative:
         rates = ratio(numerators, sizes)
-        return rates - _residuals(columns, rates, np.abs(sizes))
+        return rates - additive_residuals(columns, rates, np.abs(sizes))
     levels = np.full(len(sizes), numerators.sum() / sizes.sum())
     prior = np.sum((numerators - sizes * levels) ** 2) / numerators.sum() / PRIOR_VARIANCE + 1e-300
     for codes in columns:

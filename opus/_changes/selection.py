@@ -10,13 +10,13 @@ import numpy as np
 
 from opus._changes.cubes import cell_totals
 from opus._changes.evidence import corrected_p, evidence, log_choices
-from opus._changes.models import MixModel, RateModel, Residuals, Terms, counts_events, rate_models, ratio
+from opus._changes.models import MixModel, ModelTerms, RateModel, Residuals, counts_events, rate_models, ratio
 from opus._changes.propose import CONDITION_COST, CauseSearch, Conjunction
 from opus._changes.totals import PeriodTotals, size_change
 from opus.conditions import Condition
 from opus.data.schema import EncodedTable, NominalColumn
 
-Fit = Callable[[Terms], Residuals]
+Fit = Callable[[ModelTerms], Residuals]
 
 KEEP = 0.95  # On a large table every condition is significant, so each must also add this much to z^2.
 LEAST_SHARE = 0.05  # of the change, or of the largest cause: what a cause must explain
@@ -41,7 +41,7 @@ class FoundCause(NamedTuple):
     contribution: float = math.nan
 
 
-class Selection:
+class ForwardSelection:
     def __init__(
         self,
         search: CauseSearch,
@@ -57,8 +57,8 @@ class Selection:
         self.is_cube, self._totals = cells is not None, cells or totals
         self._mix = MixModel(self._totals, self.is_cube)
 
-    def _terms(self, causes: Iterable[FoundCause]) -> Terms:
-        return Terms.of([cause.cover for cause in causes], self._table.n_rows)
+    def _terms(self, causes: Iterable[FoundCause]) -> ModelTerms:
+        return ModelTerms.of([cause.cover for cause in causes], self._table.n_rows)
 
     def shifts(self, most: int) -> list[FoundCause]:
         """The rules whose rows divide between the periods unlike the others, whatever their outcome."""
@@ -68,7 +68,7 @@ class Selection:
         return [*map(self._resized_side, found[:1]), *found[1:]]
 
     def _resized_side(self, shift: FoundCause) -> FoundCause:
-        """One condition and its opposite make the same term. The cause is the one that changed more in size."""
+        """A condition and its opposite make one term. The cause is the one that changed more in size."""
         if len(shift.conditions) > 1:
             return shift
         rule = (self._opposite(shift.conditions[0]),)
