@@ -66,7 +66,7 @@ class Cause(Pickled):
 
 
 @dataclass(frozen=True)
-class Method:
+class ChangeMethod:
     """How the causes were found."""
 
     n_rows: tuple[int, int]
@@ -86,7 +86,7 @@ class CauseList(Sequence[Cause]):
     after: float
     notes: tuple[str, ...]
     _spec: ChangeSpec
-    _method: Method
+    _method: ChangeMethod
 
     @property
     def change(self) -> float:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from opus._changes import display
-from opus._changes.cause import Cause, CauseList, Method
+from opus._changes.cause import Cause, CauseList, ChangeMethod
 from opus._changes.discover import Explanation, FoundCause
 from opus._changes.periods import ChangeSpec
 from opus._changes.totals import PeriodTotals
@@ -44,7 +44,7 @@ class Changes(CauseList, NumberedRules):
         cls, spec: ChangeSpec, totals: PeriodTotals, explanation: Explanation, notes: Iterable[str]
     ) -> Self:
         """For `opus.changes`, which is how to get one."""
-        method = Method(
+        method = ChangeMethod(
             tuple(totals.present.sum(axis=1).tolist()),
             bool(explanation.is_beyond_chance),
             explanation.has_more,
@@ -103,7 +103,7 @@ class Changes(CauseList, NumberedRules):
         steps = [before, after, *(cause.contribution for cause in causes)]
         fields.require(math.isfinite(sum(map(abs, steps))), "metric", "finite, as are the contributions")
         notes, spec = read_field(tuple[str, ...], fields, "notes"), read_field(ChangeSpec, fields, "spec")
-        return cls(tuple(causes), before, after, notes, spec, read_field(Method, fields, "method"))
+        return cls(tuple(causes), before, after, notes, spec, read_field(ChangeMethod, fields, "method"))
 
 
 def _with_figures(found: FoundCause, totals: PeriodTotals) -> Cause:

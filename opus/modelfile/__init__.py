@@ -29,8 +29,6 @@ MAX_DEPTH = 32
 
 # A file chooses among these by key; it never names a module or a class.
 _KINDS = {
-    "cause": "opus:Cause",
-    "changes": "opus:Changes",
     "cover": "opus:CoverClassifier",
     "rule_boost_classifier": "opus:RuleBoostClassifier",
     "rule_boost_regressor": "opus:RuleBoostRegressor",
@@ -39,6 +37,8 @@ _KINDS = {
     "search_result": "opus:SearchResult",
     "segment": "opus:Segment",
     "segments": "opus:Segments",
+    "cause": "opus:Cause",
+    "changes": "opus:Changes",
     "multitree": "multitree:MultiTreeClassifier",
     "multitree_regressor": "multitree:MultiTreeRegressor",
     "archetype": "multitree:Archetype",
