@@ -1,5 +1,6 @@
 """From the arguments of `opus.changes` to the metric's totals, and the columns that may describe a cause."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from opus._changes.cubes import cell_totals
 from opus._changes.periods import ChangeSpec, read_periods
 from opus._changes.totals import PeriodTotals
-from opus._inference.groups import Groups, find_groups
+from opus._inference.groups import Groups, find_groups, is_named_as_id
 from opus._inference.inputs import encoded, leaks
 from opus._inference.outcome import (
     choose_target,
@@ -22,18 +23,19 @@ from opus._inference.outcome import (
     weights_of,
 )
 from opus._output.text import show_value
-from opus.data.columns import Categories, Column
+from opus.data.columns import Categories, Column, Quantities
+from opus.data.frames import blame
 from opus.data.identifiers import MANY_VALUES
 from opus.data.schema import EncodedTable, NumericColumn
-from opus.data.sources import Frame
+from opus.data.sources import Frame, as_list
+from opus.data.values import Name
 
 CUTS, FEWER_CUTS, MANY_ROWS = 32, 16, 200_000  # A cause's thresholds are moved to any value afterwards.
 GLANCE = 50_000  # the rows that show a leak
 # A column decides the period if the periods' histograms share less than this. A running number has one bin in
 # both, and a second date, such as that of delivery, trails the first by days.
 SHARED_LABELS, SHARED_NUMBERS, SHARED_DATES = 0.08, 0.15, 0.3
-# Among so few customers, one with this share and number of rows can be a cause, as a group could not.
-FEW_CUSTOMERS, LARGE_SHARE, LARGE_ROWS = 1000, 0.01, 100
+LARGE_SHARE, LARGE_ROWS = 0.01, 100  # the least rows of a customer who may be a cause
 
 
 class PeriodRows(NamedTuple):
@@ -104,55 +106,82 @@ def _target(column: Column, target: Any, subject: str, is_amount: bool) -> Any:
 
 
 def read_columns(
-    frame: Frame, rows: PeriodRows, groups: Any, exclude: Any, **options: Any
+    frame: Frame, rows: PeriodRows, groups: Any, exclude: Any, categorical: Any, progress: bool | None
 ) -> tuple[EncodedTable, list[int], PeriodTotals, list[str]]:
-    """The table, the positions of the columns that a cause may use, the totals with their groups, and notes."""
+    """The table, the positions of the columns that a cause may use, the totals with groups, and notes."""
     totals, counted = rows.totals, rows.totals.present.any(axis=0)
     found = None if groups is None else find_groups(frame, rows.y, groups, counted=counted)
     n_rows = np.count_nonzero(counted)
     weights = None if counted.all() else counted * 1.0
     if totals.may_be_cube and n_rows < 2 * MANY_VALUES:
-        weights = (
-            counted * 1.5
-        )  # A cube's one dimension has a value for every two rows, yet is no identifier.
+        weights = counted * 1.5  # A cube's dimension may have a value per two rows, yet is no identifier.
     roles, cuts = rows.roles | _column(frame, found), CUTS if n_rows < MANY_ROWS else FEWER_CUTS
-    table, usable, notes = encoded(frame, roles, exclude, max_bins=cuts, weights=weights, **options)
-    positions = [position for position in usable if not _decides_period(table, position, totals.present)]
+    if not (isinstance(categorical, str) and categorical == "all"):
+        categorical = [
+            *as_list(categorical),
+            *_numbered_ids(frame, roles | frame.positions(exclude), counted),
+        ]
+    table, usable, notes = encoded(
+        frame, roles, exclude, categorical=categorical, max_bins=cuts, weights=weights, progress=progress
+    )
+    period = np.where(counted, totals.present[1], 2).astype(np.uint32)
+    positions = [position for position in usable if not _decides_period(table, position, period)]
     for position in sorted({*usable} - {*positions}):
         notes.append(f"column {frame.names[position]!r} was left out, since it all but decides the period")
     is_cube = bool(positions) and cell_totals(totals, table, positions) is not None
+    ids: set[int] = set()
     if groups is None and not is_cube:
         unused = set(range(len(frame.names))) - set(positions)
         found = find_groups(frame, rows.y, exclude=unused, counted=counted)
-        found = None if found and _may_be_cause(frame, found, counted, table, positions) else found
+        if found and not (ids := _column(frame, found)).isdisjoint(positions):
+            found = _without_large(found, counted)
     if found:
-        totals, notes = replace(totals, groups=found.ids), notes + [found.note] * bool(found.note)  # type: ignore[list-item]
+        totals = replace(totals, groups=found.ids)
+        notes += [found.note] if found.note else []
     if not (positions := [position for position in positions if position not in _column(frame, found)]):
         raise ValueError(f"the table has no column that could describe a cause: {'; '.join(notes)}")
     if not is_cube:
         some = counted & (np.arange(len(counted)) % (1 + n_rows // GLANCE) == 0)
-        notes += leaks(table, positions, rows.y, some) if some.any() and np.ptp(rows.y[some]) else []
+        if some.any() and np.ptp(rows.y[some]):
+            notes += leaks(table, [at for at in positions if at not in ids], rows.y, some)
     return table, positions, totals, [*notes, *rows.notes]
+
+
+def _numbered_ids(frame: Frame, unused: set[int], counted: np.ndarray) -> Iterator[Name]:
+    """Customers that go by number are labels: one of them may be a cause, where a cut means nothing."""
+    most = min(0.75 * np.count_nonzero(counted), MANY_VALUES)
+    for position, name in enumerate(frame.names):
+        if position not in unused and is_named_as_id(name):
+            with blame(f"column {name!r}"):
+                column = frame.read(position)
+            if isinstance(column, Quantities) and not column.dates:
+                distinct = column.tally()[0]
+                if FEWER_CUTS < len(distinct) <= most and (np.floor(distinct) == distinct).all():
+                    yield name
 
 
 def _column(frame: Frame, groups: Groups | None) -> set[int]:
     return frame.positions(groups and groups.column)
 
 
-def _may_be_cause(
-    frame: Frame, groups: Groups, counted: np.ndarray, table: EncodedTable, positions: list[int]
-) -> bool:
-    sizes = np.bincount(groups.ids[counted])
-    is_usable = any(
-        at in positions and not table.schema.columns[at].left_out for at in _column(frame, groups)
+def _without_large(groups: Groups, counted: np.ndarray) -> Groups:
+    """No test can tell one group from chance, so the rows of a large customer are taken as independent."""
+    sizes = np.bincount(groups.ids[counted], minlength=groups.ids.max() + 1)
+    is_large = sizes >= max(LARGE_SHARE * sizes.sum(), LARGE_ROWS)
+    if not is_large.any():
+        return groups
+    alone = is_large[groups.ids]
+    note = (
+        f"column {groups.column!r} looks like a repeated id: its {is_large.sum():,} largest values may be "
+        "causes, and the rows of each other one count as one (groups=False takes all rows as independent)"
     )
-    has_large = sizes.max() >= max(LARGE_SHARE * sizes.sum(), LARGE_ROWS)
-    return bool(is_usable and has_large and np.count_nonzero(sizes) <= FEW_CUSTOMERS)
+    return Groups(np.where(alone, len(sizes) + np.cumsum(alone) - 1, groups.ids), None, note)
 
 
-def _decides_period(table: EncodedTable, position: int, present: np.ndarray) -> bool:
+def _decides_period(table: EncodedTable, position: int, period: np.ndarray) -> bool:
+    """`period` is 0 or 1 for each row, or 2 if it does not count."""
     column, codes = table.schema.columns[position], table.column(position)
-    counts = np.array([np.bincount(codes[rows], minlength=column.n_codes) for rows in present])
+    counts = np.bincount(period * column.n_codes + codes, minlength=3 * column.n_codes).reshape(3, -1)[:2]
     periods, values = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
     shared = (counts / periods).min(axis=0).sum()
     # A rare value is absent from the smaller period by chance.

@@ -70,7 +70,7 @@ def read_periods(frame: Frame, between: Any) -> tuple[Name, list[str], np.ndarra
 
 def _ends(period: Any) -> tuple[Any, Any]:
     ends = tuple(period) if isinstance(period, tuple | list) else (period, period)
-    if len(ends) != 2 or any(plain_value(end) is None for end in ends if not np.ndim(end)):
+    if len(ends) != 2 or any(np.ndim(end) or plain_value(end) is None for end in ends):
         raise ValueError(f"a period is a value, or a range (first, last), not {period!r:.60}")
     return ends
 
@@ -158,15 +158,17 @@ def _iso_dates(name: Name, column: Categories, ends: list[Any]) -> _Dates | None
     """Text has the day that is written in it, whatever its offset, unless the periods have time zones too."""
     used = column.occurring()
     texts = [level if level in used else None for level in column.levels]
-    if not all(_ISO.match(str(text)) and str(text)[4:5] == "-" for text in texts if text is not None):
+    if not any(re.match(r"\d{4}-\d\d", str(text)) for text in texts):
         return None
     import pandas as pd
 
     if not (is_zoned := any(_OFFSET.search(str(end)) for end in ends)):
         texts = [text and _OFFSET.sub(r"\1", str(text)) for text in texts]
     moments = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True).as_unit("us")
-    if moments.isna().sum() > texts.count(None):
-        return None
+    if strays := [texts[at] for at in np.flatnonzero(moments.isna()) if texts[at] is not None]:
+        if moments.isna().all() or all(str(end) in used for end in ends):
+            return None
+        raise ValueError(f"column {name!r} holds dates, but also {listing(strays)}: correct or blank those")
     keys = Quantities(moments.asi8[column.index], column.missing(), dates=True)
     return _Dates(name, keys, "UTC" if is_zoned else None)
 

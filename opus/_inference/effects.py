@@ -20,8 +20,10 @@ def as_effects(table: EncodedTable, positions: list[int], sample: OutcomeSample)
     assert sample.second is not None
     rows = np.flatnonzero(sample.counted)
     weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
-    columns = [_binned(table, position, BINS)[rows] for position in positions]
-    group, y = (_residuals(columns, values[rows], weights) for values in (sample.second * 1.0, sample.y))
+    columns = [binned(table, position, BINS)[rows] for position in positions]
+    group, y = (
+        additive_residuals(columns, values[rows], weights) for values in (sample.second * 1.0, sample.y)
+    )
     spread = max(np.average(group**2, weights=weights), 1e-12)
     common = np.average(group * y, weights=weights) / spread
     effects = np.zeros(len(sample.y))
@@ -29,14 +31,14 @@ def as_effects(table: EncodedTable, positions: list[int], sample: OutcomeSample)
     return replace(sample, y=effects, is_rate=False, second=None)
 
 
-def _binned(table: EncodedTable, position: int, n_bins: int) -> np.ndarray:
+def binned(table: EncodedTable, position: int, n_bins: int) -> np.ndarray:
     column, codes = table.schema.columns[position], table.column(position)
     if not isinstance(column, NumericColumn) or column.n_codes <= n_bins:
         return codes
     return np.ceil(np.arange(column.n_codes) * (n_bins / (column.n_codes - 1))).astype(np.uint16).take(codes)
 
 
-def _residuals(columns: list[np.ndarray], values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def additive_residuals(columns: list[np.ndarray], values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """After two rounds of backfitting, each column's means shrunk as James and Stein's are."""
     residuals = values - np.average(values, weights=weights)
     for codes in columns * 2:
@@ -80,7 +82,7 @@ def deciding(
     rows = np.flatnonzero(counted)
     weights, centred = np.ones(len(rows)), values[rows] - values[rows].mean()
     n_bins = max(len(rows) // 15, 4)
-    fits = (_one_way(_binned(table, position, n_bins)[rows], centred, weights) for position in positions)
+    fits = (_one_way(binned(table, position, n_bins)[rows], centred, weights) for position in positions)
     needed = share * float(centred**2 @ weights)
     return [
         position for position, (_, fit, noise) in zip(positions, fits, strict=True) if fit - noise > needed

@@ -80,7 +80,7 @@ def _numbered(keys: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(first))[ids]
 
 
-def _is_named_as_id(name: Name) -> bool:
+def is_named_as_id(name: Name) -> bool:
     if not (words := _words(name)):
         return False
     joined = "".join(words)
@@ -94,7 +94,7 @@ def _noticed(frame: Frame, y: np.ndarray, exclude: Collection[int], counted: Any
         return None
     used = [position for position in range(len(frame.names)) if position not in exclude]
     head = LeadingRows(frame, used[:MOST_COLUMNS], y, counted)
-    named = [position for position, name in enumerate(frame.names) if _is_named_as_id(name)]
+    named = [position for position, name in enumerate(frame.names) if is_named_as_id(name)]
     found: list[tuple[float, int, np.ndarray]] = []
     for position in dict.fromkeys([*named[:MOST_COLUMNS], *head.labels()]):
         with suppress(TypeError, ValueError):  # An excluded column may hold anything.

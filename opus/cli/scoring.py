@@ -30,9 +30,7 @@ def score(args: argparse.Namespace, console: Console) -> None:
             raise ValueError(f"{arguments.flag(name)} is for cross-validation, not for a saved model")
     predictor = Predictor(args.model)
     if isinstance(predictor.saved, opus.Changes):
-        raise ValueError(
-            f"{args.model} explains one change and has no score; run opus changes on the new file"
-        )
+        raise ValueError(f"{args.model} explains one change and has no score; run opus changes on the file")
     is_segments = isinstance(predictor.saved, opus.Segments)
     text = _of_segments(predictor, args) if is_segments else _of_model(predictor, args, console)
     for note in predictor.notes():

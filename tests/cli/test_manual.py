@@ -37,7 +37,8 @@ def test_examples(tmp_path, monkeypatch):
 
 def test_every_flag_that_the_manual_names_exists(opus):
     helps = "".join(
-        opus(f"{command} --help").out for command in ("search", "fit", "predict", "evaluate", "show")
+        opus(f"{command} --help").out
+        for command in ("changes", "search", "fit", "predict", "evaluate", "show")
     )
     flags = re.compile(r"--[a-z][a-z-]*")
     assert set(flags.findall(MANUAL.read_text(encoding="utf-8"))) <= set(flags.findall(helps))
