@@ -54,7 +54,7 @@ def changes(
         Explain the sum of the outcome.
     groups : a column's name, one value per row, or False
         The customer, session or patient of each row; tests then count groups. By default a repeated id is
-        noticed and a note says so; those of its values that hold 1% of the rows, and 100, can still be causes.
+        noticed and a note says so; its values with 100 rows and 1% of all can still be causes.
     top_k, max_length : int
         The most causes, and the most conditions in one.
     alpha : float

@@ -67,7 +67,7 @@ def read_metric(
     if (weights := weights_of(frame, weights)) is not None:
         gaps["of weight zero"] = weights == 0
 
-    causes = {"in neither period": ~present.any(axis=0)}
+    causes = {"in neither period": ~(present[0] | present[1])}
     for why, rows in gaps.items():
         causes[why] = rows & present.any(axis=0)
         present &= ~rows
@@ -109,7 +109,7 @@ def read_columns(
     frame: Frame, rows: PeriodRows, groups: Any, exclude: Any, categorical: Any, progress: bool | None
 ) -> tuple[EncodedTable, list[int], PeriodTotals, list[str]]:
     """The table, the positions of the columns that a cause may use, the totals with groups, and notes."""
-    totals, counted = rows.totals, rows.totals.present.any(axis=0)
+    totals, counted = rows.totals, rows.totals.present[0] | rows.totals.present[1]
     found = None if groups is None else find_groups(frame, rows.y, groups, counted=counted)
     n_rows = np.count_nonzero(counted)
     weights = None if counted.all() else counted * 1.0
@@ -133,7 +133,8 @@ def read_columns(
     if groups is None and not is_cube:
         unused = set(range(len(frame.names))) - set(positions)
         found = find_groups(frame, rows.y, exclude=unused, counted=counted)
-        if found and not (ids := _column(frame, found)).isdisjoint(positions):
+        ids = _column(frame, found)
+        if found and any(at in positions and not table.schema.columns[at].left_out for at in ids):
             found = _without_large(found, counted)
     if found:
         totals = replace(totals, groups=found.ids)

@@ -134,7 +134,7 @@ class _Labels(_Numbers):
         self.is_ordered = column.ordered or len({re.sub(r"\d", "0", str(level)) for level in ranks}) == 1
 
     def span(self, end: Any) -> tuple[int, int]:
-        value = plain_value(end)
+        value: Any = plain_value(end)
         if len(meant := [value] if value in self.levels else values_named(str(value), self.levels)) != 1:
             known = listing(self.levels)
             raise ValueError(f"the period {_text(end)} has no rows: column {self.name!r} has {known}")
