@@ -55,7 +55,7 @@ def cell_variances(
     for counting noise, the second for factors that vary by cell.
     """
     n_cells = np.count_nonzero(used := masses > 0)
-    freedom, squares = n_cells - n_terms, residuals[used] ** 2 + (1e-6 * masses[used]) ** 2
+    freedom, squares = float(n_cells - n_terms), residuals[used] ** 2 + (1e-6 * masses[used]) ** 2
     if are_counts and (
         n_cells < FEW_CELLS or (squares / masses[used]).sum() < freedom + 2 * abs(2 * freedom) ** 0.5
     ):

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from opus._changes.forward import FoundCause
 from opus._changes.propose import CauseSearch
-from opus._changes.selection import LEAST_SHARE, ForwardSelection, FoundCause
+from opus._changes.selection import LEAST_SHARE, CauseSelection
 from opus._changes.totals import PeriodTotals, contributions
 from opus.conditions import CUTS
 from opus.data.schema import EncodedTable
@@ -37,9 +38,7 @@ def explain(
 ) -> Explanation:
     sizes = np.abs(totals.denominators).sum(axis=0) + np.abs(totals.numerators).sum(axis=0) * totals.is_sum
     search = CauseSearch(frame, table, positions, sizes, max_length, deadline)
-    selection = ForwardSelection(
-        search, table, positions, totals, max_length, alpha / 2
-    )  # half for each kind
+    selection = CauseSelection(search, table, positions, totals, max_length, alpha / 2)  # half for each kind
     shifts = selection.shifts(2 * top_k + 2)
     causes = [shift._replace(kind="mix") for shift in shifts if selection.moves_the_metric(shift.cover)]
     model, rates = selection.rate_causes(shifts, top_k + 1)

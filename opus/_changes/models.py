@@ -95,7 +95,7 @@ class RateModel:
     def __init__(
         self, totals: PeriodTotals, shares: np.ndarray, levels: np.ndarray, scales: np.ndarray, is_cube: bool
     ) -> None:
-        sizes = totals.denominators.sum(axis=0)
+        self.levels, sizes = levels, totals.denominators.sum(axis=0)
         errors = totals.numerators - totals.denominators * levels
         spread = np.abs(totals.denominators[1] * (1 - shares) ** 2 + totals.denominators[0] * shares**2)
         # Where the scale is negative, a factor moves the rate the other way.
@@ -130,25 +130,19 @@ def rate_models(
         totals = replace(totals, numerators=denominators - numerators)
     elif numerators.max() <= 0:
         totals = replace(totals, numerators=-numerators)
-    is_positive = totals.numerators.min() >= 0 and totals.numerators.any() and denominators.min() >= 0
+    is_positive = bool(totals.numerators.min() >= 0 and totals.numerators.any() and denominators.min() >= 0)
     sizes, is_cube = denominators.sum(axis=0), shares is None
     shares = ratio(denominators[1], sizes) if shares is None else shares
 
-    def levels_by(is_relative: bool) -> np.ndarray:
-        if is_cube:
-            return ratio(totals.numerators.sum(axis=0), sizes)
-        return _usual_levels(totals, table, positions, is_relative)
-
-    if is_positive:
-        relative = levels_by(True)
-        yield RateModel(totals, shares, relative, relative, is_cube)
-    levels = levels_by(False)
-    yield RateModel(totals, shares, levels, np.ones(len(levels)), is_cube)
-    if not is_positive:
-        yield RateModel(totals, shares, levels, levels, is_cube)
-    elif is_share:
-        chances = relative.clip(0, 0.95)
-        yield RateModel(totals, shares, relative, chances * (1 - chances), is_cube)
+    if is_cube:
+        levels = ratio(totals.numerators.sum(axis=0), sizes)
+    else:
+        levels = _usual_levels(totals, table, positions, is_positive)
+    scales = [levels, np.ones(len(levels))][:: 1 if is_positive else -1]
+    if is_share:
+        chances = levels.clip(0, 0.95)
+        scales.append(chances * (1 - chances))
+    return (RateModel(totals, shares, levels, each, is_cube) for each in scales)
 
 
 def counts_events(totals: PeriodTotals) -> bool:

@@ -65,8 +65,7 @@ class CauseSearch:
             if len(longer := tuple(dict.fromkeys(best + more))) == len(best):
                 break
             best = longer
-        for length in range(1, min(len(best), self._max_length) + 1):
-            yield from itertools.combinations(best, length)
+        return (part for part in parts(best) if len(part) <= self._max_length)
 
     def refined(self, rule: Conjunction, residuals: Residuals, variances: np.ndarray) -> Conjunction:
         rows = TargetRows(None, residuals.values, variances, both_signs=True)
@@ -80,6 +79,11 @@ class CauseSearch:
             is_late = self._deadline is not None and time.perf_counter() >= self._deadline
             self.stop_reason = "time_limit" if is_late else "max_states"
         return tuple(self._operators[op] for op in found.indices[0]) if found.indices else ()
+
+
+def parts(rule: Conjunction) -> Iterator[Conjunction]:
+    for length in range(1, len(rule) + 1):
+        yield from itertools.combinations(rule, length)
 
 
 def _largest_values(

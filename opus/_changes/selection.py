@@ -1,27 +1,22 @@
-"""Forward selection of the terms of each model: a search proposes a rule, and a test admits it."""
+"""Which terms each model needs, and which rows are the cause that a term stands for."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
-from typing import Literal, NamedTuple
+from itertools import chain, islice, permutations
 
 import numpy as np
 
 from opus._changes.cubes import cell_totals
-from opus._changes.evidence import corrected_p, evidence, log_choices
-from opus._changes.models import MixModel, ModelTerms, RateModel, Residuals, counts_events, rate_models, ratio
-from opus._changes.propose import CONDITION_COST, CauseSearch, Conjunction
+from opus._changes.evidence import corrected_p, evidence
+from opus._changes.forward import SURE, ForwardSelection, FoundCause
+from opus._changes.models import MixModel, RateModel, counts_events, rate_models, ratio
+from opus._changes.propose import CauseSearch, parts
 from opus._changes.totals import PeriodTotals, size_change
 from opus.conditions import Condition
 from opus.data.schema import EncodedTable, NominalColumn
 
-Fit = Callable[[ModelTerms], Residuals]
-
-KEEP = 0.95  # On a large table every condition is significant, so each must also add this much to z^2.
 LEAST_SHARE = 0.05  # of the change, or of the largest cause: what a cause must explain
-SURE = 3.3  # in standard errors: for what is tested once, and not searched for
-LOOK_AHEAD = 2  # In a cube, further causes widen the spread that the first is judged by.
 OPPOSITES = {
     "=": "!=",
     "!=": "=",
@@ -32,16 +27,12 @@ OPPOSITES = {
 }
 
 
-class FoundCause(NamedTuple):
-    conditions: Conjunction
-    cover: np.ndarray
-    p_value: float  # corrected for the search
-    effect: float  # its term in the model
-    kind: Literal["rate", "mix"] = "rate"
-    contribution: float = math.nan
+def _overlap(causes: list[FoundCause]) -> bool:
+    """Whether one of them shares most of its rows with another."""
+    return any(2 * np.sum(a.cover & b.cover) > np.sum(a.cover) for a, b in permutations(causes, 2))
 
 
-class ForwardSelection:
+class CauseSelection:
     def __init__(
         self,
         search: CauseSearch,
@@ -52,19 +43,17 @@ class ForwardSelection:
         alpha: float,
     ) -> None:
         self._search, self._table, self._positions = search, table, positions
-        self._max_length, self._alpha = max_length, alpha
+        self._max_length = max_length
         cells = cell_totals(totals, table, positions)
         self.is_cube, self._totals = cells is not None, cells or totals
+        self._forward = ForwardSelection(search, table, len(positions), totals.groups, self.is_cube, alpha)
         self._mix = MixModel(self._totals, self.is_cube)
-
-    def _terms(self, causes: Iterable[FoundCause]) -> ModelTerms:
-        return ModelTerms.of([cause.cover for cause in causes], self._table.n_rows)
 
     def shifts(self, most: int) -> list[FoundCause]:
         """The rules whose rows divide between the periods unlike the others, whatever their outcome."""
         if self.is_cube and self._totals.is_sum:
             return []
-        found = list(islice(self._admitted(self._mix.residuals), most))
+        found = list(islice(self._forward.admitted(self._mix.residuals), most))
         return [*map(self._resized_side, found[:1]), *found[1:]]
 
     def _resized_side(self, shift: FoundCause) -> FoundCause:
@@ -88,20 +77,32 @@ class ForwardSelection:
         return max(shift, other, key=growth)
 
     def rate_causes(self, shifts: list[FoundCause], most: int) -> tuple[RateModel, list[FoundCause]]:
-        """Where the other rows changed too, the model that needs the fewest causes."""
-        shares = None if self.is_cube else self._mix.shares(self._terms(shifts))
+        """Where the other rows changed too, or causes overlap: the model that needs the fewest."""
+        shares = None if self.is_cube else self._mix.shares(self._forward.terms(shifts))
         models = rate_models(self._totals, self._table, self._positions, shares)
         first = model = next(models)
-        found = self._rate_terms(model, most)
-        if self._is_shared(model, found):
-            for other in models:
-                fewer = self._rate_terms(other, len(found))
-                # In a cube, a model that fits badly widens the spread, and so finds nothing.
-                fits = not self.is_cube or self._misfit(other, fewer) < 2 * self._misfit(model, found)
-                if len(fewer) < len(found) and fits and self._search.stop_reason != "time_limit":
-                    model, found = other, fewer
-                if not found:
-                    break
+        found = self._rate_terms(model, most if self.is_cube else 1)
+        if found and not self.is_cube:
+            if (bend := self._bend(model, found[0])) > SURE**2:
+                second = next(models)  # Changing now spares the searches for terms that would mend the model.
+                if self._bend(second, found[0]) < bend / 4:
+                    model, second = second, model
+                    best = self._forward.choice(
+                        parts(found[0].conditions),
+                        model.residuals,
+                        model.residuals(self._forward.terms([])),
+                        [],
+                    )
+                    found = [best] if best.p_value <= self._forward.alpha else []
+                models = chain([second], models)
+            found = self._rate_terms(model, most, found)
+        while (self._is_shared(model, found) or _overlap(found)) and (other := next(models, None)):
+            fewer = self._rate_terms(other, len(found))
+            # In a cube, a model that fits badly widens the spread, and so finds nothing.
+            fits = not self.is_cube or self._misfit(other, fewer) < 2 * self._misfit(model, found)
+            is_enough = bool(fewer) or self._is_shared(model, found)
+            if len(fewer) < len(found) and fits and is_enough and self._search.stop_reason != "time_limit":
+                model, found = other, fewer
         return first, self._changed_sides(model, found)
 
     def _is_shared(self, model: RateModel, found: list[FoundCause]) -> bool:
@@ -112,14 +113,21 @@ class ForwardSelection:
         is_alike = (model.values @ inside) * (model.values @ ~inside) > 0
         return bool(is_alike) and all(self._has_moved(model, found, rows) for rows in (inside, ~inside))
 
-    def _misfit(self, model: RateModel, found: list[FoundCause]) -> float:
-        return float(model.residuals(self._terms(found)).variances.sum())
+    def _bend(self, model: RateModel, cause: FoundCause) -> float:
+        """The z^2 of a further term for those of a cause's rows whose usual level is high."""
+        high = cause.cover & (model.levels > model.levels[cause.cover].mean())
+        return evidence(
+            model.residuals(self._forward.terms([cause])), high, self._totals.groups, False
+        ).z_squared
 
-    def _rate_terms(self, model: RateModel, most: int) -> list[FoundCause]:
+    def _misfit(self, model: RateModel, found: list[FoundCause]) -> float:
+        return float(model.residuals(self._forward.terms(found)).variances.sum())
+
+    def _rate_terms(self, model: RateModel, most: int, given: Sequence[FoundCause] = ()) -> list[FoundCause]:
         scale = 2 if self._totals.is_sum else self._totals.denominators.sum()
         least = LEAST_SHARE * abs(np.diff(self._totals.metric)[0] * scale)
-        found = []
-        for cause in islice(self._admitted(model.residuals), most):
+        found = list(given)
+        for cause in islice(self._forward.admitted(model.residuals, given), most - len(given)):
             if abs(cause.effect) * (model.masses @ cause.cover) < least:
                 break
             found.append(cause)
@@ -128,7 +136,7 @@ class ForwardSelection:
     def _has_moved(
         self, model: RateModel, found: list[FoundCause], rows: np.ndarray, z: float = SURE
     ) -> bool:
-        variance = model.residuals(self._terms(found)).variances @ rows
+        variance = model.residuals(self._forward.terms(found)).variances @ rows
         return bool((model.values @ rows) ** 2 > z**2 * variance)
 
     def _changed_sides(self, model: RateModel, found: list[FoundCause]) -> list[FoundCause]:
@@ -169,58 +177,6 @@ class ForwardSelection:
                 return replace(condition, value=others[0])
         return replace(condition, operator=OPPOSITES[condition.operator])
 
-    def _admitted(self, fit: Fit) -> Iterator[FoundCause]:
-        found: list[FoundCause] = []
-        doubted: list[FoundCause] = []
-        while len(doubted) <= LOOK_AHEAD * self.is_cube and (best := self._best(fit, found + doubted)):
-            if best.p_value > self._alpha:
-                doubted.append(best)
-                continue
-            together = [*doubted, best]
-            for cause in together:
-                if doubted:
-                    others = [each for each in found + together if each is not cause]
-                    cause = self._judged(cause.conditions, fit, fit(self._terms(others)), others)[1]
-                if cause.p_value <= self._alpha:
-                    yield cause
-            found, doubted = found + together, []
-
-    def _best(self, fit: Fit, found: list[FoundCause]) -> FoundCause | None:
-        """The best further rule; with its best thresholds, if it passes its test."""
-        if self._search.stop_reason == "time_limit":
-            return None
-        residuals = fit(self._terms(found))
-        if self.is_cube:  # A cause widens the spread between cells, and must not hide behind it.
-            squares = ratio(residuals.values**2, residuals.variances)
-            variances = residuals.variances * min(squares.sum() / (8 * CONDITION_COST), 1)
-        else:  # An outlier's own square keeps it from outranking a cause.
-            variances = (residuals.variances + residuals.values**2) / 2
-        if not variances.any():
-            return None
-        options = [
-            self._judged(rule, fit, residuals, found) for rule in self._search.rules(residuals, variances)
-        ]
-        if not options:
-            return None
-        best = max(options, key=lambda option: option[0])[1]
-        if best.p_value > self._alpha:
-            return best
-        moved = self._search.refined(best.conditions, residuals, variances)
-        return best._replace(conditions=moved, cover=self._search.thresholds.cover(moved))
-
-    def _judged(
-        self, rule: Conjunction, fit: Fit, residuals: Residuals, found: list[FoundCause]
-    ) -> tuple[float, FoundCause]:
-        """Its merit, and the cause that it would be."""
-        cause = FoundCause(rule, self._search.thresholds.cover(rule), 1, 0)
-        if self.is_cube:  # The spread between cells is taken without the cause.
-            after = fit(self._terms([*found, cause]))
-            residuals = replace(residuals, variances=after.variances, freedom=after.freedom)
-        z_squared, effect = evidence(residuals, cause.cover, self._totals.groups, self.is_cube)
-        choices = log_choices(rule, self._table.schema, len(self._positions))
-        p_value = corrected_p(z_squared, residuals.freedom, choices, len(rule))
-        return z_squared * KEEP ** len(rule) - 2 * choices, cause._replace(p_value=p_value, effect=effect)
-
     def moves_the_metric(self, cover: np.ndarray) -> bool:
         """More or fewer of some rows matter if their outcome is unusual; in a sum, also if not offset."""
         totals = self._totals
@@ -246,7 +202,7 @@ class ForwardSelection:
         return float(by_group @ by_group)
 
     def is_beyond_chance(self, model: RateModel) -> bool:
-        totals, residuals = self._totals, model.residuals(self._terms([]))
+        totals, residuals = self._totals, model.residuals(self._forward.terms([]))
         change, variance = np.diff(totals.metric)[0], float(residuals.variances.sum())
         if self.is_cube:
             change = model.values.sum()
@@ -256,4 +212,4 @@ class ForwardSelection:
             errors = totals.numerators - np.array(totals.metric)[:, None] * totals.denominators
             variance = self._variance(np.array([-1, 1]) / totals.denominators.sum(axis=1) @ errors)
         z_squared = change**2 / variance if variance else math.inf if change else 0
-        return corrected_p(z_squared, residuals.freedom, 0, 0) < 2 * self._alpha
+        return corrected_p(z_squared, residuals.freedom, 0, 0) < 2 * self._forward.alpha
