@@ -27,20 +27,11 @@ def record(cause: Cause) -> dict[str, Any]:
 def measure(found: CauseList) -> str:
     """Such as "rate of churn = yes"."""
     spec = found._spec
-    name = (
-        spec.label
-        if spec.target is None or spec.target in (1, True)
-        else f"{spec.label} = {show_value(spec.target)}"
-    )
     if spec.per is not None:
-        return f"ratio of {name} to {name_text(spec.per)}"
-    if spec.total:
-        return f"sum of {name}" if spec.target is None else f"count of {name}"
-    return f"rate of {name}" if spec.is_rate else f"mean of {name}"
-
-
-def _in_points(found: CauseList) -> bool:
-    return found._spec.is_rate and not found._spec.total
+        return f"ratio of {spec.label} to {name_text(spec.per)}"
+    if spec.is_rate:
+        return f"rate of {spec.label}" + f" = {show_value(spec.target)}" * (spec.target is not True)
+    return f"{'sum' if spec.total else 'mean'} of {spec.label}"
 
 
 def _scale(found: CauseList) -> float:
@@ -50,7 +41,7 @@ def _scale(found: CauseList) -> float:
 
 def show_level(found: CauseList, value: float, sign: str = "") -> str:
     """To three digits of the largest step, or two in points, unless that step is next to nothing."""
-    points = _in_points(found)
+    points = found._spec.is_rate
     scale = max(_scale(found) or abs(found.before), 1e-4 * abs(found.before)) * (100 if points else 1) or 1
     decimals = max(2 - points - math.floor(math.log10(scale)), int(points))
     if decimals > 9 or scale > 1e15:
@@ -66,7 +57,7 @@ def _has_shares(found: CauseList) -> bool:
 
 def headline(found: CauseList) -> str:
     before, after = show_level(found, found.before), show_level(found, found.after)
-    step = show_level(found, found.change, "+") + " points" * _in_points(found)
+    step = show_level(found, found.change, "+") + " points" * found._spec.is_rate
     moved = f"{'rose' if found.change > 0 else 'fell'} from {before} to {after} ({step})"
     fact = f"The {measure(found)} {f'stayed at {after}' if before == after else moved}."
     if found._method.stop_reason == "time_limit":
@@ -94,7 +85,7 @@ def _verdict(found: CauseList) -> str:
         return f"{subject} explain{s} more than all of it: the other rows moved the other way."
     if min(amounts) < 0 < max(amounts):
         return f"{subject} pull in opposite directions."
-    step = show_level(found, sum(amounts), "+") + " points" * _in_points(found)
+    step = show_level(found, sum(amounts), "+") + " points" * found._spec.is_rate
     offset = ", and the other rows the other way" * (sum(amounts) * found.rest < 0)
     return f"{subject} moved it by {step}{offset}."
 
@@ -109,7 +100,7 @@ def columns(found: CauseList) -> dict[str, list[str]]:
     """The table's columns by heading, without the rules: a cell for each cause, and one for the rest."""
     spec, amounts = found._spec, [*(cause.contribution for cause in found), found.rest]
     table = {"#": [*map(str, range(1, len(found) + 1)), ""]}
-    table["points" if _in_points(found) else "change"] = [show_level(found, x, "+") for x in amounts]
+    table["points" if found._spec.is_rate else "change"] = [show_level(found, x, "+") for x in amounts]
     if _has_shares(found):
         table["share"] = [f"{amount / found.change:z.0%}" for amount in amounts]
     table["kind"] = [*map(_kind, found), ""]
@@ -190,6 +181,6 @@ def waterfall(found: CauseList) -> EstimateTable:
         EstimateRow([text], level, (0 if from_zero else level, level), "level", show_level(found, level))
         for text, level in zip(periods(found), (found.before, found.after), strict=True)
     ]
-    show, unit = partial(show_level, found, sign="+"), _in_points(found)
+    show, unit = partial(show_level, found, sign="+"), found._spec.is_rate
     words = headline(found), "cause", rows, columns(found), footer(found)
     return EstimateTable(*words, found.before, show, "%" if unit else "", from_zero, tuple(ends))
