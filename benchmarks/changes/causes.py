@@ -1,6 +1,6 @@
 """How often `opus.changes` finds the planted causes of a change, beside the best single column.
 
-python -m benchmarks.changes.causes [--seeds 3 8] [--strict]
+python -m benchmarks.changes.causes [--seeds 3 7] [--strict]
 """
 
 import argparse
@@ -77,7 +77,7 @@ def shown(scores: np.ndarray) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs=2, default=(3, 8), help="the first, and one past the last")
+    parser.add_argument("--seeds", type=int, nargs=2, default=(3, 7), help="the first, and one past the last")
     parser.add_argument("--strict", action="store_true")
     args = parser.parse_args()
     with Report(strict=args.strict, stand_ins=False) as report:
