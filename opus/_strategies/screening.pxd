@@ -25,6 +25,7 @@ cdef class Screening:
     cdef bint sized, is_curved, both_signs
     cdef double sum_scale, size_scale, potential_scale
     cdef double per_size, slack      # Rounding took at most per_size * size + slack from a sum,
+    cdef double small_slack          # or a multiple of that per size, and this;
     cdef double size_lost, size_won  # and changed a size by at most these.
     cdef vector[int32_t] path        # The operators that the rules of a slice share.
     cdef Screen screen               # For the incumbent, and rules of

@@ -24,6 +24,7 @@ from opus._core.types cimport Counts, Keep, assign
 from opus._strategies.potential cimport Potential, SumAndSize, enough, positive_part, potential_of, try_chord
 
 cdef double MARGIN = 1e-6  # Some ten times the rounding error of the test, which is in single precision.
+cdef double STEEPER = 16
 cdef size_t MOST_VALUES = 1 << 18
 
 
@@ -123,6 +124,15 @@ cdef int note_hits(Screening self, const int32_t* cell, int32_t op, size_t panel
     return 0
 
 
+cdef bint may_be_kept(Screening self, const Hit* hit) noexcept nogil:
+    """The screen's slack is that of all light rows, which for a small rule is far too much. So ask again."""
+    cdef Screen for_small = self.screen
+    if self.is_curved:
+        for_small.per_size, for_small.slack = STEEPER * self.per_size, self.small_slack
+    return verdict(&self.screen, hit.sum, hit.size, self.sized) & verdict(
+        &for_small, hit.sum, hit.size, self.sized) < 0
+
+
 cdef int offer_hits(Screening self) except -1 nogil:
     """The most promising first, so that few of the others still pass."""
     cdef Hit hit
@@ -130,7 +140,7 @@ cdef int offer_hits(Screening self) except -1 nogil:
     cdef double parent_value
     stable_sort(self.hits.begin(), self.hits.end(), scores_higher)
     for hit in self.hits:
-        if verdict(&self.screen, hit.sum, hit.size, self.sized) >= 0 or not spend(self.search.budget, 256):
+        if not may_be_kept(self, &hit) or not spend(self.search.budget, 256):
             continue
         assign(self.rule, self.path)
         if hit.ops[0] >= 0:
@@ -201,7 +211,7 @@ cdef class Screening:
         cdef Boundary boundary = self.search.collector.scorer.boundary(self.search.incumbent.value, 3)
         cdef SumAndSize row
         cdef double all_sums = 0, all_sizes = 0, potential = 0, sum, size
-        cdef double slack = 1, size_lost = 0, size_won = 0
+        cdef double slack = 1, small_slack = 1, size_lost = 0, size_won = 0
         cdef bint has_potential = self.search.settings.max_length > 2
         cdef int64_t by_magnitude[32]
         cdef int64_t n_rows = 0
@@ -233,12 +243,13 @@ cdef class Screening:
             if self.sized:
                 terms.size = max(<int32_t>size, <int32_t>(size > 0))
                 slack += positive_part(fabs(sum - terms.sum) - self.per_size * terms.size)
+                small_slack += positive_part(fabs(sum - terms.sum) - STEEPER * self.per_size * terms.size)
                 size_lost += positive_part(size - terms.size)
                 size_won += size < terms.size
             if has_potential:
                 terms.potential = ceiling(potential_of(&self.potential, row) * self.potential_scale)
             by_magnitude[bit_length(terms.sum)] += 1
-        self.slack, self.size_lost, self.size_won = slack, size_lost, size_won
+        self.slack, self.small_slack, self.size_lost, self.size_won = slack, small_slack, size_lost, size_won
         self.values.clear()
         return tells_rules_apart(by_magnitude, n_rows)
 
