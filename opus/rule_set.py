@@ -52,6 +52,8 @@ class RuleSet(CombinedRules, Stored):
         The accuracy, or R squared, on those rows.
     weighted : bool
         Whether the counts are sums of weights.
+    scale : (points, odds, to_double) or None
+        With it, the values of a sum are whole points, of which more speak against the second class.
     """
 
     _kind = "rule_set"
@@ -84,11 +86,32 @@ class RuleSet(CombinedRules, Stored):
         return softmax(self.scores(X), self.classes) if self.is_sum else self.shares[self.deciders(X)]
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """A sum's totals, or else the probabilities: of the second of two classes, or of each of more."""
+        """A sum's totals, or else the probabilities: of the second of two classes, or of each of more.
+
+        On a `scale` it gives the log-odds that the totals stand for; `total_points` gives the totals.
+        """
         if self.classes is None:
             return self.predict(X)
         scores = self.scores(X) if self.is_sum else self.predict_proba(X)
         return scores[:, -1] if len(self.classes) == 2 else scores
+
+    def total_points(self, X: Any) -> np.ndarray:
+        """Each row's total of a sum's printed points: whole numbers on a `scale`."""
+        if not self.is_sum:
+            raise ValueError("only a sum has points; decision_function(X) gives a list's score")
+        totals = self._totals(X).astype(np.int64 if self.scale else np.float64, copy=False)
+        return totals[:, 0] if totals.shape[1] == 1 else totals
+
+    def reasons(self, X: Any, top: int = 3, *, best: Any = None) -> "pd.DataFrame":
+        """For each row, the `top` rules of a sum that cost it most: `reason_1`, `cost_1`, `reason_2`, ...
+
+        A cost is in points, against the best that the rule gives any row. A favourable rule that does not
+        cover the row reads "not met: ...". `best` is the class to wish for, by default the first of the two;
+        for a number it is "high", the default, or "low". Where reasons run out they are missing, and cost 0.
+        """
+        from opus._rule_sets import frames
+
+        return frames.reasons(self, X, top, best)
 
     def explain(self, X: Any) -> "pd.DataFrame":
         """For each row: the `prediction`, its `probability` if it is a class, and why.
@@ -223,6 +246,7 @@ class RuleSet(CombinedRules, Stored):
 
         A score is what `decision_function` gives. It and a probability are those of the class `label`, or
         else of the second of two classes. With more they make a list of named columns, one for each.
+        On a `scale`, the score is what `total_points` gives.
         """
         return export.to_sql(self, dialect, output, label)
 

@@ -120,6 +120,21 @@ class RuleSetModel(TableModel):
         self._adopt(rule_set, holds_text)
 
 
+class RuleSumModel(RuleSetModel):
+    """One whose rules' points add up."""
+
+    def total_points(self, X: Any) -> np.ndarray:
+        """Each row's total of the printed points, which is the score of the exports."""
+        return self._rule_set().total_points(self._checked(X))
+
+    def reasons(self, X: Any, top: int = 3, *, best: Any = None) -> "pd.DataFrame":
+        """For each row, the `top` rules that cost it most, and what each cost. See `RuleSet.reasons`."""
+        import pandas as pd
+
+        table = self._rule_set().reasons(self._checked(X), top, best=best)
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+
+
 def text_columns(schema: Schema, rule_set: RuleSet) -> dict[Name, bool]:
     """Whether each nominal column in use holds text, unless it mixes text and other values."""
     used = (schema.columns[schema.position(name)] for name in rule_set.columns)

@@ -38,7 +38,8 @@ def html(model: CombinedRules, above: Sequence[str], below: Sequence[str]) -> st
 def title(model: CombinedRules) -> list[str]:
     size = f"{counted(len(model), 'rule')} with {counted(model.n_conditions, 'condition')}"
     if model.is_sum:
-        return [f"A sum of {size}. A row gets the points of every rule that covers it.", _meaning(model)]
+        meaning = _meaning(model).split("\n")
+        return [f"A sum of {size}. A row gets the points of every rule that covers it.", *meaning]
     if not model.rules:
         return [f"No rules: every row is predicted as {answers(model)[-1]}."]
     if model.combine == "any":
@@ -78,6 +79,12 @@ def _meaning(model: CombinedRules) -> str:
         return "The total is the prediction."
     if len(model.classes) == 2:
         first, second = map(show_value, model.classes)
+        if scale := model.scale:
+            return (
+                f"A total of {scale.points} means odds of {scale.odds} to 1 against {second}, and every "
+                f"{scale.to_double} more double them.\n"
+                f"Below {scale.cutoff} predicts {second}, and otherwise {first}."
+            )
         return f"The total is the log-odds of {second}: above 0 predicts {second}, and otherwise {first}."
     return "The class with the highest total is predicted."
 
@@ -106,7 +113,7 @@ def _table(model: CombinedRules) -> tuple[list[str], list[list[str]]]:
     elif model.probabilities is not None:
         own = model.probabilities[np.arange(len(model) + 1), model.labels]
         columns.append(("probability", [*map(show_share, own)]))
-    header, cells = zip(*columns, ("rule", model.reasons()), strict=True)
+    header, cells = zip(*columns, ("rule", model.texts()), strict=True)
     *rows, last = map(list, zip(*cells, strict=True))
     return list(header), [last, *rows] if model.is_sum else [*rows, last]
 

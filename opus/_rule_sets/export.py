@@ -29,10 +29,12 @@ def to_sql(model: CombinedRules, dialect: str, output: str, label: Any) -> str:
         parts = [_sql_double(model, model.values[:, 0], dialect)]
     elif chosen is None:
         parts = [_sql_class(model, model.classes, dialect)]
+    elif model.scale and output == "score":
+        parts = [f"({_sql_sum(model, model.values[:, 0], dialect)})"]
     elif output == "score":
         parts = [_sql_double(model, _scores(model)[:, k], dialect) for k in chosen]
     else:
-        parts = [_sql_probability(model, by_class(model.values, model.classes), k, dialect) for k in chosen]
+        parts = [_sql_probability(model, by_class(model.unscaled, model.classes), k, dialect) for k in chosen]
     if model.classes is None or len(parts) == 1:
         return parts[0]
     names = (sql_column(f"{output}({plain_value(each)})", dialect) for each in model.classes)
@@ -49,6 +51,8 @@ def _chosen(model: CombinedRules, output: str, label: Any) -> list[int] | None:
         if label is not None:
             raise ValueError("label chooses the class of a score or probability; the prediction takes none")
         return None
+    if label is not None and model.scale and output == "score":
+        raise ValueError("the score on a scale is the total of points, for both classes; it takes no label")
     if label is not None:
         return positions([label], model.classes).tolist()
     return [1] if len(model.classes) == 2 else list(range(len(model.classes)))
@@ -60,8 +64,12 @@ def _scores(model: CombinedRules) -> np.ndarray:
     return np.c_[0.0 - model.values, model.values] if is_pair else model.values
 
 
+def _listed(model: CombinedRules, points: np.ndarray) -> list[Any]:
+    return (points.astype(np.int64) if model.scale else points).tolist()
+
+
 def _sql_sum(model: CombinedRules, points: np.ndarray, dialect: str) -> str:
-    *weights, base = points.tolist()
+    *weights, base = _listed(model, points)
     terms = [
         _sql_term(sql_condition(rule.conditions, dialect), slope, weight, dialect)
         for rule, slope, weight in zip(model.rules, model.slopes, weights, strict=True)
@@ -92,7 +100,8 @@ def _sql_class(model: CombinedRules, classes: np.ndarray, dialect: str) -> str:
     if len(labels) == 1:
         return labels[0]
     if len(labels) == 2:
-        return f"CASE WHEN {sums[0]}\n  > 0 THEN {labels[1]} ELSE {labels[0]} END"
+        test = f"< {model.scale.cutoff}" if model.scale else "> 0"
+        return f"CASE WHEN {sums[0]}\n  {test} THEN {labels[1]} ELSE {labels[0]} END"
     if dialect in ("sqlite", "tsql"):  # These may lack GREATEST.
         listed = "\nUNION ALL ".join(f"SELECT {each} AS class_points" for each in sums)
         highest = f"(SELECT MAX(class_points) FROM ({listed}) AS classes)"
@@ -106,7 +115,10 @@ def _sql_probability(model: CombinedRules, points: np.ndarray, k: int, dialect: 
     """One over the sum of every class's odds against class `k`."""
     odds = ["1e0"]
     for lead in np.delete(points - points[:, [k]], k, axis=1).T:
-        power, most = _sql_double(model, lead, dialect), LARGEST_POWER
+        power, most = _sql_double(model, model.values[:, 0] if model.scale else lead, dialect), LARGEST_POWER
+        if scale := model.scale:
+            factor = scale.factor if k else -scale.factor
+            power = f"(({power} - {sql_literal(scale.even, dialect)}) / {sql_literal(factor, dialect)})"
         if np.abs(lead) @ model.spans > most:
             power = f"(CASE WHEN ABS({power}) < {most} THEN {power} ELSE {most} * SIGN({power}) END)"
         odds.append(f"EXP{power}")
@@ -135,7 +147,7 @@ def _python_list(model: CombinedRules, chosen: list[int] | None) -> list[str]:
 
 
 def _python_sum(model: CombinedRules) -> list[str]:
-    *lines, base = model.values.tolist()
+    *lines, base = _listed(model, model.values)
     is_one = len(base) == 1
     body = [f"score = {base[0] if is_one else base!r}"]
     for rule, slope, weights in zip(model.rules, model.slopes, lines, strict=True):
@@ -158,7 +170,8 @@ def _python_end(model: CombinedRules, output: str, chosen: list[int] | None) -> 
     if chosen is None:
         if len(labels) > 2:
             return [f"return [{', '.join(labels)}][score.index(max(score))]"]
-        return [f"return {labels[-1]} if score > 0 else {labels[0]}" if labels else "return score"]
+        test = f"< {model.scale.cutoff}" if model.scale else "> 0"
+        return [f"return {labels[-1]} if score {test} else {labels[0]}" if labels else "return score"]
     index = "" if len(chosen) > 1 else str(chosen)
     if output == "score":
         return [
@@ -167,5 +180,7 @@ def _python_end(model: CombinedRules, output: str, chosen: list[int] | None) -> 
             else f"return {'-' * (chosen != [len(labels) - 1])}score"
         ]
     listed = {1: ["score = [score]"], 2: ["score = [0.0, score]"]}.get(len(labels), [])
+    if model.scale:
+        listed = [f"score = [0.0, ({model.scale.even!r} - score) / {model.scale.factor!r}]"]
     odds = ["from math import exp", "odds = [exp(each - max(score)) for each in score]"]
     return [*listed, *odds, f"return [each / sum(odds) for each in odds]{index}"]

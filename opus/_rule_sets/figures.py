@@ -158,6 +158,10 @@ def _with_points(model: Model, rows: LabelledRows) -> Model:
         fit = LogisticRegression(tol=1e-8, max_iter=1000)
     fit.fit(design, rows.y, rows.weights)
     points = np.vstack([np.atleast_2d(fit.coef_).T[:-1], fit.intercept_])
+    if model.scale:
+        hessians = fit.predict_proba(design).prod(axis=1) * (1 if rows.weights is None else rows.weights)
+        design[:, -1] = 1
+        return replace(model, values=model.scale.rounded(points[:, 0], (design.T * hessians) @ design))
     unit = 1.0 if model.classes is not None else np.abs(points[:-1]).max(initial=0) or abs(points[-1, 0]) or 1
     decimals = DIGITS - 1 - np.floor(np.log10(unit / model.spans)).astype(int)
     rounded = [line.round(n) + 0.0 for line, n in zip(points / model.spans[:, None], decimals, strict=True)]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opus._output.text import describe
+from opus._rule_sets.scale import PointScale
 from opus.conditions import CUTS, covers_of
 from opus.data.columns import Quantities
 from opus.data.frames import blame, with_outcome
@@ -51,6 +52,7 @@ class CombinedRules:
     counts: np.ndarray | None = None
     quality: float | None = None
     weighted: bool = False
+    scale: PointScale | None = None
 
     def __post_init__(self) -> None:
         if self.combine not in COMBINATIONS:
@@ -65,6 +67,8 @@ class CombinedRules:
         width = 1 if self.classes is None or self.is_sum else len(self.classes)
         self._set_lines("counts", self.counts, np.float64, width)
         self._check_values()
+        if self.scale is not None:
+            self._check_scale()
         if self.probabilities is not None:
             self._set_lines("probabilities", self.probabilities, np.float64, width)
             are_shares = self.probabilities.min() >= 0 and np.allclose(self.probabilities.sum(axis=1), 1)
@@ -85,6 +89,13 @@ class CombinedRules:
                 raise ValueError("points and values without classes must be finite numbers")
         if self.combine == "any" and len(set(self.values[:-1].tolist())) > 1:
             raise ValueError('rules that combine as "any" all give one value; use "first" for several')
+
+    def _check_scale(self) -> None:
+        self._set("scale", PointScale.checked(self.scale, "the scale"))
+        if not self.is_sum or self.classes is None or len(self.classes) != 2 or any(self.slopes):
+            raise ValueError("a scale of points is for a sum with two classes and no slopes")
+        if len(broken := self.values[self.values != self.values.round()]):
+            raise ValueError(f"points on a scale are whole numbers, not {broken[0]}")
 
     def _set(self, name: str, value: Any) -> None:
         if isinstance(value, np.ndarray):
@@ -125,10 +136,15 @@ class CombinedRules:
         return plain(last[0] if self.is_sum and len(last) == 1 else last)
 
     @property
+    def unscaled(self) -> np.ndarray:
+        """`values`, but as log-odds of the second class if they are points on a scale."""
+        return self.scale.unscaled(self.values) if self.scale else self.values
+
+    @property
     def labels(self) -> np.ndarray:
         """For each rule and the default, the position in `classes` of the class that it gives or favours."""
         assert self.classes is not None
-        return winners(self.values, self.classes) if self.is_sum else positions(self.values, self.classes)
+        return winners(self.unscaled, self.classes) if self.is_sum else positions(self.values, self.classes)
 
     @property
     def targets(self) -> list[Any]:
@@ -162,7 +178,7 @@ class CombinedRules:
             return list(range(len(self)))
         return np.argsort(-self.probabilities[:-1, self.labels[0]], kind="stable").tolist()
 
-    def reasons(self) -> list[str]:
+    def texts(self) -> list[str]:
         """The text of each rule, and last of the default or base."""
         texts = []
         for rule, slope in zip(self.rules, self.slopes, strict=True):
@@ -195,7 +211,10 @@ class CombinedRules:
             yield covered * slope.amounts(numbers[slope.column]) if slope else covered
 
     def scores(self, X: Any) -> np.ndarray:
-        """A sum's totals, by row and score."""
+        """A sum's totals, by row and score; on a scale, the log-odds that they stand for."""
+        return self.scale.log_odds(self._totals(X)) if self.scale else self._totals(X)
+
+    def _totals(self, X: Any) -> np.ndarray:
         with self._opened(X) as frame:
             return total(self.values, self.amounts(frame), frame.n_rows)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from opus._rule_sets.figures import other_than
 from opus._rule_sets.model import Slope
+from opus._rule_sets.scale import PointScale
 from opus.conditions import CUTS, Condition, settled
 from opus.data.frames import as_frame
 from opus.data.labels import encode_labels
@@ -31,7 +32,7 @@ _KINDS = ("sum", "sum, logistic", "sum, softmax", "first", "first, numeric", "an
 _NAME = rf"{QUOTED}|[^\s:=<>](?:[^:=<>]*[^\s:=<>])?"
 _HEAD = re.compile(rf"([^:]*)(?::\s*(?:({_NAME})(?:\s*==?\s*(.+))?)?)?")
 _DECLARATION = re.compile(
-    r"(?:(?P<key>classes|not text|columns)(?:\s*\((?P<dtype>[\w\[\]]+)\))?"
+    r"(?:(?P<key>classes|not text|columns|scale)(?:\s*\((?P<dtype>[\w\[\]]+)\))?"
     rf"|levels\s+(?P<column>{_NAME}))\s*:\s*",
     re.IGNORECASE,
 )
@@ -41,6 +42,7 @@ _SLOPE = re.compile(
     rf"per unit of\s+({_NAME})\s+(above|below)\s+(\S+?),?\s+(?:up|down) to\s+(\S+?)(?:,?\s+if\s+|\Z)",
     re.IGNORECASE,
 )
+_SCALE = re.compile(r"(\S+)\s+points at odds of\s+(\S+)\s+to 1,\s+(\S+)\s+more to double them", re.IGNORECASE)
 _IF = re.compile(r"(?:(?:else\s+|el)?if\s+)?", re.IGNORECASE)
 _ELSE = re.compile(r"(?:else|otherwise|default)(?:\s*:\s*|\s+)(?!\s|if\s|[!<>=])", re.IGNORECASE)
 _VALUE = re.compile(rf"({QUOTED}|.+?)(?:\s+\(probabilities\s([^()]*)\)|\s+\(pos [^()]*\))?")
@@ -118,6 +120,7 @@ class _Reader:
     classes: list[Any] | None = None  # a list that declares none has those that its rules give
     dtype: str | None = None
     by_position: bool = False
+    scale: PointScale | None = None
     orders: dict[str, tuple[Any, ...]] = field(default_factory=dict)
     not_text: set[str] = field(default_factory=set)
     rules: list[Rule] = field(default_factory=list)
@@ -146,6 +149,9 @@ class _Reader:
 
     def declare(self, found: re.Match[str], text: str) -> None:
         start, key = found.end(), (found["key"] or "levels").lower()
+        if key == "scale":
+            self._read_scale(text, start)
+            return
         words = [word for word in read_members(text[start:], start) if word]
         values = [word.value for word in words]
         if len(set(values)) < len(values):
@@ -161,6 +167,13 @@ class _Reader:
             self._labels()
         else:
             raise TextError(f"{text!r:.60} has no place in this rule set")
+
+    def _read_scale(self, text: str, start: int) -> None:
+        if self.variant != "logistic" or self.scale:
+            raise TextError("only 'sum, logistic' has a scale, and only one")
+        if not (found := _SCALE.fullmatch(text, start)):
+            raise TextError(f"a scale reads '{PointScale(600, 50, 20)}'", start)
+        self.scale = PointScale.checked([_number(found[i], found.start(i)) for i in (1, 2, 3)], "the scale")
 
     def settle_classes(self) -> None:
         """From their own line, or else from the table, or else from the class that the first line names."""
@@ -190,12 +203,16 @@ class _Reader:
                 raise TextError(f"a line starts with {each}, as in '+0.85  age > 60'", start)
             sign = "" if found[1] in ("", "+") else "-"
             points.append(_number(f"{sign}{float(found[2] + (found[3] or ''))}", start))
+            if self.scale and points[-1] % 1:
+                raise TextError(f"points on a scale are whole numbers, not {points[-1]}", start)
             start = found.end()
         start = len(line.text) - len(line.text[start:].lstrip())
         if line.text[start:].lower() == "base":
             self._set_default(points)
             return
         slope = _SLOPE.match(line.text, start)
+        if slope and self.scale:
+            raise TextError("a slope's points are not whole, so a sum with a scale has none", start)
         if slope and slope.end() == len(line.text):
             conditions: tuple[Condition, ...] = ()
         else:
@@ -296,6 +313,7 @@ class _Reader:
         given = {"combine": self.combine, "rules": self.rules, "outcome": self.outcome, "values": values}
         if self.combine == "sum":
             labels = None if self.is_numeric else self._labels()
+            given["scale"] = self.scale
             return given | {"values": np.array(values, float), "classes": labels, "slopes": self.slopes}
         if self.is_numeric:
             return given | {"values": np.array(values)}

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from opus._rule_sets.model import COMBINATIONS, CombinedRules, Slope, n_scores, winners
+from opus._rule_sets.scale import PointScale
 from opus.conditions import Condition
 from opus.data.values import Name, plain_value, value_from_json, value_to_json
 from opus.modelfile.annotated import read_field, write_value
@@ -62,6 +63,7 @@ def write(model: CombinedRules) -> dict[str, Any]:
         "counts": model.counts,
         "quality": write_value(model.quality),
         "weighted": bool(model.weighted),
+        **({"scale": model.scale._asdict()} if model.scale else {}),
     }
 
 
@@ -69,9 +71,11 @@ def read(fields: Fields) -> dict[str, Any]:
     """The arguments of a rule set, which checks that they fit together."""
     combine, items = fields.text("combine", COMBINATIONS), fields.children("rules")
     classes, lines = None if fields.is_null("classes") else fields.labels("classes"), len(items) + 1
+    scale = None if fields.is_null("scale") else _read_scale(fields.child("scale"))
     if combine == "sum":
         values = fields.array("values", np.float64, (lines, n_scores(classes)))
-        targets = [None] * lines if classes is None else classes[winners(values, classes)]
+        unscaled = scale.unscaled(values) if scale else values
+        targets = [None] * lines if classes is None else classes[winners(unscaled, classes)]
     elif classes is None:
         values, targets = fields.raw("values"), [None] * lines
         fields.require(isinstance(values, np.ndarray), "values", "an array")
@@ -87,8 +91,13 @@ def read(fields: Fields) -> dict[str, Any]:
         "outcome": read_field(Name | None, fields, "outcome"),
         "quality": None if fields.is_null("quality") else read_field(float, fields, "quality"),
         "weighted": fields.flag("weighted"),
+        "scale": scale,
         **{name: fields.array(name, np.float64, (lines, None), low=0) for name in arrays},
     }
+
+
+def _read_scale(fields: Fields) -> PointScale:
+    return PointScale.checked([fields.number(name) for name in PointScale._fields], "the scale")
 
 
 def _read_slope(fields: Fields) -> Slope:

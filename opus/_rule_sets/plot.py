@@ -17,11 +17,11 @@ MOST_BARS = 30
 
 
 def plot(model: CombinedRules, ax: "Axes | None") -> "Axes":
-    texts = [textwrap.fill(text, 70, max_lines=2, placeholder=" ...") for text in model.reasons()]
+    texts = [textwrap.fill(text, 70, max_lines=2, placeholder=" ...") for text in model.texts()]
     if model.is_sum:
         meaning = "points, for a slope at its far end" if any(model.slopes) else "points"
         if model.classes is not None and len(model.classes) == 2:
-            meaning += f" (positive favours {show_value(model.classes[-1])})"
+            meaning += f" (positive favours {show_value(model.classes[0 if model.scale else 1])})"
         return _values(model, texts[:-1], (model.values * model.spans[:, None])[:-1], meaning, ax)
     if model.classes is None:
         return _values(model, texts, model.values[:, None], "value", ax)
@@ -56,7 +56,8 @@ def _values(
     if ax is None:
         ax = new_axes((9.0 + 0.1 * values.shape[1], 1.6 + 0.33 * len(values)))
     if values.shape[1] == 1 or not len(values):
-        ax.barh(range(len(values)), values[:, 0], color=["C3" if p > 0 else "C0" for p in values[:, 0]])
+        colors = ["C3" if (p < 0 if model.scale else p > 0) else "C0" for p in values[:, 0]]
+        ax.barh(range(len(values)), values[:, 0], color=colors)
         ax.axvline(0, color="black", linewidth=0.8)
         ax.set_xlabel(literal(meaning))
     else:

@@ -46,6 +46,8 @@ def _declarations(rules: CombinedRules, conditions: list[Condition]) -> Iterator
         labels, dtype = [plain_value(label) for label in rules.classes], pack_labels(rules.classes)["dtype"]
         note = "" if dtype == usual_dtype(labels) else f" ({dtype})"
         yield f"classes{note}: {', '.join(map(_literal, labels))}"
+    if rules.scale:
+        yield f"scale: {rules.scale}"
     if any(isinstance(name, int) for name in rules.columns):
         yield "columns: by position"
     orders: dict[Name, Any] = {}
@@ -72,7 +74,8 @@ def _sum_lines(rules: CombinedRules, bodies: list[str]) -> list[str]:
             ends = f"{side} {_literal(slope.start)}, {way} to {_literal(slope.stop)}"
             where = f", if {bodies[i]}" if rules.rules[i].conditions else ""
             bodies[i] = f"per unit of {_name(slope.column)} {ends}{where}"
-    points = [[_points(number + 0.0) for number in row] for row in rules.values.tolist()]
+    show = "{:+.0f}".format if rules.scale else _points
+    points = [[show(number + 0.0) for number in row] for row in rules.values.tolist()]
     width = max(len(cell) for row in points for cell in row)
     *lines, base = (
         "  ".join([*(cell.ljust(width) for cell in row), body])

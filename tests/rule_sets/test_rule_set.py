@@ -142,4 +142,4 @@ def test_users_text_stays_text_in_html():
 def test_plots_name_the_rules(kind):
     ax = pytest.importorskip("matplotlib.figure").Figure().subplots()
     rules = rule_set(kind)
-    assert rules.plot(ax).get_yticklabels()[0].get_text().startswith(rules.reasons()[0])
+    assert rules.plot(ax).get_yticklabels()[0].get_text().startswith(rules.texts()[0])
