@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from opus._boosting.fitting import Fit
+from opus._boosting.points import scorecard
 from opus._boosting.rows import DistinctRows, Term, decimals
 from opus._rule_sets.model import Slope, winners
+from opus._rule_sets.scale import PointScale
 from opus.data.values import Name
 from opus.modelfile.fields import plain
 from opus.rule_set import RuleSet
@@ -25,6 +27,7 @@ def assemble(
     centre: float,
     unit: float,
     outcome: Name | None,
+    scale: PointScale | None,
 ) -> RuleSet:
     """A regressor's y is `centre + unit * rows.y`. The figures count rows by the user's own weights."""
     scales = np.array([[rows.sloped[slope.column].scale if slope else 1.0] for _, slope in fit.terms]) * unit
@@ -45,7 +48,9 @@ def assemble(
         quality = np.average(winners(scores, classes) == rows.y, weights=rows.given)
     (gram,) = design.gram(rows.given[:, None])
     influence = (gram.diagonal() - gram[0] * (gram[0] / gram[0, 0])) * (standard**2).sum(axis=1)
-    order = [j for j in np.argsort(-influence, kind="stable") if j and points[j].any()]
+    order = [
+        j for j in np.argsort(-influence, kind="stable") if j and (points[j].any() or fit.terms[j].is_own)
+    ]
     terms = [fit.terms[j] for j in order]
     rules = [
         Rule(
@@ -59,7 +64,7 @@ def assemble(
             terms, points[order], _figures(terms, points[order], rows, classes, centre, unit), strict=True
         )
     ]
-    return RuleSet(
+    rule_set = RuleSet(
         "sum",
         tuple(rules),
         points[[*order, 0]],
@@ -69,6 +74,9 @@ def assemble(
         counts=np.array([*(rule.pos + rule.neg for rule in rules), rows.given.sum()], np.float64)[:, None],
         quality=float(quality),
     )
+    if scale is None:
+        return rule_set
+    return scorecard(rule_set, terms, rows, scale, [term for term in terms if term.is_own])
 
 
 def _slope(term: Term, rows: DistinctRows) -> Slope | None:

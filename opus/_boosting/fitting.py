@@ -90,11 +90,39 @@ def refit(
     at = partial(fit_of, design, rows.y, rows.weights)
     if loss is squared and tolerance:  # `Selection` has solved it
         return at(points)
+    if any(signs := rows.signs(terms)):
+        return _bounded(design, at, points, l2, tolerance, np.array(signs)[:, None])
     width = points.shape[1]  # Only many classes take enough steps to repay merging rows.
     if width == 1 or len(terms) + width.bit_length() > 53 or any(term.slope for term in terms):
         return _descend(design, at, points, l2, tolerance, free)
     merged = _merged(design, len(terms), rows, width)
     return at(_descend(merged[0], partial(fit_of, *merged), points, l2, tolerance, free).points)
+
+
+def _bounded(
+    design: Design,
+    at: Callable[[np.ndarray], Fit],
+    points: np.ndarray,
+    l2: float,
+    tolerance: float,
+    signs: np.ndarray,
+) -> Fit:
+    """Lawson and Hanson's active set. The `points` have their `signs` or are 0, at every step."""
+    points = np.where(signs * points < 0, 0.0, points)
+    free = (signs == 0) | (points != 0)
+    for _ in range(3 * len(points)):
+        fit = _descend(design, at, points, l2, tolerance, free)
+        if (wrong := signs * fit.points < 0).any():
+            room = np.divide(points, points - fit.points, out=np.full(points.shape, np.inf), where=wrong)
+            points = points + room.min() * (fit.points - points)
+            free &= (room > room.min()) & (signs * points >= 0)
+            points = points * free
+            continue
+        points, pull = fit.points, signs * design.sums(fit.gradients) * ~free
+        if pull.max() <= 1e-7 * fit.hessians.sum():
+            return fit
+        free[pull.argmax()] = True
+    return at(points)
 
 
 def _merged(

@@ -35,6 +35,11 @@ class BoostSettings:
     l2: float | str
     max_length: int
     max_states: int | str | None
+    own: tuple[Term, ...] = ()  # the user's rules, which every fit has straight after the constant
+
+    @property
+    def own_size(self) -> int:
+        return sum(len(term.ops) for term in self.own)
 
 
 class Booster:
@@ -42,8 +47,9 @@ class Booster:
         self._rows, self._loss, self._l2 = rows, settings.loss, settings.l2
         self._searches = Searches(rows, settings.max_length, settings.max_states)
         self._edits = Edits(rows, settings.max_length)
-        self._rest = 0
-        self.fit = refit(rows, self._loss, 1, [Term()], np.zeros((1, settings.width)), 0)
+        self._rest, self._n_fixed = 0, 1 + len(settings.own)
+        points = np.zeros((self._n_fixed, settings.width))
+        self.fit = refit(rows, self._loss, 1, [Term(), *settings.own], points, 0)
 
     @property
     def proved(self) -> set[Term]:
@@ -72,9 +78,13 @@ class Booster:
         before, l2 = self.fit.terms, self.l2
         if not len(self._rows.operators):
             return False
-        known = dict.fromkeys([*before, *map(self._edits.usual, self._edits.terms(self.fit, l2))])
+        edited = self._edits.allowed(self._edits.terms(self.fit, l2))
+        known = dict.fromkeys([*before, *map(self._edits.usual, edited)])
         self._rest -= 1
         found = [] if self._rest > 0 else list(self._searches.rules(self.fit, l2, self._edits.promise))
+        if self._rows.monotone:
+            pairs = [term for term in found if len(term.ops) == 2]
+            found = [*self._edits.allowed(found), *(t for pair in pairs for t in self._edits.turned(pair))]
         for pair in dict.fromkeys(term for term in found if len(term.ops) == 2):
             found += self._edits.extensions(pair, self.fit, l2)
         new = dict.fromkeys(term for term in map(self._edits.usual, found) if term not in known)
@@ -110,7 +120,7 @@ class Booster:
                 break
             merged: dict[tuple, tuple[Term, np.ndarray]] = {}
             for term, line in zip(terms, self.fit.points, strict=True):
-                key = *map(thresholds.condition, term.ops), term.slope
+                key = *map(thresholds.condition, term.ops), term.slope, term.is_own
                 merged[key] = term, line + merged.get(key, (term, 0))[1]
             kept, points = zip(*merged.values(), strict=True)
             self.fit = refit(self._rows, self._loss, l2, list(kept), np.array(points), 1e-3)
@@ -127,11 +137,15 @@ class Booster:
         gram = design.gram(fit.hessians)
         right = np.einsum("kij,jk->ki", gram[:, :, :n_old], fit.points) + design.sums(fit.gradients).T
         gram, costs = with_ridge(gram, l2), np.array([term.cost for term in terms], np.int32)
-        price = self._price()
+        price, signs = self._price(), self._rows.signs(terms)
         # Many moves at once can leave the region where the quadratic approximation holds.
         for max_moves in (10 * len(terms), 4, 1):
-            chosen, points = Selection(gram.copy(), right.copy(), costs, n_old, price).run(budget, max_moves)
-            trial = refit(self._rows, self._loss, l2, [terms[j] for j in chosen], points, 1e-3)
+            selection = Selection(gram.copy(), right.copy(), costs, n_old, price, signs)
+            chosen, solved = selection.run(budget, max_moves)
+            points = np.zeros(right.T.shape)
+            points[chosen] = solved
+            kept = sorted({*range(self._n_fixed), *chosen.tolist()})  # An own rule stays, if only at 0.
+            trial = refit(self._rows, self._loss, l2, [terms[j] for j in kept], points[kept], 1e-3)
             if fit.size > budget or 2 * (fit.cost(l2) - trial.cost(l2)) >= price * (trial.size - fit.size):
                 self.fit = trial
                 return
@@ -160,7 +174,10 @@ def learn(
     subject = f"the scores and gradients of {n_rows:,} rows for {width:,} classes"
     check_fits(8 * width * (8 * n_rows + 4 * 200**2), None, subject, "use fewer rows or classes")
     with count_bar(progress, bar_format="learning rules: {n} conditions{postfix} [{elapsed}]") as show:
-        most = choose_size(rows, settings, show) if isinstance(size, str) else min(int(size), 10**9)
+        if isinstance(size, str):
+            most = choose_size(rows, settings, show)
+        else:
+            most = min(int(size), 10**9) - settings.own_size
         booster, idle = Booster(rows, settings), 0
         for budget in budgets(int(most * OVERSHOOT)):
             idle = 0 if booster.round(budget) else idle + 1
@@ -180,10 +197,11 @@ def learn(
 
 
 def choose_size(rows: DistinctRows, settings: BoostSettings, show: Callable[..., None]) -> int:
-    """The smallest budget whose loss on held-out rows is about the least."""
+    """The smallest budget whose loss on held-out rows is about the least, beyond the user's own rules."""
+    most = AUTO_MOST - settings.own_size
     n_rows = rows.draws.sum() if rows.groups is None else rows.groups.max() + 1
     if n_rows < (2 * FOLDS if rows.groups is None else 2):
-        return AUTO_MOST
+        return most
     worth = n_rows
     if settings.loss is not squared:  # With a rare class, only its rows tell models apart.
         sizes = np.bincount(rows.y, rows.draws)
@@ -192,7 +210,7 @@ def choose_size(rows: DistinctRows, settings: BoostSettings, show: Callable[...,
     splits = [rows.split(fold, FOLDS) for fold in range(n_folds)]
     boosters = [(Booster(train, settings), held_out) for train, held_out in splits]
     losses: dict[int, float] = {}
-    for budget in (0, *budgets(AUTO_MOST, 1)):
+    for budget in (0, *budgets(most, 1)):
         losses[budget] = 0
         for booster, held_out in boosters:
             if budget:

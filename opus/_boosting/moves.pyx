@@ -4,7 +4,7 @@
 import numpy as np
 
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int8_t, int32_t, uint8_t
 from libcpp.vector cimport vector
 
 # Gains that agree this closely are equal, so that rounding does not choose between two ways to say one thing.
@@ -17,13 +17,18 @@ cdef inline double gain_of(double g, double h, double mean, double inverse, doub
 
 
 cdef class ConditionScan:
-    """Scores each operator as one more condition on the rows of a `Design.histogram`."""
+    """Scores each operator as one more condition on the rows of a `Design.histogram`.
+
+    With one score, `signs` may give the sign that each operator needs of its points, as `Monotone.sign` does.
+    """
 
     cdef vector[int32_t] below, through, starts  # By operator, two histogram lines; by column, its first.
     cdef const uint8_t[::1] negate
+    cdef vector[int8_t] signs
     cdef int32_t total
 
-    def __cinit__(self, operators, offsets):
+    def __cinit__(self, operators, offsets, signs=()):
+        self.signs = signs
         self.below = offsets[operators.column] + operators.low
         self.through = offsets[operators.column] + operators.high + 1
         self.starts = np.searchsorted(operators.column, np.arange(len(offsets)))
@@ -44,13 +49,17 @@ cdef class ConditionScan:
             op += 1
         return op
 
+    cdef bint allows(self, Py_ssize_t op, int sign, double downhill) noexcept nogil:
+        cdef int own = self.signs[op]
+        return own < 2 and own * sign >= 0 and (own + sign) * downhill >= 0
+
     def best(self, const double[:, ::1] sums, const double[::1] around, double l2, Py_ssize_t skipped=-1,
-             bint each=False):
+             bint each=False, int sign=0):
         """Gains beside a term that has the totals `around`, and that is refitted too.
 
         Returns each column's best gain and its operator; then the gain of no further condition, and that of
         the operator `skipped`, which is not among them. Without `each`, a column that is well behind an
-        earlier one may get a gain of 0.
+        earlier one may get a gain of 0. `sign` is what the term's other conditions need of its points.
         """
         cdef size_t width = sums.shape[1] // 2, n_columns = self.starts.size() - 1, column, k
         cdef Py_ssize_t op, end
@@ -58,7 +67,7 @@ cdef class ConditionScan:
         cdef const double* total = &sums[self.total, 0]
         cdef const double* below
         cdef const double* through
-        cdef double g, h, gain, bar, leader = 0, alone = 0, own = 0
+        cdef double g = 0, h = 0, gain, bar, leader = 0, alone = 0, own = 0
         gains, ops = np.zeros(n_columns), np.zeros(n_columns, np.int32)
         cdef double[::1] best = gains
         cdef int32_t[::1] best_op = ops
@@ -77,14 +86,15 @@ cdef class ConditionScan:
                     if self.negate[op]:
                         for k in range(width):
                             g, h = through[k] - below[k], through[width + k] - below[width + k]
-                            gain += gain_of(total[k] - g, total[width + k] - h, mean[k], inverse[k], l2)
+                            g, h = total[k] - g, total[width + k] - h
+                            gain += gain_of(g, h, mean[k], inverse[k], l2)
                     else:
                         for k in range(width):
                             g, h = through[k] - below[k], through[width + k] - below[width + k]
                             gain += gain_of(g, h, mean[k], inverse[k], l2)
                     if op == skipped:
                         own = gain
-                    elif gain > bar:
+                    elif gain > bar and (self.signs.empty() or self.allows(op, sign, g - mean[0] * h)):
                         bar, best[column], best_op[column] = gain * (1 + CLOSE), gain, op
                     op += 1
                 leader = max(leader, best[column])
@@ -97,18 +107,21 @@ cdef class Selection:
     `matrix` is each score's Gram matrix with the ridge, and `right` its right-hand side; both are used up.
     They are kept swept (Goodnight, 1979) on the chosen terms. So `right` holds a chosen term's points, and
     what is left of another's gradient; the diagonal is negative for the first, and positive for the second.
+
+    With one score, `signs` may give the sign that each term's points must have, or 0 for either.
     """
 
     cdef double[:, :, ::1] matrix
     cdef double[:, ::1] right
     cdef const int32_t[::1] costs
-    cdef vector[uint8_t] chosen
+    cdef vector[uint8_t] chosen, futile
+    cdef vector[int8_t] signs
     cdef vector[double] line, diagonal
     cdef double price, value
     cdef Py_ssize_t size, moves_left
 
     def __cinit__(self, double[:, :, ::1] matrix, double[:, ::1] right, const int32_t[::1] costs,
-                  size_t n_chosen, double price):
+                  size_t n_chosen, double price, signs=()):
         """The first `n_chosen` terms are in. A condition must gain more than `price`."""
         cdef size_t j
         self.matrix, self.right, self.costs, self.price = matrix, right, costs, price
@@ -117,6 +130,9 @@ cdef class Selection:
         self.diagonal.resize(right.shape[0] * len(costs))
         for j in range(n_chosen):
             self.toggle(j)
+        self.signs = signs
+        self.futile.resize(len(costs))
+        self.drop_wrong_signs()
         self.value = 0
 
     cdef void toggle(self, size_t p) noexcept nogil:
@@ -142,11 +158,29 @@ cdef class Selection:
         self.size += <int>sign * self.costs[p]
         self.value -= sign * self.price * self.costs[p]
 
+    cdef bint drop_wrong_signs(self) noexcept nogil:
+        """One at a time, the furthest from its bound first. Returns whether there were any."""
+        cdef size_t j, worst
+        cdef double most, excess
+        cdef bint found = False
+        while True:
+            worst, most = 0, -1
+            for j in range(self.signs.size()):
+                if self.chosen[j] and self.signs[j] * self.right[0, j] < 0:
+                    excess = fabs(self.right[0, j] * self.right[0, j] / self.matrix[0, j, j])
+                    if excess > most:
+                        worst, most = j, excess
+            if not worst:
+                return found
+            self.toggle(worst)
+            found = True
+
     cdef bint move(self, Py_ssize_t limit) noexcept nogil:
         """Adds, drops or swaps a term: for the most gain per condition or, over the limit, least loss."""
         cdef size_t m = self.chosen.size(), out = 0, into = 0, i, j, k
         cdef bint shrinks = self.size > limit
-        cdef double best = -INFINITY, inverse, solved, dropped, left, merit
+        cdef double best = -INFINITY, before = self.value, inverse, solved = 0, dropped, left, merit
+        cdef vector[uint8_t] was_chosen
         cdef Py_ssize_t growth
         cdef const double* row
         cdef const double* right
@@ -178,11 +212,22 @@ cdef class Selection:
                     continue
                 merit /= -growth if shrinks else max(growth, 0.5)
                 if merit > best + CLOSE * fabs(merit):
+                    if self.signs.size():
+                        left = self.right[0, j] - self.matrix[0, i, j] * solved
+                        if self.signs[j] * left < 0 or (self.futile[j if j else i] and not shrinks):
+                            continue
                     best, out, into = merit, i, j
+        if self.signs.size():
+            was_chosen = self.chosen
         if out:
             self.toggle(out)
         if into:
             self.toggle(into)
+        if self.drop_wrong_signs() and not shrinks and self.value <= before + 1e-3 * self.price:
+            self.futile[into if into else out] = True  # It gained only by turning other terms round.
+            for j in range(m):
+                if self.chosen[j] != was_chosen[j]:
+                    self.toggle(j)
         self.moves_left -= 1
         return out or into
 

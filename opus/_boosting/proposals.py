@@ -1,9 +1,11 @@
 """The small edits of a model's terms that a round considers."""
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from opus._boosting.constraints import BARRED
 from opus._boosting.fitting import Fit
 from opus._boosting.moves import ConditionScan
 from opus._boosting.rows import CodedSlope, DistinctRows, Term
@@ -23,7 +25,7 @@ class Edits:
         self._codes = np.ascontiguousarray(rows.table.codes.T)
         sizes = [column.n_codes + 1 for column in rows.table.schema.columns]
         self._offsets = np.cumsum([0, *sizes], dtype=np.int32)
-        self._scan = ConditionScan(rows.operators, self._offsets)
+        self._scan = ConditionScan(rows.operators, self._offsets, rows.operator_signs)
         self.promise = np.zeros(len(sizes))  # each column's best gain alone, in the latest round
         self._group = rows.operators.group.tolist()
         self._opposite, self._usual = (ops.tolist() for ops in self._opposites())
@@ -50,8 +52,19 @@ class Edits:
     def usual(self, term: Term) -> Term:
         return term if len(term.ops) != 1 or term.slope else Term((self._usual[term.ops[0]],))
 
+    def allowed(self, terms: Iterable[Term]) -> Iterator[Term]:
+        """Those that can keep the constraints."""
+        return (term for term in terms if self._rows.sign(term) != BARRED)
+
+    def turned(self, term: Term) -> Iterator[Term]:
+        """The term with each condition as it is or reversed: the search knows nothing of constraints."""
+        sides = itertools.product(*((op, self._opposite[op]) for op in term.ops))
+        return self.allowed(Term(tuple(sorted(set(ops)))) for ops in sides)
+
     def terms(self, fit: Fit, l2: float) -> Iterator[Term]:
-        """The most promising of each kind of edit."""
+        """The most promising of each kind of edit. The user's own rules get none."""
+        learned = [j for j, term in enumerate(fit.terms) if not term.is_own]
+        fit = fit._replace(terms=[fit.terms[j] for j in learned], points=fit.points[learned])
         bare = [Term(term.ops) for term in fit.terms]
         shorter = (_without(term, op) for term in fit.terms for op in term.ops)
         bases = list(dict.fromkeys([*fit.terms, *bare, *(Term((), t.slope) for t in fit.terms), *shorter]))
@@ -87,7 +100,9 @@ class Edits:
         arrays = self._codes, self._offsets, fit.gradients, fit.hessians
         for _ in range(self._max_length - len(term.ops)):
             own = self._rows.design([Term(), term]).histogram(1, *arrays, {0: self._whole})
-            gains, ops, alone, _ = self._scan.best(own, self._whole[self._offsets[1] - 1], l2)
+            if (sign := self._rows.sign(term)) == BARRED:
+                return
+            gains, ops, alone, _ = self._scan.best(own, self._whole[self._offsets[1] - 1], l2, sign=sign)
             if gains.max() <= alone:
                 return
             yield (term := self._with(term, int(ops[gains.argmax()])))
@@ -99,7 +114,7 @@ class Edits:
         for term, points in zip(fit.terms[1:], fit.points[1:], strict=True):
             own = histogram(term)
             if len(term.ops) < self._max_length:
-                gains, ops, _, _ = self._scan.best(own, own[totals], l2)
+                gains, ops, _, _ = self._scan.best(own, own[totals], l2, sign=self._rows.sign(term))
                 at = gains.argmax()
                 longer += [
                     (gains[at], self._with(term, op)) for op in (int(ops[at]), self._opposite[ops[at]])
@@ -109,7 +124,8 @@ class Edits:
             around = histogram(Term((), term.slope))[totals] + undone[totals]
             for op in term.ops:
                 base = _without(term, op)
-                gains, ops, alone, now = self._scan.best(histogram(base) + undone, around, l2, op)
+                sign = self._rows.sign(base)
+                gains, ops, alone, now = self._scan.best(histogram(base) + undone, around, l2, op, sign=sign)
                 at = gains.argmax()
                 changed.append((gains[at] - now, self._with(base, int(ops[at]))))
                 if base.cost:
@@ -132,7 +148,12 @@ class Edits:
             sums, squares = values @ cells, values**2 @ cells[..., width:]
             shares = sums[..., width:] / (totals[..., width:] + 1e-100)
             spread = np.maximum(squares - shares * sums[..., width:], 0)
-            gains = ((sums[..., :width] - shares * totals[..., :width]) ** 2 / (spread + l2)).sum(axis=2)
+            downhill = sums[..., :width] - shares * totals[..., :width]
+            gains = (downhill**2 / (spread + l2)).sum(axis=2)
+            if self._rows.monotone:
+                both = (Term(base.ops, CodedSlope(column, 0, up)) for base in bases for up in (True, False))
+                signs = np.repeat(self._rows.signs(list(both)), len(cuts)).reshape(gains.shape)
+                gains *= (signs != BARRED) & (signs * downhill[..., 0] >= 0)
             for rises, side in ((True, gains[:, : len(cuts)]), (False, gains[:, len(cuts) :])):
                 for base, best, cut in zip(bases, side.max(axis=1), cuts[side.argmax(axis=1)], strict=True):
                     yield best, Term(base.ops, CodedSlope(column, int(cut), rises))

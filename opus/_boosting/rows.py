@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from opus._boosting.constraints import Monotone, joint_sign
 from opus._boosting.design import Covers, Design, fingerprints
 from opus._core.operators import Operators, candidates
 from opus._rule_sets.model import numbers_of
@@ -31,13 +32,25 @@ class CodedSlope(NamedTuple):
     rises: bool
 
 
+class OwnCondition(NamedTuple):
+    """A condition of one of the user's own rules."""
+
+    slot: int  # its line in `DistinctRows.own_covers`
+    condition: Condition
+
+
 class Term(NamedTuple):
     ops: tuple[Any, ...] = ()  # ascending operators; a `Condition` replaces one whose threshold has moved
     slope: CodedSlope | None = None
 
     @property
+    def is_own(self) -> bool:
+        return bool(self.ops) and type(self.ops[0]) is OwnCondition
+
+    @property
     def cost(self) -> int:
-        return len(self.ops) + (self.slope is not None)
+        """The user's own rules are taken off the budget beforehand."""
+        return 0 if self.is_own else len(self.ops) + (self.slope is not None)
 
 
 class SlopeColumn(NamedTuple):
@@ -63,13 +76,22 @@ class DistinctRows:
     numbers: np.ndarray  # by slot and row, held within the ends
     sloped: dict[int, SlopeColumn]
     values: dict[int, Quantities]  # of the columns whose thresholds may leave the table's cuts
+    own_covers: np.ndarray  # by slot and row
+    monotone: Monotone | None
     _covers: Covers = field(default_factory=Covers, init=False)
 
     def reweighted(self, weights: np.ndarray) -> Self:
         """Without the rows that now weigh nothing."""
         kept = np.flatnonzero(weights)
         table = EncodedTable(self.table.schema, self.table.codes.take(kept, axis=1))
-        names = ("y", "given", "repeats", "numbers", *(() if self.groups is None else ("groups",)))
+        names = (
+            "y",
+            "given",
+            "repeats",
+            "numbers",
+            "own_covers",
+            *(() if self.groups is None else ("groups",)),
+        )
         arrays = {name: getattr(self, name).take(kept, axis=-1) for name in names}
         return replace(self, table=table, weights=weights[kept], values={}, **arrays)
 
@@ -113,7 +135,33 @@ class DistinctRows:
                 lines[j] = slot, knots[slope.cut], scale if slope.rises else -scale
         return Design(self._covers.of(terms, self.mask, len(self.y)), lines, self.numbers)
 
-    def condition(self, op: int | Condition) -> Condition:
+    def sign(self, term: Term) -> int:
+        """That which its points need, as in `Monotone.sign`."""
+        if self.monotone is None:
+            return 0
+        signs = [
+            self.operator_signs[op] if isinstance(op, int) else self.monotone.sign(self.condition(op))
+            for op in term.ops
+        ]
+        if term.slope:
+            signs.append(self.monotone.directions.get(term.slope.column, 0) * (1 if term.slope.rises else -1))
+        return joint_sign(signs)
+
+    def signs(self, terms: Sequence[Term]) -> list[int]:
+        """Empty without constraints."""
+        return [] if self.monotone is None else list(map(self.sign, terms))
+
+    @cached_property
+    def operator_signs(self) -> list[int]:
+        """Likewise."""
+        if (monotone := self.monotone) is None:
+            return []
+        columns = enumerate(self.operators.column.tolist())
+        return [monotone.sign(self.operators[op]) if at in monotone.directions else 0 for op, at in columns]
+
+    def condition(self, op: int | Condition | OwnCondition) -> Condition:
+        if isinstance(op, OwnCondition):
+            return op.condition
         return op if isinstance(op, Condition) else self.operators[op]
 
     def position(self, op: int | Condition) -> int:
@@ -122,8 +170,10 @@ class DistinctRows:
             return self.table.schema.names.index(op.column)
         return int(self.operators.column[op])
 
-    def mask(self, part: int | Condition | CodedSlope | None) -> np.ndarray:
+    def mask(self, part: int | Condition | OwnCondition | CodedSlope | None) -> np.ndarray:
         """The rows of an operator or a threshold, those where a slope is not flat, or all."""
+        if isinstance(part, OwnCondition):
+            return self.own_covers[part.slot]
         if isinstance(part, Condition):
             values, cut = self.values[position := self.position(part)].values, part.value
             limits, first = thresholds([on_first_day(cut) if isinstance(cut, time) else cut], values.dtype)
@@ -151,12 +201,16 @@ def distinct_rows(
     groups: np.ndarray | None = None,
     counts: bool = False,
     exact: dict[int, Quantities] | None = None,
+    *,
+    own_covers: np.ndarray | None = None,
+    monotone: Monotone | None = None,
 ) -> DistinctRows:
     """Slopes need the `frame` that was encoded. Rows count as equal if their hashes of 64 bits are.
 
-    With `counts`, the `given` weights are numbers of rows. The `exact` values tell rows apart too.
+    With `counts`, the `given` weights are numbers of rows. The `exact` values tell rows apart too, as do the
+    `own_covers`.
     """
-    exact = exact or {}
+    exact, own_covers = exact or {}, np.zeros((0, len(y)), bool) if own_covers is None else own_covers
     columns = enumerate(table.schema.columns)
     sloped = [i for i, column in columns if frame is not None and column.is_number and column.n_codes > 3]
     values = (
@@ -166,7 +220,7 @@ def distinct_rows(
     weights, given = (np.ones(len(y)) if each is None else each for each in (weights, given))
     repeats = given if counts else np.ones(len(y))
     counted = np.flatnonzero(weights)
-    keys = np.vstack([values.view(np.uint64), *map(_bits, exact.values())])
+    keys = np.vstack([values.view(np.uint64), *map(_bits, exact.values()), *own_covers])
     hashes = fingerprints(table.codes, keys)[counted]
     if groups is not None:
         places = _places(groups[counted], y[counted], hashes)
@@ -184,9 +238,8 @@ def distinct_rows(
     tried = {i: _slope_column(slot, numbers[slot], table, i, weights) for slot, i in enumerate(sloped)}
     usable = {at: column for at, column in tried.items() if column is not None}
     kept = {at: replace(found, values=found.values[first], gaps=None) for at, found in exact.items()}
-    return DistinctRows(
-        table, candidates(table), y[first], weights, given, repeats, groups, numbers, usable, kept
-    )
+    by_row = y[first], weights, given, repeats, groups, numbers
+    return DistinctRows(table, candidates(table), *by_row, usable, kept, own_covers[:, first], monotone)
 
 
 def _bits(found: Quantities) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from opus._boosting.design import best_gap
 from opus._boosting.fitting import Fit, Loss, row_losses
-from opus._boosting.rows import DistinctRows, Term
+from opus._boosting.rows import DistinctRows, OwnCondition, Term
 from opus._solve.thresholds import binned_columns, cut_between, quantities
 from opus.conditions import CUTS, Condition
 from opus.data.columns import Quantities
@@ -19,7 +19,8 @@ CLOSE = 1e-9  # Losses that agree this closely are equal, so that rounding does 
 
 def coarse_columns(rows: DistinctRows, terms: Iterable[Term], frame: Frame) -> dict[int, Quantities]:
     """The values of the columns that these terms cut, if the table has only some of their cuts."""
-    used, schema = {rows.position(op) for term in terms for op in term.ops}, rows.table.schema
+    used = {rows.position(op) for term in terms if not term.is_own for op in term.ops}
+    schema = rows.table.schema
     return {at: quantities(schema.columns[at], frame.read(at)) for at in binned_columns(schema) if at in used}
 
 
@@ -66,7 +67,9 @@ class ThresholdMoves:
         ]
         return float(np.array(shares) @ fit.points**2 @ fit.hessians.sum(axis=0))
 
-    def _can_move(self, op: int | Condition) -> bool:
+    def _can_move(self, op: int | Condition | OwnCondition) -> bool:
+        if isinstance(op, OwnCondition):
+            return False
         return self._rows.position(op) in self._orders and self.condition(op).operator in CUTS
 
     def _best(self, op: int | Condition, now: np.ndarray, others: np.ndarray, costs: np.ndarray) -> Condition:
