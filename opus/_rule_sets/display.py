@@ -81,8 +81,8 @@ def _meaning(model: CombinedRules) -> str:
         first, second = map(show_value, model.classes)
         if scale := model.scale:
             return (
-                f"A total of {scale.points} means odds of {scale.odds} to 1 against {second}, and every "
-                f"{scale.to_double} more double them.\n"
+                f"A total of {scale.points} means odds of {scale.odds} to 1 against class {second}, "
+                f"and every {scale.to_double} more double them.\n"
                 f"Below {scale.cutoff} predicts {second}, and otherwise {first}."
             )
         return f"The total is the log-odds of {second}: above 0 predicts {second}, and otherwise {first}."
