@@ -19,6 +19,7 @@ from opus.search import search
 from opus.segments import Segment, Segments, row_errors, segments
 
 if TYPE_CHECKING:
+    from opus.alerts import AlertClassifier
     from opus.boosting import RuleBoostClassifier, RuleBoostRegressor
     from opus.cover import CoverClassifier
     from opus.features import RuleFeatures
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that a search on arrays loads NumPy alone.
 _LAZY = {
+    "AlertClassifier": "opus.alerts",
     "CoverClassifier": "opus.cover",
     "RuleBoostClassifier": "opus.boosting",
     "RuleBoostRegressor": "opus.boosting",
@@ -38,6 +40,7 @@ _LAZY = {
 }
 
 __all__ = [
+    "AlertClassifier",
     "BitMatrix",
     "Cause",
     "Changes",

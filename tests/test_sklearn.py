@@ -12,7 +12,7 @@ from sklearn.utils import estimator_checks
 import opus
 from tests.support.learners import CLASSIFIERS, each_classifier, fit
 
-ESTIMATORS = [*CLASSIFIERS.values(), opus.RuleFeatures()]
+ESTIMATORS = [*CLASSIFIERS.values(), opus.RuleFeatures(), opus.AlertClassifier()]
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
 
 
@@ -21,7 +21,7 @@ def test_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=[*CLASSIFIERS, "features"])
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=[*CLASSIFIERS, "features", "alerts"])
 def test_column_names(estimator):
     estimator_checks.check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 

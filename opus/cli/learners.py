@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _SHARED = ("max_bins", "class_weight")
 _GROWTH = ("n_descents", "shrinkage", "time_limit", "memory_limit")
+_SCORECARD = ("max_conditions", "max_length", "slopes", "points", "monotonic_cst", "initial_rules")
 _TREES = ("multitree:MultiTreeClassifier", "multitree:MultiTreeRegressor")
 
 
@@ -32,8 +33,9 @@ class _Kind(NamedTuple):
 
 _LEARNERS = {
     "cover": _Kind("opus:CoverClassifier", None, ("max_rules", "max_conditions", "max_length", "target")),
-    "boost": _Kind(
-        "opus:RuleBoostClassifier", "opus:RuleBoostRegressor", ("max_conditions", "max_length", "slopes")
+    "boost": _Kind("opus:RuleBoostClassifier", "opus:RuleBoostRegressor", _SCORECARD),
+    "alerts": _Kind(
+        "opus:AlertClassifier", None, ("budget", "amount", "max_conditions", "max_length", "target")
     ),
     "multitree": _Kind(*_TREES, _GROWTH),
     "archetype": _Kind(*_TREES, (*_GROWTH, "max_leaves")),
@@ -51,7 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=tuple(_LEARNERS),
         default=None,
         help="boost: a scorecard of rules (the default); cover: a short list of rules (the default with "
-        "a flag that only it takes); multitree: a tree ensemble; archetype: one tree that imitates it",
+        "a flag that only it takes); alerts: rules that catch the most within --budget; "
+        "multitree: a tree ensemble; archetype: one tree that imitates it",
     )
     add(
         "--groups",
@@ -61,9 +64,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--published", action="store_true", default=False, help="the method as its paper gives it")
     add("--max-rules", type=whole(1), metavar="N", help="cover: the most rules")
-    add("--max-conditions", type=whole(1), metavar="N", help="cover, boost: the most conditions in all")
-    add("--max-length", type=or_none(whole(1)), metavar="N", help="cover, boost: the most in one rule")
-    add("--target", metavar="CLASS", help="cover: the one class to describe, such as a rare one")
+    add("--max-conditions", type=whole(1), metavar="N", help="cover, boost, alerts: the most in all rules")
+    add("--max-length", type=or_none(whole(1)), metavar="N", help="likewise: the most in one rule")
+    add("--target", metavar="CLASS", help="cover, alerts: the one class to describe, such as a rare one")
+    add("--budget", type=float, metavar="SHARE", help="alerts: the share of the rows to flag (default: 0.02)")
+    add("--amount", metavar="COLUMN", help="alerts: catch the most of this column, not the most cases")
+    add(
+        "--points",
+        type=float,
+        nargs=3,
+        metavar=("SCORE", "ODDS", "DOUBLING"),
+        help="boost: whole points, such as 600 at odds of 50 to 1, and 20 more for each doubling",
+    )
+    add(
+        "--monotonic-cst",
+        action="append",
+        type=_constraint,
+        metavar="COLUMN=SIGN",
+        help="boost: with 1 the prediction never falls as the column grows, and with -1 it never rises",
+    )
+    add(
+        "--initial-rules", action="append", metavar="RULE", help="boost: a rule of your own; give it for each"
+    )
     add("--slopes", action="store_true", help="boost: also let points grow with a numeric column")
     add("--shrinkage", type=number, metavar="ROWS", help="multitree, archetype: pull leaves to their parents")
     add("--n-descents", type=or_none(whole(1)), metavar="N", help="multitree, archetype: the ensemble's size")
@@ -96,6 +118,13 @@ def _setting(text: str) -> tuple[str, Any]:
     return name, value
 
 
+def _constraint(text: str) -> tuple[str, int]:
+    column, _, sign = text.rpartition("=")
+    if not column or sign not in ("1", "+1", "-1"):
+        raise argparse.ArgumentTypeError(f"expected COLUMN=1 or COLUMN=-1, not {text!r}")
+    return column, int(sign)
+
+
 @dataclass(frozen=True)
 class Learner:
     """An unfitted estimator and, for an archetype, the arguments with which to extract it."""
@@ -103,6 +132,7 @@ class Learner:
     name: str
     estimator: Any
     extraction: dict[str, Any] | None
+    amount: str | None = None  # for alerts, a column of X
 
     def fit(
         self, X: Any, y: Any, weights: Any, groups: Any, *, n_jobs: int = 1, progress: bool | None = False
@@ -112,7 +142,8 @@ class Learner:
         model = clone(self.estimator)
         threads = "n_jobs" in model.get_params()
         model.set_params(progress=progress, **{"n_jobs": n_jobs} if threads else {})
-        model.fit(X, y, sample_weight=weights, groups=groups)
+        amount = {} if self.amount is None else {"amount": self.amount}
+        model.fit(X, y, sample_weight=weights, groups=groups, **amount)
         # A saved model should not remember the workers of the run that made it.
         model.set_params(progress=None, **{"n_jobs": 1} if threads else {})
         return model if self.extraction is None else model.archetype(X, **self.extraction)
@@ -121,11 +152,12 @@ class Learner:
 def choose(args: argparse.Namespace, data: "Dataset", console: Console) -> Learner:
     if "target" in args and not data.is_quantity:
         _class_named(args.target, data, "--target")  # a mistake need not wait for scikit-learn to load
-    name = args.learner or ("cover" if not data.is_quantity and _asks_for_cover(args) else "boost")
+    usual = "cover" if not data.is_quantity and _asks_for_cover(args) else "boost"
+    name = args.learner or ("alerts" if given(args, ["budget", "amount"]) else usual)
     chosen = _LEARNERS[name]
     path = chosen.regressor if data.is_quantity else chosen.classifier
     for_classes = [
-        *map(flag, given(args, ["class_weight", "target"])),
+        *map(flag, given(args, ["class_weight", "target", "points"])),
         *(["--published"] if args.published else []),
     ]
     if path is None or (data.is_quantity and for_classes):
@@ -145,24 +177,40 @@ def choose(args: argparse.Namespace, data: "Dataset", console: Console) -> Learn
     parameters = given(args, _SHARED + chosen.flags) | {"categorical": data.categorical or None}
     extraction = {**given(args, ["max_leaves"]), "random_state": args.random_state}
     parameters.pop("max_leaves", None)
+    amount = _amount_column(parameters.pop("amount"), data) if "amount" in args else None
+    for key, convert in ("monotonic_cst", dict), ("points", tuple):
+        if key in parameters:
+            parameters[key] = convert(parameters[key])
     estimator = kind.as_published() if args.published else kind()
     known = sorted(estimator.get_params())
     if "random_state" in known:
         parameters["random_state"] = args.random_state
+    if "class_weight" in args and "class_weight" not in known:
+        raise ValueError(f"--class-weight does not go with --learner {name}")
     for key, _ in args.set:
         if key not in known:
             raise ValueError(f"--set: {name} has no parameter {key!r}; it has {', '.join(map(repr, known))}")
     parameters |= dict(args.set)
     if parameters.get("target") is not None:
         parameters["target"] = _class_named(parameters["target"], data, "--target")
-        if not args.learner and not args.published and "class_weight" not in parameters:
+        if name == "cover" and not (args.learner or args.published or "class_weight" in parameters):
             parameters["class_weight"] = "balanced"
             console.note("every class counts the same here; with --learner cover, every row does")
     if isinstance(weights := parameters.get("class_weight"), dict):
         parameters["class_weight"] = {
             _class_named(key, data, "class_weight"): w for key, w in weights.items()
         }
-    return Learner(name, estimator.set_params(**parameters), extraction if name == "archetype" else None)
+    estimator.set_params(**parameters)
+    return Learner(name, estimator, extraction if name == "archetype" else None, amount)
+
+
+def _amount_column(typed: str, data: "Dataset") -> str:
+    from opus.cli.dataset import one_column
+
+    name = one_column(list(data.whole.columns), typed, "--amount")
+    if name not in data.X.columns:
+        raise ValueError(f"--amount cannot be the label, the weights or an excluded column, as {name!r} is")
+    return name
 
 
 def _asks_for_cover(args: argparse.Namespace) -> bool:

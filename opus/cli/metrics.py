@@ -7,6 +7,7 @@ import numpy as np
 from sklearn import metrics
 
 from opus._output.text import show_number, show_share, show_value
+from opus._rule_sets.display import share
 from opus._util.text import aligned
 
 
@@ -53,6 +54,12 @@ def of_classes(rows: HeldOut, probabilities: np.ndarray | None) -> list[str]:
     )
     how = " (the mean over the classes, each against the rest)" if len(present) > 2 else ""
     return [*lines, f"AUC: {np.mean(areas):.3f}{how}", f"Log-loss: {loss:.3f}"]
+
+
+def of_alerts(rows: HeldOut, sought: int) -> str:
+    flagged, cases = rows.weights * (rows.predicted == sought), rows.actual == sought
+    caught = share(flagged @ cases, rows.weights @ cases)
+    return f"Flagged: {share(flagged.sum(), rows.weights.sum())} of the rows, with {caught} of the cases"
 
 
 def confusion(rows: HeldOut, classes: np.ndarray) -> list[str]:

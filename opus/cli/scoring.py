@@ -71,6 +71,8 @@ def _of_model(predictor: Predictor, args: argparse.Namespace, console: Console) 
             if other_than(label) in classes.tolist():
                 y = y.where(y == label, other_than(label))
         rows = metrics.HeldOut(positions(y, classes), positions(predicted, classes), weights)
+        if predictor.rule_set is not None and predictor.model.combine == "any" and predictor.model.rules:
+            lines.append(metrics.of_alerts(rows, predictor.model.labels[0]))
         lines += [*metrics.of_classes(rows, shares), "", *metrics.confusion(rows, classes)]
     return "\n".join(lines + rules)
 

@@ -69,6 +69,15 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     return weights
 
 
+def check_amounts(amount: Any, n_rows: int) -> np.ndarray:
+    """What each row is worth. As with weights, never write to the result."""
+    amounts = _finite_numbers(amount, "amount")
+    if len(amounts) != n_rows:
+        raise ValueError(f"amount has {len(amounts):,} values, but X has {n_rows:,} rows")
+    _refuse(amounts < 0, "amount is negative")
+    return amounts
+
+
 def _complete(items: Any, subject: str) -> Column:
     with blame(subject):
         column = as_column(items)

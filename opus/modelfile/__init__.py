@@ -29,6 +29,7 @@ MAX_DEPTH = 32
 
 # A file chooses among these by key; it never names a module or a class.
 _KINDS = {
+    "alerts": "opus:AlertClassifier",
     "cover": "opus:CoverClassifier",
     "rule_boost_classifier": "opus:RuleBoostClassifier",
     "rule_boost_regressor": "opus:RuleBoostRegressor",

@@ -20,7 +20,9 @@ def write_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
         if type(value) in objectives:
             written[name] = {"objective": objectives[type(value)], "arguments": asdict(value)}
         elif isinstance(value, Mapping):
-            written[name] = [{"class": value_to_json(plain_value(k)), "weight": w} for k, w in value.items()]
+            written[name] = [
+                {"class": value_to_json(plain_value(k)), "weight": plain(w)} for k, w in value.items()
+            ]
         elif isinstance(plain(value), str | int | float | date | None):
             written[name] = value_to_json(plain(value))
         elif isinstance(value, Collection):
@@ -41,6 +43,8 @@ def _read(fields: Fields, name: str) -> Any:
             return _OBJECTIVES[call.text("objective", _OBJECTIVES)](**call.child("arguments").mapping)
         case list() if name == "class_weight":
             return {value_from_json(i.raw("class")): i.number("weight", 0) for i in fields.children(name)}
+        case [{"class": _}, *_]:  # any other mapping, such as monotonic_cst
+            return {value_from_json(i.raw("class")): i.raw("weight") for i in fields.children(name)}
         case list(items):
             return [value_from_json(item) for item in items]
     return value_from_json(fields.raw(name))

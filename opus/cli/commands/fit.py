@@ -4,6 +4,7 @@ examples:
   opus fit customers.csv --label churned -o model.json
   opus fit visits.csv --label readmitted --groups patient -o model.json
   opus fit claims.csv --learner cover --max-rules 5 -o model.json
+  opus fit claims.csv --label fraud --learner alerts --budget 0.02 --amount claimed -o model.json
   opus fit houses.csv --label price --max-conditions 30 --slopes -o model.json
   opus fit customers.csv --learner multitree -o forest.json
 """
@@ -14,7 +15,7 @@ from opus.cli import arguments, learners, workers
 from opus.cli.console import Console
 from opus.cli.outputs import check_output
 
-SUMMARY = "learn a scorecard, a list of rules or a tree ensemble, and save it"
+SUMMARY = "learn a scorecard, a list of rules, alerts or a tree ensemble, and save it"
 USAGE = "FILE [--label COLUMN] [--learner NAME] -o MODEL.json [flags]"
 
 
