@@ -19,6 +19,8 @@ cdef class Searcher:
     cdef MatrixCodes codes       # None where the matrix was packed from a table,
     cdef object table            # which this keeps alive.
     cdef void* inspected         # The problem that last got the chains of the matrix that has those codes.
+    cdef bint finds_cost         # Whether each run sets the next.
+    cdef double cost             # Of a condition.
     cdef vector[double] ones
     cdef atomic[int] busy
 

@@ -1,5 +1,5 @@
 # distutils: language = c++
-"""Repeated searches of one bit matrix, with no table and no Python between the call and the answer."""
+"""Repeated searches of one table or bit matrix, with no Python between the call and the answer."""
 
 import numpy as np
 
@@ -7,8 +7,10 @@ from opus._core.bitmatrix import BitMatrix, as_flags
 from opus._core.packing import describe, pack_table
 from opus._util.checks import check_number
 from opus._util.memory import default_limit
+from opus._solve.embedded import SearchedTable, encode
 from opus._solve.options import UNLIMITED, Options
-from opus._solve.preference import SUM, Context, gain, resolve
+from opus._solve.preference import SUM, Context, check_cost, gain, resolve
+from opus.data.pairing import in_row_order
 
 cimport cython
 from libc.math cimport INFINITY, fabs, isfinite
@@ -22,6 +24,7 @@ from opus._core.collector cimport Entry
 from opus._solve.engine cimport Engine
 from opus._core.layout cimport RowArrays
 from opus._core.matrix_codes cimport MatrixCodes
+from opus._core.priced cimport Priced, noise_cost
 from opus._core.problem cimport Problem
 from opus._core.types cimport Stop
 from opus._strategies.choice cimport time_by_histograms
@@ -43,6 +46,41 @@ cdef class SearcherResult:
 
     def __repr__(self):
         return f"<SearcherResult: indices={self.indices}, values={self.values}, optimal={self.optimal}>"
+
+
+cdef class RunResult(SearcherResult):
+    """What Searcher.run found, best first: `rules`, their conditions' `indices`, and their `values`.
+
+    The order, `optimal` and `upper_bound` are by the value less `condition_cost` for each condition.
+    """
+
+    cdef readonly double condition_cost
+    cdef object table  # With copies of the run's arrays, until the rules are made.
+    cdef tuple arrays
+    cdef list made
+
+    @property
+    def rules(self):
+        """A Rule for each value. With signed weights it has their mean, and counts rows."""
+        if (table := self.table) is not None:
+            self.made = table.rules(self.indices, self.values, self.optimal, *self.arrays)
+            self.table = self.arrays = None
+        if self.made is None:
+            raise AttributeError("a BitMatrix has no rules, only indices: use Searcher.from_table")
+        return self.made
+
+    def __reduce__(self):
+        return RunResult, (), (self.indices, self.values, self.optimal, self.upper_bound, self.states,
+                               self.condition_cost, getattr(self, "rules", None))
+
+    def __setstate__(self, state):
+        self.indices, self.values, self.optimal, self.upper_bound, self.states = state[:5]
+        self.condition_cost, self.made = state[5:]
+
+    def __repr__(self):
+        found = f"rules={self.rules}" if hasattr(self, "rules") else f"indices={self.indices}"
+        cost = f", condition_cost={self.condition_cost}" if self.condition_cost else ""
+        return f"<SearcherResult: {found}, values={self.values}{cost}, optimal={self.optimal}>"
 
 
 cdef int refuse(const char* problem, size_t row) except -1 nogil:
@@ -84,13 +122,24 @@ cdef object per_row(str name, values, dtype, size_t n_rows):
     return np.ascontiguousarray(values)
 
 
-cdef object BOOL = np.dtype(np.bool_), FLOAT = np.dtype(np.float64)
+cdef object BOOL = np.dtype(np.bool_), FLOAT = np.dtype(np.float64), ARRAY = np.ndarray
+
+
+cdef inline bint is_plain(values):
+    return values is None or type(values) is ARRAY
+
+
+cdef inline object copy_of(values):
+    return None if values is None else values.copy()
 
 
 cdef class Searcher:
-    """Searches one BitMatrix again and again. Use one searcher per thread; they can share the matrix.
+    """Searcher(matrix, *, objective='wracc', max_length=4, top_k=1, keep='productive', min_support=1, \
+l2=1.0, time_limit=None, max_states=None, condition_cost=0)\n--\n
+    Searches one BitMatrix, or a table given to `Searcher.from_table`, again and again.
 
     The arguments are those of `opus.search`. `l2` is added to the hessians' sum in a boosting gain.
+    Use one searcher per thread; they can share the matrix.
     """
 
     def __cinit__(self, matrix, *, objective="wracc", max_length=4, top_k=1, keep="productive", min_support=1,
@@ -100,10 +149,12 @@ cdef class Searcher:
         options = Options(max_length=max_length, top_k=top_k, keep=keep, min_support=min_support,
                           time_limit=time_limit, max_states=max_states)
         check_number("l2", l2)
-        check_number("condition_cost", condition_cost)
+        check_cost(condition_cost)
+        self.finds_cost = condition_cost == "auto"
+        self.cost = 1 if self.finds_cost else condition_cost
         preference = resolve(objective)
         if preference.sign:
-            raise ValueError(f"{preference.name} needs a table; pass signed weights to run() instead")
+            raise ValueError(f"{preference.name} is for opus.search; pass signed weights to run() instead")
         preference.check(float(matrix.n_rows // 2 + 1), float(matrix.n_rows // 2))
         cdef const uint64_t[:, ::1] words = matrix.words
         self.words, self.n_rows = words, matrix.n_rows
@@ -114,34 +165,56 @@ cdef class Searcher:
         self.codes, bins = MatrixCodes(), Bins()
         self.for_classes, self.for_sums, self.for_gains = [
             Engine(Problem(len(words), bins), each.scorer(Context()), options.settings(each, default_limit()))
-            for each in [each.priced(condition_cost) for each in (preference, SUM, gain(l2))]
+            for each in [each.priced(self.cost) for each in (preference, SUM, gain(l2))]
         ]
         self.for_gains.problem.mirror = Problem()
         self.finds_chains = options.uses_intervals and keep != "all"
         self.latest = <void*>self.for_classes
 
     @staticmethod
-    def _of_operators(table, operators, **options):
-        """For an encoded table. Its matrix has a row for each operator."""
+    def from_table(X, *, max_length=3, max_bins=32, condition_cost=0, conditions="all", categorical=None,
+                   exclude=(), directions=None, objective="wracc", top_k=1, keep="productive", min_support=1,
+                   l2=1.0, time_limit=None, max_states=None):
+        """A searcher of any table that `opus.search` takes, cut and packed once. Its runs give `rules`.
+
+        The arguments are those of `opus.search` and `Searcher`. `run(y)` has the optimum of
+        `search(X, y, max_length=3, max_bins=32)`. With its own defaults `search` may do better: it allows
+        four conditions, and moves thresholds off the cuts.
+        """
+        return Searcher._of_operators(
+            *encode(X, conditions, categorical, max_bins, exclude, directions, keep), objective=objective,
+            max_length=max_length, top_k=top_k, keep=keep, min_support=min_support, l2=l2,
+            time_limit=time_limit, max_states=max_states, condition_cost=condition_cost)
+
+    @staticmethod
+    def _of_operators(table, operators, labels=None, **options):
+        """`from_table` for a table that is encoded already. Its matrix has a row for each operator."""
         cdef Searcher self = Searcher(BitMatrix(pack_table(table, operators), table.n_rows), **options)
         cdef Engine engine
-        self.codes, self.table, self.picked = None, (table, operators), range(len(operators))
+        self.codes, self.picked = None, range(len(operators))
+        self.table = SearchedTable(table, operators, labels)
         for engine in self.for_classes, self.for_sums, self.for_gains:
             describe(engine.problem, table, operators)
         return self
 
     def run(self, positive=None, rows=None, weights=None, *, hessians=None):
-        """The best conjunctions of the matrix's conditions. Each argument has one entry per row.
+        """The best conjunctions of the conditions. Each argument has one entry per row.
 
         - With `positive`, they maximise the objective; `weights`, if given, count the rows.
         - With signed `weights` alone, they maximise the sum of the weights covered.
         - With `hessians` too, they maximise `sum(weights) ** 2 / (sum(hessians) + l2)`.
 
-        Where the boolean mask `rows` is False, a row is ignored.
+        Where the boolean mask `rows` is False, a row is ignored. A pandas Series is aligned with the table.
         """
-        cdef const uint8_t[::1] positive_view = per_row("positive", positive, BOOL, self.n_rows)
-        cdef const uint8_t[::1] rows_view = per_row("rows", rows, BOOL, self.n_rows)
-        cdef const double[::1] weights_view = per_row("weights", weights, FLOAT, self.n_rows)
+        if self.table is not None and not (
+                is_plain(positive) and is_plain(rows) and is_plain(weights) and is_plain(hessians)):
+            named = {"positive": positive, "rows": rows, "weights": weights, "hessians": hessians}
+            positive, rows, weights, hessians = in_row_order(named, self.table.labels).values()
+        positive = per_row("positive", positive, BOOL, self.n_rows)
+        rows = per_row("rows", rows, BOOL, self.n_rows)
+        weights = per_row("weights", weights, FLOAT, self.n_rows)
+        cdef const uint8_t[::1] positive_view = positive, rows_view = rows
+        cdef const double[::1] weights_view = weights
         cdef const double[::1] hessians_view = per_row("hessians", hessians, FLOAT, self.n_rows)
         cdef RowArrays given = RowArrays(self.n_rows, flags(positive_view), flags(rows_view), NULL,
                                          numbers(weights_view), numbers(hessians_view))
@@ -149,7 +222,7 @@ cdef class Searcher:
         try:
             with nogil:
                 solve(self, &given)
-            return result_of(<Engine>self.latest)
+            return result_of(self, None if given.positive == NULL else positive, rows, weights)
         finally:
             self.busy.store(0)
 
@@ -183,6 +256,12 @@ cdef int search(Searcher self, Engine engine, const RowArrays* rows) except -1 n
     cdef Entry* entry
     if self.codes is not None:
         inspect_matrix(self, engine.problem, rows.weights != NULL)
+    if self.finds_cost:
+        self.cost = noise_cost(
+            (<Priced>engine.scorer).own, rows, engine.problem.group.data(), self.picked.size(),
+            1 + (engine.problem.mirror is not None), engine.collector.settings.max_length,
+            engine.collector.settings.min_support)
+        (<Priced>engine.scorer).cost = self.cost
     if not search_unsorted(self, engine, rows):
         engine.problem.load(rows, self.matrix, n_words, self.picked.data())
         engine.restart(self._seconds, self.max_states)
@@ -230,14 +309,17 @@ cdef int claim(Searcher searcher) except -1 nogil:
     return 0
 
 
-cdef SearcherResult result_of(Engine engine):
-    cdef SearcherResult result = SearcherResult.__new__(SearcherResult)
+cdef RunResult result_of(Searcher self, positive, rows, weights):
+    cdef RunResult result = RunResult.__new__(RunResult)
+    cdef Engine engine = <Engine>self.latest
     cdef Entry* entry
     result.indices, result.values = [], []
     for entry in engine.collector.ranked:
         result.indices.append(entry.ops)
-        result.values.append(entry.value)
+        result.values.append(entry.value + self.cost * entry.ops.size())
     result.optimal = engine.budget.stop == Stop.RUNNING
     result.upper_bound = max(engine.search.open_bound, engine.best_value())
-    result.states = engine.budget.states
+    result.states, result.condition_cost = engine.budget.states, self.cost
+    if self.table is not None:
+        result.table, result.arrays = self.table, (copy_of(positive), copy_of(rows), copy_of(weights))
     return result

@@ -80,7 +80,7 @@ cdef const int32_t* rule_indices(Handle* searcher, size_t rule) noexcept nogil:
 
 cdef double rule_value(Handle* searcher, size_t rule) noexcept nogil:
     cdef Entry* entry = entry_of(searcher, rule)
-    return entry.value if entry != NULL else NAN
+    return entry.value + (<Searcher><void*>searcher).cost * entry.ops.size() if entry != NULL else NAN
 
 
 cdef bint is_optimal(Handle* searcher) noexcept nogil:

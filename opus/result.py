@@ -55,7 +55,7 @@ class SearchResult(Stored):
     optimal : bool
         Whether the search ran to its proof.
     upper_bound : float
-        No rule within the search's constraints has a higher value.
+        No rule within the search's constraints has a higher value, less `condition_cost` for each condition.
     stop_reason : str or None
         None if the search finished, else "time_limit", "max_states", "memory_limit" or "interrupted".
     stats : SearchStats
@@ -78,6 +78,9 @@ class SearchResult(Stored):
         every rule on the cuts tried.
     classes : tuple
         Those of y; empty for a numeric target.
+    condition_cost : float
+        What each condition was charged. The rules' order, the proof, the bound and the history are net of
+        it; a rule's `value` is not.
     """
 
     _kind = "search_result"
@@ -97,6 +100,7 @@ class SearchResult(Stored):
     evaluated: bool = False
     refined: bool = False
     classes: tuple[Any, ...] = ()
+    condition_cost: float = 0.0
 
     @property
     def rule_set(self) -> RuleSet:
@@ -152,6 +156,7 @@ class SearchResult(Stored):
         """The rules, their conditions and what was proved, as strict JSON."""
         document = {
             "objective": self.objective,
+            **self._cost(),
             "optimal": bool(self.optimal),
             "upper_bound": json_value(self.upper_bound),
             "stop_reason": self.stop_reason,
@@ -175,18 +180,28 @@ class SearchResult(Stored):
 
     def plot_progress(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the best value and the upper bound over time."""
-        final = self.rules[0].value if self.rules else math.nan
+        values = (rule.value - self.condition_cost * len(rule.conditions) for rule in self.rules)
+        final = next(values, math.nan)
         history = self.history or [(self.stats.seconds, final, self.upper_bound)]
         return search_plots.plot_progress(history, self.objective, verdict(self), ax)
 
+    def _cost(self) -> dict[str, float]:
+        return {"condition_cost": self.condition_cost} if self.condition_cost else {}
+
     def _to_payload(self) -> dict[str, Any]:
-        return {**write_value(self, "rules"), "rules": write_rules(self.rules)}
+        return {
+            **write_value(self, "rules", "condition_cost"),
+            **self._cost(),
+            "rules": write_rules(self.rules),
+        }
 
     @classmethod
     def _from_payload(cls, payload: dict[str, Any]) -> Self:
         fields = Fields(payload)
         classes = tuple(map(value_from_json, fields.items("classes")))
-        return read_record(cls, fields, rules=read_rules(fields.children("rules")), classes=classes)
+        cost = fields.number("condition_cost") if "condition_cost" in fields.mapping else 0.0
+        rules = read_rules(fields.children("rules"))
+        return read_record(cls, fields, rules=rules, classes=classes, condition_cost=cost)
 
     def __repr__(self) -> str:
         rules = [clauses(rule.conditions) for rule in self.rules]
@@ -211,6 +226,8 @@ def _headline(result: SearchResult) -> str:
     rules = result.rules
     if not rules and result.evaluated:
         return "No rule to evaluate."
+    if not rules and result.optimal and result.condition_cost:
+        return "No rule is worth the cost of its conditions."
     if not rules:
         return "No rule beats the empty cover." if result.optimal else "No rule was found before the stop."
     first, count = rules[0], "Best rule" if len(rules) == 1 else f"Best {len(rules):,} rules"
@@ -248,10 +265,17 @@ def _footer(result: SearchResult) -> list[str]:
 def verdict(result: SearchResult) -> str:
     if result.evaluated:
         return "These figures hold if the search had not seen the rows."
+    if not result.condition_cost:
+        return _proof(result)
+    cost = show_number(result.condition_cost)
+    return f"Rules are ranked and bounded by {result.objective} less {cost} per condition. {_proof(result)}"
+
+
+def _proof(result: SearchResult) -> str:
     limit = result.max_length
     length = "any length" if limit is None else f"up to {counted(limit, 'condition')}"
     scope = f"among rules of {length}{', for the cuts tried' if result.binned else ''}"
-    if result.optimal and result.refined:
+    if result.optimal and result.refined and result.rules:
         return (
             f"Proved: no rule of {length} on the cuts tried is better. "
             "Each threshold of the first is the best of all values, given its other conditions."

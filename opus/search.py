@@ -6,7 +6,7 @@ from typing import Any
 from opus._core.operators import KINDS, candidates
 from opus._solve.constraints import constrained, required_conditions
 from opus._solve.options import Options
-from opus._solve.preference import resolve
+from opus._solve.preference import check_cost, resolve
 from opus._solve.prepared import PreparedSearch
 from opus._solve.results import result_of
 from opus._solve.sets import with_sets
@@ -30,6 +30,7 @@ def search(
     categorical: Any = None,
     max_bins: int | str | None = "auto",
     max_length: int | None = 4,
+    condition_cost: float | str = 0,
     top_k: int = 1,
     keep: str = "productive",
     max_overlap: float | None = None,
@@ -73,6 +74,9 @@ def search(
         threshold of the best rule to the best of all the column's values.
     max_length : int or None
         The most conditions in a rule. An interval counts as two.
+    condition_cost : float or "auto"
+        Rules are ranked by the objective less this for each condition; `value` stays the objective's own.
+        "auto" is about what the best of as many noise conditions would gain.
     top_k : int
         How many rules to return.
     keep : {"productive", "distinct", "all"}
@@ -128,7 +132,8 @@ def search(
         max_states=max_states,
         memory_limit=memory_limit,
     )
-    options.sound_pruning(preference)
+    check_cost(condition_cost)
+    options.sound_pruning(preference.priced(1 if condition_cost else 0))
     check_n_jobs(n_jobs)
     if isinstance(max_bins, str):
         check_choice("max_bins", max_bins, ("auto",))
@@ -162,6 +167,6 @@ def search(
         required = required_conditions(require, table.schema, exclude, directions, max_length)
         prepared = constrained(
             PreparedSearch(table, operators, targets, preference, options), required, frame
-        )
+        ).priced(condition_cost)
         del y  # it may be large, and is ours alone if it came from a file
         return result_of(prepared, required, n_jobs, progress, permutations, random_state, thresholds)

@@ -9,12 +9,14 @@ from opus._strategies.consistent import Consistent
 from opus._strategies.depth_first import DepthFirst
 from opus._strategies.interval_search import IntervalSearch
 
+from cpython.object cimport PyObject, PyTypeObject
 from libc.math cimport INFINITY
 from libc.stdint cimport INT64_MAX, SIZE_MAX, int32_t, int64_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
 from opus._core.budget cimport Budget
 from opus._core.collector cimport Collector, Earlier, Entry
+from opus._core.priced cimport Priced
 from opus._core.problem cimport Problem
 from opus._core.scorers cimport Scorer, at_most
 from opus._core.types cimport Counts, Keep, PruningRule, Stop, clears
@@ -35,6 +37,9 @@ STOP_REASONS = {
     Stop.TIME_LIMIT: "time_limit", Stop.MAX_STATES: "max_states", Stop.MEMORY_LIMIT: "memory_limit",
     Stop.INTERRUPTED: "interrupted",
 }
+cdef extern from "Python.h":
+    PyTypeObject* Py_TYPE(PyObject*) nogil
+
 # Each length costs several times the last, so these add little to a longer proof.
 cdef size_t LAST_STAGE = 3
 
@@ -96,7 +101,7 @@ cdef class Engine:
         if in_stages and last_length < longest and self.budget.stop == Stop.RUNNING:
             self.budget.stop = Stop.TIME_LIMIT
         self.budget.pause_at = pause_at
-        self.proved_length = prove(self.search, self.histograms, longest, self.proved_length)
+        prove_up_to(self, longest)
         return 0
 
     cdef int search_by_histograms(self) except -1 nogil:
@@ -240,11 +245,23 @@ cdef narrow_earlier(Collector collector, const uint8_t[::1] rows):
     rule.support = collector.problem.layout.support(rule.cover.data())
 
 
+cdef int prove_up_to(Engine engine, size_t length) except -1 nogil:
+    cdef bint is_priced = Py_TYPE(<PyObject*>engine.scorer) == <PyTypeObject*>Priced
+    if is_priced:
+        (<Priced>engine.scorer).proved_length = engine.proved_length
+    try:
+        engine.proved_length = prove(engine.search, engine.histograms, length, engine.proved_length)
+    finally:
+        if is_priced:
+            (<Priced>engine.scorer).proved_length = 0
+    return 0
+
+
 cdef int prove_stages(Engine engine, size_t last_length) except -1 nogil:
     cdef size_t length
     for length in range(max(engine.proved_length + 1, <size_t>2), min(last_length, LAST_STAGE) + 1):
         if length < engine.collector.settings.max_length:
-            engine.proved_length = prove(engine.search, engine.histograms, length, engine.proved_length)
+            prove_up_to(engine, length)
             if engine.budget.stop == Stop.RUNNING:
                 engine.proved_length = length
     return 0

@@ -10,7 +10,7 @@ import numpy as np
 
 from opus._core import scorers
 from opus._core.priced import Priced
-from opus._util.checks import check_choice
+from opus._util.checks import check_choice, check_number
 from opus.data.targets import Target, class_targets, mean_target
 from opus.objective import Objective
 from opus.objectives import FBeta, MeanShift, MEstimate
@@ -31,6 +31,7 @@ class ResolvedObjective:
     scorer: Callable[[Context], scorers.Scorer]
     sign: int = 0  # For a numeric target: 1 up, -1 down.
     function: Function | None = None  # A user's objective, which is taken on trust only after a check.
+    cost: float = 0.0  # Of a condition. The scorer's values are net of it.
 
     def check(self, total_pos: float, total_neg: float) -> None:
         if self.function is not None:
@@ -38,7 +39,9 @@ class ResolvedObjective:
 
     def priced(self, cost: float) -> "ResolvedObjective":
         """Less this much for each condition."""
-        return replace(self, scorer=lambda context: Priced(self.scorer(context), cost)) if cost else self
+        if not cost:
+            return self
+        return replace(self, scorer=lambda context: Priced(self.scorer(context), cost), cost=float(cost))
 
     def targets(self, y: Any, sought: Any, n_rows: int, weights: np.ndarray | None) -> Sequence[Target]:
         """What this objective would describe in y."""
@@ -73,6 +76,13 @@ SUM = ResolvedObjective("sum", lambda _: scorers.Shift(1))
 
 def gain(l2: float) -> ResolvedObjective:
     return ResolvedObjective("gain", lambda _: scorers.Gain(l2))
+
+
+def check_cost(cost: Any) -> None:
+    if not isinstance(cost, str):
+        check_number("condition_cost", cost)
+    elif cost != "auto":
+        raise ValueError(f'condition_cost must be a number or "auto", not {cost!r}')
 
 
 def resolve(objective: Any) -> ResolvedObjective:

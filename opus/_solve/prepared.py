@@ -10,6 +10,7 @@ import numpy as np
 
 from opus._core.operators import Operators
 from opus._core.packing import Packing
+from opus._core.priced import auto_cost
 from opus._core.problem import MAX_SIDE, Problem
 from opus._solve.engine import Engine
 from opus._solve.options import Options
@@ -67,6 +68,23 @@ class PreparedSearch:
         narrowed = replace(self, options=replace(self.options, **options))
         object.__setattr__(narrowed, "_latest", self._latest)
         return narrowed
+
+    def priced(self, cost: float | str) -> Self:
+        """With a cost for each condition. Rules of all targets are ranked together, so they share one."""
+        amount = max(map(self._auto_cost, self.targets)) if isinstance(cost, str) else cost
+        return replace(self, preference=self.preference.priced(amount)) if amount else self
+
+    def _auto_cost(self, target: Target) -> float:
+        rows = target.rows()
+        return auto_cost(
+            self.preference.scorer(Context(target.n_classes, self.n_required, rows.noise)),
+            _contiguous(rows.positive, np.bool_, np.uint8),
+            _contiguous(rows.weights, np.float64, np.float64),
+            _contiguous(rows.sizes, np.float64, np.float64),
+            self.operators.group,
+            min(self.options.max_length or MAX_SIDE, MAX_SIDE),
+            self.options.min_support,
+        )
 
     def show_packing(self, progress: bool | None) -> None:
         """Only here: not on workers, nor in the searches made from this one."""

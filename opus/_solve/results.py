@@ -50,7 +50,7 @@ def result_of(
         solved = [replace(each, found=refine(target, each.found)) for target, each in enumerate(solved)]
         is_refined = refine.is_complete
     rules, found = _rules(search, required, solved, budget.time_to_report())
-    result = _summary(search, required, rules, solved, budget)
+    result = _summary(search, required, rules, found, solved, budget)
     result = replace(result, refined=is_refined and result.binned)
     try:
         if budget.error is not None:
@@ -81,6 +81,7 @@ def _summary(
     search: PreparedSearch,
     required: tuple[Condition, ...],
     rules: list[Rule],
+    found: list[RawRule],
     solved: list[RawResult],
     budget: SharedBudget,
 ) -> SearchResult:
@@ -91,20 +92,26 @@ def _summary(
         notes.append(f"there was no time to count the rows of the last {n_left:,} rules that were found")
     length = min((raw.proved_length for raw in solved if raw.stop_reason), default=0)
     schema = search.table.schema
+    paid = search.preference.cost * len(required)  # Alike for all rules, so the engine leaves it out.
     return SearchResult(
         rules,
         optimal=not reasons,
-        upper_bound=max([raw.upper_bound for raw in solved] + [rule.value for rule in rules]),
+        upper_bound=max([raw.upper_bound for raw in solved] + [_net_value(each) for each in found]) - paid,
         stop_reason="interrupted" if "interrupted" in reasons else next(iter(reasons), None),
         stats=SearchStats(budget.states, budget.seconds, budget.pruned),
         objective=search.preference.name,
         notes=(*schema.notes, *notes),
-        history=tuple(budget.history),
+        history=tuple((seconds, best - paid, bound - paid) for seconds, best, bound in budget.history),
         binned=bool(_conditions_by_column(search)[binned_columns(schema)].any()),
         max_length=search.options.max_length,
         proved_length=length and length + len(required),
         classes=search.targets[0].classes or (),
+        condition_cost=search.preference.cost,
     )
+
+
+def _net_value(found: RawRule) -> float:
+    return (found.moved or found).value
 
 
 def _rules(
@@ -122,7 +129,7 @@ def _rules(
                 found = raw.found[rank]
                 conditions = found.moved.conditions if found.moved else map(condition, found.ops)
                 rules.append((_rule(search, (*required, *conditions), target, raw, found), found))
-    ranked = sorted(itertools.chain(*per_target), key=lambda item: -item[0].value)
+    ranked = sorted(itertools.chain(*per_target), key=lambda item: -_net_value(item[1]))
     return [rule for rule, _ in ranked], [found for _, found in ranked]
 
 
@@ -149,7 +156,7 @@ def _rule(
     search: PreparedSearch, conditions: tuple[Condition, ...], target: Target, raw: RawResult, found: RawRule
 ) -> Rule:
     pos, neg, total_pos, total_neg = (int(count) for count in (found.pos, found.neg, *raw.totals))
-    value = (found.moved or found).value
+    value = _net_value(found) + search.preference.cost * (len(conditions) - search.n_required)
     rule = Rule(conditions, target.label, value, pos, neg, total_pos, total_neg, optimal=found.optimal)
     if _is_counted(target) and not found.moved:
         return rule

@@ -40,7 +40,7 @@ _PARAMETERS = {
 _PASSED_ON = (
     *("conditions", "max_bins", "max_length", "min_support", "require", "top_k", "keep", "max_overlap"),
     *("ties", "permutations", "random_state", "strategy", "pruning", "time_limit", "max_states"),
-    "memory_limit",
+    *("memory_limit", "condition_cost"),
 )
 
 
@@ -68,6 +68,12 @@ def _add_question(parser: argparse.ArgumentParser) -> None:
     add("--beta", type=number, metavar="X", help="f_beta: how much more recall counts than precision")
     add("--a", type=number, metavar="X", help="mean_shift: the power of a rule's size, from 0 to 1")
     add("--shift", choices=("up", "down"), help="mean_shift: seek high or low means (default: up)")
+    add(
+        "--condition-cost",
+        type=lambda text: text if text == "auto" else number(text),
+        metavar="X",
+        help="taken off the objective for each condition, or auto for what noise would gain (default: 0)",
+    )
     add = parser.add_argument_group("which rules are allowed", argument_default=ABSENT).add_argument
     add(
         "--max-length", type=or_none(whole(1)), metavar="N", help="conditions in a rule, or none (default: 4)"
