@@ -50,7 +50,8 @@ def reasons(model: CombinedRules, X: Any, top: int, best: Any) -> pd.DataFrame:
     costs[[not (rule.conditions or slope) for rule, slope in zip(model.rules, model.slopes, strict=True)]] = 0
     starts = "", "not met: ", "not met in full: "
     texts = np.array([[start + text for start in starts] for text in model.texts()], object)
-    columns, rows = {}, np.arange(frame.n_rows)
+    rows = np.arange(frame.n_rows)
+    columns: dict[str, np.ndarray] = {}
     for rank in range(1, top + 1):
         reason, cost = np.full(len(rows), None), np.zeros(len(rows))
         if rank <= len(model):

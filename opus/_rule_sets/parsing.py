@@ -313,8 +313,8 @@ class _Reader:
         given = {"combine": self.combine, "rules": self.rules, "outcome": self.outcome, "values": values}
         if self.combine == "sum":
             labels = None if self.is_numeric else self._labels()
-            given["scale"] = self.scale
-            return given | {"values": np.array(values, float), "classes": labels, "slopes": self.slopes}
+            parts = {"classes": labels, "slopes": self.slopes, "scale": self.scale}
+            return given | parts | {"values": np.array(values, float)}
         if self.is_numeric:
             return given | {"values": np.array(values)}
         if self.classes is None:
