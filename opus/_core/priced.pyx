@@ -55,7 +55,7 @@ cdef class Priced(Scorer):
 
 
 # Of the rows' residuals, which are what a noise condition samples.
-cdef struct Moments:
+cdef struct ResidualMoments:
     Counts total
     double n_rows, variance, third, lowest, highest
 
@@ -75,8 +75,8 @@ cdef inline double size_of(const RowArrays* rows, size_t i) noexcept nogil:
     return 1 if rows.sizes == NULL else rows.sizes[i]
 
 
-cdef Moments moments_of(const RowArrays* rows) noexcept nogil:
-    cdef Moments m = Moments(Counts(0, 0, 0), 0, 0, 0, 0, 0)
+cdef ResidualMoments moments_of(const RowArrays* rows) noexcept nogil:
+    cdef ResidualMoments m = ResidualMoments(Counts(0, 0, 0), 0, 0, 0, 0, 0)
     cdef double weight, mean, residual
     cdef size_t i
     for i in range(rows.n):
@@ -94,7 +94,7 @@ cdef Moments moments_of(const RowArrays* rows) noexcept nogil:
     return m
 
 
-cdef double value_by_chance(Scorer own, const Moments* m, double share, double z, size_t length,
+cdef double value_by_chance(Scorer own, const ResidualMoments* m, double share, double z, size_t length,
                             const RowArrays* rows) noexcept nogil:
     """Of a cover whose residuals sum to z standard deviations, with Cornish and Fisher's term for skew."""
     cdef double skew = max(m.third / m.variance * (1 - 2 * share), 0), pos, neg
@@ -112,7 +112,7 @@ cdef double value_by_chance(Scorer own, const Moments* m, double share, double z
 cdef double noise_cost(Scorer own, const RowArrays* rows, const int32_t* group, size_t n_ops, int n_signs,
                        size_t max_length, double min_support) except -1 nogil:
     """The least cost at which a rule of noise conditions, of any length and size, seldom pays for itself."""
-    cdef Moments m = moments_of(rows)
+    cdef ResidualMoments m = moments_of(rows)
     cdef double n_tests = 0, log_tests = log(TESTS_MARGIN), cost = 0, base, least, share, z, scale
     cdef size_t i, run = 0, length
     if not (m.variance > 0 and n_ops):

@@ -36,6 +36,8 @@ def test_released_calls_mean_the_same(released):
         defaults = {name: default for name, _, default in today[path]}
         assert by_position(today[path])[: len(by_position(before))] == by_position(before), path
         required = {"dialect"} if path.endswith(".to_sql") else set()  # no quoting suits every database
+        if path == "opus.Searcher":  # always required, though the releases showed no signature
+            required = {"matrix"}
         for name, _, default in before:
             assert name in defaults, (path, name)
             is_changed = (path, name) in CHANGED_DEFAULTS or name in required
