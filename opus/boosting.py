@@ -130,7 +130,7 @@ class _RuleBoost(RuleSumModel):
         if self.initial_rules is not None:
             parameters["initial_rules"] = list(map(rule_text, self.initial_rules))
         if hasattr(self.monotonic_cst, "items"):
-            parameters["monotonic_cst"] = dict(self.monotonic_cst.items())
+            parameters["monotonic_cst"] = dict(self.monotonic_cst.items()) or None
         self._fitted()
         return self._write_fit() | {"parameters": write_parameters(parameters)}
 

@@ -175,11 +175,20 @@ cdef class Selection:
             self.toggle(worst)
             found = True
 
+    cdef void rule_out(self, size_t i, bint shrinks) noexcept nogil:
+        """Strikes from `line` the terms that would replace term i with the wrong sign, or in vain."""
+        cdef double solved = self.right[0, i] / self.matrix[0, i, i] if i else 0, left
+        cdef size_t j
+        for j in range(self.signs.size()):
+            left = self.right[0, j] - self.matrix[0, i, j] * solved
+            if self.signs[j] * left < 0 or (self.futile[j if j else i] and not shrinks):
+                self.line[j] = -INFINITY
+
     cdef bint move(self, Py_ssize_t limit) noexcept nogil:
         """Adds, drops or swaps a term: for the most gain per condition or, over the limit, least loss."""
         cdef size_t m = self.chosen.size(), out = 0, into = 0, i, j, k
         cdef bint shrinks = self.size > limit
-        cdef double best = -INFINITY, before = self.value, inverse, solved = 0, dropped, left, merit
+        cdef double best = -INFINITY, before = self.value, inverse, solved, dropped, left, merit
         cdef vector[uint8_t] was_chosen
         cdef Py_ssize_t growth
         cdef const double* row
@@ -203,6 +212,8 @@ cdef class Selection:
                     left = right[j] - row[j] * solved
                     line[j] += left * left / (diagonal[j] - row[j] * row[j] * inverse)
             line[0] = 0
+            if self.signs.size():
+                self.rule_out(i, shrinks)
             for j in range(m):
                 growth = self.costs[j] - self.costs[i]
                 if (j and self.chosen[j]) or (growth >= 0 if shrinks else self.size + growth > limit):
@@ -212,10 +223,6 @@ cdef class Selection:
                     continue
                 merit /= -growth if shrinks else max(growth, 0.5)
                 if merit > best + CLOSE * fabs(merit):
-                    if self.signs.size():
-                        left = self.right[0, j] - self.matrix[0, i, j] * solved
-                        if self.signs[j] * left < 0 or (self.futile[j if j else i] and not shrinks):
-                            continue
                     best, out, into = merit, i, j
         if self.signs.size():
             was_chosen = self.chosen

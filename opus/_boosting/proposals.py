@@ -52,11 +52,13 @@ class Edits:
     def usual(self, term: Term) -> Term:
         return term if len(term.ops) != 1 or term.slope else Term((self._usual[term.ops[0]],))
 
-    def allowed(self, terms: Iterable[Term]) -> Iterator[Term]:
+    def allowed(self, terms: Iterable[Term]) -> Iterable[Term]:
         """Those that can keep the constraints."""
+        if self._rows.monotone is None:
+            return terms
         return (term for term in terms if self._rows.sign(term) != BARRED)
 
-    def turned(self, term: Term) -> Iterator[Term]:
+    def turned(self, term: Term) -> Iterable[Term]:
         """The term with each condition as it is or reversed: the search knows nothing of constraints."""
         sides = itertools.product(*((op, self._opposite[op]) for op in term.ops))
         return self.allowed(Term(tuple(sorted(set(ops)))) for ops in sides)

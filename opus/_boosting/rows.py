@@ -50,7 +50,8 @@ class Term(NamedTuple):
     @property
     def cost(self) -> int:
         """The user's own rules are taken off the budget beforehand."""
-        return 0 if self.is_own else len(self.ops) + (self.slope is not None)
+        ops, slope = self  # `is_own` is spelt out: this is asked of every proposal
+        return 0 if ops and type(ops[0]) is OwnCondition else len(ops) + (slope is not None)
 
 
 class SlopeColumn(NamedTuple):
