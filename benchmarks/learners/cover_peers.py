@@ -99,16 +99,3 @@ def _without_gaps(column: pd.Series, train: np.ndarray) -> pd.Series:
     if pd.api.types.is_numeric_dtype(column):
         return column.fillna(column.iloc[train].median())
     return column.fillna("?").astype(object)
-
-
-def rulefit(n_rules: int, X: pd.DataFrame, y: pd.Series, train: np.ndarray, test: np.ndarray) -> Score:
-    """imodels' RuleFit, with rules only, on one-hot columns. It may keep fewer than `n_rules`."""
-    from imodels import RuleFitClassifier
-
-    matrix = pd.get_dummies(X.apply(_without_gaps, train=train)).to_numpy(float)
-    positive = (y == y.max()).to_numpy(int)
-    model = RuleFitClassifier(max_rules=n_rules, include_linear=False, random_state=0)
-    with warnings.catch_warnings(action="ignore"):
-        _, seconds = timed(model.fit, matrix[train], positive[train])
-        accuracy = 100 * np.mean(model.predict(matrix[test]) == positive[test])
-    return Score(accuracy, sum(len(rule.terms) for rule in model.rules_), seconds)
