@@ -17,7 +17,7 @@ from opus._output.text import show_share
 from opus._rule_sets import display, figures
 from opus._util.checks import check_count
 from opus._util.progress import count_bar
-from opus.data.frames import blame, with_outcome
+from opus.data.frames import with_outcome
 from opus.data.labels import check_amounts, check_weights
 from opus.data.sources import Frame
 from opus.data.targets import class_targets

@@ -17,12 +17,13 @@ from opus._searcher import Searcher
 
 Ops = tuple[int, ...]  # a rule's operators, ascending
 
-SLOPES = (0.25, 1.0, 4.0, np.inf)  # The price rises by so many percent for each percent over the budget.
+SLOPES = (0.1, 0.3, 1, 3, 10, np.inf)  # The price rises by so many percent for each percent over the budget.
 ROUNDS = 3  # in a stage
-CONDITION_COST = 0.002  # as a share of the gain of the best rows that fit the budget
+# A condition must gain a share of what the best rows that fit the budget hold; on few rows, a part of one.
+CONDITION_COST, MOST_COST, LEAST_COST = 0.001, 0.02, 0.5
 LEAST_PRICE = 0.2  # as a share of the mean gain: budget is left over rather than spent on such rows
 # The engine sees a sample of the rows and the likeliest conditions. The edits see all.
-SAMPLE, MOST_OPERATORS, MOST_CUTS, MOST_STATES = 2000, 128, 8, 3000
+SAMPLE, MOST_OPERATORS, MOST_CUTS, MOST_STATES = 2000, 128, 8, 30_000
 
 
 class Coverage:
@@ -48,7 +49,8 @@ class Coverage:
         best = ahead < room
         self._least = LEAST_PRICE * self._gains.sum() / rows.weights.sum()
         self._price = max(smooth[best].min(), 2 * self._least)
-        self._cost = CONDITION_COST * room * np.average(smooth[best], weights=rows.weights[best])
+        self._usual = np.average(smooth[best], weights=rows.weights[best])
+        self._cost = self._usual * max(CONDITION_COST * room, min(LEAST_COST, MOST_COST * room))
         self._slope = SLOPES[0]
         self._prepare(ahead < 2 * room)
 
@@ -80,7 +82,7 @@ class Coverage:
         value = gain - self._cost * n_conditions - self._least * size
         if self._slope == np.inf:
             excess = size / self._room - 1
-            return value - (excess > 1e-9) * (2 + excess) * 1e3 * self._cost / CONDITION_COST
+            return value - (excess > 1e-9) * (2 + excess) * 1e3 * self._usual * self._room
         return value - (self._price - self._least) * self._room * self._rise(size) ** 2 / (2 * self._slope)
 
     def _rise(self, size: Any) -> Any:

@@ -9,12 +9,13 @@ from scipy.special import expit
 
 from opus._alerts.coverage import Coverage, Ops
 from opus._boosting.fitting import logistic
-from opus._boosting.grow import BoostSettings, learn
+from opus._boosting.grow import Booster, BoostSettings, budgets
 from opus._boosting.rows import DistinctRows
 
 # Small pure rules overfit the labels. So a row's chance is mostly what a sum of rules gives it.
-OWN_LABEL = 0.2
-FEWEST_CONDITIONS, MOST_CONDITIONS = 12, 40  # of that sum
+OWN_LABEL = 0.3
+MOST_CONDITIONS = 50  # of that sum
+PARTS, FEW_CASES, MANY_CASES = 3, 100, 2000  # In between, the mean of several sums catches more than one.
 FOLDS = 5
 ENOUGH_ROWS = 8000  # to hold out; smaller tables take more folds
 POINTS = 10  # of the curve
@@ -37,9 +38,7 @@ def learn_alerts(rows: DistinctRows, settings: AlertSettings) -> OrderedAlerts:
     weights, amounts = rows.weights, rows.numbers[0]
     if not len(rows.operators) or not (weights * amounts)[rows.y == 1].any() or rows.y.all():
         return OrderedAlerts([], np.array([np.average(rows.y, weights=weights)]))
-    size = int(np.clip(2 * math.sqrt(weights @ rows.y), FEWEST_CONDITIONS, MOST_CONDITIONS))
-    fit = learn(rows, lambda _: rows, BoostSettings(logistic, 1, "auto", 4, "auto"), size, None, False)[0]
-    smooth = expit(rows.design(fit.terms).scores(fit.points)[:, 0])
+    smooth = _smoothed(rows)
     chances = OWN_LABEL * rows.y + (1 - OWN_LABEL) * smooth
     room = max(settings.budget * weights.sum(), 1)
     coverage = Coverage(rows, chances * amounts, smooth * amounts, room, *settings[1:])
@@ -55,14 +54,29 @@ def learn_alerts(rows: DistinctRows, settings: AlertSettings) -> OrderedAlerts:
     return OrderedAlerts(rules, np.array([*rates, rest]))
 
 
+def _smoothed(rows: DistinctRows) -> np.ndarray:
+    """Each row's chance of being a case: the mean of growing sums of rules, on parts of the rows if few."""
+    n_cases, chances = rows.weights @ rows.y, []
+    parts = [rows.split(fold, PARTS)[0] for fold in range(PARTS) if FEW_CASES < n_cases < MANY_CASES]
+    sizes = list(budgets(min(math.ceil(4 * math.sqrt(n_cases)), MOST_CONDITIONS)))
+    for part in [part for part in parts if 0 < part.y.sum() < len(part.y)] or [rows]:
+        booster = Booster(part, BoostSettings(logistic, 1, 1.0, 4, "auto"))
+        for size in sizes:
+            booster.round(size)
+            if size >= sizes[len(sizes) // 3]:
+                chances.append(rows.design(booster.fit.terms).scores(booster.fit.points)[:, 0])
+    return sum(map(expit, chances), np.zeros(len(rows.y))) / len(chances)
+
+
 def held_out_curve(rows: DistinctRows, settings: AlertSettings, show: Callable[[int], None]) -> np.ndarray:
     """The columns of `CURVE`, for lists learnt without a fold and cut short at each budget.
 
-    A rule that the cut divides counts in proportion. Without a fold to hold out, the curve is empty.
+    A rule that the cut divides counts in proportion. The curve is empty if there is no fold to hold out,
+    or if the budget is a row or two.
     """
     budgets = settings.budget * np.arange(1, POINTS + 1) / POINTS
     reached, whole = np.zeros((3, POINTS)), np.zeros((3, 1))
-    for fold in range(FOLDS):
+    for fold in range(FOLDS if settings.budget * rows.weights.sum() > 2 else 0):
         train, held_out = rows.split(fold, FOLDS)
         if len(train.y) and len(held_out.y):
             rules = learn_alerts(train, settings).rules

@@ -211,3 +211,21 @@ def test_evaluate_scores_rows_that_the_model_has_not_seen(opus, people):
 )
 def test_mistakes(refusal, line, words):
     assert words in refusal(line)
+
+
+def test_alerts(opus, refusal, people):
+    fitted = opus("fit people.csv --model alerts --budget 0.1 --amount visits --target yes -o m.json")
+    assert "of the amount" in fitted.out and opus("show m.json").out == fitted.out
+    flagged = (table(opus("predict m.json people.csv"))["prediction"] == "yes").mean()
+    assert 0.05 < flagged <= 0.1 and f"Flagged: {flagged:.1%}" in opus("evaluate m.json people.csv").out
+    assert "--budget must be a share" in refusal("fit people.csv --budget 2 -o m.json")
+    assert "--amount cannot be the label" in refusal("fit people.csv --amount buys -o m.json")
+
+
+def test_scorecard_flags(opus):
+    flags = "--points 600 50 20 --monotonic-cst age=1 --initial-rules 'age < 30' --max-conditions 5"
+    fitted = opus(f"fit people.csv {flags} -o m.json")
+    assert fitted.status == 0, fitted.err
+    model = library.load("m.json")
+    assert model.monotonic_cst == {"age": 1} and model.initial_rules == ["age < 30"]
+    assert tuple(model.points) == (600, 50, 20)
