@@ -16,7 +16,7 @@ CLASS = re.compile(
 )
 TOP_OF_OPUS = {
     *("__init__", "__main__"),
-    *("search", "segments", "changes", "cover", "boosting", "features"),  # what users call
+    *("search", "segments", "changes", "cover", "alerts", "boosting", "features"),  # what users call
     *("conditions", "rules", "rule_set", "result", "objectives", "datasets"),  # what users hold
     *("api", "objective", "_searcher", "_bitset", "_search"),  # compiled
 }

@@ -77,8 +77,9 @@ class Coverage:
         at = np.flatnonzero(flagged)
         return np.array([self._gains[at].sum(), self._weights[at].sum()])
 
-    def _value(self, gain: Any, size: Any, n_conditions: int) -> Any:
+    def _value(self, totals: np.ndarray, n_conditions: int) -> Any:
         """The gain, less the price of the conditions and that of the rows."""
+        gain, size = totals.T
         value = gain - self._cost * n_conditions - self._least * size
         if self._slope == np.inf:
             excess = size / self._room - 1
@@ -89,7 +90,7 @@ class Coverage:
         return np.maximum(1 + self._slope * (size / self._room - 1), 0)
 
     def _worth(self, rules: list[Ops]) -> float:
-        return self._value(*self._totals(self._union(rules)), sum(map(len, rules)))
+        return self._value(self._totals(self._union(rules)), sum(map(len, rules)))
 
     def _sums(self, bases: list[Ops], first: np.ndarray, second: np.ndarray) -> Iterator[tuple[Any, Any]]:
         """For each base, both arrays summed over its rows with each operator, and over all its rows."""
@@ -113,8 +114,8 @@ class Coverage:
             bases.append(ops)
         for base, (sums, whole) in zip(bases, self._sums(bases, *free), strict=True):
             if base:
-                yield self._value(*(totals + whole), spent + len(base)), base
-            values = self._value(*(totals + sums).T, spent + len(base) + 1)
+                yield self._value(totals + whole, spent + len(base)), base
+            values = self._value(totals + sums, spent + len(base) + 1)
             values[sums[:, 1] <= 1e-9 * self._room] = -np.inf
             best = int(np.argmax(values >= values.max() - 1e-6 * self._cost))  # whatever the rounding
             yield values[best], tuple(sorted({*base, best}))

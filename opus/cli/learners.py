@@ -174,7 +174,9 @@ def choose(args: argparse.Namespace, data: "Dataset", console: Console) -> Learn
         raise ValueError(f"--published is for the learners that follow a paper, and {name} does not")
     if args.published and "n_descents" in args:
         raise ValueError("the published multi-tree makes openings, not descents; use --set n_openings=N")
-    parameters = given(args, _SHARED + chosen.flags) | {"categorical": data.categorical or None}
+    parameters: dict[str, Any] = given(args, _SHARED + chosen.flags) | {
+        "categorical": data.categorical or None
+    }
     extraction = {**given(args, ["max_leaves"]), "random_state": args.random_state}
     parameters.pop("max_leaves", None)
     amount = _amount_column(parameters.pop("amount"), data) if "amount" in args else None
