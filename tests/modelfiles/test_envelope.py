@@ -122,7 +122,7 @@ def test_other_files_are_not_model_files(path, content):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"kind": "collections.Counter"}, "kind must be one of cover"),
+        ({"kind": "collections.Counter"}, "kind must be one of alerts, cover"),
         ({"version": "1"}, "version must be an integer"),
         ({"version": 0}, "version must be an integer"),
         ({"model": []}, "model must be an object"),
