@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from opus._changes.periods import ChangeSpec
 from opus._output.text import describe, show_number
 from opus.conditions import Condition, cover_of
 from opus.modelfile import Pickled
-from opus.modelfile.annotated import read_record, write_value
-from opus.modelfile.fields import Fields
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,13 +46,6 @@ class Cause(Pickled):
     def covers(self, table: Any) -> np.ndarray:
         """Which rows meet every condition, whatever their period and the other causes."""
         return cover_of(self.conditions, table)
-
-    def _to_payload(self) -> dict[str, Any]:
-        return write_value(self)
-
-    @classmethod
-    def _from_payload(cls, payload: dict[str, Any]) -> Self:
-        return read_record(cls, Fields(payload))
 
     def __str__(self) -> str:
         return describe(self.conditions)

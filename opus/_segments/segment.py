@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from opus._segments.settings import SegmentSettings
 from opus.conditions import Condition
 from opus.data.values import Value
 from opus.modelfile import Pickled
-from opus.modelfile.annotated import read_record, write_value
-from opus.modelfile.fields import Fields
 
 LEVEL = 0.95
 Stop = Literal["top_k", "max_size", "time_limit", "search", "test", "min_rate"]
@@ -85,13 +83,6 @@ class Segment(Pickled):
     def lift(self) -> float:
         """The estimate over a positive baseline, else NaN."""
         return self.estimate / self.baseline if self.baseline > 0 else math.nan
-
-    def _to_payload(self) -> dict[str, Any]:
-        return write_value(self)
-
-    @classmethod
-    def _from_payload(cls, payload: dict[str, Any]) -> Self:
-        return read_record(cls, Fields(payload))
 
     def __str__(self) -> str:
         return describe(self.conditions) if self.conditions else "all other rows"

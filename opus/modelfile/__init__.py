@@ -10,13 +10,14 @@ import json
 import os
 import pkgutil
 import re
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from opus._util.files import atomic_write
 from opus._util.version import __version__
 from opus.modelfile import aliases, old_pickles
+from opus.modelfile.annotated import read_record, write_value
 from opus.modelfile.arrays import ARRAY_KEY, decode_array, encode_array
 from opus.modelfile.fields import Fields, plain, without_originals
 from opus.modelfile.migration import migrated
@@ -51,9 +52,16 @@ aliases.install()
 
 
 class Pickled:
-    """A dataclass with a `_kind`, `_to_payload` and `_from_payload`, which pickles as that payload."""
+    """A dataclass with a `_kind`, which pickles as its payload: by default, its annotated fields."""
 
     _kind: ClassVar[str]
+
+    def _to_payload(self) -> dict[str, Any]:
+        return write_value(self)
+
+    @classmethod
+    def _from_payload(cls, payload: dict[str, Any]) -> Self:
+        return read_record(cls, Fields(payload))
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
         """A pickle names one of our classes by its kind, and a user's subclass as usual."""
