@@ -8,7 +8,7 @@ from typing import Any
 
 from opus._changes.cause import Cause, CauseList
 from opus._output.report import EstimateRow, EstimateTable
-from opus._output.text import clauses, show_number, show_share, show_value
+from opus._output.text import clauses, show_number, show_p_value, show_share, show_value
 from opus._util.text import counted
 from opus.data.values import name_text
 
@@ -126,7 +126,7 @@ def columns(found: CauseList) -> dict[str, list[str]]:
             show_number if spec.total else show_share,
         )
         add("rate" if spec.is_rate else "mean" if spec.per is None else "ratio", rates, show_rate)
-    table["p"] = [*("<0.001" if cause.p_value < 0.001 else f"{cause.p_value:.3f}" for cause in found), ""]
+    table["p"] = [*(show_p_value(cause.p_value) for cause in found), ""]
     return table
 
 

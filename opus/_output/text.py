@@ -76,6 +76,10 @@ def show_value(value: Any) -> str:
     return value_text(plain_value(value))
 
 
+def show_p_value(p_value: float) -> str:
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
 def show_number(number: float | None, digits: int = 4, round_up: bool = False) -> str:
     """A figure to `digits` significant digits, but with its whole part in full. Bounds round up."""
     if number is None or math.isnan(number):

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from opus._output.report import EstimateRow, EstimateTable
-from opus._output.text import clauses, show_number, show_share, show_value
+from opus._output.text import clauses, show_number, show_p_value, show_share, show_value
 from opus._segments.segment import Segment, SegmentList
 from opus._util.text import counted
 from opus.data.values import name_text
@@ -90,7 +90,7 @@ def columns(found: SegmentList) -> dict[str, list[str]]:
     shown |= {name: lambda segment: show_estimate(found, segment.estimate), "95% CI": interval}
     if is_rate and spec.between is None:
         shown["lift"] = lambda segment: "-" if math.isnan(segment.lift) else f"{segment.lift:.2f}"
-    shown["p"] = lambda segment: "<0.001" if segment.p_value < 0.001 else f"{segment.p_value:.3f}"
+    shown["p"] = lambda segment: show_p_value(segment.p_value)
     if found._method.test == "holdout" and not all(math.isnan(s.observed) for s in found):
         shown["all rows"] = lambda segment: show_estimate(found, segment.observed)
     if settings.min_rate is not None or settings.max_size is not None:
