@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from opus import MeanShift
 from opus._core.operators import candidates
 from opus.data.table import fit_table
 from tests.support import oracle
@@ -27,6 +28,19 @@ def random_weights(seed, n_rows):
     whole = rng.integers(0, 4, n_rows).astype(float)
     whole[:2] = 1
     return [None, whole, rng.lognormal(0, 0.3, n_rows), rng.lognormal(0, 2, n_rows)][seed % 4]
+
+
+def random_outcome(rng, signal, objective):
+    """Numbers or labels, as the objective needs, and weights that leave a positive row."""
+    is_numeric = isinstance(objective, MeanShift)
+    if is_numeric:
+        y = signal.round(rng.choice([0, 5]))
+    else:
+        y = signal > np.quantile(signal, rng.choice([0.3, 0.6, 0.9]))
+    weights = random_weights(int(rng.integers(400)), len(signal))
+    if weights is not None and not is_numeric:
+        weights[y.argmax()] = 1
+    return y, weights
 
 
 def brute_force(

@@ -10,7 +10,7 @@ import opus
 from opus._core import packing
 from opus._solve import subtrees
 from opus._strategies import block
-from tests.search.cases import assert_matches, brute_force, random_weights
+from tests.search.cases import assert_matches, brute_force, random_outcome, random_weights
 from tests.search.test_random_options import OBJECTIVES
 from tests.support import oracle
 
@@ -42,11 +42,7 @@ def random_search(seed, monkeypatch):
     if seed % 5 == 0:
         X = sparse.csr_array(np.where(rng.random(X.shape) < 0.15, X - pick(0, 5), 0))
     objective = pick(*OBJECTIVES, "wracc", "wracc")
-    is_numeric = isinstance(objective, opus.MeanShift)
-    y = signal.round(pick(0, 5)) if is_numeric else signal > np.quantile(signal, pick(0.3, 0.6, 0.9))
-    weights = random_weights(int(rng.integers(400)), n_rows)
-    if weights is not None and not is_numeric:
-        weights[y.argmax()] = 1
+    y, weights = random_outcome(rng, signal, objective)
     options = {
         "objective": objective,
         "categorical": pick(None, None, [0]),

@@ -11,7 +11,7 @@ import pytest
 
 import opus
 from opus._solve import subtrees
-from tests.search.cases import random_weights
+from tests.search.cases import random_outcome
 from tests.support import oracle
 
 OBJECTIVES = [*oracle.FORMULAS, opus.MEstimate(4, 1), *(opus.MeanShift(a) for a in (0, 0.5, 0.5, 1))]
@@ -30,11 +30,7 @@ def random_search(seed):
     X[rng.random(X.shape) < pick(0, 0, 0.1)] = np.nan
     signal = pick(0, 1, 4) * (X[:, 0] > 0) * (X[:, 1] != 1) + rng.normal(size=n_rows)
     objective = pick(*OBJECTIVES, "max_consistent", "max_consistent")
-    is_numeric = isinstance(objective, opus.MeanShift)
-    y = signal.round(pick(0, 5)) if is_numeric else signal > np.quantile(signal, pick(0.3, 0.6, 0.9))
-    weights = random_weights(int(rng.integers(400)), n_rows)
-    if weights is not None and not is_numeric:
-        weights[y.argmax()] = 1
+    y, weights = random_outcome(rng, signal, objective)
     options = {
         "objective": objective,
         "categorical": pick(None, [0], [1]),
